@@ -1,0 +1,125 @@
+/* The generated form of the tables in api/. */
+#pragma once
+
+#include "api_ids.h"
+#include "ledger_format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#if defined(__x86_64__)
+#define BY_MACHINE(x86_64, aarch64) (x86_64)
+#elif defined(__aarch64__)
+#define BY_MACHINE(x86_64, aarch64) (aarch64)
+#else
+#error "the recorder has entry code for x86-64 and aarch64 only"
+#endif
+
+/* A call's words: the argument registers, the caller's frame pointer and return address, then the
+ * arguments on the stack. */
+enum {
+    REGISTER_WORDS = BY_MACHINE(6, 8),
+    FRAME_POINTER_WORD = REGISTER_WORDS,
+    RETURN_ADDRESS_WORD,
+    FIRST_STACK_WORD,
+    RESULT_WORD = 0xfe,
+    NO_WORD = 0xff,
+    NO_FUNCTION = 0xffff,
+};
+
+enum effect_kind {
+    EFFECT_USE,
+    EFFECT_RETAIN,
+    EFFECT_RELEASE,
+    EFFECT_BEGIN_FINISH,
+    EFFECT_NEW,
+    EFFECT_LEND,
+    EFFECT_ANSWER,
+    EFFECT_AWAIT,
+    EFFECT_RESET,
+    EFFECT_FINISH,
+};
+
+enum {
+    EFFECT_ARRAY = 1 << 0,
+    EFFECT_PARENT = 1 << 1,
+    EFFECT_SIBLING = 1 << 2,
+    EFFECT_SHOWN = 1 << 3,
+    EFFECT_LENIENT = 1 << 4,
+    EFFECT_SHARED = 1 << 5,
+    EFFECT_UNLESS_OWNED = 1 << 6,
+    EFFECT_ORPHAN = 1 << 7,
+    EFFECT_EVEN_ON_FAILURE = 1 << 8,
+    EFFECT_BOXED = 1 << 9,
+};
+
+struct effect {
+    uint8_t kind;
+    uint8_t type;
+    uint8_t word;
+    uint8_t count_word;
+    uint16_t flags;
+    uint16_t query;
+};
+
+enum result_kind {
+    RESULT_STATUS,
+    RESULT_VOID,
+    RESULT_POINTER,
+};
+
+struct call;
+
+struct api_function {
+    const struct effect *effects; /* those that precede the forwarded call come first */
+    void (*quirk)(struct call *call);
+    uint8_t api;
+    uint8_t stack_words;
+    uint8_t result;
+    uint8_t before_count;
+    uint8_t effect_count;
+    uint8_t status_word;
+    uint8_t bytes_word;
+    uint8_t written_word;
+    uint8_t query_word;
+    uint8_t size_word;
+    uint8_t answered_word;
+    uint8_t callback_word;
+    uint8_t name_word;
+    uint8_t function_word;
+    uint8_t table_word;
+    uint8_t slot_count;
+    bool deferrable;
+    const uint16_t *slots;
+    const char *name;
+    const char *undone_by;
+};
+
+struct api_type {
+    const char *name;
+    const char *released_by;
+    uint8_t api;
+    uint8_t flags;
+};
+
+struct api {
+    const char *name;
+    const char *marker;        /* a symbol that only the API's loaders and drivers define */
+    const int32_t *bad_handle; /* statuses, ending in 0 */
+    const int32_t *shut_down;
+    const char *plain; /* functions with no effect on handles, each ending in a NUL */
+};
+
+extern const struct api apis[API_COUNT];
+extern const struct api_type api_types[TYPE_COUNT];
+extern const struct api_function api_functions[FUNCTION_COUNT]; /* sorted by name */
+
+/* Calls no library function, so it is safe before any constructor has run. */
+const struct api_function *api_find_function(const char *name);
+bool api_is_plain(const struct api *api, const char *name);
+bool api_status_among(const int32_t *statuses, int32_t status);
+
+static inline uint16_t api_function_id(const struct api_function *function)
+{
+    return (uint16_t)(function - api_functions);
+}

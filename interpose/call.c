@@ -1,0 +1,188 @@
+#include "call.h"
+
+#include "effects.h"
+#include "entry_points.h"
+#include "quarantine.h"
+#include "session.h"
+#include "settings.h"
+
+#include <errno.h>
+#include <string.h>
+
+static THREAD_LOCAL struct {
+    struct image *last_caller;
+    /* Left stale by an exception or longjmp, so it is trusted only with other evidence. */
+    const struct binding *outer;
+    int *error_number;
+    bool is_recording;
+} own;
+
+typedef uintptr_t word;
+
+static uintptr_t forward_with_stack(const struct binding *binding, const word *w)
+{
+    /* Surplus arguments are harmless, but reading past the real ones could leave the stack. */
+    word s[14];
+    for (unsigned i = 0; i < COUNT_OF(s); i++)
+        s[i] = i < binding->function->stack_words ? w[FIRST_STACK_WORD + i] : 0;
+    return ((word(*)(word, ...))binding->target)(w[0], w[1], w[2], w[3], w[4], w[5],
+#ifdef __aarch64__
+                                                 w[6], w[7],
+#endif
+                                                 s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7],
+                                                 s[8], s[9], s[10], s[11], s[12], s[13]);
+}
+
+inline uintptr_t call_forward(const struct binding *binding, const word *w)
+{
+    if (binding->function->stack_words)
+        return forward_with_stack(binding, w);
+#ifdef __aarch64__
+    return ((word(*)(word, ...))binding->target)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]);
+#else
+    return ((word(*)(word, ...))binding->target)(w[0], w[1], w[2], w[3], w[4], w[5]);
+#endif
+}
+
+static bool follows_direct_call(uintptr_t return_address)
+{
+    const uint8_t *code = (const uint8_t *)return_address;
+#ifdef __aarch64__
+    return (code[-1] & 0xfc) == 0x94; /* bl */
+#else
+    /* An indirect call can also have 0xe8 five bytes back, but not with a nearby displacement. */
+    int32_t displacement;
+    memcpy(&displacement, code - 4, sizeof displacement);
+    return (code[-5] == 0xe8 && elf_contains(&own.last_caller->elf,
+                                             return_address + (uintptr_t)(intptr_t)displacement)) ||
+           (code[-6] == 0xff && code[-5] == 0x15);
+#endif
+}
+
+/*
+ * A runtime's calls to its own entry points are not the program's. A callback's calls are, even a
+ * tail call, whose return address lies in the runtime: but after an indirect call.
+ */
+static bool is_runtime_own(const struct binding *binding, const struct image *caller,
+                           uintptr_t return_address)
+{
+    const struct api_function *function = binding->function;
+    if (UNLIKELY(image_implements(caller, function->api)) && follows_direct_call(return_address))
+        return true;
+    const struct binding *outer = own.outer;
+    if (LIKELY(!outer) || outer->function->api != function->api)
+        return false;
+    if (elf_is_own_code(return_address))
+        return outer->function->callback_word == NO_WORD || outer->function == function;
+    /* A layer between the program and the loader passes the same call on. */
+    return outer->function == function && outer != binding && outer->provider == caller &&
+           !image_implements(caller, function->api);
+}
+
+static inline struct thread *begin_recording(void)
+{
+    if (UNLIKELY(own.is_recording)) {
+        session_stop(TROUBLE_REENTERED, 0);
+        return NULL;
+    }
+    own.is_recording = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct thread *thread = thread_own;
+    if (UNLIKELY(!thread || thread->session != session_current()))
+        thread = thread_attach();
+    own.is_recording = thread;
+    return thread;
+}
+
+struct thread *call_begin_recording(void)
+{
+    return begin_recording();
+}
+
+void call_end_recording(void)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    own.is_recording = false;
+}
+
+static bool has_succeeded(const struct call *call)
+{
+    switch (call->function->result) {
+    case RESULT_STATUS:
+        return (int32_t)call->result == 0;
+    case RESULT_POINTER: {
+        const int32_t *status = (const int32_t *)call_word(call, call->function->status_word);
+        return status ? *status == 0 : call->result != 0;
+    }
+    default:
+        return true;
+    }
+}
+
+static inline uintptr_t forward_inside(const struct binding *binding, const word *words)
+{
+    const struct binding *outer = own.outer;
+    own.outer = binding;
+    uintptr_t result = call_forward(binding, words);
+    own.outer = outer;
+    return result;
+}
+
+static uintptr_t record(struct call *call, int *error_number, int entry_errno)
+{
+    const struct api_function *function = call->function;
+    struct thread *thread = call->thread;
+    BUMP(thread->record->calls, 1);
+    effects_before(call);
+    call_end_recording();
+
+    if (UNLIKELY(settings.quarantine))
+        quarantine_make_way(call);
+    *error_number = entry_errno;
+    if (UNLIKELY(function->table_word != NO_WORD))
+        call->result = entry_points_fill_table(call);
+    else if (LIKELY(!call->withheld))
+        call->result = forward_inside(call->binding, call->words);
+    int exit_errno = *error_number;
+
+    call->forwarded = true;
+    call->succeeded = has_succeeded(call);
+    if (UNLIKELY(function->function_word != NO_WORD))
+        entry_points_wrap_result(call);
+    /* A callback may have forked, or moved a coroutine to another thread. */
+    if (LIKELY(thread->session == session_current()) && (call->thread = begin_recording())) {
+        effects_after(call);
+        call_end_recording();
+    }
+    *error_number = exit_errno;
+    return call->result;
+}
+
+uintptr_t call_enter(uintptr_t *words, uint32_t stub)
+{
+    if (UNLIKELY(!own.error_number))
+        own.error_number = &errno;
+    int *error_number = own.error_number, entry_errno = *error_number;
+
+    uintptr_t return_address = words[RETURN_ADDRESS_WORD];
+    struct image *caller = own.last_caller;
+    if (UNLIKELY(!caller || !image_holds(caller, return_address)))
+        caller = own.last_caller = image_at(return_address);
+    const struct binding *binding = stub & POOL_STUB_BIT ? LOAD(binding_pool[stub - POOL_STUB_BIT])
+                                                         : binding_of_export(caller, stub);
+
+    bool is_own = is_runtime_own(binding, caller, return_address);
+    struct thread *thread = is_own ? NULL : begin_recording();
+    if (UNLIKELY(!thread)) {
+        if (!is_own && !own.is_recording)
+            quarantine_flush();
+        *error_number = entry_errno;
+        return forward_inside(binding, words);
+    }
+    struct call call = {.words = words,
+                        .function = binding->function,
+                        .binding = binding,
+                        .outer = own.outer,
+                        .thread = thread};
+    return record(&call, error_number, entry_errno);
+}

@@ -1,0 +1,54 @@
+/* One intercepted call, from its entry to its return. */
+#pragma once
+
+#include "binding.h"
+#include "thread.h"
+
+enum {
+    MAX_DOUBTS = 4
+};
+
+struct call {
+    uintptr_t *words;
+    const struct api_function *function;
+    const struct binding *binding;
+    const struct binding *outer; /* the intercepted call that this one runs inside */
+    struct thread *thread;
+    struct ledger_stack *stack; /* unwound when first needed */
+    uintptr_t result;
+    uint64_t bytes;
+    uint64_t counted;        /* a bit for each retain or release that changed a count */
+    uintptr_t output_before; /* what an even-on-failure output held on entry */
+    ledger_ref parent;
+    ledger_ref accused; /* the misuse record that it has been counted in */
+    uint32_t finish;    /* which of its queue's finishes this is */
+    uint32_t written;   /* stands in for a count output that the program left out */
+    uint8_t doubt_count;
+    bool forwarded;
+    bool succeeded;
+    bool late;          /* the runtime has shut down or been unloaded */
+    bool keeps_handles; /* a quirk has found that the releases in the table do not apply */
+    bool withheld;      /* the driver must not see it now */
+    bool ends_handle;   /* set only under --quarantine */
+    ledger_ref doubts[MAX_DOUBTS];
+};
+
+/* For quirks: the n-th argument of a function that takes no structure by value. */
+static inline uintptr_t call_argument(const struct call *call, unsigned n)
+{
+    return call->words[n < REGISTER_WORDS ? n : n - REGISTER_WORDS + FIRST_STACK_WORD];
+}
+
+static inline uintptr_t call_word(const struct call *call, unsigned word)
+{
+    return word == RESULT_WORD ? call->result : word == NO_WORD ? 0 : call->words[word];
+}
+
+/* The entry code's target. */
+uintptr_t call_enter(uintptr_t *words, uint32_t stub);
+
+uintptr_t call_forward(const struct binding *binding, const uintptr_t *words);
+
+/* Brackets recording done outside an intercepted call. NULL when there is no recording. */
+struct thread *call_begin_recording(void);
+void call_end_recording(void);

@@ -1,0 +1,11 @@
+/* Applies a function's table entry to the handles in one call. */
+#pragma once
+
+#include "call.h"
+
+/*
+ * Releases are recorded before the driver sees them and creates after, or another thread could be
+ * handed the same address in between.
+ */
+void effects_before(struct call *call);
+void effects_after(struct call *call);

@@ -1,0 +1,60 @@
+/*
+ * Reads the dynamic sections of loaded objects. Unlike dlsym, this takes no lock that a library's
+ * constructor may hold, leaves dlerror alone, and works before any constructor has run.
+ */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct elf_image {
+    uintptr_t bias;
+    uintptr_t start;
+    uintptr_t end;
+    const char *path;
+    const ElfW(Dyn) * dynamic;
+    const ElfW(Phdr) * headers;
+    size_t header_count;
+};
+
+struct elf_import {
+    void **slot;
+    const char *name;
+    const ElfW(Sym) * symbol;
+    bool is_call; /* a PLT slot, which may not have been bound yet */
+};
+
+struct elf_image elf_from_info(const struct dl_phdr_info *info);
+bool elf_find_containing(uintptr_t address, struct elf_image *image);
+
+static inline bool elf_contains(const struct elf_image *image, uintptr_t address)
+{
+    return address - image->start < image->end - image->start;
+}
+
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
+
+static inline bool elf_is_own_code(uintptr_t address)
+{
+    return address - (uintptr_t)__ehdr_start < (uintptr_t)__etext - (uintptr_t)__ehdr_start;
+}
+
+bool elf_is_own(const struct elf_image *image);
+const char *elf_own_path(void);
+
+/* The default version of a symbol that the image itself defines. */
+const ElfW(Sym) * elf_find_symbol(const struct elf_image *image, const char *name);
+void *elf_find_function(const struct elf_image *image, const char *name);
+void *elf_find_function_after_own(const char *name);
+
+/* The n-th DT_NEEDED name, or NULL. */
+const char *elf_needed(const struct elf_image *image, size_t n);
+bool elf_answers_to(const struct elf_image *image, const char *needed);
+size_t elf_build_id(const struct elf_image *image, uint8_t *id, size_t capacity);
+
+typedef void elf_import_visitor(const struct elf_image *image, const struct elf_import *import);
+void elf_visit_imports(const struct elf_image *image, bool with_calls, elf_import_visitor *visit);
+void elf_rebind(const struct elf_image *image, void **slot, void *target);

@@ -1,0 +1,96 @@
+/* The stubs that programs call, and the hooks on the dynamic linker, for aarch64. */
+#include "binding.h"
+
+#define LANDING_PAD hint 34 /* bti c */
+
+	.text
+
+.macro STUB number
+	.balign STUB_SIZE
+	LANDING_PAD
+	mov w9, #\number
+	b enter
+.endm
+
+.macro EXPORT_STUB name, number
+	.balign STUB_SIZE
+	.globl \name
+	.type \name, %function
+\name:
+	STUB \number
+	.size \name, . - \name
+.endm
+
+	.balign STUB_SIZE
+	.globl export_stubs, pool_stubs
+	.hidden export_stubs, pool_stubs
+	.cfi_startproc
+export_stubs:
+#include "api_exports.inc"
+	.balign STUB_SIZE
+pool_stubs:
+	.set next_number, POOL_STUB_BIT
+	.rept POOL_STUBS
+	STUB next_number
+	.set next_number, next_number + 1
+	.endr
+	.cfi_endproc
+
+/* Lays out the words that api.h describes, and calls call_enter(words, number). */
+	.balign 16
+	.type enter, %function
+enter:
+	.cfi_startproc
+	stp x0, x1, [sp, #-80]!
+	.cfi_def_cfa_offset 80
+	stp x2, x3, [sp, #16]
+	stp x4, x5, [sp, #32]
+	stp x6, x7, [sp, #48]
+	stp x29, x30, [sp, #64]
+	.cfi_offset x29, -16
+	.cfi_offset x30, -8
+	add x29, sp, #64
+	mov x0, sp
+	mov w1, w9
+	bl call_enter
+	ldp x29, x30, [sp, #64]
+	add sp, sp, #80
+	.cfi_restore x29
+	.cfi_restore x30
+	.cfi_def_cfa_offset 0
+	ret
+	.cfi_endproc
+	.size enter, . - enter
+
+/*
+ * These functions act on behalf of whoever their return address points to. So a hook only asks
+ * route(first, second, third, caller) where to go, and jumps there with the link register intact.
+ */
+.macro ROUTED name, route
+	.globl \name
+	.type \name, %function
+\name:
+	.cfi_startproc
+	LANDING_PAD
+	stp x0, x1, [sp, #-32]!
+	.cfi_def_cfa_offset 32
+	stp x2, x30, [sp, #16]
+	.cfi_offset x30, -8
+	mov x3, x30
+	bl \route
+	mov x16, x0
+	ldp x2, x30, [sp, #16]
+	ldp x0, x1, [sp], #32
+	.cfi_restore x30
+	.cfi_def_cfa_offset 0
+	br x16
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+	ROUTED dlopen, route_dlopen
+	ROUTED dlmopen, route_dlmopen
+	ROUTED dlsym, route_dlsym
+	ROUTED dlvsym, route_dlvsym
+
+	.section .note.GNU-stack, "", %progbits

@@ -1,0 +1,96 @@
+/* The stubs that programs call, and the hooks on the dynamic linker, for x86-64. */
+#include "binding.h"
+
+	.text
+
+.macro STUB number
+	.balign STUB_SIZE
+	endbr64
+	mov $(\number), %r11d
+	jmp enter
+.endm
+
+.macro EXPORT_STUB name, number
+	.balign STUB_SIZE
+	.globl \name
+	.type \name, @function
+\name:
+	STUB \number
+	.size \name, . - \name
+.endm
+
+	.balign STUB_SIZE
+	.globl export_stubs, pool_stubs
+	.hidden export_stubs, pool_stubs
+	.cfi_startproc
+export_stubs:
+#include "api_exports.inc"
+	.balign STUB_SIZE
+pool_stubs:
+	.set next_number, POOL_STUB_BIT
+	.rept POOL_STUBS
+	STUB next_number
+	.set next_number, next_number + 1
+	.endr
+	.cfi_endproc
+
+/* Lays out the words that api.h describes, and calls call_enter(words, number). */
+	.balign 16
+	.type enter, @function
+enter:
+	.cfi_startproc
+	push %rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	mov %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	push %r9
+	push %r8
+	push %rcx
+	push %rdx
+	push %rsi
+	push %rdi
+	mov %rsp, %rdi
+	mov %r11d, %esi
+	call call_enter
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+	.cfi_endproc
+	.size enter, . - enter
+
+/*
+ * These functions act on behalf of whoever their return address points to. So a hook only asks
+ * route(first, second, third, caller) where to go, and jumps there with the stack untouched.
+ */
+.macro ROUTED name, route
+	.globl \name
+	.type \name, @function
+\name:
+	.cfi_startproc
+	endbr64
+	mov (%rsp), %rcx
+	push %rdi
+	.cfi_adjust_cfa_offset 8
+	push %rsi
+	.cfi_adjust_cfa_offset 8
+	push %rdx
+	.cfi_adjust_cfa_offset 8
+	call \route
+	pop %rdx
+	.cfi_adjust_cfa_offset -8
+	pop %rsi
+	.cfi_adjust_cfa_offset -8
+	pop %rdi
+	.cfi_adjust_cfa_offset -8
+	jmp *%rax
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+	ROUTED dlopen, route_dlopen
+	ROUTED dlmopen, route_dlmopen
+	ROUTED dlsym, route_dlsym
+	ROUTED dlvsym, route_dlvsym
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,7 @@
+/* The report at exit of a program that was preloaded by hand, with no `refaudit run` above it. */
+#pragma once
+
+#include "ledger_format.h"
+
+/* distress is NULL when there is a ledger. May exit with the gate's status instead of returning. */
+void exit_report(int status, const struct ledger_distress *distress);

@@ -1,0 +1,30 @@
+/*
+ * The life of a handle. Only the program's own references are counted, never the driver's; a
+ * handle also stays alive, as it does in the driver, while it has children.
+ */
+#pragma once
+
+#include "call.h"
+
+/* Stamped on each new handle; refaudit.h's checkpoints advance it. */
+extern uint32_t handle_checkpoint;
+
+/* These run before the call is forwarded. They return whether they changed a count. */
+bool handle_retain(struct call *call, unsigned type, uintptr_t address);
+bool handle_release(struct call *call, unsigned type, uintptr_t address);
+void handle_use(struct call *call, const struct effect *effect, uintptr_t address);
+void handle_begin_finish(struct call *call, const struct effect *effect, uintptr_t address);
+
+/* These run afterwards. */
+void handle_create(struct call *call, const struct effect *effect, uintptr_t address);
+void handle_lend(struct call *call, unsigned type, uintptr_t address);
+void handle_note_progress(struct call *call, const struct effect *effect, uintptr_t address);
+void handle_undo(struct call *call, const struct effect *effect, uintptr_t address);
+
+/* The driver has accepted a retain of a handle that the program did not own. */
+void handle_adopt(struct call *call, unsigned type, uintptr_t address);
+
+void handle_forget_if_dead(unsigned type, uintptr_t address);
+
+/* While a create may show its handle to a callback before returning it, nobody is accused. */
+void handle_expect_early_callback(unsigned type, bool expected);

@@ -1,0 +1,50 @@
+/* The loaded objects that calls have come from, gone to, or had on their stacks. */
+#pragma once
+
+#include "api.h"
+#include "base.h"
+#include "elf_image.h"
+
+struct binding;
+
+struct code_range {
+    uintptr_t start;
+    uintptr_t size;
+};
+
+struct image {
+    struct elf_image elf; /* its pointers dangle once the object is unloaded */
+    struct image *next;
+    bool unloaded;
+    bool precedes_own;
+    uint32_t runtime_of; /* a bit for each API that it implements */
+    uint64_t identity;
+    struct code_range exit_function;
+    struct code_range python_evaluator;
+    struct binding **exports; /* where its calls to our exported functions go */
+    uint64_t module;          /* the session's number above its number in that ledger */
+};
+
+/* Changes whenever an object known here is unloaded, as its addresses may then be reused. */
+extern uint32_t image_unloads;
+
+/* Code outside any object, such as a JIT's, belongs to one empty image. Never NULL. */
+struct image *image_at(uintptr_t address);
+
+static inline bool image_holds(const struct image *image, uintptr_t address)
+{
+    return elf_contains(&image->elf, address) && !LOAD(image->unloaded);
+}
+
+static inline bool image_implements(const struct image *image, unsigned api)
+{
+    return image->runtime_of >> api & 1;
+}
+
+static inline bool code_range_holds(struct code_range range, uintptr_t address)
+{
+    return address - range.start < range.size;
+}
+
+void image_expect_load(void);
+void image_check_unloads(void);

@@ -1,0 +1,136 @@
+/*
+ * Every option, declared once for the command line, --help and REFAUDIT_OPTIONS, with the syntax
+ * of that variable, which the recorder and the reporter both read.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define OPTIONS_VARIABLE "REFAUDIT_OPTIONS"
+/* "ID:OPTIONS", set by `refaudit run`: use these options instead, and leave the report to it. */
+#define RUN_VARIABLE "REFAUDIT_RUN"
+#define MAX_STACK_DEPTH 512
+#define MAX_QUARANTINE 1000000
+#define MAX_LEDGER_MIB 16384
+
+enum {
+    FOR_RUN = 1 << 0,
+    FOR_REPORT = 1 << 1,
+    FOR_TOP = 1 << 2,
+    FOR_DIFF = 1 << 3,
+    FOR_RECORDER = 1 << 4,
+    FOR_GATE = FOR_RUN | FOR_REPORT,
+    FOR_SYMBOLS = FOR_RUN | FOR_REPORT | FOR_TOP | FOR_DIFF,
+};
+
+/* id, name, value (NULL for a switch), commands, help */
+/* clang-format off */
+#define OPTION_TABLE(X) \
+    X(FORMAT, "format", "F", FOR_GATE | FOR_DIFF, "text (default) or json") \
+    X(OUTPUT, "output", "FILE", FOR_GATE | FOR_DIFF, "write the report here; repeat with --format for several") \
+    X(VERBOSE, "verbose", NULL, FOR_GATE, "show whole stacks, notes and each handle's history") \
+    X(MIN_COUNT, "min-count", "N", FOR_GATE | FOR_DIFF, "hide findings smaller than N") \
+    X(FAIL_ON, "fail-on", "LIST", FOR_GATE, "kinds or severities that fail the gate (default: error)") \
+    X(EXIT_CODE, "exit-code", "N", FOR_GATE | FOR_RECORDER, "the status of a failed gate (default: 23)") \
+    X(MAX_LIVE, "max-live", "TYPE=N", FOR_GATE, "fail when more than N handles of TYPE are held at once") \
+    X(REQUIRE_CALLS, "require-calls", NULL, FOR_GATE, "fail when no call was seen") \
+    X(LEDGER_DIR, "ledger-dir", "DIR", FOR_RUN | FOR_RECORDER, "keep the ledgers here") \
+    X(QUARANTINE, "quarantine", "N", FOR_RUN | FOR_RECORDER, "delay the last N final releases, to catch stale handles") \
+    X(TRACE, "trace", "FILE", FOR_GATE | FOR_RECORDER, "also log every operation, in order") \
+    X(TRACE_TYPE, "trace-type", "LIST", FOR_GATE, "limit the trace to these handle types") \
+    X(DEPTH, "depth", "N", FOR_RUN | FOR_RECORDER, "frames to keep of each stack (default: 64)") \
+    X(MAX_LEDGER, "max-ledger", "MIB", FOR_RUN | FOR_RECORDER, "the largest size of one ledger (default: 4096)") \
+    X(VERIFY_STACKS, "verify-stacks", NULL, FOR_RUN | FOR_RECORDER, "compare each remembered stack with a fresh unwind") \
+    X(LABEL, "label", "TEXT", FOR_RUN | FOR_RECORDER, "a name for these processes, such as the test's") \
+    X(SYSROOT, "sysroot", "DIR", FOR_SYMBOLS, "look for the program's files under DIR") \
+    X(DEBUG_DIR, "debug-dir", "DIR", FOR_SYMBOLS, "look for binaries and debug files in DIR; repeatable")
+/* clang-format on */
+
+enum option_id {
+#define AS_ID(id, name, value, commands, help) OPTION_##id,
+    OPTION_TABLE(AS_ID)
+#undef AS_ID
+    OPTION_COUNT
+};
+
+static inline bool option_name_is(const char *known, const char *typed)
+{
+    for (; *known; known++, typed++) {
+        int letter = *typed >= 'A' && *typed <= 'Z' ? *typed - 'A' + 'a' : *typed;
+        if (*known != (letter == '_' ? '-' : letter))
+            return false;
+    }
+    return !*typed;
+}
+
+/* Returns OPTION_COUNT for an unknown name. */
+static inline enum option_id option_find(const char *name)
+{
+#define AS_NAME(id, name, value, commands, help) name,
+    static const char *const names[] = {OPTION_TABLE(AS_NAME)};
+#undef AS_NAME
+    enum option_id id = 0;
+    while (id < OPTION_COUNT && !option_name_is(names[id], name))
+        id++;
+    return id;
+}
+
+static inline bool option_is_separator(char c)
+{
+    return c == ':' || c == ' ' || c == '\t' || c == '\n' || c == '\r';
+}
+
+/*
+ * Cuts the next name[=value] out of *text, in place. Quotes protect separators within a value.
+ * Returns the name, or NULL at the end; *value is NULL where there is none.
+ */
+static inline char *option_next(char **text, char **value)
+{
+    char *read = *text;
+    while (option_is_separator(*read) || *read == '-')
+        read++;
+    if (!*read)
+        return NULL;
+    char *name = read, *write = read, quote = 0;
+    *value = NULL;
+    for (; *read && (quote || !option_is_separator(*read)); read++) {
+        if (quote ? *read == quote : *read == '"' || *read == '\'') {
+            quote = (char)(quote ? 0 : *read);
+        } else if (*read == '=' && !*value) {
+            *write++ = '\0';
+            *value = write;
+        } else {
+            *write++ = *read;
+        }
+    }
+    *text = *read ? read + 1 : read;
+    *write = '\0';
+    return name;
+}
+
+static inline bool option_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
+{
+    uint64_t parsed = 0;
+    if (!text || !*text)
+        return false;
+    for (; *text; text++) {
+        if (*text < '0' || *text > '9' || parsed > UINT64_MAX / 10 - 1)
+            return false;
+        parsed = parsed * 10 + (uint64_t)(*text - '0');
+    }
+    if (parsed < least || parsed > most)
+        return false;
+    *number = parsed;
+    return true;
+}
+
+/* A switch is on when named alone. Returns false for a value that is neither on nor off. */
+static inline bool option_switch(const char *text, bool *on)
+{
+    *on = !text || option_name_is("1", text) || option_name_is("true", text) ||
+          option_name_is("yes", text);
+    return *on || option_name_is("0", text) || option_name_is("false", text) ||
+           option_name_is("no", text);
+}

@@ -1,0 +1,157 @@
+#include "stack.h"
+
+#include "catalog.h"
+#include "session.h"
+#include "settings.h"
+#include "unwinder.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    BUCKETS = 1 << 17
+};
+
+static PER_PROCESS struct {
+    uint8_t lock;
+    ledger_ref *buckets;
+} depot;
+
+static struct ledger_stack *find(ledger_ref ref, const struct ledger_stack *wanted,
+                                 const uint64_t *frames)
+{
+    while (ref) {
+        struct ledger_stack *stack = ledger_at(ref);
+        if (stack->hash == wanted->hash && stack->function == wanted->function &&
+            stack->within == wanted->within && stack->depth == wanted->depth &&
+            stack->flags == wanted->flags &&
+            memcmp(stack->frames, frames, wanted->depth * sizeof *frames) == 0)
+            return stack;
+        ref = stack->next;
+    }
+    return NULL;
+}
+
+static struct ledger_stack *add(const struct ledger_stack *wanted, const uint64_t *frames)
+{
+    if (!depot.buckets)
+        STORE(depot.buckets, memory_map(BUCKETS * sizeof *depot.buckets));
+    if (!depot.buckets) {
+        session_stop(TROUBLE_MEMORY, ENOMEM);
+        return NULL;
+    }
+    ledger_ref *bucket = &depot.buckets[wanted->hash % BUCKETS];
+    struct ledger_stack *stack = find(*bucket, wanted, frames);
+    ledger_ref ref =
+        stack ? 0 : ledger_allocate(NULL, sizeof *stack + wanted->depth * sizeof *frames);
+    if (!ref)
+        return stack;
+    stack = ledger_at(ref);
+    struct ledger_stack record = *wanted;
+    record.head = stack->head;
+    record.self = ref;
+    record.next = *bucket;
+    *stack = record;
+    memcpy(stack->frames, frames, wanted->depth * sizeof *frames);
+    ledger_publish(&stack->head, LEDGER_STACK, 0);
+    STORE(*bucket, ref);
+    return stack;
+}
+
+static struct ledger_stack *intern(struct ledger_stack *wanted, const uint64_t *frames)
+{
+    uint64_t hash = wanted->function;
+    for (size_t i = 0; i < wanted->depth; i++)
+        hash = (hash << 7 | hash >> 57) + frames[i] * UINT64_C(0x9e3779b97f4a7c15);
+    wanted->hash = (uint32_t)mix(hash ^ (hash >> 29));
+
+    ledger_ref *buckets = LOAD(depot.buckets);
+    struct ledger_stack *stack =
+        buckets ? find(LOAD(buckets[wanted->hash % BUCKETS]), wanted, frames) : NULL;
+    if (stack)
+        return stack;
+    lock_take(&depot.lock);
+    stack = add(wanted, frames);
+    lock_drop(&depot.lock);
+    return stack;
+}
+
+/* Leaves the program's return addresses at the start of the thread's buffer. */
+static size_t unwind(const struct call *call)
+{
+    uintptr_t *addresses = call->thread->addresses;
+    uintptr_t return_address = call->words[RETURN_ADDRESS_WORD];
+    size_t count =
+        unwinder_backtrace(addresses, settings.depth + UNWIND_CAPACITY - MAX_STACK_DEPTH);
+    size_t first = 0;
+    while (first < count && addresses[first] != return_address)
+        first++;
+    if (first == count) {
+        addresses[0] = return_address;
+        return 1;
+    }
+    count = count - first > settings.depth ? settings.depth + 1 : count - first;
+    memmove(addresses, addresses + first, count * sizeof *addresses);
+    return count;
+}
+
+static void describe(const struct call *call, size_t count, struct ledger_stack *stack)
+{
+    const uint64_t boundary = (uint64_t)FRAME_BOUNDARY << FRAME_SHIFT;
+    uint64_t *frames = call->thread->frames;
+    struct image *image = NULL;
+    uint64_t module = FRAME_NO_MODULE;
+    if (count > settings.depth) {
+        stack->flags |= STACK_TRUNCATED;
+        count = settings.depth;
+    }
+    for (size_t i = 0; i < count; i++) {
+        /* A call that never returns can be the last instruction of its function. */
+        uintptr_t inside = call->thread->addresses[i] - 1;
+        if (elf_is_own_code(inside)) {
+            if (call->outer && (!stack->depth || frames[stack->depth - 1] != boundary)) {
+                frames[stack->depth++] = boundary;
+                stack->within = catalog_function(call->outer->function);
+            }
+            continue;
+        }
+        if (!image || !elf_contains(&image->elf, inside)) {
+            image = image_at(inside);
+            module = image->elf.end ? catalog_module(image) : FRAME_NO_MODULE;
+        }
+        if (code_range_holds(image->exit_function, inside))
+            stack->flags |= STACK_AT_EXIT;
+        if (code_range_holds(image->python_evaluator, inside))
+            stack->flags |= STACK_IN_PYTHON;
+        uintptr_t value = inside + 1 - (module ? image->elf.bias : 0);
+        frames[stack->depth++] = module << FRAME_SHIFT | (value & FRAME_VALUE_MASK);
+    }
+}
+
+static __attribute__((noinline)) struct ledger_stack *
+capture_afresh(const struct call *call, uint32_t context, const struct ledger_stack *recalled)
+{
+    struct thread *thread = call->thread;
+    struct ledger_stack wanted = {.function = catalog_function(call->function)};
+    int cancel_state = slow_work_begin();
+    size_t count = unwind(call);
+    describe(call, count, &wanted);
+    struct ledger_stack *stack = wanted.function ? intern(&wanted, thread->frames) : NULL;
+    if (stack && !recalled)
+        memo_consider(&thread->memos, call->words, context, stack, thread->addresses, count);
+    else if (stack && stack != recalled)
+        session_stop(TROUBLE_STACK_MISMATCH, 0);
+    slow_work_end(cancel_state);
+    return stack;
+}
+
+struct ledger_stack *stack_capture(struct call *call)
+{
+    uint32_t context = api_function_id(call->function);
+    if (call->outer)
+        context |= (api_function_id(call->outer->function) + 1U) << 16;
+    struct ledger_stack *stack = memo_recall(&call->thread->memos, call->words, context);
+    if (UNLIKELY(!stack || settings.verify_stacks))
+        stack = capture_afresh(call, context, stack);
+    return stack;
+}

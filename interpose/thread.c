@@ -1,0 +1,66 @@
+#include "thread.h"
+
+#include "session.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+THREAD_LOCAL struct thread *thread_own;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+/* A finished thread's state passes to the next, so the ledger does not grow with thread churn. */
+static PER_PROCESS struct {
+    uint8_t lock;
+    uint32_t count;
+    struct thread *idle;
+} threads;
+
+static void retire(void *state)
+{
+    struct thread *thread = state;
+    if (thread != thread_own || thread->session != session_current())
+        return;
+    thread_own = NULL;
+    lock_take(&threads.lock);
+    thread->next_idle = threads.idle;
+    threads.idle = thread;
+    lock_drop(&threads.lock);
+}
+
+static struct thread *new_thread(void)
+{
+    struct thread *thread = memory_map(sizeof *thread);
+    if (!thread) {
+        session_stop(TROUBLE_MEMORY, ENOMEM);
+        return NULL;
+    }
+    ledger_ref ref = ledger_allocate(&thread->cursor, sizeof *thread->record);
+    if (!ref)
+        return NULL;
+    thread->session = session_current();
+    thread->record = ledger_at(ref);
+    thread->number = thread->record->number = ADD(threads.count, 1);
+    ledger_publish(&thread->record->head, LEDGER_THREAD, 0);
+    return thread;
+}
+
+COLD struct thread *thread_attach(void)
+{
+    thread_own = NULL;
+    if (!session_start())
+        return NULL;
+    lock_take(&threads.lock);
+    if (!has_exit_key)
+        has_exit_key = pthread_key_create(&exit_key, retire) == 0;
+    struct thread *thread = threads.idle;
+    if (thread)
+        threads.idle = thread->next_idle;
+    lock_drop(&threads.lock);
+
+    thread_own = thread ? thread : new_thread();
+    if (has_exit_key)
+        pthread_setspecific(exit_key, thread_own);
+    return thread_own;
+}

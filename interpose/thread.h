@@ -1,0 +1,32 @@
+/* What each thread keeps to itself, so that threads on different handles share nothing. */
+#pragma once
+
+#include "ledger.h"
+#include "option_table.h"
+#include "stack_memo.h"
+
+enum {
+    CELL_CACHE_SIZE = 4096,
+    /* Room for the recorder's own frames, and one more to tell whether a stack was cut short. */
+    UNWIND_CAPACITY = MAX_STACK_DEPTH + 32,
+};
+
+struct thread {
+    uint32_t session;
+    uint32_t number;
+    struct ledger_thread *record;
+    struct ledger_cursor cursor;
+    ledger_ref spare_entries;
+    uint32_t spare_entry_count;
+    uint32_t ignore_depth;
+    struct memo_store memos;
+    struct thread *next_idle;
+    ledger_ref cells[CELL_CACHE_SIZE];
+    uintptr_t addresses[UNWIND_CAPACITY];
+    uint64_t frames[2 * MAX_STACK_DEPTH];
+};
+
+extern THREAD_LOCAL struct thread *thread_own;
+
+/* Starts the recording if need be. NULL when nothing can be recorded. */
+struct thread *thread_attach(void);

@@ -1,0 +1,136 @@
+"""Parses the API tables in interpose/api/. docs/architecture.md describes their syntax."""
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HANDLE_VERBS = {"retain", "release", "new", "lend", "await", "finish", "reset"}
+HANDLE_FLAGS = {"parent", "sibling", "shown", "lenient", "shared", "unless-owned", "orphan",
+                "even-on-failure", "boxed"}
+# Roles that name an argument which the call interpreter reads by position.
+POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "callback", "name",
+                  "function", "table"}
+OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct64"}
+TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "ends-children",
+              "runtime"}
+PLAIN_RESULTS = {"void", "pointer", "function"}
+
+
+class TableError(Exception):
+    pass
+
+
+@dataclass
+class Argument:
+    role: str
+    type: str = ""
+    is_array: bool = False
+    flags: list[str] = field(default_factory=list)
+    answers: dict[int, str] = field(default_factory=dict)
+
+
+@dataclass
+class Function:
+    name: str
+    arguments: list[Argument]
+    result: Argument
+    quirk: str = ""
+    undone_by: str = ""
+
+
+@dataclass
+class HandleType:
+    name: str
+    released_by: str
+    flags: list[str]
+
+
+@dataclass
+class Api:
+    name: str = ""
+    marker: str = ""
+    bad_handle: list[int] = field(default_factory=list)
+    shut_down: list[int] = field(default_factory=list)
+    types: dict[str, HandleType] = field(default_factory=dict)
+    functions: dict[str, Function] = field(default_factory=dict)
+    plain: list[str] = field(default_factory=list)
+    tables: dict[str, list[str]] = field(default_factory=dict)
+
+
+def known_type(api: Api, name: str) -> str:
+    if name not in api.types:
+        raise TableError(f"unknown type or role '{name}'")
+    return name
+
+
+def parse_argument(api: Api, text: str) -> Argument:
+    if text in POSITION_ROLES | OTHER_ROLES:
+        return Argument(text)
+    *words, last = text.split()
+    if words[:1] == ["answer"]:
+        pairs = (pair.split("=") for pair in words[1:] + [last])
+        return Argument("answer", answers={int(k, 0): known_type(api, v) for k, v in pairs})
+    role = words.pop(0) if words and words[0] in HANDLE_VERBS else "use"
+    for word in set(words) - HANDLE_FLAGS:
+        raise TableError(f"unknown word '{word}'")
+    return Argument(role, known_type(api, last.removesuffix("[]")), last.endswith("[]"), words)
+
+
+def parse_function(api: Api, line: str) -> Function:
+    match = re.fullmatch(r"(\w+)\((.*)\)(?: -> (.+?))?(?: with (\w+))?(?: undone-by (\w+))?", line)
+    if not match:
+        raise TableError("expected name(arguments) [-> result] [with quirk] [undone-by function]")
+    name, arguments, result, quirk, undone_by = match.groups("")
+    if result in PLAIN_RESULTS or not result:
+        parsed_result = Argument(result or "status")
+    else:
+        parsed_result = parse_argument(api, result)
+    return Function(name, [parse_argument(api, a) for a in arguments.split(", ") if a],
+                    parsed_result, quirk, undone_by)
+
+
+def add_function(api: Api, function: Function) -> None:
+    if function.name in api.functions:
+        raise TableError(f"{function.name} is listed twice")
+    api.functions[function.name] = function
+
+
+def parse_line(api: Api, line: str) -> None:
+    keyword, *words = line.split()
+    if keyword == "api":
+        api.name = words[0]
+    elif keyword == "marker":
+        api.marker = words[0]
+    elif keyword == "bad-handle":
+        api.bad_handle += [int(word, 0) for word in words]
+    elif keyword == "shut-down":
+        api.shut_down += [int(word, 0) for word in words]
+    elif keyword == "type":
+        for word in set(words[2:]) - TYPE_FLAGS:
+            raise TableError(f"unknown type flag '{word}'")
+        api.types[words[0]] = HandleType(words[0], words[1], words[2:])
+    elif keyword == "plain":
+        api.plain += words
+    elif keyword == "table":
+        api.tables[words[0]] = words[1:]
+        add_function(api, parse_function(api, f"{words[0]}(_, table)"))
+    else:
+        # "a|b(...)" gives several names one entry.
+        names, _, rest = line.partition("(")
+        for name in names.split("|"):
+            add_function(api, parse_function(api, f"{name.strip()}({rest}"))
+
+
+def read_table(path: Path) -> Api:
+    lines: list[tuple[int, str]] = []
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        if line.startswith(" "):
+            lines[-1] = (lines[-1][0], f"{lines[-1][1]} {line.strip()}")
+        elif line and not line.startswith("#"):
+            lines.append((number, line))
+    api = Api()
+    for number, line in lines:
+        try:
+            parse_line(api, line)
+        except (TableError, ValueError, IndexError) as error:
+            raise TableError(f"{path}:{number}: {error}") from None
+    return api

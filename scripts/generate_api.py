@@ -1,0 +1,157 @@
+#!/usr/bin/env python3
+"""Turns the API tables into the recorder's data tables and its list of exported stubs.
+
+usage: generate_api.py OUTPUT_DIR TABLE...
+"""
+import sys
+from pathlib import Path
+
+from api_table import POSITION_ROLES, Api, Argument, Function, TableError, read_table
+
+BANNER = "/* Generated from the API tables by scripts/generate_api.py. */\n"
+# The entry code lays out the argument registers, then the frame record, then the stack arguments.
+FRAME_RECORD_WORDS = 2
+
+
+def lay_out(arguments: list[Argument], machine: str) -> tuple[list[int], int]:
+    """Returns each argument's word in the entry frame, and the number of stack words."""
+    registers = 6 if machine == "x86_64" else 8
+    used = stack = 0
+    words = []
+    for argument in arguments:
+        # AAPCS64 passes a large structure by reference; System V copies it onto the stack.
+        size = {"struct12": 2, "struct64": 8 if machine == "x86_64" else 1}.get(argument.role, 1)
+        if size <= 2 and used + size <= registers:
+            words.append(used)
+            used += size
+            continue
+        words.append(registers + FRAME_RECORD_WORDS + stack)
+        stack += size
+        if machine == "aarch64":
+            used = registers
+    return words, stack
+
+
+def constant(prefix: str, word: str) -> str:
+    return f"{prefix}_{word.upper().replace('-', '_')}"
+
+
+def flag_set(prefix: str, words: list[str]) -> str:
+    return " | ".join(constant(prefix, word) for word in words) or "0"
+
+
+def effects_of(argument: Argument, word: str, count_word: str) -> list[tuple[bool, str]]:
+    """Returns initialisers, each with whether it applies before the call is forwarded."""
+    def effect(role: str, type_name: str, query: int = 0) -> str:
+        flags = flag_set("EFFECT", argument.flags + ["array"] * argument.is_array)
+        return (f"{{{constant('EFFECT', role)}, TYPE_{type_name}, {word}, "
+                f"{count_word if argument.is_array else 'NO_WORD'}, {flags}, {query:#x}}}")
+
+    if argument.role == "answer":
+        return [(False, effect("answer", name, query)) for query, name in argument.answers.items()]
+    if not argument.type:
+        return []
+    if argument.role in ("await", "reset"):
+        return [(True, effect("use", argument.type)), (False, effect(argument.role, argument.type))]
+    if argument.role == "finish":
+        return [(True, effect("begin-finish", argument.type)),
+                (False, effect("finish", argument.type))]
+    return [(argument.role not in ("new", "lend"), effect(argument.role, argument.type))]
+
+
+def can_wait_in_quarantine(function: Function) -> bool:
+    """A release can be replayed later when it takes nothing but values and one handle to end."""
+    roles = [argument.role for argument in function.arguments]
+    return (roles.count("release") == 1 and set(roles) <= {"release", "use", "_"}
+            and len(roles) <= 4 and not any(a.is_array for a in function.arguments))
+
+
+def function_entry(api: Api, function: Function) -> str:
+    x86_words, x86_stack = lay_out(function.arguments, "x86_64")
+    arm_words, arm_stack = lay_out(function.arguments, "aarch64")
+    fields = [f'.name = "{function.name}"', f".api = API_{api.name}",
+              f".stack_words = BY_MACHINE({x86_stack}, {arm_stack})"]
+    positions = dict.fromkeys(sorted(POSITION_ROLES), "NO_WORD")
+    effects: list[tuple[bool, str]] = []
+    count_word = "NO_WORD"
+    for argument, x86, arm in zip(function.arguments, x86_words, arm_words):
+        word = f"BY_MACHINE({x86}, {arm})"
+        if argument.role == "count":
+            count_word = word
+        elif argument.role in positions:
+            positions[argument.role] = word
+        elif argument.is_array and count_word == "NO_WORD":
+            raise TableError(f"{function.name}: an array needs a count before it")
+        effects += effects_of(argument, word, count_word)
+    effects += effects_of(function.result, "RESULT_WORD", "NO_WORD")
+    if function.result.role == "function":
+        positions["function"] = "RESULT_WORD"
+
+    result = "pointer" if function.result.type else function.result.role
+    fields.append(f".result = {constant('RESULT', result.replace('function', 'pointer'))}")
+    fields += [f".{role}_word = {word}" for role, word in positions.items()]
+    # Uses come first, so that a release in the same call cannot make them look stale.
+    before = sorted((text for early, text in effects if early), key=lambda t: "RELEASE" in t)
+    after = [text for early, text in effects if not early]
+    fields += [f".before_count = {len(before)}", f".effect_count = {len(effects)}"]
+    if effects:
+        fields.append(f".effects = (const struct effect[]){{{', '.join(before + after)}}}")
+    if can_wait_in_quarantine(function):
+        fields.append(".deferrable = true")
+    if function.quirk:
+        fields.append(f".quirk = {function.quirk}")
+    if function.undone_by:
+        fields.append(f'.undone_by = "{function.undone_by}"')
+    if function.name in api.tables:
+        slots = [f"FUNCTION_{name}" if name in api.functions else "NO_FUNCTION"
+                 for name in api.tables[function.name]]
+        fields += [f".slot_count = {len(slots)}",
+                   f".slots = (const uint16_t[]){{{', '.join(slots)}}}"]
+    return f"    {{{', '.join(fields)}}},\n"
+
+
+def status_list(statuses: list[int]) -> str:
+    return f"(const int32_t[]){{{', '.join(str(status) for status in statuses + [0])}}}"
+
+
+def pack_names(names: list[str]) -> str:
+    """One string rather than an array of pointers, which every process would have to relocate."""
+    return "\n".join(f'    "{name}\\0"' for name in names) or '    ""'
+
+
+def write_outputs(output: Path, apis: list[Api]) -> None:
+    functions = sorted(((api, f) for api in apis for f in api.functions.values()),
+                       key=lambda pair: pair[1].name)
+    types = [(api, handle_type) for api in apis for handle_type in api.types.values()]
+
+    def enumeration(prefix: str, names: list[str]) -> str:
+        return "enum {\n" + "".join(f"    {prefix}_{n},\n" for n in names + ["COUNT"]) + "};\n"
+
+    (output / "api_ids.h").write_text(
+        BANNER + "#pragma once\n" + enumeration("API", [api.name for api in apis])
+        + enumeration("TYPE", [handle_type.name for _, handle_type in types])
+        + enumeration("FUNCTION", [function.name for _, function in functions]))
+    (output / "api_exports.inc").write_text(
+        BANNER + "".join(f"EXPORT_STUB {f.name}, {i}\n" for i, (_, f) in enumerate(functions)))
+    (output / "api_type_names.inc").write_text(
+        BANNER + "".join(f'"{handle_type.name}",\n' for _, handle_type in types))
+    (output / "api_tables.c").write_text(
+        BANNER + '#include "api.h"\n#include "quirks.h"\n\nconst struct api apis[] = {\n'
+        + "".join(f'    {{"{api.name}", "{api.marker}", {status_list(api.bad_handle)}, '
+                  f"{status_list(api.shut_down)},\n{pack_names(api.plain)}}},\n" for api in apis)
+        + "};\n\nconst struct api_type api_types[] = {\n"
+        + "".join(f'    {{"{t.name}", "{t.released_by}", API_{api.name}, '
+                  f"{flag_set('TYPE_IS', t.flags)}}},\n" for api, t in types)
+        + "};\n\nconst struct api_function api_functions[] = {\n"
+        + "".join(function_entry(api, function) for api, function in functions) + "};\n")
+
+
+def main() -> None:
+    try:
+        write_outputs(Path(sys.argv[1]), [read_table(Path(path)) for path in sys.argv[2:]])
+    except TableError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
