@@ -1,0 +1,90 @@
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+PYTHON ?= python3
+# Debian's Python modules (pytest, PyOpenCL) belong to Debian's interpreter.
+TEST_PYTHON ?= /usr/bin/python3
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -I$(BUILD)/generated
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+
+# The recorder runs before sanitizers are ready, so its loops must not become library calls.
+RECORDER_FLAGS := $(COMMON_FLAGS) -iquote interpose -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
+	-fno-builtin-strlen -fno-plt
+RECORDER_LTO ?= -flto=auto
+RECORDER_SOURCES := $(wildcard interpose/*.c interpose/quirks/*.c)
+RECORDER_OBJECTS := $(RECORDER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/interpose/entry_$(MACHINE).o \
+	$(BUILD)/generated/api_tables.o
+
+REPORTER_FLAGS := $(COMMON_FLAGS) -iquote report -iquote interpose -DREFAUDIT_VERSION='"$(VERSION)"'
+REPORTER_SOURCES := $(wildcard report/*.c report/*/*.c)
+REPORTER_OBJECTS := $(REPORTER_SOURCES:%.c=$(BUILD)/%.o)
+REPORTER_LIBRARIES := -ldw -lelf -ljansson -liberty -lm
+
+API_TABLES := $(sort $(wildcard interpose/api/*.api))
+GENERATED := $(addprefix $(BUILD)/generated/,api_ids.h api_exports.inc api_tables.c \
+	api_type_names.inc)
+
+.PHONY: all recorder test lint demo install dist clean
+all: $(BUILD)/librefaudit.so $(BUILD)/refaudit
+recorder: $(BUILD)/librefaudit.so
+
+$(GENERATED) &: $(API_TABLES) scripts/generate_api.py scripts/api_table.py
+	@mkdir -p $(BUILD)/generated
+	$(PYTHON) -B scripts/generate_api.py $(BUILD)/generated $(API_TABLES)
+
+$(BUILD)/interpose/%.o: interpose/%.c Makefile | $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(RECORDER_LTO) -MMD -c $< -o $@
+
+$(BUILD)/interpose/%.o: interpose/%.S Makefile $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) -Iinterpose -I$(BUILD)/generated -MMD -c $< -o $@
+
+$(BUILD)/generated/api_tables.o: $(BUILD)/generated/api_tables.c Makefile
+	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(RECORDER_LTO) -MMD -c $< -o $@
+
+$(BUILD)/librefaudit.so: $(RECORDER_OBJECTS)
+	$(CC) -shared $(CFLAGS) $(RECORDER_LTO) $(LDFLAGS) -Wl,-soname,librefaudit.so \
+		-Wl,--version-script=interpose/hidden.map,-z,now,-z,nodelete,-Bsymbolic,--as-needed \
+		$^ -ldl -lpthread -o $@
+
+$(BUILD)/report/%.o: report/%.c Makefile | $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) $(REPORTER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
+
+$(BUILD)/refaudit: $(REPORTER_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(REPORTER_LIBRARIES) -o $@
+
+-include $(RECORDER_OBJECTS:.o=.d) $(REPORTER_OBJECTS:.o=.d)
+
+$(BUILD)/demo: examples/demo.c
+	@mkdir -p $(@D)
+	$(CC) -g $< -lOpenCL -o $@
+
+# The demo leaks on purpose, so the gate's status is the one to expect.
+demo: all $(BUILD)/demo
+	@$(BUILD)/refaudit run -- $(BUILD)/demo; test $$? = 23
+
+test: all
+	REFAUDIT_BUILD=$(BUILD) $(TEST_PYTHON) -B -m pytest -q -rsfE -n auto -p no:cacheprovider \
+		$(PYTEST_FLAGS) tests
+
+lint: $(GENERATED)
+	RECORDER_FLAGS='$(RECORDER_FLAGS)' REPORTER_FLAGS='$(subst ',,$(REPORTER_FLAGS))' scripts/lint.sh
+
+DESTINATION = $(DESTDIR)$(PREFIX)
+install: all
+	install -D $(BUILD)/refaudit "$(DESTINATION)/bin/refaudit"
+	install -D -m 644 $(BUILD)/librefaudit.so "$(DESTINATION)/lib/librefaudit.so"
+	install -D -m 644 docs/refaudit.1 "$(DESTINATION)/share/man/man1/refaudit.1"
+	install -D -m 644 -t "$(DESTINATION)/share/doc/refaudit" README.md LICENSE docs/*.md
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=refaudit-$(VERSION)/ -o $(BUILD)/refaudit-$(VERSION).tar.gz HEAD
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,44 @@
+#include "foreign.h"
+
+#include "text.h"
+
+#include <fnmatch.h>
+
+static const char *const modules[] = {
+    "libc.so*",    "libc-2.*",    "ld-linux*",    "libpthread*", "libdl.so*",  "libstdc++*",
+    "libc++*",     "libgcc_s*",   "libgomp*",     "libffi*",     "libasan*",   "libtsan*",
+    "libpocl*",    "libze_*",     "libsycl*",     "libur_*",     "libumf*",    "libcudart*",
+    "libcuda.so*", "libnvidia-*", "libamdhip64*", "libhsa-*",    "libpython*", "python[0-9]*",
+    "python",      "libjulia*",   "linux-vdso*",
+};
+
+static const char *const files[] = {
+    "/usr/include/*",   "/usr/lib/gcc/*",    "*/include/c++/*",   "*/lib/clang/*/include/*",
+    "*/include/sycl/*", "*/include/CL/*",    "*/include/hip/*",   "*/include/level_zero/*",
+    "*/CL/opencl.hpp",  "*/CL/cl2.hpp",      "*/CL/cl.hpp",       "/usr/local/cuda*/include/*",
+    "*/cuda_runtime.h", "*/site-packages/*", "*/dist-packages/*", "*/lib/python[0-9].*/*",
+    "<frozen *",
+};
+
+/* These show up under their own names where there is no debug information. */
+static const char *const functions[] = {
+    "std::*", "__gnu_cxx::*", "cl::*", "sycl::*", "_start", "libcudart_static_*", "__cudart*",
+};
+
+static bool matches_any(const char *const *patterns, size_t count, const char *text)
+{
+    for (size_t i = 0; text && i < count; i++)
+        if (fnmatch(patterns[i], text, 0) == 0)
+            return true;
+    return false;
+}
+
+bool foreign_frame(const struct frame *frame)
+{
+    if (matches_any(files, COUNT_OF(files), frame->file))
+        return true;
+    if (frame->language)
+        return false;
+    return matches_any(modules, COUNT_OF(modules), text_base_name(frame->module)) ||
+           matches_any(functions, COUNT_OF(functions), frame->function);
+}

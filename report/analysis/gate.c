@@ -1,0 +1,34 @@
+#include "gate.h"
+
+static void hide_small(struct report *report, uint64_t least)
+{
+    size_t kept = 0;
+    FOR_EACH(finding, report->findings)
+        if ((*finding)->count >= least)
+            report->findings.items[kept++] = *finding;
+    report->hidden = report->findings.count - kept;
+    report->findings.count = kept;
+}
+
+void gate_judge(struct report *report, const struct options *options)
+{
+    hide_small(report, options->min_count);
+    report_sort(report);
+
+    bool has_findings = false;
+    FOR_EACH(item, report->findings) {
+        struct finding *finding = *item;
+        /* A lone leak at a busy site has no trend of its own. */
+        if (finding->count < 3)
+            finding->trend = TREND_NONE;
+        has_findings |= !finding->suppressed_by && finding_severity(finding) != SEVERITY_NOTE;
+        finding->fails_gate =
+            finding_is_open(finding) && (options->failing_kinds >> finding->kind & 1);
+        report->gate_failed |= finding->fails_gate;
+    }
+    report->gate_failed |= !report->calls && options->given[OPTION_REQUIRE_CALLS];
+    report->verdict = report->problems.count ? VERDICT_INCOMPLETE
+                      : has_findings         ? VERDICT_FINDINGS
+                      : report->calls        ? VERDICT_CLEAN
+                                             : VERDICT_NOTHING_SEEN;
+}

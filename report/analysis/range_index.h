@@ -1,0 +1,26 @@
+/* Address ranges, sorted once and then searched. libdw's own searches are linear. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct range {
+    uint64_t start;
+    uint64_t end;
+    union {
+        const char *name;
+        Dwarf_Die die;
+    };
+    void *detail;
+};
+
+struct range_index {
+    struct range *ranges;
+    size_t count;
+    size_t capacity;
+    bool is_sorted;
+};
+
+void range_index_add(struct range_index *index, struct range range);
+struct range *range_index_find(struct range_index *index, uint64_t address);

@@ -1,0 +1,92 @@
+/* Findings about how many handles a site held, whatever became of them. */
+#include "diagnose.h"
+#include "stacks.h"
+#include "text.h"
+
+enum {
+    HOARD = 1000,
+    LEAST_TO_GROW = 3,
+    /* A short run says nothing about whether growth has stopped. */
+    GRACE_MS = 2000,
+};
+
+enum trend diagnose_trend(const struct recording *recording, const struct tally *site)
+{
+    const struct ledger_gauge *gauge = site->gauge;
+    if (gauge->peak < LEAST_TO_GROW)
+        return TREND_NONE;
+    /* It went on creating for longer than its usual gap between one record high and the next. */
+    uint64_t since_peak =
+        site->created > gauge->created_at_peak ? site->created - gauge->created_at_peak : 0;
+    if (since_peak > site->created / 10 + 2 * (gauge->created_at_peak / gauge->peak))
+        return TREND_PLATEAU;
+    bool stopped_early = 2 * (uint64_t)gauge->peak_ms + GRACE_MS < recording->process->duration_ms;
+    return stopped_early && site->live ? TREND_NONE : TREND_GROWING;
+}
+
+void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site)
+{
+    enum trend trend = diagnose_trend(recording, site);
+    if (trend > finding->trend)
+        finding->trend = trend;
+    finding->created += site->created;
+    APPEND(finding->timeline, recording_series(recording, site));
+}
+
+static struct finding *add(struct recording *recording, enum finding_kind kind, struct tally *site,
+                           uint64_t count)
+{
+    const struct stack *stack = stack_resolve(recording, site->gauge->stack);
+    if (!stack)
+        return NULL;
+    struct finding *finding =
+        report_add(recording->report, recording->process, kind, site->type, stack, count);
+    finding->freed_at_exit += site->ended_at_exit;
+    if (kind != KIND_RELEASED_AT_EXIT) {
+        stack_explain_gaps(recording, site->gauge->stack);
+        diagnose_add_site(recording, finding, site);
+        finding->completed += site->ended_complete;
+    }
+    return finding;
+}
+
+static void check_budget(struct recording *recording, const struct budget *budget)
+{
+    struct tally *whole = NULL, *largest = NULL;
+    FOR_EACH(item, recording->tallies) {
+        struct tally *tally = *item;
+        if (!text_equal(tally->type->name, budget->type))
+            continue;
+        if (!tally->gauge->stack)
+            whole = tally;
+        else if (!largest || tally->gauge->peak > largest->gauge->peak)
+            largest = tally;
+    }
+    if (!whole)
+        return;
+    struct total *total = report_total(recording->report, whole->type->name);
+    total->has_budget = true;
+    total->budget = budget->most;
+    struct finding *finding = largest && whole->gauge->peak > budget->most
+                                  ? add(recording, KIND_LIMIT, largest, whole->gauge->peak)
+                                  : NULL;
+    if (finding)
+        finding->budget = budget->most;
+}
+
+void diagnose_sites(struct recording *recording, const struct options *options)
+{
+    FOR_EACH(item, recording->tallies) {
+        struct tally *site = *item;
+        if (!site->gauge->stack)
+            continue;
+        /* What is still held is reported as such, and is not a hoard as well. */
+        bool is_hoard = site->gauge->peak >= site->live + HOARD && site->ended;
+        if (is_hoard)
+            add(recording, KIND_HOARD, site, site->gauge->peak);
+        if (site->ended_at_exit)
+            add(recording, KIND_RELEASED_AT_EXIT, site, site->ended_at_exit);
+    }
+    for (size_t i = 0; i < options->budget_count; i++)
+        check_budget(recording, &options->budgets[i]);
+}

@@ -1,0 +1,62 @@
+#include "commands.h"
+#include "inputs.h"
+#include "outputs.h"
+#include "pipeline.h"
+#include "text.h"
+
+#include <unistd.h>
+
+int command_report(struct options *options)
+{
+    if (!*options->operands)
+        fail("report needs a ledger, a folder or a process id");
+    pipeline_prepare(options);
+    text_list ledgers = {0};
+    for (char **operand = options->operands; *operand; operand++)
+        inputs_add(&ledgers, *operand);
+
+    struct report report = {0};
+    pipeline_read(&report, options, ledgers);
+    if (!report.processes.count && report.problems.count == 1 && !options->output_count)
+        fail("%s", report.problems.items[0]);
+    if (!ledgers.count)
+        report_note(&report, pool_format("%s holds no ledger; only a process that makes a GPU "
+                                         "call writes one",
+                                         *options->operands));
+    return pipeline_finish(&report, options, stdout);
+}
+
+static const char *ledger_to_mention;
+
+static void mention_kept_ledger(void)
+{
+    if (!ledger_to_mention)
+        return;
+    text_print(stderr,
+               pool_format("refaudit: the ledger is kept: refaudit report %s", ledger_to_mention));
+    fputc('\n', stderr);
+}
+
+int command_exit_report(char **arguments)
+{
+    static struct options options;
+    static char whole_lines[BUFSIZ];
+    setvbuf(stderr, whole_lines, _IOFBF, sizeof whole_lines);
+    const char *ledger = ledger_to_mention = arguments[0];
+    atexit(mention_kept_ledger);
+    if (chdir(arguments[2]) != 0)
+        fail("%s, where the program started, is gone", arguments[2]);
+    options = options_defaults(FOR_RUN);
+    options_read_text(&options, arguments[1]);
+    pipeline_prepare(&options);
+
+    struct report report = {0};
+    pipeline_read(&report, &options, (text_list){&ledger, 1});
+    int status = pipeline_finish(&report, &options, stderr);
+    if (outputs_all_written()) {
+        ledger_to_mention = NULL;
+        if (!options.given[OPTION_LEDGER_DIR])
+            unlink(ledger);
+    }
+    return status;
+}

@@ -1,0 +1,10 @@
+/* Each returns the exit status. */
+#pragma once
+
+#include "options.h"
+
+int command_run(struct options *options);
+int command_report(struct options *options);
+
+/* What a hand-preloaded recorder starts at exit, with its ledger, options and first folder. */
+int command_exit_report(char **arguments);

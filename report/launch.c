@@ -1,0 +1,126 @@
+#include "launch.h"
+
+#include "memory.h"
+#include "text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum {
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128,
+};
+
+static sigset_t held, original_mask;
+static struct sigaction original_child_action;
+
+void launch_hold_signals(void)
+{
+    /* Job control stops us together with the command, as it would any process in the group. */
+    static const int left_alone[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT,
+                                     SIGSEGV, SIGBUS,  SIGFPE,  SIGILL};
+    sigfillset(&held);
+    for (size_t i = 0; i < COUNT_OF(left_alone); i++)
+        sigdelset(&held, left_alone[i]);
+    sigprocmask(SIG_BLOCK, &held, &original_mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original_child_action);
+}
+
+static _Noreturn void become_command(char **command, int error_pipe)
+{
+    sigaction(SIGCHLD, &original_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    execvp(*command, command);
+    int error = errno;
+    _exit(write(error_pipe, &error, sizeof error) < 0);
+}
+
+static int wait_passing_signals_on(pid_t child)
+{
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        siginfo_t signal;
+        /* What the terminal sends, and what the command sends to its group, it has had already. */
+        if (sigwaitinfo(&held, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code <= 0 &&
+            signal.si_pid != child)
+            kill(child, signal.si_signo);
+    }
+    return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int launch_command(char **command, bool *started)
+{
+    int error_pipe[2], error = 0;
+    pid_t child = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        fail("cannot start a process: %s", strerror(errno));
+    if (child == 0)
+        become_command(command, error_pipe[1]);
+    close(error_pipe[1]);
+    *started = read(error_pipe[0], &error, sizeof error) <= 0;
+    close(error_pipe[0]);
+
+    int status = wait_passing_signals_on(child);
+    if (*started)
+        return status;
+    text_print(stderr, pool_format("refaudit: cannot run %s: %s", *command, strerror(error)));
+    fputc('\n', stderr);
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+static const char *find_in_path(const char *command)
+{
+    char *folders = pool_text(getenv("PATH")), *folder;
+    while (!strchr(command, '/') && (folder = strsep(&folders, ":"))) {
+        const char *path = pool_format("%s/%s", *folder ? folder : ".", command);
+        if (access(path, X_OK) == 0)
+            return path;
+    }
+    return command;
+}
+
+static const char *elf_obstacle(Elf *elf)
+{
+    size_t count;
+    if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count) != 0)
+        return NULL;
+    if (gelf_getclass(elf) != ELFCLASS64)
+        return "is a 32-bit program";
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr header;
+        if (gelf_getphdr(elf, (int)i, &header) && header.p_type == PT_INTERP)
+            return NULL;
+    }
+    return "is statically linked, so nothing can be preloaded into it";
+}
+
+const char *launch_obstacle(const char *command)
+{
+    const char *path = find_in_path(command);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    if (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+        ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
+        (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0))
+        return "is setuid, setgid or has file capabilities, so the dynamic linker ignores "
+               "LD_PRELOAD";
+
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    const char *obstacle = elf_obstacle(elf);
+    elf_end(elf);
+    close(descriptor);
+    return obstacle;
+}

@@ -1,0 +1,98 @@
+#include "pipeline.h"
+
+#include "analysis/diagnose.h"
+#include "analysis/gate.h"
+#include "analysis/symbols.h"
+#include "outputs.h"
+#include "render/formats.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void check_folder(const char *option, const char *path)
+{
+    struct stat status;
+    if (path && stat(path, &status) != 0)
+        fail("--%s %s: %s", option, path, strerror(errno));
+    if (path && !S_ISDIR(status.st_mode))
+        fail("--%s %s: %s", option, path, strerror(ENOTDIR));
+}
+
+void pipeline_prepare(const struct options *options)
+{
+    check_folder("sysroot", options->given[OPTION_SYSROOT]);
+    for (size_t i = 0; i < options->debug_dirs.count; i++)
+        check_folder("debug-dir", options->debug_dirs.items[i]);
+    symbols_set_search(options->given[OPTION_SYSROOT], options->debug_dirs.items,
+                       options->debug_dirs.count);
+    for (size_t i = 0; i < options->output_count; i++)
+        output_check(options->outputs[i].path);
+    output_check(options->given[OPTION_TRACE]);
+}
+
+void pipeline_read(struct report *report, const struct options *options, text_list ledgers)
+{
+    struct map_entry *files_read = NULL;
+    FOR_EACH(path, ledgers) {
+        /* A ledger that is named twice, directly and through its folder, counts once. */
+        struct stat status;
+        if (stat(*path, &status) == 0) {
+            void **seen = map_slot(&files_read, status.st_dev, status.st_ino);
+            if (*seen)
+                continue;
+            *seen = report;
+        }
+        struct ledger_file file;
+        const char *mistake = ledger_file_read(&file, *path);
+        if (mistake)
+            APPEND(report->problems, pool_format("%s: %s", *path, mistake));
+        else
+            diagnose(report, &file, options);
+        ledger_file_free(&file);
+    }
+}
+
+static bool write_outputs(const struct report *report, const struct options *options,
+                          FILE *standard)
+{
+    static const struct output plain = {0};
+    bool written = true, is_shown = false;
+    for (size_t i = 0; i < options->output_count || i == 0; i++) {
+        const struct output *output = options->output_count ? &options->outputs[i] : &plain;
+        const struct format *format = output->format ? output->format : format_named("text");
+        FILE *out = output_open(output->path, standard, report);
+        if (out)
+            format->render(out, report, options);
+        written &= output_close(out, output->path);
+        is_shown |= !output->path;
+    }
+    /* A status of 23 or 125 should never come without a word. */
+    if (!is_shown && (report->gate_failed || report->problems.count))
+        render_summary(stderr, report);
+    return written;
+}
+
+int pipeline_finish(struct report *report, const struct options *options, FILE *standard)
+{
+    gate_judge(report, options);
+    bool written = write_outputs(report, options, standard);
+    const char *trace_path = options->given[OPTION_TRACE];
+    if (trace_path) {
+        FILE *out = output_open(trace_path, standard, report);
+        if (out)
+            render_trace(out, report, options);
+        written &= output_close(out, trace_path);
+    }
+    if (!written || report->verdict == VERDICT_INCOMPLETE)
+        return STATUS_OWN_FAILURE;
+    return report->gate_failed ? (int)options->exit_code : 0;
+}
+
+bool pipeline_ended_badly(const struct report *report)
+{
+    FOR_EACH(process, report->processes)
+        if ((*process)->end != END_EXIT)
+            return true;
+    return false;
+}

@@ -1,0 +1,22 @@
+#include "formats.h"
+
+static const struct format formats[] = {
+    {"text", render_text},
+    {"json", render_json},
+};
+
+const struct format *format_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (option_name_is(formats[i].name, name))
+            return &formats[i];
+    return NULL;
+}
+
+const char *format_names(void)
+{
+    const char *names = formats[0].name;
+    for (size_t i = 1; i < COUNT_OF(formats); i++)
+        names = pool_format("%s, %s", names, formats[i].name);
+    return names;
+}

@@ -1,0 +1,21 @@
+/* One file for each format, and one line in formats.c. */
+#pragma once
+
+#include "options.h"
+
+#include <stdio.h>
+
+typedef void renderer(FILE *out, const struct report *report, const struct options *options);
+
+struct format {
+    const char *name;
+    renderer *render;
+};
+
+const struct format *format_named(const char *name);
+const char *format_names(void);
+
+renderer render_text, render_json, render_trace;
+
+/* The text report's last lines. */
+void render_summary(FILE *out, const struct report *report);

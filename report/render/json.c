@@ -1,0 +1,168 @@
+/* The format that scripts and baselines depend on: add to it, but never rename or remove. */
+#include "formats.h"
+#include "json_writer.h"
+#include "source.h"
+#include "wording.h"
+
+enum {
+    SCHEMA_VERSION = 1
+};
+
+static void put_frame(struct json *json, const char *key, const struct frame *frame)
+{
+    unsigned indented_depth = json->indented_depth;
+    json_open(json, key, '{');
+    json->indented_depth = 1;
+    json_put_string(json, "function", frame->function);
+    json_put_string(json, "file", frame->file);
+    json_put_optional(json, "line", frame->line, frame->line);
+    json_put_string(json, "module", frame->module);
+    json_put_optional(json, "offset", frame->module, frame->offset);
+    json_put_bool(json, "inlined", frame->inlined);
+    if (frame->language)
+        json_put_string(json, "language", frame->language);
+    json_close(json, '}');
+    json->indented_depth = indented_depth;
+}
+
+static void put_stack(struct json *json, const struct stack *stack)
+{
+    json_put_string(json, "call", stack->call);
+    put_frame(json, "site", stack_site(stack));
+    if (stack->holder)
+        put_frame(json, "holder", stack->holder);
+    json_open(json, "stack", '[');
+    for (size_t i = 0; i < stack->depth; i++)
+        put_frame(json, NULL, stack->frames[i]);
+    json_close(json, ']');
+}
+
+static void put_texts(struct json *json, const char *key, const char *const *texts, size_t count)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_put_string(json, NULL, texts[i]);
+    json_close(json, ']');
+}
+
+static void put_process(struct json *json, const struct process *process)
+{
+    json_open(json, NULL, '{');
+    json_put_number(json, "pid", (uint32_t)process->pid);
+    json_put_string(json, "host", process->host);
+    json_put_optional(json, "rank", process->rank >= 0, (uint64_t)process->rank);
+    put_texts(json, "command", process->command.items, process->command.count);
+    json_put_string(json, "end", end_names[process->end]);
+    json_put_number(json, "calls", process->calls);
+    json_put_string(json, "label", process->label);
+    json_put_number(json, "started_unix_ms", process->started_unix_ms);
+    json_put_number(json, "duration_ms", process->duration_ms);
+    json_close(json, '}');
+}
+
+static void put_total(struct json *json, const struct total *total)
+{
+    json_open(json, NULL, '{');
+    json_put_string(json, "type", total->type);
+    json_put_number(json, "created", total->created);
+    json_put_number(json, "retained", total->retained);
+    json_put_number(json, "released", total->released);
+    json_put_number(json, "live", total->live);
+    json_put_number(json, "peak", total->peak);
+    json_close(json, '}');
+}
+
+static void put_evidence(struct json *json, const struct finding *finding, bool is_verbose)
+{
+    json_open(json, "related", '[');
+    FOR_EACH(related, finding->related) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "relation", relations[related->relation].name);
+        put_stack(json, related->stack);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    if (!is_verbose)
+        return;
+    json_open(json, "history", '[');
+    FOR_EACH(step, finding->history) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "operation", role_names[step->role]);
+        json_put_number(json, "count", step->count);
+        json_put_number(json, "unmatched", step->unmatched);
+        put_stack(json, step->stack);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_shares(struct json *json, const struct finding *finding)
+{
+    json_open(json, "processes", '[');
+    FOR_EACH(share, finding->shares) {
+        json_open(json, NULL, '{');
+        json_put_number(json, "pid", (uint32_t)share->process->pid);
+        json_put_optional(json, "rank", share->process->rank >= 0, (uint64_t)share->process->rank);
+        json_put_string(json, "name", wording_process(share->process));
+        json_put_number(json, "count", share->count);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_finding(struct json *json, const struct finding *finding, bool is_verbose)
+{
+    static const char *const trends[] = {NULL, "plateau", "growing"};
+    json_open(json, NULL, '{');
+    json_put_string(json, "kind", kinds[finding->kind].name);
+    json_put_string(json, "severity", severity_names[finding_severity(finding)]);
+    json_put_string(json, "type", finding->type.name);
+    json_put_number(json, "count", finding->count);
+    json_put_number(json, "bytes", finding->bytes);
+    put_stack(json, finding->stack);
+    json_put_string(json, "source", source_line(stack_site(finding->stack)));
+    json_open(json, "pins", '[');
+    FOR_EACH(pin, finding->pins) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "type", pin->type);
+        json_put_number(json, "count", pin->count);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_put_bool(json, "growing", finding->trend == TREND_GROWING);
+    json_put_string(json, "trend", trends[finding->trend]);
+    json_put_number(json, "completed", finding->completed);
+    json_put_bool(json, "suppressed", finding->suppressed_by);
+    json_put_string(json, "fingerprint", finding->fingerprint);
+    json_put_string(json, "message", wording_headline(finding));
+    json_put_string(json, "help", wording_help(finding));
+    put_texts(json, "names", finding->names.items, finding->names.count);
+    put_evidence(json, finding, is_verbose);
+    put_shares(json, finding);
+    json_close(json, '}');
+}
+
+void render_json(FILE *out, const struct report *report, const struct options *options)
+{
+    struct json json = {out, .indented_depth = 2};
+    json_open(&json, NULL, '{');
+    json_put_number(&json, "schema", SCHEMA_VERSION);
+    json_put_string(&json, "verdict", verdict_names[report->verdict]);
+    json_put_bool(&json, "gate_failed", report->gate_failed);
+    json_open(&json, "processes", '[');
+    FOR_EACH(process, report->processes)
+        put_process(&json, *process);
+    json_close(&json, ']');
+    json_open(&json, "totals", '[');
+    FOR_EACH(total, report->totals)
+        put_total(&json, total);
+    json_close(&json, ']');
+    json.indented_depth = 4;
+    json_open(&json, "findings", '[');
+    FOR_EACH(finding, report->findings)
+        put_finding(&json, *finding, options->given[OPTION_VERBOSE]);
+    json_close(&json, ']');
+    put_texts(&json, "problems", report->problems.items, report->problems.count);
+    put_texts(&json, "notes", report->notes.items, report->notes.count);
+    json_close(&json, '}');
+}

@@ -1,0 +1,348 @@
+/* The report for people: the line to fix first, on one screen. */
+
+#include "formats.h"
+#include "source.h"
+#include "sparkline.h"
+#include "text.h"
+#include "wording.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    SHOWN_IN_FULL = 4,
+    SHOWN_AT_ALL = 12,
+    NOTES_SHOWN = 5,
+    CALLERS_SHOWN = 3,
+    CALLERS_WIDTH = 150,
+};
+
+struct page {
+    FILE *out;
+    bool has_colour;
+    bool is_verbose;
+    bool names_processes;
+};
+
+/* The findings at one site, summed into one. */
+struct fold {
+    struct finding sum;
+    LIST(const struct finding *) parts;
+    size_t rank;
+};
+
+typedef LIST(struct fold *) fold_list;
+
+static const char BOLD[] = "1", DIM[] = "2", BLUE[] = "1;34", PLAIN[] = "";
+static const char *const severity_colours[SEVERITY_COUNT] = {"1;31", "1;33", "1;36"};
+
+static PRINTF_LIKE(3, 4) void put(const struct page *page, const char *colour, const char *format,
+                                  ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_arguments(format, arguments);
+    va_end(arguments);
+    bool paints = page->has_colour && *colour;
+    if (paints)
+        fprintf(page->out, "\033[%sm", colour);
+    text_print_for_log(page->out, text);
+    if (paints)
+        fputs("\033[0m", page->out);
+    free(text);
+}
+
+static void end_line(const struct page *page)
+{
+    fputc('\n', page->out);
+}
+
+static void put_detail(const struct page *page, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    put(page, BOLD, "  %s", label);
+    put(page, PLAIN, " %s", text);
+    end_line(page);
+}
+
+static void put_source(const struct page *page, const struct frame *frame)
+{
+    const char *line = source_line(frame);
+    if (!line)
+        return;
+    put(page, BLUE, "%5u |", frame->line);
+    put(page, PLAIN, "     %s", line);
+    end_line(page);
+}
+
+static void put_site(const struct page *page, const struct frame *frame)
+{
+    put(page, BLUE, "  --> ");
+    put(page, PLAIN, "%s", wording_place(frame));
+    end_line(page);
+    put_source(page, frame);
+}
+
+static void put_whole_stack(const struct page *page, const struct stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        put(page, frame->is_foreign ? DIM : PLAIN, "      #%-2zu %s%s", i, wording_frame(frame),
+            frame->inlined ? " [inlined]" : "");
+        end_line(page);
+    }
+}
+
+static void put_callers(const struct page *page, const struct stack *stack,
+                        const struct frame *after)
+{
+    size_t i = stack->site, shown = 0, width = 0;
+    while (stack->frames[i] != after)
+        i++;
+    while (++i < stack->depth) {
+        if (stack->frames[i]->is_foreign)
+            continue;
+        const char *text = wording_frame(stack->frames[i]);
+        width += strlen(text);
+        if (shown == CALLERS_SHOWN || (shown && width > CALLERS_WIDTH)) {
+            put(page, DIM, ", ...");
+            break;
+        }
+        put(page, DIM, "%s%s", shown++ ? ", " : "      called from ", text);
+    }
+    if (shown)
+        end_line(page);
+}
+
+static void put_stack(const struct page *page, const struct stack *stack)
+{
+    const struct frame *holder = stack->holder;
+    put_site(page, stack_site(stack));
+    if (holder)
+        put_site(page, holder);
+    if (page->is_verbose)
+        put_whole_stack(page, stack);
+    else
+        put_callers(page, stack, holder ? holder : stack_site(stack));
+}
+
+static void put_related(const struct page *page, const struct related *related)
+{
+    const struct stack *stack = related->stack;
+    put(page, BOLD, "  %s", relations[related->relation].phrase);
+    put(page, PLAIN, " %s", stack->call);
+    if (related->relation == RELATION_SUSPECT || page->is_verbose) {
+        end_line(page);
+        put_stack(page, stack);
+        return;
+    }
+    put(page, PLAIN, " at %s", wording_place(stack_site(stack)));
+    end_line(page);
+    if (related->relation != RELATION_CREATED)
+        put_callers(page, stack, stack_site(stack));
+}
+
+static void put_history(const struct page *page, history steps)
+{
+    if (steps.count) {
+        put(page, BOLD, "  the history of one of them:");
+        end_line(page);
+    }
+    FOR_EACH(step, steps) {
+        const struct frame *holder = step->stack->holder;
+        put(page, PLAIN, "    %c%-9s %s at %s%s%s",
+            step->role == ROLE_LEND      ? ' '
+            : step->role == ROLE_RELEASE ? '-'
+                                         : '+',
+            step->role == ROLE_LEND ? "lent" : text_number(step->count), step->stack->call,
+            wording_place(stack_site(step->stack)), holder ? ", for " : "",
+            holder ? wording_place(holder) : "");
+        if (step->unmatched)
+            put(page, severity_colours[SEVERITY_ERROR], "  <- %s unmatched",
+                text_number(step->unmatched));
+        end_line(page);
+        if (!holder)
+            put_callers(page, step->stack, stack_site(step->stack));
+    }
+}
+
+static void put_headline(const struct page *page, const struct finding *finding)
+{
+    put(page, severity_colours[finding_severity(finding)], "%s:", kinds[finding->kind].name);
+    put(page, BOLD, " %s", wording_headline(finding));
+}
+
+static void put_trend(const struct page *page, const struct finding *finding)
+{
+    const char *shape = sparkline(finding->timeline, 8);
+    if (finding->trend != TREND_NONE)
+        put(page, PLAIN, "   %s%s%s", shape ? shape : "", shape ? " " : "",
+            finding->trend == TREND_GROWING ? "growing" : "plateau");
+    if (finding->baseline == BASELINE_NEW)
+        put(page, PLAIN, "   (new)");
+    else if (finding->baseline == BASELINE_GROWN)
+        put(page, PLAIN, "   (was %s)", text_number(finding->baseline_count));
+}
+
+static void put_fold(const struct page *page, const struct fold *fold)
+{
+    const struct finding *finding = &fold->sum;
+    put_headline(page, finding);
+    put_trend(page, finding);
+    end_line(page);
+    put_stack(page, finding->stack);
+    for (size_t i = 1; page->is_verbose && i < fold->parts.count; i++) {
+        put(page, DIM, "      and %s through", text_number(fold->parts.items[i]->count));
+        end_line(page);
+        put_whole_stack(page, fold->parts.items[i]->stack);
+    }
+    if (!page->is_verbose && fold->parts.count > 1) {
+        put(page, DIM, "      and through %s",
+            text_counted(fold->parts.count - 1, "other stack", "other stacks"));
+        end_line(page);
+    }
+    FOR_EACH(related, finding->related)
+        put_related(page, related);
+    if (page->is_verbose)
+        put_history(page, finding->history);
+    FOR_EACH(name, finding->names)
+        put_detail(page, "named:", *name);
+    put_detail(page, "keeps alive:", wording_pins(finding));
+    put_detail(page, "finished:", wording_completion(finding));
+    const struct process *process = finding->shares.items[0].process;
+    if (page->names_processes || process->label || process->rank >= 0)
+        put_detail(page, "in:", wording_processes(finding));
+    put_detail(page, "suppressed by:", finding->suppressed_by);
+    put_detail(page, "help:", wording_help(finding));
+    end_line(page);
+}
+
+static void add_to_fold(struct fold *fold, const struct finding *finding, struct map_entry **seen)
+{
+    struct finding *sum = &fold->sum;
+    if (!fold->parts.count) {
+        *sum = *finding;
+        sum->count = sum->bytes = sum->completed = sum->created = sum->baseline_count = 0;
+        sum->pins.count = sum->shares.count = 0;
+    }
+    APPEND(fold->parts, finding);
+    sum->count += sum->kind != KIND_LIMIT || !sum->count ? finding->count : 0;
+    sum->bytes += finding->bytes;
+    sum->completed += finding->completed;
+    sum->created += finding->created;
+    sum->baseline_count += finding->baseline_count;
+    FOR_EACH(share, finding->shares) {
+        void **slot = map_slot(seen, (uintptr_t)fold, (uintptr_t)share->process);
+        if (!*slot)
+            APPEND(sum->shares, *share);
+        *slot = fold;
+    }
+    /* Several stacks mostly pin the same parents, so the most that any one pins is shown. */
+    FOR_EACH(pin, finding->pins) {
+        finding_pin(sum, pin->type, 0);
+        FOR_EACH(known, sum->pins)
+            if (text_equal(known->type, pin->type) && known->count < pin->count)
+                known->count = pin->count;
+    }
+}
+
+static int compare_folds(const void *left_place, const void *right_place)
+{
+    const struct fold *left = *(struct fold *const *)left_place,
+                      *right = *(struct fold *const *)right_place;
+    int order = finding_compare(&left->sum, &right->sum);
+    return order ? order : ORDER(left->rank, right->rank);
+}
+
+static fold_list fold_by_site(const struct report *report, bool is_verbose)
+{
+    fold_list folds = {0};
+    struct map_entry *by_site = NULL, *seen = NULL;
+    FOR_EACH(item, report->findings) {
+        const struct finding *finding = *item;
+        bool matters = finding_is_open(finding) && finding_severity(finding) != SEVERITY_NOTE;
+        if (!matters && !finding->fails_gate && !is_verbose)
+            continue;
+        void **slot = map_slot(&by_site, finding_fold_key(finding), finding_is_open(finding));
+        if (!*slot) {
+            struct fold *fold = *slot = pool_allocate(1, sizeof *fold);
+            fold->rank = folds.count;
+            APPEND(folds, fold);
+        }
+        add_to_fold(*slot, finding, &seen);
+    }
+    SORT(folds, compare_folds);
+    return folds;
+}
+
+static void put_remarks(const struct page *page, const char *label, text_list remarks)
+{
+    for (size_t i = 0; i < remarks.count; i++) {
+        bool is_cut = i == NOTES_SHOWN && remarks.count > i + 1 && !page->is_verbose;
+        put(page, BOLD, "refaudit: %s: ", label);
+        put(page, PLAIN, "%s",
+            is_cut ? pool_format("and %zu more; see --verbose", remarks.count - i)
+                   : remarks.items[i]);
+        end_line(page);
+        if (is_cut)
+            return;
+    }
+}
+
+static struct page open_page(FILE *out, const struct report *report)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    return (struct page){.out = out,
+                         .has_colour = isatty(fileno(out)) && !(no_colour && *no_colour) &&
+                                       !text_equal(getenv("TERM"), "dumb"),
+                         .names_processes = report->processes.count > 1};
+}
+
+static void put_summary(const struct page *page, const struct report *report)
+{
+    put_remarks(page, "error", report->problems);
+    put(page, BOLD, "refaudit: %s", wording_summary(report));
+    end_line(page);
+}
+
+void render_summary(FILE *out, const struct report *report)
+{
+    struct page page = open_page(out, report);
+    put_summary(&page, report);
+}
+
+void render_text(FILE *out, const struct report *report, const struct options *options)
+{
+    struct page page = open_page(out, report);
+    page.is_verbose = options->given[OPTION_VERBOSE];
+    fold_list folds = fold_by_site(report, page.is_verbose);
+    for (size_t i = 0; i < folds.count; i++) {
+        const struct finding *finding = &folds.items[i]->sum;
+        if (i < SHOWN_IN_FULL || page.is_verbose) {
+            put_fold(&page, folds.items[i]);
+            continue;
+        }
+        if (i == SHOWN_AT_ALL) {
+            put(&page, DIM, "and %s; --verbose shows all",
+                text_counted(folds.count - i, "more site", "more sites"));
+            end_line(&page);
+            break;
+        }
+        put_headline(&page, finding);
+        put(&page, PLAIN, ", at %s", wording_place(stack_site(finding->stack)));
+        end_line(&page);
+    }
+    if (folds.count > SHOWN_IN_FULL && !page.is_verbose)
+        end_line(&page);
+    /* A run in which nothing happened gets one line, like a clean one. */
+    if (report->verdict == VERDICT_NOTHING_SEEN && report->notes.count == 1) {
+        put(&page, BOLD, "refaudit: %s", wording_summary(report));
+        put(&page, PLAIN, " (%s)", report->notes.items[0]);
+        end_line(&page);
+        return;
+    }
+    put_remarks(&page, "note", report->notes);
+    put_summary(&page, report);
+}

@@ -1,0 +1,38 @@
+/* Every operation in order, for those who want to count by hand. */
+#include "formats.h"
+#include "text.h"
+#include "wording.h"
+
+#include <inttypes.h>
+
+static uint64_t unix_ns(const struct operation *operation)
+{
+    return operation->process->started_unix_ms * 1000000 + operation->ns;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return ORDER(unix_ns(left), unix_ns(right));
+}
+
+void render_trace(FILE *out, const struct report *report, const struct options *options)
+{
+    (void)options;
+    SORT(report->operations, compare_times);
+    fputs("# seconds\tpid\tthread\toperation\ttype\thandle\tcount\tcall\tsite\n", out);
+    struct map_entry *places = NULL;
+    FOR_EACH(operation, report->operations) {
+        uint64_t ns = unix_ns(operation) - unix_ns(report->operations.items);
+        void **place = map_slot(&places, (uintptr_t)operation->stack, 0);
+        if (!*place)
+            *place = (void *)wording_place(stack_site(operation->stack));
+        fprintf(out, "%" PRIu64 ".%09" PRIu64 "\t%d\t%u\t%s\t", ns / 1000000000, ns % 1000000000,
+                operation->process->pid, operation->thread, role_names[operation->role]);
+        text_print(out, operation->type);
+        fprintf(out, "\t0x%" PRIx64 "\t%u\t", operation->address, operation->count);
+        text_print(out, operation->stack->call);
+        fputc('\t', out);
+        text_print(out, *place);
+        fputc('\n', out);
+    }
+}
