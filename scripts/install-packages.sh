@@ -1,0 +1,32 @@
+#!/bin/sh
+# Installs the Debian or Ubuntu packages for: demo (the default), test, or lint.
+set -eu
+
+packages="build-essential python3 uthash-dev libunwind-dev libdw-dev libelf-dev libiberty-dev
+    libjansson-dev ocl-icd-opencl-dev opencl-headers pocl-opencl-icd"
+for_tests="git clang python3-pytest python3-pytest-xdist libze-dev opencl-clhpp-headers libegl-dev
+    libgl-dev clinfo clpeak clblast-tests clfft-client ffmpeg python3-pyopencl"
+for_lint="clang-format clang-tidy shellcheck flake8 mypy"
+
+case "${1:-demo}" in
+demo) ;;
+test) packages="$packages $for_tests" ;;
+lint) packages="$packages $for_tests $for_lint" ;;
+*)
+    echo "usage: $0 [demo|test|lint]" >&2
+    exit 2
+    ;;
+esac
+
+absent=
+for package in $packages; do
+    dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+        absent="$absent $package"
+done
+[ -n "$absent" ] || exit 0
+
+as_root=
+[ "$(id -u)" = 0 ] || as_root=sudo
+$as_root apt-get update -qq
+# shellcheck disable=SC2086 # the list is meant to be split
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $absent

@@ -1,0 +1,29 @@
+#!/bin/sh
+# Run through `make lint`, which supplies the compiler flags.
+# shellcheck disable=SC2046,SC2086 # lists of files and flags are meant to be split
+set -eu
+
+files() {
+    git ls-files --cached --others --exclude-standard -- "$@"
+}
+
+tidy() {
+    pattern=$1
+    shift
+    files "$pattern" | xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- "$@" 2>&1 |
+        { ! grep -v 'warnings\? generated'; }
+}
+
+clang-format --dry-run --Werror $(files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu')
+shellcheck .ci/run $(files '*.sh' '*.bash')
+flake8 $(files '*.py')
+mypy --strict --cache-dir build/mypy $(files '*.py' ':!tests')
+
+${CC:-cc} -fsyntax-only -Werror $RECORDER_FLAGS $(files 'interpose/*.c')
+${CC:-cc} -fsyntax-only -Werror $REPORTER_FLAGS $(files 'report/*.c')
+
+tidy 'interpose/*.c' $RECORDER_FLAGS
+tidy 'report/*.c' $REPORTER_FLAGS
+for others in 'tests/*.c' 'tests/*.cpp' 'examples/*.c'; do
+    tidy "$others" -w -D_GNU_SOURCE -Itests/include -Iinclude -iquote report -iquote interpose
+done

@@ -1,0 +1,27 @@
+import os
+import sys
+
+import pytest
+
+from support.harness import BUILD, ROOT
+
+sys.path.insert(0, str(ROOT / "scripts"))
+
+
+@pytest.fixture(autouse=True)
+def private_environment(monkeypatch, tmp_path_factory):
+    """Gives each test its own TMPDIR, and PoCL as the only OpenCL driver."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("tmpdir")))
+    monkeypatch.setenv("OCL_ICD_VENDORS", os.environ.get("REFAUDIT_TEST_ICD",
+                                                         "/etc/OpenCL/vendors/pocl.icd"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "tests" / "cache"))
+    for name in ("REFAUDIT_OPTIONS", "REFAUDIT_RUN", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def pytest_unconfigure(config):
+    """Ends the output with the one line that CI reads."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors = (len(reporter.stats.get(k, [])) for k in ("passed", "failed", "error"))
+        print(f"{passed} passed, {failed + errors} failed")

@@ -1,0 +1,126 @@
+"""Builds test programs, and runs them under refaudit."""
+import fcntl
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+TESTS = ROOT / "tests"
+BUILD = ROOT / os.environ.get("REFAUDIT_BUILD", "build")
+REFAUDIT = BUILD / "refaudit"
+RECORDER = BUILD / "librefaudit.so"
+TOOLCHAINS = Path(os.environ.get("REFAUDIT_TOOLCHAINS", ROOT / ".toolchains"))
+SYSTEM_PYTHON = "/usr/bin/python3"
+OPENCL, LEVEL_ZERO = "-lOpenCL", "-lze_loader"
+SHARED = ("-shared", "-fPIC")
+
+
+def missing(reason):
+    """Skips, except in CI, where a missing dependency is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def need(program):
+    return shutil.which(program) or missing(f"{program} is not installed")
+
+
+def toolchain(name):
+    if not (TOOLCHAINS / name / "conda-meta").is_dir():
+        missing(f"needs micromamba, for scripts/install-toolchains.sh {name}")
+    return TOOLCHAINS / name
+
+
+def optional_toolchain(name):
+    """For those too large for CI."""
+    if not (TOOLCHAINS / name / "conda-meta").is_dir():
+        pytest.skip(f"needs micromamba, for scripts/install-toolchains.sh {name}")
+    return TOOLCHAINS / name
+
+
+def run(*command, env=None, check=False, timeout=300, **options):
+    variables = {k: str(v) for k, v in {**os.environ, **(env or {})}.items() if v is not None}
+    done = subprocess.run([str(word) for word in command], env=variables, timeout=timeout,
+                          capture_output=True, text=True, errors="replace", **options)
+    assert not check or done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
+    return done
+
+
+def build(source, *flags, name=None, compiler=None):
+    """Compiles a file under tests/ once for each set of flags, and returns the result."""
+    source = TESTS / source
+    compiler = compiler or ("g++" if source.suffix == ".cpp" else "gcc")
+    inputs = [source, *sorted(TESTS.glob("*/*.h")), *sorted(ROOT.glob("include/*"))]
+    stamp = repr([compiler, flags, name, [(path, path.stat().st_mtime_ns) for path in inputs]])
+    folder = BUILD / "tests" / hashlib.sha1(stamp.encode()).hexdigest()[:12]
+    folder.mkdir(parents=True, exist_ok=True)
+    output = folder / (name or source.stem + (".so" if "-shared" in flags else ""))
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not output.exists():
+            run(compiler, "-g", "-D_GNU_SOURCE", "-pthread", f"-I{TESTS}/include",
+                f"-I{ROOT}/include", source, "-o", output, *flags, check=True)
+    return output
+
+
+def level_zero_env(loader="debian", **more):
+    env = {"ZE_ENABLE_ALT_DRIVERS": build("drivers/level_zero.c", "-O2", *SHARED), **more}
+    if loader == "current":
+        env["LD_LIBRARY_PATH"] = toolchain("level-zero") / "lib"
+    return env
+
+
+def line_of(source, mark="fault"):
+    """The number of the line that ends in `<- mark`."""
+    lines = (TESTS / source).read_text().splitlines()
+    [number] = [n for n, line in enumerate(lines, 1) if re.search(rf"<- {mark}( \*/)?$", line)]
+    return number
+
+
+class Audit:
+    """One run of refaudit: its status and output, and its JSON report."""
+
+    def __init__(self, done, report):
+        self.status, self.stdout, self.stderr = done.returncode, done.stdout, done.stderr
+        self.report = report
+        self.verdict = report["verdict"]
+        self.processes = report["processes"]
+        self.findings = [f for f in report["findings"]
+                         if f["severity"] != "note" and not f["suppressed"]]
+        self.errors = [f for f in self.findings if f["severity"] == "error"]
+        self.totals = {total["type"]: total for total in report["totals"]}
+
+    def brief(self):
+        return [(f["kind"], f["count"], f["type"], f["site"]["line"]) for f in self.findings]
+
+    def assert_clean(self):
+        assert (self.verdict, self.status) == ("clean", 0), self.stderr
+
+
+def refaudit_json(command, options, operands, **how):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "report.json"
+        done = run(REFAUDIT, command, "--format=json", "--output", path, "--format=text", *options,
+                   "--", *operands, **how)
+        assert path.exists(), done.stderr
+        return Audit(done, json.loads(path.read_text()))
+
+
+def audit(*command, options=(), **how):
+    """Every audited test also checks each remembered stack against a fresh unwind."""
+    return refaudit_json("run", ["--verify-stacks", *options], command, **how)
+
+
+def report(*operands, options=(), **how):
+    return refaudit_json("report", options, operands, **how)
+
+
+def preloaded(*command, options=None, env=None, **how):
+    return run(*command, env={"LD_PRELOAD": RECORDER, "REFAUDIT_OPTIONS": options, **(env or {})},
+               **how)

@@ -1,0 +1,105 @@
+"""The API tables against the installed headers."""
+import re
+from pathlib import Path
+
+import pytest
+
+from api_table import TableError, read_table
+from support.harness import RECORDER, ROOT, run
+from support.headers import level_zero_tables, prototypes
+
+OPENCL_HEADERS = ["cl.h", "cl_ext.h", "cl_gl.h", "cl_egl.h"]
+# For each table: what to include, compiler flags, and the pattern of its functions' names.
+HEADERS = {
+    "opencl": ("".join(f"#include <CL/{name}>\n" for name in OPENCL_HEADERS),
+               ["-DCL_TARGET_OPENCL_VERSION=300"], r"cl[A-Z]\w+"),
+    "level_zero": ("#include <level_zero/ze_api.h>\n", [], r"ze[A-Z]\w+"),
+}
+# Functions whose only handles are root devices, which have no count.
+ROOT_DEVICES_ONLY = {"clGetDeviceIDs"}
+# The provisional command-buffer extension has changed these, so their entries fit both revisions.
+REVISED = re.compile(r"clCommand\w+KHR|clUpdateMutableCommandsKHR")
+
+
+def table(name):
+    return read_table(ROOT / "interpose" / "api" / f"{name}.api")
+
+
+def handle_type(api, c_type):
+    name = re.sub(r"(_ext|_exp)?_handle_t$|_t$|_id$|_khr$|_intel$", "", c_type)
+    name = {"ze_physical_mem": "ze_physical_memory"}.get(name, name)
+    return name if name in api.types else None
+
+
+def signature_mistakes(api, function, prototype):
+    if len(function.arguments) != len(prototype.parameters):
+        yield f"has {len(function.arguments)} arguments, not {len(prototype.parameters)}"
+    for argument, parameter in zip(function.arguments, prototype.parameters):
+        declared = handle_type(api, parameter.type)
+        is_indirect = argument.is_array or argument.role in ("new", "lend")
+        if declared and (declared != argument.type or is_indirect != bool(parameter.pointers)):
+            yield f"{parameter.name} is a {declared}{'*' * parameter.pointers}"
+        if argument.role in ("new", "lend", "status", "written") and not parameter.pointers:
+            yield f"{parameter.name} is not an output"
+        if argument.role in ("count", "bytes") and parameter.pointers:
+            yield f"{parameter.name} is not a number"
+        if parameter.type in ("float", "double") and not parameter.pointers:
+            yield f"{parameter.name} travels in a register that the entry code does not save"
+    if (handle_type(api, prototype.result.type) or function.result.type) != function.result.type:
+        yield f"returns a {prototype.result.type}"
+
+
+def mistakes(api, declared):
+    for name, prototype in declared.items():
+        types = [prototype.result.type] + [parameter.type for parameter in prototype.parameters]
+        if name in api.functions and not REVISED.fullmatch(name):
+            yield from (f"{name}: {m}" for m in signature_mistakes(api, api.functions[name], prototype))
+        elif name in api.functions or name in ROOT_DEVICES_ONLY:
+            continue
+        elif name not in api.plain:
+            yield f"{name} is missing"
+        elif any(handle_type(api, c_type) for c_type in types) and not REVISED.fullmatch(name):
+            yield f"{name} touches a handle, but is listed as plain"
+
+
+@pytest.mark.parametrize("name", HEADERS)
+def test_table_covers_the_headers(name):
+    declared = prototypes(*HEADERS[name])
+    assert len(declared) > 100
+    assert list(mistakes(table(name), declared)) == []
+
+
+@pytest.mark.parametrize("name", HEADERS)
+def test_deleting_any_entry_is_noticed(name):
+    api, declared = table(name), prototypes(*HEADERS[name])
+    for function in set(api.functions) & set(declared):
+        entry = api.functions.pop(function)
+        assert list(mistakes(api, {function: declared[function]})) == [f"{function} is missing"]
+        api.functions[function] = entry
+
+
+def test_level_zero_dispatch_tables_have_the_headers_order():
+    api = table("level_zero")
+    installed = level_zero_tables(Path("/usr/include/level_zero/ze_ddi.h").read_text())
+    assert len(installed) > 15
+    for getter, slots in installed.items():
+        assert api.tables[getter][:len(slots)] == slots
+
+
+def test_recorder_exports_only_what_it_intercepts():
+    exported = set(run("nm", "-D", "--defined-only", "-j", RECORDER).stdout.split())
+    tables = [read_table(path) for path in (ROOT / "interpose" / "api").iterdir()]
+    assert exported - {name for api in tables for name in api.functions} == {
+        "dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "__gmon_start__",
+        "__asan_default_options"}
+
+
+def test_recorder_links_only_the_c_library():
+    needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", RECORDER).stdout)
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+
+
+def test_mistake_in_a_table_names_its_line(tmp_path):
+    (tmp_path / "bad.api").write_text("api bad\n\nbadCreate(new bad_thing)\n")
+    with pytest.raises(TableError, match=r"bad.api:3: unknown type or role 'bad_thing'"):
+        read_table(tmp_path / "bad.api")
