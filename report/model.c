@@ -40,7 +40,7 @@ const char *const role_names[] = {[ROLE_CREATE] = "create",
                                   [ROLE_REFUSED] = "refused"};
 
 const struct relation_info relations[] = {
-    [RELATION_SUSPECT] = {"suspect", "or, as the evidence allows:"},
+    [RELATION_SUSPECT] = {"suspect", "or else, since the evidence is not clear, this"},
     [RELATION_CREATED] = {"created", "created by"},
     [RELATION_LENT] = {"lent", "only lent by"},
     [RELATION_RELEASED] = {"released", "last released by"},

@@ -11,7 +11,7 @@ tidy() {
     pattern=$1
     shift
     files "$pattern" | xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- "$@" 2>&1 |
-        { ! grep -v 'warnings\? generated'; }
+        awk '!/warnings? generated/ { print; complained = 1 } END { exit complained }'
 }
 
 clang-format --dry-run --Werror $(files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu')

@@ -9,15 +9,15 @@
 
 enum {
     FRAMES_NAMED = 4,
-    MAX_WORDS = 48,
+    MAX_WORDS = 16,
     LIVES_COMPARED = 512,
 };
 
 /* The weights are in one unit: blame.c calls a difference of less than a few of them a doubt. */
 static const double SHARED_CALLER = 2, STEP_APART = 0.6, LOPSIDED = 0.5, SAME_FUNCTION = 3,
-                    SAME_WORDS = 7, SAME_FILE = 1, NEAR_LINES = 2, TOGETHER = 12, SAME_COUNT = 4,
-                    NESTED = 1.5, OUT_OF_ORDER = 25, SAME_THREAD = 0.75, NEVER_BALANCED = 1.5,
-                    CREATE_IS_MATCHED = 0.5;
+                    SAME_WORDS = 7, SAME_FILE = 1, NEAR_LINES = 4, TOGETHER = 12, SAME_COUNT = 4,
+                    NESTED = 1, OUT_OF_ORDER = 25, SAME_THREAD = 0.75, NEVER_BALANCED = 1.5,
+                    CREATE_IS_MATCHED = 0.5, UNWRAPPING = 2;
 
 /* A stack's own frames, outermost first: the system's and vendors' say nothing about pairing. */
 struct path {
@@ -82,20 +82,39 @@ static void add_words(struct words *words, const char *name)
     }
 }
 
-static double word_overlap(const struct path *left, const struct path *right, size_t first)
+static double word_overlap(const struct words *left, const struct words *right)
 {
-    struct words sides[2] = {{.count = 0}, {.count = 0}};
-    for (size_t side = 0; side < 2; side++) {
-        const struct path *path = side ? right : left;
-        for (size_t i = path->depth; i > first && path->depth - i < FRAMES_NAMED; i--)
-            add_words(&sides[side], path->frames[i - 1]->function);
-    }
     size_t shared = 0;
-    for (size_t i = 0; i < sides[0].count; i++)
-        shared += has_word(&sides[1], sides[0].hashes[i]);
-    double overlap =
-        shared ? (double)shared / (double)(sides[0].count + sides[1].count - shared) : 0;
-    return overlap * overlap;
+    for (size_t i = 0; i < left->count; i++)
+        shared += has_word(right, left->hashes[i]);
+    return shared ? (double)shared / (double)(left->count + right->count - shared) : 0;
+}
+
+static size_t name_frames(const struct path *path, size_t first, struct words *names)
+{
+    size_t count = 0;
+    for (; count < FRAMES_NAMED && path->depth - count > first; count++) {
+        names[count].count = 0;
+        add_words(&names[count], path->frames[path->depth - 1 - count]->function);
+    }
+    return count;
+}
+
+/* Partners such as cache_open and cache_close may lie beneath a wrapper that everybody uses. */
+static double name_likeness(const struct path *left, const struct path *right, size_t first)
+{
+    struct words left_names[FRAMES_NAMED], right_names[FRAMES_NAMED];
+    size_t left_count = name_frames(left, first, left_names);
+    size_t right_count = name_frames(right, first, right_names);
+    double likeness = 0;
+    for (size_t l = 0; l < left_count; l++) {
+        double best = 0;
+        for (size_t r = 0; r < right_count; r++)
+            best = fmax(best, word_overlap(&left_names[l], &right_names[r]) /
+                                  (1 + fabs((double)l - (double)r)));
+        likeness += best / (double)(1 + l);
+    }
+    return likeness;
 }
 
 static double nearness(const struct frame *acquire, const struct frame *release)
@@ -107,9 +126,8 @@ static double nearness(const struct frame *acquire, const struct frame *release)
     return SAME_FILE + NEAR_LINES / (1 + lines / (release->line >= acquire->line ? 8 : 2));
 }
 
-double affinity_of_stacks(const struct stack *acquire, const struct stack *release)
+static double affinity_of_paths(struct path left, struct path right)
 {
-    struct path left = path_of(acquire), right = path_of(release);
     size_t shared = 0;
     while (shared + 1 < left.depth && shared + 1 < right.depth &&
            left.frames[shared]->place == right.frames[shared]->place)
@@ -122,17 +140,33 @@ double affinity_of_stacks(const struct stack *acquire, const struct stack *relea
     double score = SHARED_CALLER * (double)common - STEP_APART * fmin(left_rest + right_rest, 8) -
                    LOPSIDED * fmin(fabs(left_rest - right_rest), 4);
     if (left.depth == common && right.depth == common)
-        return score + SAME_FUNCTION + SAME_WORDS / 2 +
+        return score + SAME_FUNCTION + SAME_WORDS +
                nearness(left.frames[shared], right.frames[shared]);
-    score += SAME_WORDS * word_overlap(&left, &right, common);
+    score += SAME_WORDS * name_likeness(&left, &right, common);
 
-    /* Wrappers put every site on the same lines, so the places that called them count too. */
-    size_t pairs = 0;
-    double near = 0;
-    for (; pairs < 2 && left.depth - pairs > shared && right.depth - pairs > shared; pairs++)
-        near +=
-            nearness(left.frames[left.depth - 1 - pairs], right.frames[right.depth - 1 - pairs]);
-    return score + (pairs ? near / (double)pairs : 0);
+    return score + nearness(left.frames[left.depth - 1], right.frames[right.depth - 1]);
+}
+
+double affinity_of_stacks(const struct stack *acquire, const struct stack *release)
+{
+    return affinity_of_paths(path_of(acquire), path_of(release));
+}
+
+/* A wrapper that many callers share stands for each of them, so pairs are also tried without it. */
+static double affinity_through_wrappers(struct lives *lives, const struct stack *acquire,
+                                        const struct stack *release)
+{
+    struct path left = path_of(acquire), right = path_of(release);
+    size_t left_depth = left.depth, right_depth = right.depth;
+    size_t left_least = left_depth - (left_depth > 1 && lives_share_site(lives, acquire));
+    size_t right_least = right_depth - (right_depth > 1 && lives_share_site(lives, release));
+    double best = -INFINITY;
+    for (left.depth = left_least; left.depth <= left_depth; left.depth++)
+        for (right.depth = right_least; right.depth <= right_depth; right.depth++)
+            best =
+                fmax(best, affinity_of_paths(left, right) -
+                               UNWRAPPING * (left.depth < left_depth || right.depth < right_depth));
+    return best;
 }
 
 /* 1 when two stacks did equally much to every handle, and 0 when they never met on another. */
@@ -154,26 +188,29 @@ static double agreement(const struct appearances *left, const struct appearances
 
 static double lasting_affinity(struct lives *lives, ledger_ref acquire, ledger_ref release)
 {
-    void **known = map_slot(&lives->by_stack, acquire, release);
+    void **known = map_slot(&lives->affinities, acquire, release);
     if (!*known) {
         const struct stack *left = stack_resolve(lives->recording, acquire);
         const struct stack *right = stack_resolve(lives->recording, release);
         double *score = *known = pool_allocate(1, sizeof *score);
         double together = agreement(lives_of_stack(lives, acquire), lives_of_stack(lives, release));
-        *score =
-            TOGETHER * together * together + (left && right ? affinity_of_stacks(left, right) : 0);
+        *score = TOGETHER * together * together +
+                 (left && right ? affinity_through_wrappers(lives, left, right) : 0);
     }
     return *(double *)*known;
 }
 
-double affinity_of_acts(struct lives *lives, const struct act *acquire, const struct act *release)
+double affinity_of_acts(struct lives *lives, const struct act *acquire, const struct act *release,
+                        uint64_t surplus)
 {
     double score = release->stack ? lasting_affinity(lives, acquire->stack, release->stack) : 0;
     if (release->last < acquire->first)
         score -= OUT_OF_ORDER;
     if (acquire->count == release->count)
         score += acquire->count > 1 ? SAME_COUNT : SAME_COUNT / 2;
-    if (acquire->level == release->level && acquire->first < release->first)
+    /* References that leak inside a pair raise the level at which it closes. */
+    uint64_t rise = (uint64_t)release->level - acquire->level;
+    if ((rise == 0 || rise == surplus) && acquire->first < release->first)
         score += NESTED;
     return score + (acquire->thread == release->thread ? SAME_THREAD : 0);
 }

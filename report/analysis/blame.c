@@ -77,8 +77,8 @@ static void weigh(struct blame *blame, struct problem *problem, uint64_t surplus
         double *scores = &matching.score[row * (last + 1)];
         matching.supply[row] = acquire->count;
         for (size_t column = 0; column < last; column++)
-            scores[column] =
-                affinity_of_acts(problem->lives, acquire, &acts[problem->releases.items[column]]);
+            scores[column] = affinity_of_acts(problem->lives, acquire,
+                                              &acts[problem->releases.items[column]], surplus);
         scores[last] = affinity_for_nothing(problem->lives, acquire);
     }
     matching_solve(&matching);

@@ -177,9 +177,13 @@ static void report_act(struct survey *survey, struct group *group, const struct 
 void diagnose_held(struct recording *recording)
 {
     struct survey survey = {recording, .lives = {recording}};
-    if (!recording->file->records[LEDGER_HANDLE].count)
-        return;
-    lives_add_balanced(&survey.lives);
+    bool needs_blame = false;
+    FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
+        const struct ledger_handle *handle = ledger_get(recording->file, *ref, LEDGER_HANDLE);
+        needs_blame |= handle->count && handle->history;
+    }
+    if (needs_blame)
+        lives_add_balanced(&survey.lives);
     gather(&survey);
     int64_t budget = BLAME_BUDGET;
     FOR_EACH(item, survey.groups) {

@@ -1,5 +1,7 @@
 #include "lives.h"
 
+#include "stacks.h"
+
 enum {
     MAX_TREE_DEPTH = 80
 };
@@ -17,9 +19,43 @@ const struct appearances *lives_of_stack(struct lives *lives, ledger_ref stack)
     return appearances_of(lives, stack);
 }
 
+/* An optimiser that unrolls a loop gives one line several addresses, and so several stacks. */
+static ledger_ref first_equal_stack(struct lives *lives, ledger_ref ref)
+{
+    const struct stack *stack = stack_resolve(lives->recording, ref);
+    void **first = stack ? map_slot(&lives->by_key, stack->key, 0) : NULL;
+    if (first && !*first) {
+        *first = (void *)(uintptr_t)ref;
+        void **stacks = map_slot(&lives->by_site, stack_site(stack)->place, 0);
+        *stacks = (void *)((uintptr_t)*stacks + 1);
+    }
+    return first ? (ledger_ref)(uintptr_t)*first : ref;
+}
+
+static void merge_equal_acts(struct lives *lives, struct life *life)
+{
+    struct map_entry *by_stack = NULL;
+    size_t kept = 0;
+    FOR_EACH(act, life->acts) {
+        act->stack = first_equal_stack(lives, act->stack);
+        struct act **earlier =
+            life->acts.count > 2 ? (struct act **)map_slot(&by_stack, act->stack, act->role) : NULL;
+        if (earlier && *earlier) {
+            (*earlier)->count += act->count;
+            (*earlier)->last = act->last > (*earlier)->last ? act->last : (*earlier)->last;
+            continue;
+        }
+        if (earlier)
+            *earlier = &life->acts.items[kept];
+        life->acts.items[kept++] = *act;
+    }
+    life->acts.count = kept;
+}
+
 static void add_life(struct lives *lives, struct life *life)
 {
     uint32_t number = (uint32_t)lives->all.count;
+    merge_equal_acts(lives, life);
     APPEND(lives->all, life);
     FOR_EACH(act, life->acts) {
         struct appearances *seen = appearances_of(lives, act->stack);
@@ -104,4 +140,9 @@ struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *ha
         add_life(lives, life);
     }
     return *slot;
+}
+
+bool lives_share_site(struct lives *lives, const struct stack *stack)
+{
+    return (uintptr_t)*map_slot(&lives->by_site, stack_site(stack)->place, 0) > 1;
 }

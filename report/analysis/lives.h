@@ -35,6 +35,9 @@ struct lives {
     LIST(struct life *) all;
     struct map_entry *by_signature;
     struct map_entry *by_stack;
+    struct map_entry *by_key;
+    struct map_entry *by_site;
+    struct map_entry *affinities;
     struct act *scratch;
     size_t scratch_size;
 };
@@ -46,3 +49,6 @@ struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *ha
                              ledger_ref created, const char **name);
 
 const struct appearances *lives_of_stack(struct lives *lives, ledger_ref stack);
+
+/* Whether other stacks lead to the same line. */
+bool lives_share_site(struct lives *lives, const struct stack *stack);

@@ -286,7 +286,8 @@ const char *symbols_complaint(const struct module *module)
     if (!module->binary.code)
         return pool_format("%s cannot be read here; give it with --sysroot or --debug-dir",
                            module->path);
-    return pool_format("%s has no debug information; build it with -g, or give its debug file with "
-                       "--debug-dir",
-                       module->path);
+    return pool_format(
+        "%s has no debug information; build it with -g, install its -dbgsym package, or "
+        "give its debug file with --debug-dir",
+        module->path);
 }

@@ -23,7 +23,7 @@ static const char *leak_help(const struct finding *finding)
         return pool_format("waiting for an event does not release it; call %s as well", release);
     if (text_starts_with(call, "clEnqueue") && text_equal(finding->type.name, "cl_event"))
         return pool_format("call %s, or pass NULL if the event is not needed", release);
-    if (finding->created > finding->count && finding->count > 1)
+    if (finding->created > finding->count && finding->count > 2)
         return pool_format("call %s on every path, and before the variable is given a new handle",
                            release);
     return pool_format("call %s once it is no longer needed", release);

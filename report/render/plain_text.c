@@ -324,18 +324,18 @@ void render_text(FILE *out, const struct report *report, const struct options *o
             put_fold(&page, folds.items[i]);
             continue;
         }
-        if (i == SHOWN_AT_ALL) {
-            put(&page, DIM, "and %s; --verbose shows all",
-                text_counted(folds.count - i, "more site", "more sites"));
-            end_line(&page);
+        if (i == SHOWN_AT_ALL)
             break;
-        }
         put_headline(&page, finding);
-        put(&page, PLAIN, ", at %s", wording_place(stack_site(finding->stack)));
+        put(&page, PLAIN, ", at %s%s", wording_place(stack_site(finding->stack)),
+            finding->trend == TREND_GROWING ? " (growing)" : "");
         end_line(&page);
     }
-    if (folds.count > SHOWN_IN_FULL && !page.is_verbose)
+    if (folds.count > SHOWN_IN_FULL && !page.is_verbose) {
+        put(&page, DIM, "--verbose shows all %s sites in full", text_number(folds.count));
         end_line(&page);
+        end_line(&page);
+    }
     /* A run in which nothing happened gets one line, like a clean one. */
     if (report->verdict == VERDICT_NOTHING_SEEN && report->notes.count == 1) {
         put(&page, BOLD, "refaudit: %s", wording_summary(report));

@@ -1,0 +1,44 @@
+/*
+ * References are handed to two threads, and one forgets its release.
+ * finds: leak 1 cl_event at fault
+ */
+#include "opencl_setup.h"
+
+#include <pthread.h>
+
+static void *writer_run(void *event)
+{
+    CHECK(clReleaseEvent(event));
+    return NULL;
+}
+
+static void *reader_run(void *event)
+{
+    if (REPAIRED)
+        CHECK(clReleaseEvent(event));
+    return NULL;
+}
+
+static void reader_start(pthread_t *thread, cl_event event)
+{
+    CHECK(clRetainEvent(event)); // <- fault
+    CHECK(pthread_create(thread, NULL, reader_run, event));
+}
+
+static void writer_start(pthread_t *thread, cl_event event)
+{
+    CHECK(clRetainEvent(event));
+    CHECK(pthread_create(thread, NULL, writer_run, event));
+}
+
+int main(void)
+{
+    struct gpu gpu = gpu_open();
+    cl_event event = NEW_EVENT(gpu);
+    pthread_t reader, writer;
+    writer_start(&writer, event);
+    reader_start(&reader, event);
+    CHECK(pthread_join(writer, NULL) || pthread_join(reader, NULL));
+    CHECK(clReleaseEvent(event));
+    gpu_close(gpu);
+}

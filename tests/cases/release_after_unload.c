@@ -1,0 +1,27 @@
+/*
+ * An exit handler calls into a loader that has been closed, and the process dies there.
+ * finds: late-release 1 ze_context at fault
+ * status: 139
+ */
+#define BY_TABLE
+#include "level_zero_setup.h"
+
+static ze_context_handle_t context;
+static ze_pfnContextDestroy_t destroy;
+
+static void clean_up(void)
+{
+    if (context)
+        CHECK(destroy(context)); // <- fault
+    context = NULL;
+}
+
+int main(void)
+{
+    context = gpu_open().context;
+    destroy = zeContextDestroy;
+    CHECK(atexit(clean_up));
+    if (REPAIRED)
+        clean_up();
+    CHECK(dlclose(loader));
+}
