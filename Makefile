@@ -27,7 +27,7 @@ API_TABLES := $(sort $(wildcard interpose/api/*.api))
 GENERATED := $(addprefix $(BUILD)/generated/,api_ids.h api_exports.inc api_tables.c \
 	api_type_names.inc)
 
-.PHONY: all recorder test lint demo install dist clean
+.PHONY: all recorder test lint fuzz demo install dist clean
 all: $(BUILD)/librefaudit.so $(BUILD)/refaudit
 recorder: $(BUILD)/librefaudit.so
 
@@ -35,9 +35,13 @@ $(GENERATED) &: $(API_TABLES) scripts/generate_api.py scripts/api_table.py
 	@mkdir -p $(BUILD)/generated
 	$(PYTHON) -B scripts/generate_api.py $(BUILD)/generated $(API_TABLES)
 
+# CORE_FLAGS is for a sanitizer, which cannot instrument the code that runs while it starts up.
+START_UP_OBJECTS := $(addprefix $(BUILD)/interpose/,api.o dl_hooks.o elf_image.o loader.o rebinding.o)
+$(START_UP_OBJECTS): override CORE_FLAGS :=
+
 $(BUILD)/interpose/%.o: interpose/%.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(RECORDER_LTO) -MMD -c $< -o $@
+	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(CORE_FLAGS) $(RECORDER_LTO) -MMD -c $< -o $@
 
 $(BUILD)/interpose/%.o: interpose/%.S Makefile $(GENERATED)
 	@mkdir -p $(@D)
@@ -71,6 +75,17 @@ demo: all $(BUILD)/demo
 test: all
 	REFAUDIT_BUILD=$(BUILD) $(TEST_PYTHON) -B -m pytest -q -rsfE -n auto -p no:cacheprovider \
 		$(PYTEST_FLAGS) tests
+
+$(BUILD)/fuzz: tests/fuzz.c $(REPORTER_SOURCES) $(wildcard report/*.h report/*/*.h) | $(GENERATED)
+	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(REPORTER_FLAGS) -w \
+		$(filter-out report/main.c,$(filter %.c,$^)) $(REPORTER_LIBRARIES) -o $@
+
+FUZZ_READER ?= ledgers
+FUZZ_SECONDS ?= 600
+fuzz: $(BUILD)/fuzz
+	mkdir -p $(BUILD)/corpus/$(FUZZ_READER)
+	FUZZ_READER=$(FUZZ_READER) setarch -R $< -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
+		-artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$(FUZZ_READER) tests/samples/$(FUZZ_READER)
 
 lint: $(GENERATED)
 	RECORDER_FLAGS='$(RECORDER_FLAGS)' REPORTER_FLAGS='$(subst ',,$(REPORTER_FLAGS))' scripts/lint.sh

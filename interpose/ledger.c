@@ -20,6 +20,8 @@ enum {
     CURSOR_UNITS = 128,
     MAX_TEXT = 32 << 10,
     NS_PER_MS = 1000000,
+    /* Under a limit, the ledger leaves the rest to the program, which could not do without it. */
+    ADDRESS_SPACE_SHARE = 16,
 };
 
 char *ledger_granules[LEDGER_MAX_SIZE / GRANULE_SIZE];
@@ -67,6 +69,9 @@ static int map_granules(int descriptor, uint32_t count)
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)offset + size > limit.rlim_cur)
         return EFBIG;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 &&
+        (rlim_t)offset + size > limit.rlim_cur / ADDRESS_SPACE_SHARE)
+        return ENOMEM;
     int error;
     do
         error = posix_fallocate(descriptor, offset, (off_t)size);

@@ -59,13 +59,22 @@ static void take_pipe_away(const struct elf_image *image, const struct elf_impor
         elf_rebind(image, import->slot, (void *)probe_in_place_of_write);
 }
 
+/* valgrind would report our probing of addresses, and our searching of frames, as the program's. */
+static bool is_under_valgrind(void)
+{
+    return loader_has_image("vgpreload_core");
+}
+
+/* libunwind cleans up after a thread later than ThreadSanitizer does, which then crashes. */
+extern void __tsan_init(void) __attribute__((weak));
+
 static void load_libunwind(void)
 {
     static const char name[] = "libunwind.so.8";
     static uint8_t claimed;
     struct elf_image image;
-    /* A copy that the program uses is not ours to change; valgrind objects to the probing. */
-    if (__atomic_exchange_n(&claimed, 1, __ATOMIC_SEQ_CST) || loader_has_image("vgpreload_core") ||
+    /* A copy that the program uses is not ours to change. */
+    if (__atomic_exchange_n(&claimed, 1, __ATOMIC_SEQ_CST) || is_under_valgrind() || __tsan_init ||
         loader_has_image(name) || !loader_open_private(name, &image))
         return;
     elf_visit_imports(&image, true, take_pipe_away);
@@ -121,7 +130,8 @@ static void walk_with_libgcc(struct walk walk)
 
 void unwinder_walk(unwinder_visitor *visit, void *data)
 {
-    walk_with_libgcc((struct walk){visit, data, true});
+    if (!is_under_valgrind())
+        walk_with_libgcc((struct walk){visit, data, true});
 }
 
 struct collection {

@@ -64,7 +64,7 @@ def acquire_sites(trace, handles):
 
 def judge_swallowed(command, number):
     """Returns None past the last site; else whether the acquire is certain, and whether it is named."""
-    shim = build("programs/swallow_releases.c", "-O2", *SHARED)
+    shim = build("programs/swallow_releases.c", "-O2", *SHARED, "-Wl,--no-as-needed", OPENCL)
     with tempfile.TemporaryDirectory() as folder:
         done = preloaded(*command, options="trace=trace output=text verbose", cwd=folder,
                          env={"LD_PRELOAD": f"{shim}:{RECORDER}", "SWALLOW": number})

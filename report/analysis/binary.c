@@ -12,8 +12,15 @@
 
 struct candidate {
     Elf *elf;
+    int descriptor; /* stays open with the file, since libdw finds split debug files through it */
     uint64_t modified_unix_ns;
 };
+
+static void reject(struct candidate candidate)
+{
+    elf_end(candidate.elf);
+    close(candidate.descriptor);
+}
 
 static struct candidate open_elf(const char *path)
 {
@@ -21,16 +28,15 @@ static struct candidate open_elf(const char *path)
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return (struct candidate){0};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    Elf *elf = descriptor < 0 ? NULL : elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    if (elf_kind(elf) != ELF_K_ELF) {
-        elf_end(elf);
-        elf = NULL;
-    }
-    /* libdw needs the descriptor to find split debug files, so a usable file keeps it. */
-    if (!elf && descriptor >= 0)
-        close(descriptor);
-    return (struct candidate){elf, (uint64_t)status.st_mtim.tv_sec * 1000000000 +
-                                       (uint64_t)status.st_mtim.tv_nsec};
+    if (descriptor < 0)
+        return (struct candidate){0};
+    struct candidate candidate = {elf_begin(descriptor, ELF_C_READ_MMAP, NULL), descriptor,
+                                  (uint64_t)status.st_mtim.tv_sec * 1000000000 +
+                                      (uint64_t)status.st_mtim.tv_nsec};
+    if (elf_kind(candidate.elf) == ELF_K_ELF)
+        return candidate;
+    reject(candidate);
+    return (struct candidate){0};
 }
 
 static bool has_build_id(Elf *elf, const struct ledger_module *module)
@@ -65,7 +71,7 @@ static void try_code(struct binary *binary, const char *path, const struct ledge
                               ? !has_build_id(candidate.elf, module)
                               : candidate.modified_unix_ns != module->modified_unix_ns;
     if (binary->was_rebuilt) {
-        elf_end(candidate.elf);
+        reject(candidate);
         return;
     }
     binary->code = candidate.elf;
@@ -93,7 +99,7 @@ static void try_debug(struct binary *binary, const char *path, const struct ledg
                        ? has_build_id(candidate.elf, module)
                        : link_checksum && checksum(candidate.elf) == *link_checksum;
     if (!matches || !(binary->dwarf = open_dwarf(candidate.elf))) {
-        elf_end(candidate.elf);
+        reject(candidate);
         return;
     }
     binary->debug = candidate.elf;

@@ -1,0 +1,103 @@
+"""The program behaves as it does without refaudit."""
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.harness import (OPENCL, RECORDER, REFAUDIT, ROOT, SHARED, SYSTEM_PYTHON, audit, build,
+                             level_zero_env, line_of, need, preloaded, report, run)
+
+LEAK = "programs/leak_events.c"
+
+
+def test_dynamic_linker_gives_the_same_answers():
+    prober = build("programs/prober.c", *SHARED, "-Wl,-rpath,$ORIGIN/.")
+    shutil.copy(build("programs/empty.c", *SHARED), prober.with_name("libneighbour.so"))
+    program = build("programs/empty.c", "-Wl,--no-as-needed", prober)
+    native = run(program, check=True).stdout
+    assert "clCreateBuffer: absent, error" in native and "own search path: 1" in native
+    result = audit(program)
+    assert (result.stdout, result.status, result.verdict) == (native, 0, "nothing-seen")
+
+
+@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
+def test_errno_exceptions_cancellation_and_small_stacks(optimisation):
+    source = "programs/unharmed.cpp"
+    program = build(source, optimisation, OPENCL)
+    native = run(program, check=True).stdout
+    assert "errno kept: 1\ndlerror kept: 1\nunwound: 0\nthrown\nunwound: 0\ncancelled: 1" in native
+    result = audit(program)
+    assert (result.stdout, result.brief()) == (native, [("leak", 1, "cl_event", line_of(source))])
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_beside_address_sanitizer(compiler):
+    program = build(LEAK, "-fsanitize=address", OPENCL, compiler=need(compiler))
+    env = {"ASAN_OPTIONS": "detect_leaks=0"}
+    assert audit("setarch", "-R", program, 2, env=env).brief() == [("leak", 2, "cl_event", line_of(LEAK))]
+    assert "leak: 2 cl_event" in preloaded("setarch", "-R", program, 2, env=env).stderr
+
+
+def test_beside_valgrind():
+    program = build("cases/last_pool_missed.c", "-lze_loader")
+    result = audit(need("valgrind"), "-q", "--error-exitcode=9", program, env=level_zero_env())
+    assert (result.status, len(result.findings)) == (23, 1), result.stderr
+
+
+def test_beside_gdb():
+    result = audit(need("gdb"), "-batch", "-nx", "-ex", "break puts", "-ex", "run", "-ex", "continue",
+                   build(LEAK, OPENCL))
+    assert "exited normally" in result.stdout
+    assert result.brief() == [("leak", 1, "cl_event", line_of(LEAK))]
+
+
+def test_build_and_python_tests_are_undisturbed(tmp_path):
+    (tmp_path / "test_sum.py").write_text("import ctypes\ndef test_sum():\n    assert ctypes.CDLL(None).abs(-2) == 2\n")
+    commands = [["make", "-j2", "-C", ROOT, f"BUILD={tmp_path}/build", "CFLAGS=-O0", "RECORDER_LTO="],
+                [SYSTEM_PYTHON, "-B", "-m", "pytest", "-qq", "-p", "no:cacheprovider", tmp_path]]
+    for command in commands:
+        native = run(*command, env={"MAKEFLAGS": None}, check=True)
+        shutil.rmtree(tmp_path / "build", ignore_errors=True)
+        audited = run(REFAUDIT, "run", "--", *command, env={"MAKEFLAGS": None}, check=True)
+        assert sorted(audited.stdout.splitlines()) == sorted(native.stdout.splitlines())
+        assert audited.stderr.splitlines()[:-1] == native.stderr.splitlines()
+    assert list(Path(os.environ["TMPDIR"]).iterdir()) == []
+
+
+def test_preload_is_silent_without_a_call():
+    done = preloaded("sh", "-c", "echo a | cat")
+    assert (done.stdout, done.stderr, os.listdir(os.environ["TMPDIR"])) == ("a\n", "", [])
+
+
+def test_threads_that_release_each_others_events():
+    seconds = os.environ.get("REFAUDIT_STRESS_SECONDS", 3)
+    result = audit(build("programs/crossing_threads.c", "-O1", OPENCL), 64, seconds, options=["--verify-stacks=0"])
+    result.assert_clean()
+    total = result.totals["cl_event"]
+    assert total["released"] == 2 * total["created"] == 2 * total["retained"] > 1000
+    assert 257 <= total["peak"] <= 257 + 3 * 64
+
+
+def test_core_is_clean_under_thread_sanitizer(tmp_path):
+    run("make", "-s", "-C", ROOT, "recorder", f"BUILD={tmp_path}", "CORE_FLAGS=-fsanitize=thread -Wno-tsan",
+        "RECORDER_LTO=", "CFLAGS=-O1 -g", env={"MAKEFLAGS": None}, check=True)
+    program = build("programs/crossing_threads.c", "-O1", "-fsanitize=thread", OPENCL)
+    done = run("setarch", "-R", "env", f"LD_PRELOAD={tmp_path / RECORDER.name}", program, 8, 3,
+               env={"REFAUDIT_RUN": f"test:ledger-dir={tmp_path}"})
+    assert (done.returncode, done.stderr) == (0, "")
+    report(tmp_path).assert_clean()
+
+
+def test_aarch64_under_emulation(tmp_path):
+    compiler = need("aarch64-linux-gnu-gcc")
+    run("make", "-s", "-C", ROOT, "recorder", f"BUILD={tmp_path}", f"CC={compiler}", "RECORDER_LTO=",
+        "CFLAGS=-O1 -Werror", env={"MAKEFLAGS": None}, check=True)
+    loader = build("drivers/tiny_opencl.c", *SHARED, compiler=compiler)
+    emulate = [need("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu", "-E", f"LD_PRELOAD={tmp_path / RECORDER.name}"]
+    for source, arguments in ((LEAK, [1]), ("programs/looks_up.c", [loader])):
+        program = build(source, "-idirafter", "/usr/include", loader, compiler=compiler)
+        folder = tmp_path / program.name
+        folder.mkdir()
+        run(*emulate, program, *arguments, env={"REFAUDIT_RUN": f"test:ledger-dir={folder}"}, check=True)
+        assert report(folder).brief() == [("leak", 1, "cl_event", line_of(source))]
