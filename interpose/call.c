@@ -19,7 +19,7 @@ static THREAD_LOCAL struct {
 
 typedef uintptr_t word;
 
-static uintptr_t forward_with_stack(const struct binding *binding, const word *w)
+static SELDOM uintptr_t forward_with_stack(const struct binding *binding, const word *w)
 {
     /* Surplus arguments are harmless, but reading past the real ones could leave the stack. */
     word s[14];
@@ -158,7 +158,9 @@ static uintptr_t record(struct call *call, int *error_number, int entry_errno)
     return call->result;
 }
 
-uintptr_t call_enter(uintptr_t *words, uint32_t stub)
+/* With link-time optimisation, everything that is not marked COLD or SELDOM becomes one function.
+ */
+__attribute__((flatten)) uintptr_t call_enter(uintptr_t *words, uint32_t stub)
 {
     if (UNLIKELY(!own.error_number))
         own.error_number = &errno;

@@ -112,7 +112,7 @@ static COLD void reconcile(struct call *call, const struct effect *effect)
     }
 }
 
-static void apply_answer(struct call *call, const struct effect *effect)
+static SELDOM void apply_answer(struct call *call, const struct effect *effect)
 {
     const struct api_function *function = call->function;
     const char *answer = (const char *)call->words[effect->word];

@@ -31,7 +31,7 @@ void entry_points_wrap(const struct call *call, const char *name, void **functio
         note_unmodelled(call->function->api, name);
 }
 
-void entry_points_wrap_result(struct call *call)
+SELDOM void entry_points_wrap_result(struct call *call)
 {
     const struct api_function *getter = call->function;
     const char *name = (const char *)call_word(call, getter->name_word);
@@ -49,7 +49,7 @@ void entry_points_wrap_result(struct call *call)
  * as much as the version asked for. So the loader fills a scratch table, and only the slots that it
  * wrote are passed on.
  */
-uintptr_t entry_points_fill_table(const struct call *call)
+SELDOM uintptr_t entry_points_fill_table(const struct call *call)
 {
     const struct api_function *getter = call->function;
     void **table = (void **)call->words[getter->table_word];

@@ -61,7 +61,7 @@ static ledger_ref own_cell(struct thread *thread, ledger_ref gauge_ref, ledger_r
     return ref;
 }
 
-static __attribute__((noinline)) ledger_ref find_cell(struct thread *thread, ledger_ref gauge_ref)
+static SELDOM ledger_ref find_cell(struct thread *thread, ledger_ref gauge_ref)
 {
     const struct ledger_gauge *gauge = ledger_at(gauge_ref);
     ledger_ref total_gauge = gauge_of(NULL, gauge->head.tag);
@@ -71,16 +71,21 @@ static __attribute__((noinline)) ledger_ref find_cell(struct thread *thread, led
 
 struct ledger_cell *gauge_cell_of(struct thread *thread, ledger_ref gauge)
 {
-    ledger_ref *cached = &thread->cells[mix(gauge) % CELL_CACHE_SIZE];
-    if (UNLIKELY(!*cached || ((struct ledger_cell *)ledger_at(*cached))->gauge != gauge))
-        *cached = find_cell(thread, gauge);
-    return *cached ? ledger_at(*cached) : NULL;
+    struct cached_cell *cached = &thread->cells[gauge / 2 % CELL_CACHE_SIZE];
+    if (UNLIKELY(cached->gauge != gauge))
+        *cached = (struct cached_cell){gauge, find_cell(thread, gauge)};
+    return cached->cell ? ledger_at(cached->cell) : NULL;
 }
 
 struct ledger_cell *gauge_cell(struct thread *thread, struct ledger_stack *stack, unsigned type)
 {
+    if (!stack && LIKELY(thread->totals[type]))
+        return thread->totals[type];
     ledger_ref gauge = gauge_of(stack, type);
-    return gauge ? gauge_cell_of(thread, gauge) : NULL;
+    struct ledger_cell *cell = gauge ? gauge_cell_of(thread, gauge) : NULL;
+    if (!stack)
+        thread->totals[type] = cell;
+    return cell;
 }
 
 static uint32_t live_count(const struct ledger_gauge *gauge)
@@ -112,7 +117,7 @@ static COLD void take_sample(struct ledger_cell *cell)
     lock_drop(&gauge->lock);
 }
 
-static __attribute__((noinline)) void borrow_or_raise_peak(struct ledger_cell *own)
+static SELDOM void borrow_or_raise_peak(struct ledger_cell *own)
 {
     struct ledger_gauge *gauge = ledger_at(own->gauge);
     uint32_t taken = 0;

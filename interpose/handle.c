@@ -63,7 +63,7 @@ void handle_begin_finish(struct call *call, const struct effect *effect, uintptr
         call->finish = ADD(queue.record->extent.finishes.begun, 1);
 }
 
-void handle_note_progress(struct call *call, const struct effect *effect, uintptr_t address)
+SELDOM void handle_note_progress(struct call *call, const struct effect *effect, uintptr_t address)
 {
     struct ledger_handle *handle = index_lock(effect->type, address).record;
     if (!handle)
@@ -126,8 +126,8 @@ static COLD bool make_way(struct call *call, struct ledger_handle *handle)
 }
 
 /* Returns whether the create only adds to a handle that the program has already. */
-static bool joins_existing(struct call *call, const struct effect *effect,
-                           struct ledger_handle *handle, struct ledger_cell *total)
+static SELDOM bool joins_existing(struct call *call, const struct effect *effect,
+                                  struct ledger_handle *handle, struct ledger_cell *total)
 {
     if (effect->flags & EFFECT_SHOWN) {
         if (handle->flags & HANDLE_PREPAID) {
@@ -227,8 +227,11 @@ static bool release_last(struct call *call, struct ledger_handle *handle)
     site->site.ended_complete += (type_flags & TYPE_IS_COMPLETES) && family_is_complete(handle);
     end(handle, site);
     trace(call, handle, ROLE_RELEASE);
-    if (!(handle->flags & HANDLE_ADOPTED))
+    bool is_usual = !handle->history && site->usual_release == handle->last_release;
+    if (!is_usual && !(handle->flags & HANDLE_ADOPTED)) {
         history_keep_balanced(handle);
+        site->usual_release = handle->history ? 0 : handle->last_release;
+    }
     if (UNLIKELY(type_flags & TYPE_IS_CHILDREN_FIRST) && LOAD(handle->children) && !call->late)
         misuse_early_release(call, handle);
     if (UNLIKELY(settings.quarantine))
@@ -316,7 +319,7 @@ void handle_undo(struct call *call, const struct effect *effect, uintptr_t addre
     family_unlock(handle);
 }
 
-void handle_lend(struct call *call, unsigned type, uintptr_t address)
+SELDOM void handle_lend(struct call *call, unsigned type, uintptr_t address)
 {
     if (!index_peek(type, address).record || !stack_of(call))
         return;
@@ -331,7 +334,7 @@ void handle_lend(struct call *call, unsigned type, uintptr_t address)
     lock_drop(&handle->lock);
 }
 
-void handle_forget_if_dead(unsigned type, uintptr_t address)
+SELDOM void handle_forget_if_dead(unsigned type, uintptr_t address)
 {
     struct ledger_handle *handle = index_lock(type, address).record;
     if (!handle)

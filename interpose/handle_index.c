@@ -27,7 +27,8 @@ static PER_PROCESS struct shard shards[1 << SHARD_BITS];
 
 static inline uint64_t hash_of(uintptr_t address)
 {
-    return mix(mix(address));
+    /* Handles are aligned, and the shard comes from the top bits and the bucket from the bottom. */
+    return mix(address >> 4 ^ address << 60);
 }
 
 static inline struct shard *shard_of(uint64_t hash)
@@ -64,7 +65,7 @@ static inline struct found_handle search(uint64_t hash, unsigned type, uintptr_t
     return (struct found_handle){0};
 }
 
-static __attribute__((noinline)) struct found_handle search_locked(unsigned type, uintptr_t address)
+static SELDOM struct found_handle search_locked(unsigned type, uintptr_t address)
 {
     uint64_t hash = hash_of(address);
     lock_take(&shard_of(hash)->lock);
@@ -163,7 +164,7 @@ static bool enlarge(struct shard *shard)
     return true;
 }
 
-static struct found_handle insert(struct thread *thread, unsigned type, uintptr_t address)
+static SELDOM struct found_handle insert(struct thread *thread, unsigned type, uintptr_t address)
 {
     uint64_t hash = hash_of(address);
     struct shard *shard = shard_of(hash);

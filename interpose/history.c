@@ -102,7 +102,7 @@ static void visit_tree(ledger_ref ref, history_visitor *visit, void *data)
     }
 }
 
-void history_visit(const struct ledger_handle *handle, history_visitor *visit, void *data)
+SELDOM void history_visit(const struct ledger_handle *handle, history_visitor *visit, void *data)
 {
     visit_tree(handle->history, visit, data);
 }
@@ -117,7 +117,7 @@ static void free_tree(struct thread *thread, ledger_ref ref)
     }
 }
 
-void history_clear(struct thread *thread, struct ledger_handle *handle)
+SELDOM void history_clear(struct thread *thread, struct ledger_handle *handle)
 {
     ledger_ref root = handle->history;
     STORE(handle->history, 0);
@@ -197,7 +197,7 @@ static COLD void add_pattern(const struct ledger_handle *handle, uint64_t hash)
         write_pattern(handle, PATTERN_BALANCED);
 }
 
-void history_keep_balanced(const struct ledger_handle *handle)
+SELDOM void history_keep_balanced(const struct ledger_handle *handle)
 {
     if (LOAD(shared.pattern_count) == PATTERN_SLOTS / 2)
         return;

@@ -65,7 +65,7 @@ static struct image *remember(const struct elf_image *elf)
     return image ? image : &nowhere;
 }
 
-struct image *image_at(uintptr_t address)
+SELDOM struct image *image_at(uintptr_t address)
 {
     for (struct image *image = LOAD(images); image; image = image->next)
         if (image_holds(image, address))

@@ -146,7 +146,7 @@ static ledger_ref take_from(struct ledger_cursor *cursor, uint32_t units)
     return cursor->next - units;
 }
 
-ledger_ref ledger_allocate(struct ledger_cursor *cursor, size_t size)
+SELDOM ledger_ref ledger_allocate(struct ledger_cursor *cursor, size_t size)
 {
     uint32_t units = (uint32_t)((size + LEDGER_UNIT - 1) / LEDGER_UNIT);
     if (!cursor)

@@ -220,7 +220,7 @@ struct ledger_cell {
     uint32_t thread;
     uint32_t credit;
     uint32_t until_sample;
-    uint32_t reserved;
+    ledger_ref usual_release; /* the last to end a handle that had no other history */
     uint64_t created;
     uint64_t ended;
     union {

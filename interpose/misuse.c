@@ -112,8 +112,8 @@ static enum judgement judge(const struct ledger_handle *handle, enum ledger_misu
     return may_be_another && has_unseen_creates ? DOUBTFUL : GUILTY;
 }
 
-void misuse_stale(struct call *call, enum ledger_misuse_kind what, unsigned type, uintptr_t address,
-                  bool is_doubtful)
+SELDOM void misuse_stale(struct call *call, enum ledger_misuse_kind what, unsigned type,
+                         uintptr_t address, bool is_doubtful)
 {
     const struct ledger_handle *seen = index_peek(type, address).record;
     if (!seen || (handle_flags(seen) & HANDLE_ADOPTED) ||
@@ -133,7 +133,7 @@ void misuse_stale(struct call *call, enum ledger_misuse_kind what, unsigned type
     lock_drop(&handle->lock);
 }
 
-void misuse_late_release(struct call *call, unsigned type, uintptr_t address)
+SELDOM void misuse_late_release(struct call *call, unsigned type, uintptr_t address)
 {
     struct ledger_handle *handle = index_lock(type, address).record;
     accuse(call, record_for(call, MISUSE_LATE_RELEASE, type, handle), false);
@@ -141,12 +141,12 @@ void misuse_late_release(struct call *call, unsigned type, uintptr_t address)
         lock_drop(&handle->lock);
 }
 
-void misuse_early_release(struct call *call, struct ledger_handle *parent)
+SELDOM void misuse_early_release(struct call *call, struct ledger_handle *parent)
 {
     accuse(call, record_for(call, MISUSE_EARLY_RELEASE, parent->head.tag, parent), false);
 }
 
-void misuse_settle_doubts(struct call *call)
+SELDOM void misuse_settle_doubts(struct call *call)
 {
     const struct api_function *function = call->function;
     const int32_t *status_output = (const int32_t *)call_word(call, function->status_word);

@@ -29,7 +29,7 @@ static size_t capacity(void)
     return settings.quarantine + SLACK;
 }
 
-void quarantine_offer(struct call *call, struct ledger_handle *handle)
+SELDOM void quarantine_offer(struct call *call, struct ledger_handle *handle)
 {
     uint8_t type_flags = api_types[handle->head.tag].flags;
     call->ends_handle = true;
@@ -71,7 +71,7 @@ static void release_all_but(uint64_t kept)
     }
 }
 
-void quarantine_make_way(const struct call *call)
+SELDOM void quarantine_make_way(const struct call *call)
 {
     if (call->withheld)
         release_all_but(settings.quarantine);
@@ -79,7 +79,7 @@ void quarantine_make_way(const struct call *call)
         release_all_but(0);
 }
 
-void quarantine_flush(void)
+SELDOM void quarantine_flush(void)
 {
     if (settings.quarantine)
         release_all_but(0);

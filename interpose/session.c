@@ -96,7 +96,7 @@ bool session_start(void)
     return session_current();
 }
 
-void session_stop(enum ledger_trouble trouble, int error_number)
+SELDOM void session_stop(enum ledger_trouble trouble, int error_number)
 {
     if (!LOAD(session.has_ledger) || !__atomic_exchange_n(session_number, 0, __ATOMIC_SEQ_CST))
         return;
@@ -115,7 +115,7 @@ static bool is_noted(enum ledger_note_kind kind, const char *text)
     return false;
 }
 
-void session_note(enum ledger_note_kind kind, const char *text)
+SELDOM void session_note(enum ledger_note_kind kind, const char *text)
 {
     if (!session_current())
         return;

@@ -128,8 +128,8 @@ static void describe(const struct call *call, size_t count, struct ledger_stack 
     }
 }
 
-static __attribute__((noinline)) struct ledger_stack *
-capture_afresh(const struct call *call, uint32_t context, const struct ledger_stack *recalled)
+static SELDOM struct ledger_stack *capture_afresh(const struct call *call, uint32_t context,
+                                                  const struct ledger_stack *recalled)
 {
     struct thread *thread = call->thread;
     struct ledger_stack wanted = {.function = catalog_function(call->function)};

@@ -1,6 +1,7 @@
 /* What each thread keeps to itself, so that threads on different handles share nothing. */
 #pragma once
 
+#include "api.h"
 #include "ledger.h"
 #include "option_table.h"
 #include "stack_memo.h"
@@ -21,7 +22,11 @@ struct thread {
     uint32_t ignore_depth;
     struct memo_store memos;
     struct thread *next_idle;
-    ledger_ref cells[CELL_CACHE_SIZE];
+    struct ledger_cell *totals[TYPE_COUNT];
+    struct cached_cell {
+        ledger_ref gauge;
+        ledger_ref cell;
+    } cells[CELL_CACHE_SIZE];
     uintptr_t addresses[UNWIND_CAPACITY];
     uint64_t frames[2 * MAX_STACK_DEPTH];
 };

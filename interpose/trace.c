@@ -12,7 +12,8 @@ static uint64_t unique_time(void)
     return next;
 }
 
-void trace_add(const struct call *call, const struct ledger_handle *handle, enum ledger_role role)
+SELDOM void trace_add(const struct call *call, const struct ledger_handle *handle,
+                      enum ledger_role role)
 {
     ledger_ref ref = ledger_allocate(&call->thread->cursor, sizeof(struct ledger_trace));
     if (!ref)

@@ -6,7 +6,7 @@ packages="build-essential python3 uthash-dev libunwind-dev libdw-dev libelf-dev 
     libjansson-dev ocl-icd-opencl-dev opencl-headers pocl-opencl-icd"
 for_tests="git clang python3-pytest python3-pytest-xdist libze-dev opencl-clhpp-headers libegl-dev
     libgl-dev clinfo clpeak clblast-tests clfft-client ffmpeg python3-pyopencl python3-opencv
-    oclgrind valgrind gdb libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+    oclgrind heaptrack valgrind gdb libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 for_lint="clang-format clang-tidy shellcheck flake8 mypy"
 
 case "${1:-demo}" in
