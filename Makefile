@@ -27,7 +27,7 @@ API_TABLES := $(sort $(wildcard interpose/api/*.api))
 GENERATED := $(addprefix $(BUILD)/generated/,api_ids.h api_exports.inc api_tables.c \
 	api_type_names.inc)
 
-.PHONY: all recorder test lint bench fuzz demo install dist clean
+.PHONY: all recorder test lint bench fuzz demo install deb dist clean
 all: $(BUILD)/librefaudit.so $(BUILD)/refaudit
 recorder: $(BUILD)/librefaudit.so
 
@@ -58,6 +58,8 @@ $(BUILD)/librefaudit.so: $(RECORDER_OBJECTS)
 $(BUILD)/report/%.o: report/%.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(REPORTER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
+
+$(BUILD)/report/analysis/suppressions.o: report/analysis/stock.supp
 
 $(BUILD)/refaudit: $(REPORTER_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(REPORTER_LIBRARIES) -o $@
@@ -99,6 +101,20 @@ install: all
 	install -D -m 644 $(BUILD)/librefaudit.so "$(DESTINATION)/lib/librefaudit.so"
 	install -D -m 644 docs/refaudit.1 "$(DESTINATION)/share/man/man1/refaudit.1"
 	install -D -m 644 -t "$(DESTINATION)/share/doc/refaudit" README.md LICENSE docs/*.md
+	install -D -m 644 -t "$(DESTINATION)/include" include/*
+	install -D -m 644 -t "$(DESTINATION)/share/refaudit" integrations/pytest_refaudit.py \
+		docs/report.schema.json report/analysis/stock.supp examples/demo.c
+	install -D -m 644 -t "$(DESTINATION)/lib/cmake/refaudit" integrations/refaudit-config.cmake
+	sed 's/@VERSION@/$(VERSION)/' integrations/refaudit.pc.in > $(BUILD)/refaudit.pc
+	install -D -m 644 -t "$(DESTINATION)/share/pkgconfig" $(BUILD)/refaudit.pc
+	install -D -m 644 integrations/completions/refaudit.bash \
+		"$(DESTINATION)/share/bash-completion/completions/refaudit"
+	install -D -m 644 -t "$(DESTINATION)/share/zsh/vendor-completions" integrations/completions/_refaudit
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb
+	scripts/make-deb.sh $(BUILD)/deb $(VERSION) $(BUILD)
 
 dist:
 	@mkdir -p $(BUILD)

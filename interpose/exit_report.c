@@ -26,7 +26,9 @@ enum {
     RAW_FRAMES_SHOWN = 8,
 };
 
+static PER_PROCESS uint8_t lock;
 static char reporter[PATH_MAX];
+static char since[16]; /* a checkpoint, or empty at exit */
 
 /* Beside the library in a build folder, or in the bin of the prefix that holds it. */
 static bool find_reporter(void)
@@ -67,6 +69,7 @@ static int spawn_reporter(void *environment)
                          (char *)ledger_path(),
                          (char *)(settings.options ? settings.options : ""),
                          (char *)(settings.start_dir ? settings.start_dir : "."),
+                         since,
                          NULL};
     pid_t child;
     int status;
@@ -126,7 +129,7 @@ static int print_raw_report(void)
     return STATUS_OWN_FAILURE;
 }
 
-void exit_report(int status, const struct ledger_distress *distress)
+static int print_report(const struct ledger_distress *distress, const uint32_t *checkpoint)
 {
     /* With SIGPIPE blocked and then discarded, a closed stderr cannot kill the program. */
     sigset_t all, before, pipe_only, pending;
@@ -136,6 +139,8 @@ void exit_report(int status, const struct ledger_distress *distress)
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
+    lock_take(&lock);
+    snprintf(since, sizeof since, checkpoint ? "%u" : "%.0u", checkpoint ? *checkpoint : 0);
     int verdict = STATUS_OWN_FAILURE;
     if (distress)
         dprintf(STDERR_FILENO, "refaudit: incomplete: %s in %s: %s; nothing was checked\n",
@@ -144,13 +149,25 @@ void exit_report(int status, const struct ledger_distress *distress)
     else
         verdict = find_reporter() ? run_reporter() : print_raw_report();
 
+    lock_drop(&lock);
+
     sigemptyset(&pipe_only);
     sigaddset(&pipe_only, SIGPIPE);
     if (!sigismember(&pending, SIGPIPE))
         sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
     pthread_setcancelstate(cancel_state, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return verdict;
+}
 
+bool exit_report_since(uint32_t checkpoint)
+{
+    return print_report(NULL, &checkpoint) != 0;
+}
+
+void exit_report(int status, const struct ledger_distress *distress)
+{
+    int verdict = print_report(distress, NULL);
     /* glibc lets a handler exit again: it runs the remaining handlers, and flushes streams. */
     if (settings.sets_exit_code && verdict != 0 && (status & 0xff) == 0)
         exit(verdict);

@@ -10,6 +10,7 @@
 #include "trace.h"
 
 uint32_t handle_checkpoint;
+THREAD_LOCAL uint32_t handle_ignore_depth;
 static PER_PROCESS uint32_t early_callbacks[TYPE_COUNT];
 
 void handle_expect_early_callback(unsigned type, bool expected)
@@ -88,7 +89,7 @@ static inline void begin(struct call *call, struct ledger_handle *handle, struct
     handle->thread = (uint8_t)call->thread->number;
     handle->born_ms = ledger_now_ms();
     handle->checkpoint = LOAD(handle_checkpoint);
-    if (UNLIKELY(call->thread->ignore_depth))
+    if (UNLIKELY(handle_ignore_depth))
         handle_set(handle, HANDLE_IGNORED);
     BUMP(site->created, 1);
     gauge_raise(site);
@@ -207,7 +208,11 @@ void handle_adopt(struct call *call, unsigned type, uintptr_t address)
         }
         handle_clear(handle, HANDLE_AGED);
         gauge_total(site)->type.retained++;
+        uint32_t checkpoint = handle->checkpoint;
         begin(call, handle, site);
+        /* Taking a reference to a borrowed handle does not make it a new one. */
+        if (!(handle->flags & HANDLE_ADOPTED))
+            handle->checkpoint = checkpoint;
         trace(call, handle, ROLE_RETAIN);
     }
     lock_drop(&handle->lock);

@@ -8,6 +8,7 @@
 
 /* Stamped on each new handle; refaudit.h's checkpoints advance it. */
 extern uint32_t handle_checkpoint;
+extern THREAD_LOCAL uint32_t handle_ignore_depth;
 
 /* These run before the call is forwarded. They return whether they changed a count. */
 bool handle_retain(struct call *call, unsigned type, uintptr_t address);

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 #define OPTIONS_VARIABLE "REFAUDIT_OPTIONS"
-/* "ID:OPTIONS", set by `refaudit run`: use these options instead, and leave the report to it. */
+/* "ID:OPTIONS", set by `refaudit run`: these options come last; and leave the report to it. */
 #define RUN_VARIABLE "REFAUDIT_RUN"
 #define MAX_STACK_DEPTH 512
 #define MAX_QUARANTINE 1000000
@@ -28,7 +28,7 @@ enum {
 /* id, name, value (NULL for a switch), commands, help */
 /* clang-format off */
 #define OPTION_TABLE(X) \
-    X(FORMAT, "format", "F", FOR_GATE | FOR_DIFF, "text (default) or json") \
+    X(FORMAT, "format", "F", FOR_GATE | FOR_DIFF, "one of the formats below (default: text)") \
     X(OUTPUT, "output", "FILE", FOR_GATE | FOR_DIFF, "write the report here; repeat with --format for several") \
     X(VERBOSE, "verbose", NULL, FOR_GATE, "show whole stacks, notes and each handle's history") \
     X(MIN_COUNT, "min-count", "N", FOR_GATE | FOR_DIFF, "hide findings smaller than N") \
@@ -36,6 +36,11 @@ enum {
     X(EXIT_CODE, "exit-code", "N", FOR_GATE | FOR_RECORDER, "the status of a failed gate (default: 23)") \
     X(MAX_LIVE, "max-live", "TYPE=N", FOR_GATE, "fail when more than N handles of TYPE are held at once") \
     X(REQUIRE_CALLS, "require-calls", NULL, FOR_GATE, "fail when no call was seen") \
+    X(SUPPRESSIONS, "suppressions", "FILE", FOR_GATE | FOR_DIFF, "set aside the findings that its rules match; repeatable") \
+    X(NO_STOCK_SUPPRESSIONS, "no-stock-suppressions", NULL, FOR_GATE | FOR_DIFF | FOR_RECORDER, "also report what runtimes keep on purpose") \
+    X(GEN_SUPPRESSIONS, "gen-suppressions", NULL, FOR_GATE, "print rules that would suppress the findings") \
+    X(BASELINE, "baseline", "FILE", FOR_GATE, "an earlier JSON report; only new or grown findings fail") \
+    X(SOURCE_ROOT, "source-root", "DIR", FOR_GATE, "what SARIF and GitHub paths are relative to") \
     X(LEDGER_DIR, "ledger-dir", "DIR", FOR_RUN | FOR_RECORDER, "keep the ledgers here") \
     X(QUARANTINE, "quarantine", "N", FOR_RUN | FOR_RECORDER, "delay the last N final releases, to catch stale handles") \
     X(TRACE, "trace", "FILE", FOR_GATE | FOR_RECORDER, "also log every operation, in order") \

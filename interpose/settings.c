@@ -60,6 +60,12 @@ static void apply_option(const char *name, const char *value)
     }
 }
 
+static void apply_options(char *text)
+{
+    for (char *name, *value; text && (name = option_next(&text, &value));)
+        apply_option(name, value);
+}
+
 static int32_t mpi_rank(void)
 {
     static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
@@ -89,9 +95,12 @@ static void capture(void)
         settings.start_dir = getcwd(start_dir, sizeof start_dir);
     }
 
-    char *text = colon ? colon + 1 : copy_variable(OPTIONS_VARIABLE), *name, *value;
-    while (text && (name = option_next(&text, &value)))
-        apply_option(name, value);
+    apply_options(copy_variable(OPTIONS_VARIABLE));
+    if (colon) {
+        settings.options = colon + 1;
+        char *copy = copy_variable(RUN_VARIABLE);
+        apply_options(copy ? copy + (colon - run) + 1 : NULL);
+    }
 }
 
 void settings_capture(void)

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 struct settings {
-    const char *options;   /* REFAUDIT_OPTIONS as it was, or NULL */
+    const char *options;   /* as text, for the reporter; may be NULL */
     const char *run_id;    /* NULL unless `refaudit run` will report */
     const char *start_dir; /* NULL unless some path may be relative to it */
     const char *ledger_dir;

@@ -19,7 +19,6 @@ struct thread {
     struct ledger_cursor cursor;
     ledger_ref spare_entries;
     uint32_t spare_entry_count;
-    uint32_t ignore_depth;
     struct memo_store memos;
     struct thread *next_idle;
     struct ledger_cell *totals[TYPE_COUNT];

@@ -2,6 +2,7 @@
 #include "inputs.h"
 #include "outputs.h"
 #include "pipeline.h"
+#include "render/formats.h"
 #include "text.h"
 
 #include <unistd.h>
@@ -37,17 +38,36 @@ static void mention_kept_ledger(void)
     fputc('\n', stderr);
 }
 
+static int report_since(struct options *options, const char *ledger, const char *checkpoint)
+{
+    options->is_mid_run = option_number(checkpoint, 0, UINT32_MAX, &options->checkpoint);
+    options->failing_kinds = 1U << KIND_LEAK;
+    options->given[OPTION_BASELINE] = options->given[OPTION_TRACE] = NULL;
+    pipeline_prepare(options);
+    struct report report = {0};
+    pipeline_read(&report, options, (text_list){&ledger, 1});
+    pipeline_judge(&report, options);
+    report.unused_rules.count = 0;
+    bool has_failed = report.gate_failed || report.problems.count;
+    if (has_failed)
+        render_text(stderr, &report, options);
+    return has_failed;
+}
+
 int command_exit_report(char **arguments)
 {
     static struct options options;
     static char whole_lines[BUFSIZ];
     setvbuf(stderr, whole_lines, _IOFBF, sizeof whole_lines);
-    const char *ledger = ledger_to_mention = arguments[0];
+    const char *ledger = arguments[0], *checkpoint = arguments[3];
+    ledger_to_mention = *checkpoint ? NULL : ledger;
     atexit(mention_kept_ledger);
     if (chdir(arguments[2]) != 0)
         fail("%s, where the program started, is gone", arguments[2]);
     options = options_defaults(FOR_RUN);
     options_read_text(&options, arguments[1]);
+    if (*checkpoint)
+        return report_since(&options, ledger, checkpoint);
     pipeline_prepare(&options);
 
     struct report report = {0};

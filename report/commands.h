@@ -6,5 +6,6 @@
 int command_run(struct options *options);
 int command_report(struct options *options);
 
-/* What a hand-preloaded recorder starts at exit, with its ledger, options and first folder. */
+/* What a hand-preloaded recorder starts at exit, with its ledger, options, first folder and
+ * checkpoint. */
 int command_exit_report(char **arguments);

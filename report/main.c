@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "render/formats.h"
 #include "text.h"
 
 #include <string.h>
@@ -25,8 +26,8 @@ static int print_help(const struct command *only)
                    pool_format("%s [OPTIONS] %s", command->name, command->operands), command->help);
     puts("\noptions:");
     options_print_help(stdout, only ? only->id : ~0U);
-    puts("  --help, --version\n\n"
-         "LD_PRELOAD=librefaudit.so COMMAND works too, with " OPTIONS_VARIABLE
+    printf("  --help, --version\n\nformats: %s\n\n", format_names());
+    puts("LD_PRELOAD=librefaudit.so COMMAND works too, with " OPTIONS_VARIABLE
          "='name=value ...'.\n"
          "Exit status: the command's own if not 0; else 23 if the gate failed, 125 if refaudit "
          "did.");
@@ -50,6 +51,22 @@ static int run_command(const struct command *command, char **arguments)
     return command->run(&options);
 }
 
+/* CTest starts its memory checker as it would valgrind. */
+static int run_for_ctest(char **arguments, size_t count)
+{
+    static const char *const valgrind_only[] = {
+        "-q", "--tool=", "--leak-check=", "--show-reachable=", "--num-callers="};
+    char **translated = pool_allocate(count + 4, sizeof *translated), **next = translated;
+    *next++ = "--format=memcheck";
+    *next++ = pool_format("--output=%s", strchr(*arguments++, '=') + 1);
+    *next++ = "--format=text";
+    for (size_t i = 0; i < COUNT_OF(valgrind_only); i++)
+        arguments += text_starts_with(*arguments, valgrind_only[i]);
+    while (*arguments)
+        *next++ = *arguments++;
+    return run_command(&commands[0], translated);
+}
+
 int main(int count, char **arguments)
 {
     if (count < 2)
@@ -61,7 +78,9 @@ int main(int count, char **arguments)
         puts("refaudit " REFAUDIT_VERSION);
         return 0;
     }
-    if (text_equal(name, "exit-report") && count == 5)
+    if (text_starts_with(name, "--log-file="))
+        return run_for_ctest(arguments + 1, (size_t)count);
+    if (text_equal(name, "exit-report") && count == 6)
         return command_exit_report(arguments + 2);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (text_equal(name, commands[i].name))

@@ -227,6 +227,8 @@ struct report {
     LIST(struct operation) operations;
     text_list problems; /* why it is incomplete */
     text_list notes;
+    text_list fixed; /* since the baseline */
+    text_list unused_rules;
     struct map_entry *findings_by_key;
     struct map_entry *known_texts;
 };

@@ -35,7 +35,7 @@ struct options options_defaults(unsigned command)
         .command = command, .exit_code = 23, .failing_kinds = kinds_of_severity(SEVERITY_ERROR)};
 }
 
-static const char *known_type(const char *typed)
+const char *options_known_type(const char *typed)
 {
     for (size_t i = 0; i < COUNT_OF(handle_types); i++)
         if (strcasecmp(handle_types[i], typed) == 0)
@@ -71,7 +71,7 @@ static const char *add_failing(struct options *options, char *word)
 
 static const char *add_budget(struct options *options, char *word)
 {
-    struct budget budget = {known_type(strsep(&word, "=")), 0};
+    struct budget budget = {options_known_type(strsep(&word, "=")), 0};
     if (!option_number(word, 0, UINT32_MAX, &budget.most))
         return "needs TYPE=N, such as cl_event=1000";
     if (!budget.type)
@@ -88,7 +88,7 @@ static const char *add_budget(struct options *options, char *word)
 
 static const char *add_trace_type(struct options *options, char *word)
 {
-    const char *type = known_type(word);
+    const char *type = options_known_type(word);
     return type ? add_repeated(&options->trace_types, type) : "names no known handle type";
 }
 
@@ -145,6 +145,8 @@ static const char *interpret(struct options *options, enum option_id id, const c
         return add_each(options, value, add_budget);
     case OPTION_TRACE_TYPE:
         return add_each(options, value, add_trace_type);
+    case OPTION_SUPPRESSIONS:
+        return add_repeated(&options->suppression_files, value);
     case OPTION_DEBUG_DIR:
         return add_repeated(&options->debug_dirs, value);
     case OPTION_EXIT_CODE:
@@ -239,6 +241,16 @@ void options_read_arguments(struct options *options, char **arguments)
     *kept = NULL;
 }
 
+static void print_quoted(FILE *out, size_t id, const char *value)
+{
+    if (!value)
+        return;
+    fprintf(out, "%s='", table[id].name);
+    for (; *value; value++)
+        fputs(*value == '\'' ? "'\"'\"'" : (char[]){*value, '\0'}, out);
+    fputs("' ", out);
+}
+
 const char *options_for_recorder(const struct options *options)
 {
     char *text;
@@ -246,13 +258,14 @@ const char *options_for_recorder(const struct options *options)
     FILE *out = open_memstream(&text, &size);
     if (!out)
         fail("out of memory");
-    for (size_t id = 0; id < OPTION_COUNT; id++) {
-        if (!(table[id].commands & FOR_RECORDER) || !options->given[id])
-            continue;
-        fprintf(out, "%s='", table[id].name);
-        for (const char *c = options->given[id]; *c; c++)
-            fputs(*c == '\'' ? "'\"'\"'" : (char[]){*c, '\0'}, out);
-        fputs("' ", out);
+    for (size_t id = 0; id < OPTION_COUNT; id++)
+        if (table[id].commands & FOR_RECORDER)
+            print_quoted(out, id, options->given[id]);
+    /* For the reports that refaudit.h asks for, in whatever folder the program is by then. */
+    for (size_t i = 0; i < options->suppression_files.count; i++) {
+        char *path = realpath(options->suppression_files.items[i], NULL);
+        print_quoted(out, OPTION_SUPPRESSIONS, path);
+        free(path);
     }
     fclose(out);
     const char *pooled = pool_text(text);

@@ -33,11 +33,14 @@ struct options {
     size_t output_count;
     struct budget budgets[MAX_REPEATS];
     size_t budget_count;
+    struct repeated suppression_files;
     struct repeated debug_dirs;
     struct repeated trace_types;
     unsigned failing_kinds; /* a bit for each */
     uint64_t exit_code;
     uint64_t min_count;
+    bool is_mid_run; /* what was created since the checkpoint, and is held, counts as leaked */
+    uint64_t checkpoint;
     char **operands;
 };
 
@@ -52,5 +55,8 @@ const char *options_try_text(struct options *options, const char *text);
 
 /* The options that the recorder needs, in the syntax of REFAUDIT_OPTIONS. */
 const char *options_for_recorder(const struct options *options);
+
+/* A handle type's proper name, or NULL. */
+const char *options_known_type(const char *typed);
 
 void options_print_help(FILE *out, unsigned commands);

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+static struct allowances allowances;
+
 static void check_folder(const char *option, const char *path)
 {
     struct stat status;
@@ -29,6 +31,8 @@ void pipeline_prepare(const struct options *options)
     for (size_t i = 0; i < options->output_count; i++)
         output_check(options->outputs[i].path);
     output_check(options->given[OPTION_TRACE]);
+    check_folder("source-root", options->given[OPTION_SOURCE_ROOT]);
+    allowances = gate_read_allowances(options);
 }
 
 void pipeline_read(struct report *report, const struct options *options, text_list ledgers)
@@ -57,25 +61,34 @@ static bool write_outputs(const struct report *report, const struct options *opt
                           FILE *standard)
 {
     static const struct output plain = {0};
-    bool written = true, is_shown = false;
+    bool written = true, is_shown = false, owes_rules = options->given[OPTION_GEN_SUPPRESSIONS];
     for (size_t i = 0; i < options->output_count || i == 0; i++) {
         const struct output *output = options->output_count ? &options->outputs[i] : &plain;
-        const struct format *format = output->format ? output->format : format_named("text");
+        const struct format *format =
+            output->format ? output->format : format_named(owes_rules ? "suppressions" : "text");
+        owes_rules &= format->render != render_rules;
         FILE *out = output_open(output->path, standard, report);
         if (out)
             format->render(out, report, options);
         written &= output_close(out, output->path);
         is_shown |= !output->path;
     }
+    if (owes_rules)
+        render_rules(stdout, report, options);
     /* A status of 23 or 125 should never come without a word. */
     if (!is_shown && (report->gate_failed || report->problems.count))
         render_summary(stderr, report);
     return written;
 }
 
+void pipeline_judge(struct report *report, const struct options *options)
+{
+    gate_judge(report, options, &allowances);
+}
+
 int pipeline_finish(struct report *report, const struct options *options, FILE *standard)
 {
-    gate_judge(report, options);
+    pipeline_judge(report, options);
     bool written = write_outputs(report, options, standard);
     const char *trace_path = options->given[OPTION_TRACE];
     if (trace_path) {

@@ -64,6 +64,16 @@ void text_print_for_log(FILE *out, const char *text)
     text_print(out, text);
 }
 
+void text_escape_as_entity(FILE *out, char character)
+{
+    fprintf(out, "&#%d;", character);
+}
+
+void text_print_markup(FILE *out, const char *text)
+{
+    text_print_escaped(out, text, "<>&\"'", text_escape_as_entity);
+}
+
 bool text_equal(const char *left, const char *right)
 {
     return left == right || (left && right && strcmp(left, right) == 0);

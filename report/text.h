@@ -23,6 +23,11 @@ void text_print(FILE *out, const char *text);
 /* Also defuses what a CI system would take for a command in the middle of a log line. */
 void text_print_for_log(FILE *out, const char *text);
 
+/* For XML and HTML. */
+void text_print_markup(FILE *out, const char *text);
+
+void text_escape_as_entity(FILE *out, char character);
+
 bool text_equal(const char *left, const char *right);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

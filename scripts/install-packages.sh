@@ -1,20 +1,24 @@
 #!/bin/sh
-# Installs the Debian or Ubuntu packages for: demo (the default), test, or lint.
+# Installs the Debian or Ubuntu packages for: build, demo (the default), test, or lint.
 set -eu
 
 packages="build-essential python3 uthash-dev libunwind-dev libdw-dev libelf-dev libiberty-dev
-    libjansson-dev ocl-icd-opencl-dev opencl-headers pocl-opencl-icd"
+    libjansson-dev"
+for_demo="ocl-icd-opencl-dev opencl-headers pocl-opencl-icd"
 for_tests="git clang python3-pytest python3-pytest-xdist libze-dev opencl-clhpp-headers libegl-dev
     libgl-dev clinfo clpeak clblast-tests clfft-client ffmpeg python3-pyopencl python3-opencv
-    oclgrind heaptrack valgrind gdb libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+    oclgrind heaptrack valgrind gdb libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    cmake meson pkg-config jq libgtest-dev openmpi-bin libopenmpi-dev python3-jsonschema
+    python3-junitparser python3-yaml"
 for_lint="clang-format clang-tidy shellcheck flake8 mypy"
 
 case "${1:-demo}" in
-demo) ;;
-test) packages="$packages $for_tests" ;;
-lint) packages="$packages $for_tests $for_lint" ;;
+build) ;;
+demo) packages="$packages $for_demo" ;;
+test) packages="$packages $for_demo $for_tests" ;;
+lint) packages="$packages $for_demo $for_tests $for_lint" ;;
 *)
-    echo "usage: $0 [demo|test|lint]" >&2
+    echo "usage: $0 [build|demo|test|lint]" >&2
     exit 2
     ;;
 esac

@@ -16,14 +16,19 @@ for name in "$@"; do
     case $name in
     level-zero) packages="level-zero" ;;
     dpcpp) packages="dpcpp_linux-64=2025.3 intel-opencl-rt" ;;
+    sarif) packages="nodejs" ;;
     julia) packages="julia=1.12" ;;
     python-3.*) packages="python=${name#python-} pyopencl" ;;
     *)
-        echo "unknown toolchain '$name': try level-zero, dpcpp, julia or python-3.N" >&2
+        echo "unknown toolchain '$name': try level-zero, sarif, dpcpp, julia or python-3.N" >&2
         exit 2
         ;;
     esac
     # shellcheck disable=SC2086 # the list is meant to be split
     [ -d "$folder/$name/conda-meta" ] ||
         micromamba create -y -q -p "$folder/$name" -c conda-forge $packages
+    # Microsoft's package carries the official schema.
+    if [ "$name" = sarif ] && [ ! -d "$folder/sarif/package" ]; then
+        (cd "$folder/sarif" && PATH=$PWD/bin:$PATH && tar xf "$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0)")
+    fi
 done

@@ -17,7 +17,7 @@ tidy() {
 clang-format --dry-run --Werror $(files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu')
 shellcheck .ci/run $(files '*.sh' '*.bash')
 flake8 $(files '*.py')
-mypy --strict --cache-dir build/mypy $(files '*.py' ':!tests')
+mypy --strict --ignore-missing-imports --cache-dir build/mypy $(files '*.py' ':!tests')
 
 ${CC:-cc} -fsyntax-only -Werror $RECORDER_FLAGS $(files 'interpose/*.c')
 ${CC:-cc} -fsyntax-only -Werror $REPORTER_FLAGS $(files 'report/*.c')

@@ -108,7 +108,7 @@ def measure_scale():
         print(f"{held:,} live handles, 10,000 stacks: {added / held:.0f} bytes each; report in {seconds:.2f} s "
               f"and {memory >> 20} MiB; as JSON {as_json:.2f} s", flush=True)
         clear_scratch()
-    for seconds in (0.05, 8):
+    for seconds in (0.05, 12):
         done = run(*loop("create", api="ze")[:-1], seconds, env={**env, **RECORDING})
         size = sum(path.stat().st_size for path in scratch.iterdir())
         print(f"after {2 * int(done.stdout.split()[-1]):,} balanced calls the ledger has {size >> 10} KiB")

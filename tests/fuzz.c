@@ -3,15 +3,17 @@
 #include "analysis/gate.h"
 #include "render/formats.h"
 #include "text.h"
+#include "user_file.h"
 
 #include <string.h>
 
-static void render_all(struct report *report, const struct options *options)
+static void render_all(struct report *report, const struct options *options,
+                       const struct allowances *allowances)
 {
     static FILE *nowhere;
     if (!nowhere)
         nowhere = fopen("/dev/null", "w");
-    gate_judge(report, options);
+    gate_judge(report, options, allowances);
     char *names = pool_text(format_names()), *name;
     while ((name = strsep(&names, ", ")))
         if (*name)
@@ -31,7 +33,27 @@ static void fuzz_ledger(const uint8_t *data, size_t size)
     if (!ledger_file_index(&file, size))
         diagnose(&report, &file, &options);
     ledger_file_free(&file);
-    render_all(&report, &options);
+    render_all(&report, &options, &(struct allowances){0});
+}
+
+static void fuzz_allowances(const uint8_t *data, size_t size, bool is_baseline)
+{
+    static const struct frame frame = {"solve", "/src/solver.c", "/bin/solver", .line = 7},
+                              *frames[] = {&frame};
+    static const struct stack stack = {"clCreateBuffer", "opencl", .frames = frames, .depth = 1};
+    struct options options = options_defaults(FOR_REPORT);
+    struct allowances allowances = {0};
+    struct report report = {.calls = 1};
+    struct process process = {.host = "", .label = size % 2 ? "solve" : NULL};
+    char *text;
+    if (user_file_decode((const char *)data, size, &text) ||
+        (is_baseline ? baseline_parse(&allowances.baseline, text, "fuzz")
+                     : suppressions_parse(&allowances.rules, text, "fuzz")))
+        return;
+    APPEND(report.processes, &process);
+    report_add(&report, &process, KIND_LEAK,
+               &(struct handle_type){"cl_mem", "opencl", "clReleaseMemObject"}, &stack, 2);
+    render_all(&report, &options, &allowances);
 }
 
 static void fuzz_options(const uint8_t *data, size_t size)
@@ -52,6 +74,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         fuzz_ledger(data, size);
     else if (text_equal(reader, "options"))
         fuzz_options(data, size);
+    else if (text_equal(reader, "baselines") || text_equal(reader, "suppressions"))
+        fuzz_allowances(data, size, text_equal(reader, "baselines"));
     else
         fail("FUZZ_READER must name a folder in tests/samples");
     pool_release();

@@ -91,7 +91,7 @@ def test_recorder_exports_only_what_it_intercepts():
     tables = [read_table(path) for path in (ROOT / "interpose" / "api").iterdir()]
     assert exported - {name for api in tables for name in api.functions} == {
         "dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "__gmon_start__",
-        "__asan_default_options"}
+        "__asan_default_options", "refaudit_control"}
 
 
 def test_recorder_links_only_the_c_library():

@@ -7,7 +7,7 @@
 void diagnose(struct report *report, struct ledger_file *file, const struct options *options);
 
 /* leak and live. Runs first, since it counts each site's live handles. */
-void diagnose_held(struct recording *recording);
+void diagnose_held(struct recording *recording, const struct options *options);
 
 /* hoard, released-at-exit and limit. */
 void diagnose_sites(struct recording *recording, const struct options *options);

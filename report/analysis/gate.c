@@ -10,8 +10,27 @@ static void hide_small(struct report *report, uint64_t least)
     report->findings.count = kept;
 }
 
-void gate_judge(struct report *report, const struct options *options)
+struct allowances gate_read_allowances(const struct options *options)
 {
+    struct allowances allowances = {0};
+    const char *mistake = NULL, *baseline = options->given[OPTION_BASELINE];
+    for (size_t i = 0; !mistake && i < options->suppression_files.count; i++)
+        mistake = suppressions_read(&allowances.rules, options->suppression_files.items[i]);
+    if (!mistake && baseline)
+        mistake = baseline_read(&allowances.baseline, baseline);
+    if (mistake)
+        fail("%s", mistake);
+    if (!options->given[OPTION_NO_STOCK_SUPPRESSIONS])
+        suppressions_add_stock(&allowances.rules);
+    return allowances;
+}
+
+void gate_judge(struct report *report, const struct options *options,
+                const struct allowances *allowances)
+{
+    suppressions_apply(allowances->rules, report);
+    if (allowances->baseline.is_given)
+        baseline_apply(&allowances->baseline, report);
     hide_small(report, options->min_count);
     report_sort(report);
 

@@ -28,6 +28,7 @@ struct group {
 
 struct survey {
     struct recording *recording;
+    const struct options *options;
     struct lives lives;
     struct map_entry *by_key;
     struct map_entry *seen_parents;
@@ -82,7 +83,7 @@ static void gather(struct survey *survey)
     struct group **plain = allocate(recording->file->units / 2 + 1, sizeof(struct group *));
     FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
         const struct ledger_handle *handle = ledger_get(recording->file, *ref, LEDGER_HANDLE);
-        if (!handle->count)
+        if (!handle->count || handle->checkpoint < survey->options->checkpoint)
             continue;
         bool is_plain =
             !handle->history && ledger_get(recording->file, handle->gauge, LEDGER_GAUGE);
@@ -140,7 +141,9 @@ static void report_act(struct survey *survey, struct group *group, const struct 
         return;
     }
     enum finding_kind kind =
-        process->end == END_EXIT && !process->is_incomplete ? KIND_LEAK : KIND_LIVE;
+        (process->end == END_EXIT || survey->options->is_mid_run) && !process->is_incomplete
+            ? KIND_LEAK
+            : KIND_LIVE;
     struct finding *finding =
         report_add(recording->report, process, kind, group->site->type, stack, group->count);
     stack_explain_gaps(recording, act->stack);
@@ -174,9 +177,9 @@ static void report_act(struct survey *survey, struct group *group, const struct 
     *has_site = finding;
 }
 
-void diagnose_held(struct recording *recording)
+void diagnose_held(struct recording *recording, const struct options *options)
 {
-    struct survey survey = {recording, .lives = {recording}};
+    struct survey survey = {recording, options, .lives = {recording}};
     bool needs_blame = false;
     FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
         const struct ledger_handle *handle = ledger_get(recording->file, *ref, LEDGER_HANDLE);

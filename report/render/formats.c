@@ -1,8 +1,9 @@
 #include "formats.h"
 
 static const struct format formats[] = {
-    {"text", render_text},
-    {"json", render_json},
+    {"text", render_text},         {"json", render_json},          {"sarif", render_sarif},
+    {"junit", render_junit},       {"github", render_github},      {"folded", render_folded},
+    {"memcheck", render_memcheck}, {"suppressions", render_rules},
 };
 
 const struct format *format_named(const char *name)

@@ -15,7 +15,8 @@ struct format {
 const struct format *format_named(const char *name);
 const char *format_names(void);
 
-renderer render_text, render_json, render_trace;
+renderer render_text, render_json, render_sarif, render_junit, render_github, render_folded,
+    render_memcheck, render_rules, render_trace;
 
 /* The text report's last lines. */
 void render_summary(FILE *out, const struct report *report);

@@ -112,6 +112,7 @@ static void put_shares(struct json *json, const struct finding *finding)
 
 static void put_finding(struct json *json, const struct finding *finding, bool is_verbose)
 {
+    static const char *const baseline_states[] = {NULL, "new", "grown", "known"};
     static const char *const trends[] = {NULL, "plateau", "growing"};
     json_open(json, NULL, '{');
     json_put_string(json, "kind", kinds[finding->kind].name);
@@ -133,6 +134,8 @@ static void put_finding(struct json *json, const struct finding *finding, bool i
     json_put_string(json, "trend", trends[finding->trend]);
     json_put_number(json, "completed", finding->completed);
     json_put_bool(json, "suppressed", finding->suppressed_by);
+    json_put_string(json, "suppressed_by", finding->suppressed_by);
+    json_put_string(json, "baseline", baseline_states[finding->baseline]);
     json_put_string(json, "fingerprint", finding->fingerprint);
     json_put_string(json, "message", wording_headline(finding));
     json_put_string(json, "help", wording_help(finding));
@@ -164,5 +167,7 @@ void render_json(FILE *out, const struct report *report, const struct options *o
     json_close(&json, ']');
     put_texts(&json, "problems", report->problems.items, report->problems.count);
     put_texts(&json, "notes", report->notes.items, report->notes.count);
+    put_texts(&json, "fixed", report->fixed.items, report->fixed.count);
+    put_texts(&json, "unused_suppressions", report->unused_rules.items, report->unused_rules.count);
     json_close(&json, '}');
 }

@@ -343,6 +343,13 @@ void render_text(FILE *out, const struct report *report, const struct options *o
         end_line(&page);
         return;
     }
+    put_remarks(&page, "fixed", report->fixed);
+    put_remarks(&page, "unused suppression", report->unused_rules);
     put_remarks(&page, "note", report->notes);
+    /* The CMake package looks for these words. */
+    if (report->gate_failed && options->given[OPTION_LABEL]) {
+        put(&page, BOLD, "refaudit: %s failed the gate", options->given[OPTION_LABEL]);
+        end_line(&page);
+    }
     put_summary(&page, report);
 }

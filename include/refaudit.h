@@ -1,0 +1,101 @@
+/*
+ * Checks for leaks from inside a test. It links nothing, and every function does nothing and
+ * returns 0 unless librefaudit.so is preloaded.
+ */
+#ifndef REFAUDIT_H
+#define REFAUDIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __linux__
+#include <dlfcn.h>
+/* Before glibc 2.34, a program that lacks libdl must still link. */
+#pragma weak dlsym
+#endif
+
+/* Released programs hold these numbers, so new requests go at the end. */
+enum refaudit_request {
+    REFAUDIT_IS_ACTIVE,
+    REFAUDIT_CHECKPOINT,
+    REFAUDIT_LEAKED_SINCE,
+    REFAUDIT_REPORT_SINCE,
+    REFAUDIT_LIVE_COUNT,
+    REFAUDIT_NAME,
+    REFAUDIT_IGNORE,
+    REFAUDIT_IGNORE_BEGIN,
+    REFAUDIT_IGNORE_END
+};
+
+static inline long refaudit_ask(enum refaudit_request request, uintptr_t value, const char *text)
+{
+#ifdef __linux__
+    static void *control;
+    static int has_looked;
+    void *(*const volatile look_up)(void *, const char *) = dlsym;
+    if (!__atomic_load_n(&has_looked, __ATOMIC_ACQUIRE) && look_up) {
+        __atomic_store_n(&control, look_up(NULL, "refaudit_control"), __ATOMIC_RELAXED);
+        __atomic_store_n(&has_looked, 1, __ATOMIC_RELEASE);
+    }
+    void *found = __atomic_load_n(&control, __ATOMIC_RELAXED);
+    if (found)
+        return (__extension__(long (*)(int, uintptr_t, const char *)) found)((int)request, value,
+                                                                             text);
+#endif
+    (void)request, (void)value, (void)text;
+    return 0;
+}
+
+static inline int refaudit_is_active(void)
+{
+    return refaudit_ask(REFAUDIT_IS_ACTIVE, 0, NULL) != 0;
+}
+
+/* Marks this moment, for the two functions below. */
+static inline long refaudit_checkpoint(void)
+{
+    return refaudit_ask(REFAUDIT_CHECKPOINT, 0, NULL);
+}
+
+/* How many handles were created since the checkpoint, on any thread, and are still owned. */
+static inline long refaudit_leaked_since(long checkpoint)
+{
+    return refaudit_ask(REFAUDIT_LEAKED_SINCE, (uintptr_t)checkpoint, NULL);
+}
+
+/* Prints their report on stderr, unless suppressions cover them all. Returns whether it did. */
+static inline int refaudit_report_since(long checkpoint)
+{
+    return refaudit_ask(REFAUDIT_REPORT_SINCE, (uintptr_t)checkpoint, NULL) != 0;
+}
+
+/* Of one type, such as "cl_event", or of all if type is NULL. -1 for an unknown type. */
+static inline long refaudit_live_count(const char *type)
+{
+    return refaudit_ask(REFAUDIT_LIVE_COUNT, 0, type);
+}
+
+/* Reports will show this name. */
+static inline void refaudit_name(const void *handle, const char *name)
+{
+    refaudit_ask(REFAUDIT_NAME, (uintptr_t)handle, name);
+}
+
+/* It will not be reported as a leak. */
+static inline void refaudit_ignore(const void *handle)
+{
+    refaudit_ask(REFAUDIT_IGNORE, (uintptr_t)handle, NULL);
+}
+
+/* Nor will any that this thread creates between these two. They nest. */
+static inline void refaudit_ignore_begin(void)
+{
+    refaudit_ask(REFAUDIT_IGNORE_BEGIN, 0, NULL);
+}
+
+static inline void refaudit_ignore_end(void)
+{
+    refaudit_ask(REFAUDIT_IGNORE_END, 0, NULL);
+}
+
+#endif

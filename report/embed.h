@@ -1,0 +1,7 @@
+/* Builds a source file into the program, as a string. The Makefile lists which object needs which.
+ */
+#pragma once
+
+#define EMBED_TEXT(name, path)                                                               \
+    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
+    extern const char name[] /* NOLINT(bugprone-macro-parentheses) */

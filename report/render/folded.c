@@ -1,0 +1,30 @@
+/* Folded stacks, for flame graph tools: outermost frame first, weighted by count. */
+#include "formats.h"
+#include "text.h"
+#include "wording.h"
+
+#include <inttypes.h>
+
+static void as_hex(FILE *out, char character)
+{
+    fprintf(out, "\\x%02x", character);
+}
+
+void render_folded(FILE *out, const struct report *report, const struct options *options)
+{
+    (void)options;
+    FOR_EACH(item, report->findings) {
+        const struct finding *finding = *item;
+        if (finding->suppressed_by || finding_severity(finding) == SEVERITY_NOTE)
+            continue;
+        text_print_escaped(out, pool_format("%s %s", kinds[finding->kind].name, finding->type.name),
+                           ";", as_hex);
+        for (size_t i = finding->stack->depth; i-- > 0;) {
+            fputc(';', out);
+            text_print_escaped(out, wording_frame(finding->stack->frames[i]), ";", as_hex);
+        }
+        fputc(';', out);
+        text_print_escaped(out, finding->stack->call, ";", as_hex);
+        fprintf(out, " %" PRIu64 "\n", finding->count);
+    }
+}

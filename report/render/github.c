@@ -1,0 +1,84 @@
+/* GitHub Actions: annotations, and a table added to the step's summary. */
+#include "formats.h"
+#include "repository.h"
+#include "text.h"
+#include "wording.h"
+
+enum {
+    SUMMARY_ROWS = 100
+};
+
+static void percent_encode(FILE *out, char character)
+{
+    fprintf(out, "%%%02X", character);
+}
+
+static void put_message(FILE *out, const char *text)
+{
+    text_print_escaped(out, text, "%\r\n", percent_encode);
+    fputc('\n', out);
+}
+
+static bool is_shown(const struct finding *finding)
+{
+    return finding->fails_gate ||
+           (finding_is_open(finding) && finding_severity(finding) != SEVERITY_NOTE);
+}
+
+static void annotate(FILE *out, const struct finding *finding, const struct options *options)
+{
+    const struct frame *frame = repository_frame(options, finding->stack);
+    const char *path = repository_path(options, frame->file);
+    fprintf(out, "::%s ", finding->fails_gate ? "error" : "warning");
+    if (frame->file && frame->line) {
+        fputs("file=", out);
+        text_print_escaped(out, path ? path : frame->file, "%\r\n:,", percent_encode);
+        fprintf(out, ",line=%u,", frame->line);
+    }
+    fprintf(out, "title=refaudit %s::", kinds[finding->kind].name);
+    put_message(out, pool_format("%s\nat %s, in %s\nhelp: %s", wording_headline(finding),
+                                 wording_place(stack_site(finding->stack)),
+                                 wording_processes(finding), wording_help(finding)));
+}
+
+static void put_cell(FILE *out, const char *text)
+{
+    text_print_escaped(out, text, "\\`*_[]<>&|~$!#@:", text_escape_as_entity);
+    fputs(" | ", out);
+}
+
+static void add_step_summary(const struct report *report)
+{
+    const char *path = getenv("GITHUB_STEP_SUMMARY");
+    FILE *out = path && *path ? fopen(path, "ae") : NULL;
+    if (!out)
+        return;
+    fprintf(out, "### refaudit: %s\n\n", wording_summary(report));
+    size_t rows = 0;
+    FOR_EACH(finding, report->findings) {
+        if (!is_shown(*finding) || rows == SUMMARY_ROWS)
+            continue;
+        if (rows++ == 0)
+            fputs("| kind | finding | site | in |\n|---|---|---|---|\n", out);
+        fprintf(out, "| %s | ", kinds[(*finding)->kind].name);
+        put_cell(out, wording_headline(*finding));
+        put_cell(out, wording_place(stack_site((*finding)->stack)));
+        put_cell(out, wording_processes(*finding));
+        fputc('\n', out);
+    }
+    fputc('\n', out);
+    fclose(out);
+}
+
+void render_github(FILE *out, const struct report *report, const struct options *options)
+{
+    FOR_EACH(finding, report->findings)
+        if (is_shown(*finding))
+            annotate(out, *finding, options);
+    FOR_EACH(problem, report->problems) {
+        fputs("::error title=refaudit incomplete::", out);
+        put_message(out, *problem);
+    }
+    fprintf(out, "%srefaudit: %s\n", report->calls ? "" : "::warning::", wording_summary(report));
+    add_step_summary(report);
+}

@@ -1,0 +1,39 @@
+/* The log that `ctest -T memcheck` parses. It counts lines that read as valgrind's do. */
+#include "formats.h"
+#include "text.h"
+#include "wording.h"
+
+static const char *defect_line(const struct finding *finding)
+{
+    if (finding->kind == KIND_USE_AFTER_RELEASE)
+        return "Invalid read of size 8";
+    if (kinds[finding->kind].counts_calls)
+        return "Invalid free() / delete / delete[] / realloc()";
+    return pool_format("%s bytes in %s blocks are %s lost in loss record 1 of 1",
+                       text_number(finding->bytes), text_number(finding->count),
+                       finding->kind == KIND_LEAK ? "definitely" : "possibly");
+}
+
+static void put_line(FILE *out, int32_t pid, const char *text)
+{
+    fprintf(out, "==%d== ", pid);
+    text_print(out, text);
+    fputc('\n', out);
+}
+
+void render_memcheck(FILE *out, const struct report *report, const struct options *options)
+{
+    (void)options;
+    FOR_EACH(item, report->findings) {
+        const struct finding *finding = *item;
+        int32_t pid = finding->shares.items[0].process->pid;
+        if (!finding->fails_gate)
+            continue;
+        put_line(out, pid, defect_line(finding));
+        put_line(out, pid,
+                 pool_format("  %s: %s", kinds[finding->kind].name, wording_headline(finding)));
+        for (size_t i = finding->stack->site; i < finding->stack->depth; i++)
+            put_line(out, pid, pool_format("    at %s", wording_frame(finding->stack->frames[i])));
+    }
+    put_line(out, 0, wording_summary(report));
+}

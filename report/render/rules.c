@@ -1,0 +1,71 @@
+/* A suppression file that covers the open findings, and as little else as it can. */
+#include "formats.h"
+#include "text.h"
+#include "wording.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_NAME = 1000
+};
+
+struct draft {
+    const struct finding *finding;
+    const char *pattern;
+    uint64_t most;
+};
+
+static const char *pattern_for(const struct frame *site)
+{
+    const char *name =
+        site->function ? site->function : text_base_name(site->file ? site->file : site->module);
+    if (!name)
+        return "*";
+    char *pattern = pool_allocate(MAX_NAME + 8, 1),
+         *end = stpcpy(pattern, site->function ? "^" : "");
+    while (*name && end - pattern < MAX_NAME) {
+        const char *start = name;
+        uint32_t character = text_next(&name);
+        /* Whatever would read as syntax becomes a wildcard. */
+        if (!text_is_printable(character) || character == 0xa0 || strchr(" #=", *start))
+            *end++ = '*';
+        else
+            end = mempcpy(end, start, (size_t)(name - start));
+    }
+    *end = *name ? '*' : '$';
+    return pattern;
+}
+
+void render_rules(FILE *out, const struct report *report, const struct options *options)
+{
+    (void)options;
+    LIST(struct draft *) drafts = {0};
+    struct map_entry *by_text = NULL;
+    FOR_EACH(item, report->findings) {
+        const struct finding *finding = *item;
+        if (!finding->fails_gate &&
+            (finding->suppressed_by || finding_severity(finding) == SEVERITY_NOTE))
+            continue;
+        const char *pattern = pattern_for(stack_site(finding->stack));
+        void **slot = map_slot(&by_text, hash_text(finding->kind, pattern),
+                               hash_text(hash_text(0, finding->type.name), finding->stack->call));
+        if (!*slot) {
+            APPEND(drafts, *slot = pool_allocate(1, sizeof(struct draft)));
+            *(struct draft *)*slot = (struct draft){finding, pattern, 0};
+        }
+        struct draft *draft = *slot;
+        draft->most = finding->count > draft->most ? finding->count : draft->most;
+    }
+    fprintf(out, "# refaudit: %s\n", wording_summary(report));
+    FOR_EACH(draft, drafts) {
+        const struct finding *finding = (*draft)->finding;
+        text_print(out, pool_format("# %s, at %.300s", wording_headline(finding),
+                                    wording_place(stack_site(finding->stack))));
+        fputc('\n', out);
+        text_print(out, pool_format("%s:%s type=%s call=%s max=%" PRIu64 " at=site",
+                                    kinds[finding->kind].name, (*draft)->pattern,
+                                    finding->type.name, finding->stack->call, (*draft)->most));
+        fputc('\n', out);
+    }
+}

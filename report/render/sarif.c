@@ -1,0 +1,168 @@
+/* SARIF 2.1.0, for code scanning. */
+#include "formats.h"
+#include "json_writer.h"
+#include "repository.h"
+#include "text.h"
+#include "wording.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char *as_uri(const char *prefix, const char *path)
+{
+    char *uri = pool_allocate(strlen(prefix) + 3 * strlen(path) + 1, 1), *end = stpcpy(uri, prefix);
+    for (const unsigned char *c = (const unsigned char *)path; *c; c++)
+        end += sprintf(end, isalnum(*c) || strchr("/-._~", *c) ? "%c" : "%%%02X", *c);
+    return uri;
+}
+
+/* In a message, brackets make links and braces make placeholders. */
+static void put_message(struct json *json, const char *key, const char *text)
+{
+    char *plain = pool_allocate(2 * strlen(text) + 1, 1), *end = plain;
+    for (; *text; *end++ = *text++)
+        if (strchr("[]{}", *text))
+            *end++ = (char)(*text == '[' || *text == ']' ? '\\' : *text);
+    json_open(json, key, '{');
+    json_put_string(json, "text", plain);
+    json_close(json, '}');
+}
+
+static void put_location(struct json *json, const char *key, const struct options *options,
+                         const struct frame *frame, const char *message)
+{
+    const char *file = frame->file ? frame->file : frame->module,
+               *relative = repository_path(options, file);
+    json_open(json, key, '{');
+    if (file) {
+        json_open(json, "physicalLocation", '{');
+        json_open(json, "artifactLocation", '{');
+        json_put_string(json, "uri", relative ? as_uri("", relative) : as_uri("file://", file));
+        if (relative)
+            json_put_string(json, "uriBaseId", "SRCROOT");
+        json_close(json, '}');
+        if (frame->file && frame->line) {
+            json_open(json, "region", '{');
+            json_put_number(json, "startLine", frame->line);
+            json_close(json, '}');
+        }
+        json_close(json, '}');
+    }
+    put_message(json, "message", message);
+    json_close(json, '}');
+}
+
+static void put_stack(struct json *json, const struct options *options, const struct stack *stack,
+                      const char *title)
+{
+    json_open(json, NULL, '{');
+    put_message(json, "message", title);
+    json_open(json, "frames", '[');
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        json_open(json, NULL, '{');
+        put_location(json, "location", options, frame,
+                     frame->function ? frame->function : wording_location(frame));
+        if (frame->module)
+            json_put_string(json, "module", text_base_name(frame->module));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void put_result(struct json *json, const struct options *options,
+                       const struct finding *finding)
+{
+    static const char *const states[] = {NULL, "new", "updated", "unchanged"};
+    json_open(json, NULL, '{');
+    json_put_string(json, "ruleId", kinds[finding->kind].name);
+    json_put_string(json, "level", severity_names[finding_severity(finding)]);
+    put_message(json, "message",
+                pool_format("%s; %s", wording_headline(finding), wording_help(finding)));
+    json_open(json, "locations", '[');
+    put_location(json, NULL, options, repository_frame(options, finding->stack),
+                 finding->stack->call);
+    json_close(json, ']');
+    json_open(json, "stacks", '[');
+    put_stack(json, options, finding->stack, finding->stack->call);
+    FOR_EACH(related, finding->related)
+        put_stack(json, options, related->stack,
+                  pool_format("%s %s", relations[related->relation].phrase, related->stack->call));
+    json_close(json, ']');
+    json_open(json, "partialFingerprints", '{');
+    json_put_string(json, "refaudit/v1", finding->fingerprint);
+    json_close(json, '}');
+    if (finding->baseline)
+        json_put_string(json, "baselineState", states[finding->baseline]);
+    json_open(json, "suppressions", '[');
+    if (finding->suppressed_by) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "kind", "external");
+        json_put_string(json, "justification", finding->suppressed_by);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void put_tool(struct json *json)
+{
+    json_open(json, "tool", '{');
+    json_open(json, "driver", '{');
+    json_put_string(json, "name", "refaudit");
+    json_put_string(json, "version", REFAUDIT_VERSION);
+    json_open(json, "rules", '[');
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "id", kinds[kind].name);
+        put_message(json, "shortDescription", kinds[kind].meaning);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+    json_close(json, '}');
+}
+
+static void put_invocation(struct json *json, const struct report *report)
+{
+    json_open(json, "invocations", '[');
+    json_open(json, NULL, '{');
+    json_put_bool(json, "executionSuccessful", report->verdict <= VERDICT_FINDINGS);
+    json_open(json, "toolExecutionNotifications", '[');
+    for (size_t i = 0; i <= report->problems.count; i++) {
+        bool is_problem = i < report->problems.count;
+        json_open(json, NULL, '{');
+        json_put_string(json, "level", is_problem ? "error" : "note");
+        put_message(json, "message",
+                    is_problem ? report->problems.items[i] : wording_summary(report));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+    json_close(json, ']');
+}
+
+void render_sarif(FILE *out, const struct report *report, const struct options *options)
+{
+    struct json json = {out, .indented_depth = 5};
+    json_open(&json, NULL, '{');
+    json_put_string(&json, "$schema", "https://json.schemastore.org/sarif-2.1.0.json");
+    json_put_string(&json, "version", "2.1.0");
+    json_open(&json, "runs", '[');
+    json_open(&json, NULL, '{');
+    put_tool(&json);
+    put_invocation(&json, report);
+    json_open(&json, "originalUriBaseIds", '{');
+    json_open(&json, "SRCROOT", '{');
+    json_put_string(&json, "uri", as_uri("file://", pool_format("%s/", repository_root(options))));
+    json_close(&json, '}');
+    json_close(&json, '}');
+    json_open(&json, "results", '[');
+    FOR_EACH(finding, report->findings)
+        put_result(&json, options, *finding);
+    json_close(&json, ']');
+    json_close(&json, '}');
+    json_close(&json, ']');
+    json_close(&json, '}');
+}
