@@ -27,7 +27,7 @@ API_TABLES := $(sort $(wildcard interpose/api/*.api))
 GENERATED := $(addprefix $(BUILD)/generated/,api_ids.h api_exports.inc api_tables.c \
 	api_type_names.inc)
 
-.PHONY: all recorder test lint bench fuzz demo install deb dist clean
+.PHONY: all recorder test test-sycl lint bench fuzz demo install deb dist clean
 all: $(BUILD)/librefaudit.so $(BUILD)/refaudit
 recorder: $(BUILD)/librefaudit.so
 
@@ -81,6 +81,10 @@ test: all
 $(BUILD)/fuzz: tests/fuzz.c $(REPORTER_SOURCES) $(wildcard report/*.h report/*/*.h) | $(GENERATED)
 	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(REPORTER_FLAGS) -w \
 		$(filter-out report/main.c,$(filter %.c,$^)) $(REPORTER_LIBRARIES) -o $@
+
+test-sycl: all
+	scripts/install-toolchains.sh dpcpp
+	$(MAKE) test PYTEST_FLAGS="-k 'sycl or unified'"
 
 bench: all
 	REFAUDIT_BUILD=$(BUILD) $(TEST_PYTHON) -B tests/benchmark.py $(BENCH_FLAGS)

@@ -50,7 +50,6 @@ enum {
     EFFECT_UNLESS_OWNED = 1 << 6,
     EFFECT_ORPHAN = 1 << 7,
     EFFECT_EVEN_ON_FAILURE = 1 << 8,
-    EFFECT_BOXED = 1 << 9,
 };
 
 struct effect {
@@ -105,6 +104,8 @@ struct api_type {
 struct api {
     const char *name;
     const char *marker;        /* a symbol that only the API's loaders and drivers define */
+    const char *requires;      /* a symbol version without which the table does not apply, or "" */
+    bool doubts_misuse;        /* handles come from places that the table cannot list */
     const int32_t *bad_handle; /* statuses, ending in 0 */
     const int32_t *shut_down;
     const char *plain; /* functions with no effect on handles, each ending in a NUL */

@@ -33,6 +33,10 @@ static struct binding *intern(const struct api_function *function, void *target)
         binding = binding->next;
     if (!binding && (binding = allocate_binding())) {
         *binding = (struct binding){function, target, provider, .next = *list};
+        const char *required = apis[function->api].requires;
+        binding->is_other_version = *required && image_implements(provider, function->api) &&
+                                    !elf_defines_version(&provider->elf, required);
+        binding->stack_words = binding->is_other_version ? UINT8_MAX : function->stack_words;
         *list = binding;
     }
     lock_drop(&lock);

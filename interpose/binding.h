@@ -14,6 +14,8 @@ struct binding {
     const struct api_function *function;
     void *target;
     struct image *provider;
+    uint8_t stack_words;
+    bool is_other_version; /* of its API, so its arguments are unknown */
     void *stub;
     struct binding *next;
 };

@@ -22,20 +22,21 @@ typedef uintptr_t word;
 static SELDOM uintptr_t forward_with_stack(const struct binding *binding, const word *w)
 {
     /* Surplus arguments are harmless, but reading past the real ones could leave the stack. */
-    word s[14];
+    word s[26];
     for (unsigned i = 0; i < COUNT_OF(s); i++)
-        s[i] = i < binding->function->stack_words ? w[FIRST_STACK_WORD + i] : 0;
-    return ((word(*)(word, ...))binding->target)(w[0], w[1], w[2], w[3], w[4], w[5],
+        s[i] = i < binding->stack_words ? w[FIRST_STACK_WORD + i] : 0;
+    return ((word(*)(word, ...))binding->target)(
+        w[0], w[1], w[2], w[3], w[4], w[5],
 #ifdef __aarch64__
-                                                 w[6], w[7],
+        w[6], w[7],
 #endif
-                                                 s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7],
-                                                 s[8], s[9], s[10], s[11], s[12], s[13]);
+        s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7], s[8], s[9], s[10], s[11], s[12], s[13],
+        s[14], s[15], s[16], s[17], s[18], s[19], s[20], s[21], s[22], s[23], s[24], s[25]);
 }
 
 inline uintptr_t call_forward(const struct binding *binding, const word *w)
 {
-    if (binding->function->stack_words)
+    if (binding->stack_words)
         return forward_with_stack(binding, w);
 #ifdef __aarch64__
     return ((word(*)(word, ...))binding->target)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]);
@@ -128,10 +129,20 @@ static inline uintptr_t forward_inside(const struct binding *binding, const word
     return result;
 }
 
+static COLD uintptr_t pass_unchecked(const struct call *call, int entry_errno)
+{
+    session_note(NOTE_UNMODELLED, apis[call->function->api].name);
+    call_end_recording();
+    errno = entry_errno;
+    return call_forward(call->binding, call->words);
+}
+
 static uintptr_t record(struct call *call, int *error_number, int entry_errno)
 {
     const struct api_function *function = call->function;
     struct thread *thread = call->thread;
+    if (UNLIKELY(call->binding->is_other_version))
+        return pass_unchecked(call, entry_errno);
     BUMP(thread->record->calls, 1);
     effects_before(call);
     call_end_recording();

@@ -185,3 +185,12 @@ void effects_after(struct call *call)
     if (function->quirk)
         function->quirk(call);
 }
+
+void effects_release_implied(struct call *call, unsigned type, uintptr_t address)
+{
+    if (!call->forwarded)
+        call->counted = handle_release(call, type, address);
+    else if (call->counted && !call->succeeded &&
+             !api_status_among(apis[call->function->api].shut_down, (int32_t)call->result))
+        handle_undo(call, &(struct effect){.kind = EFFECT_RELEASE, .type = (uint8_t)type}, address);
+}

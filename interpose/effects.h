@@ -9,3 +9,6 @@
  */
 void effects_before(struct call *call);
 void effects_after(struct call *call);
+
+/* For a quirk, on both of its runs: the call releases a handle that is not among its arguments. */
+void effects_release_implied(struct call *call, unsigned type, uintptr_t address);

@@ -152,6 +152,20 @@ void *elf_find_function(const struct elf_image *image, const char *name)
     return (void *)address;
 }
 
+bool elf_defines_version(const struct elf_image *image, const char *version)
+{
+    const char *strings = dynamic_pointer(image, DT_STRTAB),
+               *at = dynamic_pointer(image, DT_VERDEF);
+    for (size_t left = dynamic_value(image, DT_VERDEFNUM); at && left; left--) {
+        const ElfW(Verdef) *definition = (const ElfW(Verdef) *)at;
+        if (strcmp(strings + ((const ElfW(Verdaux) *)(at + definition->vd_aux))->vda_name,
+                   version) == 0)
+            return true;
+        at += definition->vd_next;
+    }
+    return false;
+}
+
 void *elf_find_function_after_own(const char *name)
 {
     void *found = NULL;

@@ -48,6 +48,7 @@ const char *elf_own_path(void);
 /* The default version of a symbol that the image itself defines. */
 const ElfW(Sym) * elf_find_symbol(const struct elf_image *image, const char *name);
 void *elf_find_function(const struct elf_image *image, const char *name);
+bool elf_defines_version(const struct elf_image *image, const char *version);
 void *elf_find_function_after_own(const char *name);
 
 /* The n-th DT_NEEDED name, or NULL. */

@@ -22,7 +22,7 @@ static void note_unmodelled(unsigned api, const char *name)
     session_note(NOTE_UNMODELLED, name);
 }
 
-void entry_points_wrap(const struct call *call, const char *name, void **function)
+static void wrap(const struct call *call, const char *name, void **function)
 {
     const struct api_function *known = api_find_function(name);
     if (known)
@@ -39,7 +39,7 @@ SELDOM void entry_points_wrap_result(struct call *call)
     bool is_returned = getter->function_word == RESULT_WORD;
     void **function = is_returned ? &returned : (void **)call->words[getter->function_word];
     if (call->succeeded && name && function && *function)
-        entry_points_wrap(call, name, function);
+        wrap(call, name, function);
     if (is_returned)
         call->result = (uintptr_t)returned;
 }

@@ -10,6 +10,3 @@ uintptr_t entry_points_fill_table(const struct call *call);
 
 /* Whether the program holds an entry point that might create handles unseen. */
 bool entry_points_unmodelled(unsigned api);
-
-/* For quirks that work out which function a name stands for. */
-void entry_points_wrap(const struct call *call, const char *name, void **function);

@@ -13,6 +13,13 @@ uint32_t handle_checkpoint;
 THREAD_LOCAL uint32_t handle_ignore_depth;
 static PER_PROCESS uint32_t early_callbacks[TYPE_COUNT];
 
+static PER_PROCESS uint32_t bulk_ended_before_ms[API_COUNT];
+
+void handle_note_bulk_ending(unsigned api)
+{
+    STORE(bulk_ended_before_ms[api], ledger_now_ms() + 1);
+}
+
 void handle_expect_early_callback(unsigned type, bool expected)
 {
     ADD(early_callbacks[type], expected ? 1U : UINT32_MAX);
@@ -117,6 +124,13 @@ static bool add_reference(struct call *call, struct ledger_handle *handle,
 /* Deals with what was known at a new handle's address. Returns whether the record can be reused. */
 static COLD bool make_way(struct call *call, struct ledger_handle *handle)
 {
+    /* The driver freed it, but the program never did. */
+    if (handle->count &&
+        handle->born_ms < LOAD(bulk_ended_before_ms[api_types[handle->head.tag].api])) {
+        handle_set(handle, HANDLE_SUPERSEDED | HANDLE_ORPHANED);
+        lock_drop(&handle->lock);
+        return true;
+    }
     /* It was ended by something that we do not see. */
     struct ledger_cell *site = handle->count ? gauge_cell_of(call->thread, handle->gauge) : NULL;
     if (site)
@@ -229,7 +243,10 @@ static bool release_last(struct call *call, struct ledger_handle *handle)
     handle->last_release = call->stack->self;
     gauge_total(site)->type.released++;
     site->site.ended_at_exit += (call->stack->flags & STACK_AT_EXIT) != 0;
-    site->site.ended_complete += (type_flags & TYPE_IS_COMPLETES) && family_is_complete(handle);
+    if (type_flags & TYPE_IS_COMPLETES)
+        site->site.ended_complete += family_is_complete(handle);
+    else if (UNLIKELY(call->stack->flags & STACK_AT_EXIT) && (type_flags & TYPE_IS_SIZED))
+        site->site.bytes_at_exit += handle->extent.bytes;
     end(handle, site);
     trace(call, handle, ROLE_RELEASE);
     bool is_usual = !handle->history && site->usual_release == handle->last_release;

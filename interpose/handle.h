@@ -29,3 +29,6 @@ void handle_forget_if_dead(unsigned type, uintptr_t address);
 
 /* While a create may show its handle to a callback before returning it, nobody is accused. */
 void handle_expect_early_callback(unsigned type, bool expected);
+
+/* A reset, or a context's end, has freed an unknown part of the API's handles without a call. */
+void handle_note_bulk_ending(unsigned api);

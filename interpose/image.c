@@ -2,6 +2,10 @@
 
 #include "loader.h"
 
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
 enum {
     PAGE_SHIFT = 12
 };
@@ -37,6 +41,13 @@ static void describe(struct image *image, bool precedes_own)
     for (size_t i = 0; i < COUNT_OF(exit_functions) && !image->exit_function.size; i++)
         image->exit_function = range_of(&image->elf, exit_functions[i]);
     image->python_evaluator = range_of(&image->elf, "_PyEval_EvalFrameDefault");
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    char real_program[256] = "";
+    if (image->python_evaluator.size &&
+        readlink("/proc/self/exe", real_program, sizeof real_program - 1) > 0)
+        program = real_program;
+    image->is_only_python =
+        strstr(basename(*image->elf.path ? image->elf.path : program), "python");
     image->precedes_own = precedes_own;
     for (unsigned api = 0; api < API_COUNT && !elf_is_own(&image->elf); api++)
         if (elf_find_function(&image->elf, apis[api].marker))

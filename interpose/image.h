@@ -20,6 +20,7 @@ struct image {
     uint32_t runtime_of; /* a bit for each API that it implements */
     uint64_t identity;
     struct code_range exit_function;
+    bool is_only_python; /* rather than a program that has Python linked in */
     struct code_range python_evaluator;
     struct binding **exports; /* where its calls to our exported functions go */
     uint64_t module;          /* the session's number above its number in that ledger */

@@ -153,6 +153,8 @@ struct ledger_module {
 enum {
     FRAME_NO_MODULE = 0, /* generated code; the value is the address */
     FRAME_LAST_MODULE = 0xffef,
+    FRAME_INTERPRETER =
+        0xfffd,              /* stands for a run of its frames; the value counts its evaluators */
     FRAME_SCRIPT = 0xfffe,   /* the value is a ledger_script_line */
     FRAME_BOUNDARY = 0xffff, /* the frames before it ran inside another intercepted call */
 };
@@ -226,7 +228,10 @@ struct ledger_cell {
     union {
         struct {
             uint64_t ended_at_exit;
-            uint64_t ended_complete;
+            union {
+                uint64_t ended_complete; /* of a type that completes */
+                uint64_t bytes_at_exit;  /* of one that is sized */
+            };
         } site;
         struct {
             uint64_t retained;

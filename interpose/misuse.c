@@ -97,6 +97,9 @@ static enum judgement judge(const struct ledger_handle *handle, enum ledger_misu
     bool is_kept = has_children && !(api_types[handle->head.tag].flags & TYPE_IS_CHILDREN_FIRST);
     if (handle->count || (handle->flags & HANDLE_ADOPTED))
         return INNOCENT;
+    if (apis[api_types[handle->head.tag].api].doubts_misuse &&
+        !(handle->flags & HANDLE_QUARANTINED))
+        return DOUBTFUL;
     if (what == MISUSE_USE_AFTER_RELEASE) {
         if ((handle->flags & (HANDLE_SHOWN | HANDLE_VOUCHED)) ||
             ((handle->flags & HANDLE_LENT) && is_kept))

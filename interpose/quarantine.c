@@ -75,7 +75,7 @@ SELDOM void quarantine_make_way(const struct call *call)
 {
     if (call->withheld)
         release_all_but(settings.quarantine);
-    else if (call->ends_handle && call->function->deferrable)
+    else if (call->ends_handle && (call->function->deferrable || call->function->quirk))
         release_all_but(0);
 }
 

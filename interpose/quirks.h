@@ -18,3 +18,13 @@ void opencl_set_pointer_argument(struct call *call);
 void opencl_launch(struct call *call);
 
 void level_zero_physical_memory(struct call *call);
+
+void cuda_look_up(struct call *call);
+void cuda_retain_primary(struct call *call);
+void cuda_release_primary(struct call *call);
+
+void hsa_start(struct call *call);
+void hsa_stop(struct call *call);
+
+void ends_in_bulk(struct call *call);
+void pitched_allocation(struct call *call);

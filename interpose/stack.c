@@ -1,6 +1,8 @@
 #include "stack.h"
 
 #include "catalog.h"
+#include "python.h"
+#include "script_stack.h"
 #include "session.h"
 #include "settings.h"
 #include "unwinder.h"
@@ -58,7 +60,7 @@ static struct ledger_stack *add(const struct ledger_stack *wanted, const uint64_
     return stack;
 }
 
-static struct ledger_stack *intern(struct ledger_stack *wanted, const uint64_t *frames)
+struct ledger_stack *stack_intern(struct ledger_stack *wanted, const uint64_t *frames)
 {
     uint64_t hash = wanted->function;
     for (size_t i = 0; i < wanted->depth; i++)
@@ -95,6 +97,15 @@ static size_t unwind(const struct call *call)
     return count;
 }
 
+/* The interpreter takes other paths as it specialises a line, which must not split that line's
+ * site. */
+static void add_interpreter_frame(struct ledger_stack *stack, uint64_t *frames, bool is_evaluator)
+{
+    if (!stack->depth || frames[stack->depth - 1] >> FRAME_SHIFT != FRAME_INTERPRETER)
+        frames[stack->depth++] = (uint64_t)FRAME_INTERPRETER << FRAME_SHIFT;
+    frames[stack->depth - 1] += is_evaluator;
+}
+
 static void describe(const struct call *call, size_t count, struct ledger_stack *stack)
 {
     const uint64_t boundary = (uint64_t)FRAME_BOUNDARY << FRAME_SHIFT;
@@ -121,8 +132,14 @@ static void describe(const struct call *call, size_t count, struct ledger_stack 
         }
         if (code_range_holds(image->exit_function, inside))
             stack->flags |= STACK_AT_EXIT;
-        if (code_range_holds(image->python_evaluator, inside))
+        if (image->python_evaluator.size && python_attach(image)) {
             stack->flags |= STACK_IN_PYTHON;
+            if (image->is_only_python) {
+                add_interpreter_frame(stack, frames,
+                                      code_range_holds(image->python_evaluator, inside));
+                continue;
+            }
+        }
         uintptr_t value = inside + 1 - (module ? image->elf.bias : 0);
         frames[stack->depth++] = module << FRAME_SHIFT | (value & FRAME_VALUE_MASK);
     }
@@ -136,7 +153,7 @@ static SELDOM struct ledger_stack *capture_afresh(const struct call *call, uint3
     int cancel_state = slow_work_begin();
     size_t count = unwind(call);
     describe(call, count, &wanted);
-    struct ledger_stack *stack = wanted.function ? intern(&wanted, thread->frames) : NULL;
+    struct ledger_stack *stack = wanted.function ? stack_intern(&wanted, thread->frames) : NULL;
     if (stack && !recalled)
         memo_consider(&thread->memos, call->words, context, stack, thread->addresses, count);
     else if (stack && stack != recalled)
@@ -153,5 +170,7 @@ struct ledger_stack *stack_capture(struct call *call)
     struct ledger_stack *stack = memo_recall(&call->thread->memos, call->words, context);
     if (UNLIKELY(!stack || settings.verify_stacks))
         stack = capture_afresh(call, context, stack);
+    if (stack && UNLIKELY(stack->flags & STACK_IN_PYTHON))
+        stack = script_stack_extend(call, stack);
     return stack;
 }

@@ -20,6 +20,7 @@ struct thread {
     ledger_ref spare_entries;
     uint32_t spare_entry_count;
     struct memo_store memos;
+    struct script_state *script;
     struct thread *next_idle;
     struct ledger_cell *totals[TYPE_COUNT];
     struct cached_cell {

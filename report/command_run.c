@@ -7,6 +7,7 @@
 #include "text.h"
 
 #include <errno.h>
+#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -107,6 +108,11 @@ static void set_environment(const struct run *run, struct options options, const
 {
     options.given[OPTION_LEDGER_DIR] = run->folder;
     setenv(RUN_VARIABLE, pool_format("%s:%s", run->id, options_for_recorder(&options)), true);
+    /* Julia then says where its generated code lies. */
+    if (!getenv("ENABLE_JITPROFILING") && access(run->folder, W_OK) == 0) {
+        setenv("ENABLE_JITPROFILING", "1", true);
+        setenv("JITDUMPDIR", run->folder, true);
+    }
     prepend_variable("LD_PRELOAD", recorder);
     prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
@@ -122,17 +128,19 @@ static void explain_silence(struct report *report, const char *command)
                     "OpenCL loader statically; or a wrapper or container dropped LD_PRELOAD");
 }
 
-static void remove_folders(const struct run *run, text_list ledgers, bool keeps_ledgers)
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
-    if (run->link_folder) {
-        unlink(pool_format("%s/librefaudit.so", run->link_folder));
-        rmdir(run->link_folder);
-    }
-    if (!run->is_temporary || keeps_ledgers)
-        return;
-    FOR_EACH(ledger, ledgers)
-        unlink(*ledger);
-    rmdir(run->folder);
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+static void remove_folders(const struct run *run, bool keeps_ledgers)
+{
+    if (run->link_folder)
+        nftw(run->link_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    if (run->is_temporary && !keeps_ledgers)
+        nftw(run->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 int command_run(struct options *options)
@@ -153,7 +161,7 @@ int command_run(struct options *options)
     int status = launch_command(options->operands, &started);
     text_list ledgers = {0};
     if (!started) {
-        remove_folders(&run, ledgers, false);
+        remove_folders(&run, false);
         return status;
     }
 
@@ -176,6 +184,6 @@ int command_run(struct options *options)
         fputc('\n', stderr);
         keeps_ledgers = true;
     }
-    remove_folders(&run, ledgers, keeps_ledgers);
+    remove_folders(&run, keeps_ledgers);
     return status ? status : verdict_status;
 }

@@ -22,8 +22,10 @@ struct stack {
     const char *call;
     const char *api;
     const char *undone_by;
-    const char *within_api; /* set when a higher layer's runtime made the call */
-    const char *language;   /* of its script frames */
+    uint64_t upper_key; /* where a higher layer's runtime made the call: the key of the call to that
+                           layer */
+    const char *language;  /* of its script frames */
+    const char *complaint; /* why its site has no line, and what would give it one */
     const struct frame **frames;
     size_t depth;
     size_t site;

@@ -5,11 +5,11 @@ from pathlib import Path
 
 HANDLE_VERBS = {"retain", "release", "new", "lend", "await", "finish", "reset"}
 HANDLE_FLAGS = {"parent", "sibling", "shown", "lenient", "shared", "unless-owned", "orphan",
-                "even-on-failure", "boxed"}
+                "even-on-failure"}
 # Roles that name an argument which the call interpreter reads by position.
 POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "callback", "name",
                   "function", "table"}
-OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct64"}
+OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64"}
 TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "ends-children",
               "runtime"}
 PLAIN_RESULTS = {"void", "pointer", "function"}
@@ -48,6 +48,8 @@ class HandleType:
 class Api:
     name: str = ""
     marker: str = ""
+    requires: str = ""
+    doubts_misuse: bool = False
     bad_handle: list[int] = field(default_factory=list)
     shut_down: list[int] = field(default_factory=list)
     types: dict[str, HandleType] = field(default_factory=dict)
@@ -100,6 +102,10 @@ def parse_line(api: Api, line: str) -> None:
         api.name = words[0]
     elif keyword == "marker":
         api.marker = words[0]
+    elif keyword == "requires":
+        api.requires = words[0]
+    elif keyword == "doubts-misuse":
+        api.doubts_misuse = True
     elif keyword == "bad-handle":
         api.bad_handle += [int(word, 0) for word in words]
     elif keyword == "shut-down":

@@ -11,6 +11,7 @@ from api_table import POSITION_ROLES, Api, Argument, Function, TableError, read_
 BANNER = "/* Generated from the API tables by scripts/generate_api.py. */\n"
 # The entry code lays out the argument registers, then the frame record, then the stack arguments.
 FRAME_RECORD_WORDS = 2
+MAX_STACK_WORDS = 26
 
 
 def lay_out(arguments: list[Argument], machine: str) -> tuple[list[int], int]:
@@ -20,7 +21,8 @@ def lay_out(arguments: list[Argument], machine: str) -> tuple[list[int], int]:
     words = []
     for argument in arguments:
         # AAPCS64 passes a large structure by reference; System V copies it onto the stack.
-        size = {"struct12": 2, "struct64": 8 if machine == "x86_64" else 1}.get(argument.role, 1)
+        size = {"struct12": 2, "struct24": 3, "struct64": 8}.get(argument.role, 1)
+        size = 1 if size > 2 and machine == "aarch64" else size
         if size <= 2 and used + size <= registers:
             words.append(used)
             used += size
@@ -63,12 +65,14 @@ def can_wait_in_quarantine(function: Function) -> bool:
     """A release can be replayed later when it takes nothing but values and one handle to end."""
     roles = [argument.role for argument in function.arguments]
     return (roles.count("release") == 1 and set(roles) <= {"release", "use", "_"}
-            and len(roles) <= 4 and not any(a.is_array for a in function.arguments))
+            and len(roles) <= 4 and not function.quirk and not any(a.is_array for a in function.arguments))
 
 
 def function_entry(api: Api, function: Function) -> str:
     x86_words, x86_stack = lay_out(function.arguments, "x86_64")
     arm_words, arm_stack = lay_out(function.arguments, "aarch64")
+    if x86_stack > MAX_STACK_WORDS:
+        raise TableError(f"{function.name}: more stack arguments than call.c forwards")
     fields = [f'.name = "{function.name}"', f".api = API_{api.name}",
               f".stack_words = BY_MACHINE({x86_stack}, {arm_stack})"]
     positions = dict.fromkeys(sorted(POSITION_ROLES), "NO_WORD")
@@ -137,7 +141,8 @@ def write_outputs(output: Path, apis: list[Api]) -> None:
         BANNER + "".join(f'"{handle_type.name}",\n' for _, handle_type in types))
     (output / "api_tables.c").write_text(
         BANNER + '#include "api.h"\n#include "quirks.h"\n\nconst struct api apis[] = {\n'
-        + "".join(f'    {{"{api.name}", "{api.marker}", {status_list(api.bad_handle)}, '
+        + "".join(f'    {{"{api.name}", "{api.marker}", "{api.requires}", {int(api.doubts_misuse)}, '
+                  f'{status_list(api.bad_handle)}, '
                   f"{status_list(api.shut_down)},\n{pack_names(api.plain)}}},\n" for api in apis)
         + "};\n\nconst struct api_type api_types[] = {\n"
         + "".join(f'    {{"{t.name}", "{t.released_by}", API_{api.name}, '

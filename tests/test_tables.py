@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from api_table import TableError, read_table
-from support.harness import RECORDER, ROOT, run
+from support.harness import RECORDER, ROOT, run, toolchain
 from support.headers import level_zero_tables, prototypes
 
 OPENCL_HEADERS = ["cl.h", "cl_ext.h", "cl_gl.h", "cl_egl.h"]
@@ -15,8 +15,18 @@ HEADERS = {
                ["-DCL_TARGET_OPENCL_VERSION=300"], r"cl[A-Z]\w+"),
     "level_zero": ("#include <level_zero/ze_api.h>\n", [], r"ze[A-Z]\w+"),
 }
+# Of these, the tables hold every function that makes or ends something, but not every use.
+LIFETIME_HEADERS = {
+    "hsa": ("#include <hsa/hsa_ext_amd.h>\n", [], r"hsa_\w+"),
+    "hip": ("#include <hip/hip_runtime_api.h>\n", ["-D__HIP_PLATFORM_AMD__"], r"hip[A-Z]\w+"),
+    "cuda": ("#include <cuda.h>\n", ["-I/usr/local/cuda/include"], r"cu[A-Z]\w+"),
+}
+LIFETIME_WORDS = re.compile(r"(Create|Destroy|Retain|Release|Alloc|Malloc|Free|Load|Unload|Instantiate|Clone$)(?![a-z])"
+                            r"|_(create|destroy|allocate|free)(_|$)")
 # Functions whose only handles are root devices, which have no count.
 ROOT_DEVICES_ONLY = {"clGetDeviceIDs"}
+# Handles that are declared as a pointer to their type.
+POINTED_TO = {"hsa_queue", "hipArray"}
 # The provisional command-buffer extension has changed these, so their entries fit both revisions.
 REVISED = re.compile(r"clCommand\w+KHR|clUpdateMutableCommandsKHR")
 
@@ -27,7 +37,7 @@ def table(name):
 
 def handle_type(api, c_type):
     name = re.sub(r"(_ext|_exp)?_handle_t$|_t$|_id$|_khr$|_intel$", "", c_type)
-    name = {"ze_physical_mem": "ze_physical_memory"}.get(name, name)
+    name = {"ze_physical_mem": "ze_physical_memory", "ur_exp_command_buffer": "ur_command_buffer"}.get(name, name)
     return name if name in api.types else None
 
 
@@ -37,7 +47,7 @@ def signature_mistakes(api, function, prototype):
     for argument, parameter in zip(function.arguments, prototype.parameters):
         declared = handle_type(api, parameter.type)
         is_indirect = argument.is_array or argument.role in ("new", "lend")
-        if declared and (declared != argument.type or is_indirect != bool(parameter.pointers)):
+        if declared and (declared != argument.type or is_indirect != (parameter.pointers > (declared in POINTED_TO))):
             yield f"{parameter.name} is a {declared}{'*' * parameter.pointers}"
         if argument.role in ("new", "lend", "status", "written") and not parameter.pointers:
             yield f"{parameter.name} is not an output"
@@ -76,6 +86,22 @@ def test_deleting_any_entry_is_noticed(name):
         entry = api.functions.pop(function)
         assert list(mistakes(api, {function: declared[function]})) == [f"{function} is missing"]
         api.functions[function] = entry
+
+
+@pytest.mark.parametrize("name", LIFETIME_HEADERS)
+def test_table_covers_every_create_and_destroy(name):
+    if name == "cuda" and not Path("/usr/local/cuda/include/cuda.h").exists():
+        pytest.skip("the CUDA toolkit is not installed")
+    api = table(name)
+    declared = {function: prototype for function, prototype in prototypes(*LIFETIME_HEADERS[name]).items()
+                if function in api.functions or LIFETIME_WORDS.search(function) and "InClone" not in function}
+    assert len(declared) > 25
+    assert [mistake for mistake in mistakes(api, declared) if "listed as plain" not in mistake] == []
+
+
+def test_unified_runtime_table_covers_its_header():
+    declared = prototypes("#include <ur_api.h>\n", [f"-I{toolchain('dpcpp')}/include"], r"ur[A-Z]\w+")
+    assert len(declared) > 200 and list(mistakes(table("unified_runtime"), declared)) == []
 
 
 def test_level_zero_dispatch_tables_have_the_headers_order():

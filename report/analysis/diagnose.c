@@ -1,5 +1,6 @@
 #include "diagnose.h"
 
+#include "jit.h"
 #include "stacks.h"
 #include "text.h"
 
@@ -115,4 +116,5 @@ void diagnose(struct report *report, struct ledger_file *file, const struct opti
     add_problems(&recording);
     if (options->given[OPTION_TRACE])
         add_operations(&recording, options);
+    jit_close(recording.jit);
 }

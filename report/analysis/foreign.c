@@ -9,20 +9,21 @@ static const char *const modules[] = {
     "libc++*",     "libgcc_s*",   "libgomp*",     "libffi*",     "libasan*",   "libtsan*",
     "libpocl*",    "libze_*",     "libsycl*",     "libur_*",     "libumf*",    "libcudart*",
     "libcuda.so*", "libnvidia-*", "libamdhip64*", "libhsa-*",    "libpython*", "python[0-9]*",
-    "python",      "libjulia*",   "linux-vdso*",
+    "python",      "libjulia*",   "linux-vdso*",  "sys.so",      "julia",
 };
 
 static const char *const files[] = {
-    "/usr/include/*",   "/usr/lib/gcc/*",    "*/include/c++/*",   "*/lib/clang/*/include/*",
-    "*/include/sycl/*", "*/include/CL/*",    "*/include/hip/*",   "*/include/level_zero/*",
-    "*/CL/opencl.hpp",  "*/CL/cl2.hpp",      "*/CL/cl.hpp",       "/usr/local/cuda*/include/*",
-    "*/cuda_runtime.h", "*/site-packages/*", "*/dist-packages/*", "*/lib/python[0-9].*/*",
-    "<frozen *",
+    "/usr/include/*",   "/usr/lib/gcc/*",    "*/include/c++/*",     "*/lib/clang/*/include/*",
+    "*/include/sycl/*", "*/include/CL/*",    "*/include/hip/*",     "*/include/level_zero/*",
+    "*/CL/opencl.hpp",  "*/CL/cl2.hpp",      "*/CL/cl.hpp",         "/usr/local/cuda*/include/*",
+    "*/cuda_runtime.h", "*/site-packages/*", "*/dist-packages/*",   "*/lib/python[0-9].*/*",
+    "<frozen *",        "*/share/julia/*",   "*/.julia/packages/*",
 };
 
 /* These show up under their own names where there is no debug information. */
 static const char *const functions[] = {
-    "std::*", "__gnu_cxx::*", "cl::*", "sycl::*", "_start", "libcudart_static_*", "__cudart*",
+    "std::*", "__gnu_cxx::*",       "cl::*",     "sycl::*",
+    "_start", "libcudart_static_*", "__cudart*", "jfptr_*",
 };
 
 static bool matches_any(const char *const *patterns, size_t count, const char *text)
@@ -35,10 +36,11 @@ static bool matches_any(const char *const *patterns, size_t count, const char *t
 
 bool foreign_frame(const struct frame *frame)
 {
-    if (matches_any(files, COUNT_OF(files), frame->file))
-        return true;
-    if (frame->language)
-        return false;
-    return matches_any(modules, COUNT_OF(modules), text_base_name(frame->module)) ||
+    /* Julia names its own library's files without a folder. */
+    bool is_julia_base = text_equal(frame->language, "julia") && frame->file &&
+                         *frame->file != '/' && !text_equal(frame->file, "none");
+    return is_julia_base || matches_any(files, COUNT_OF(files), frame->file) ||
+           matches_any(files, COUNT_OF(files), frame->module) ||
+           matches_any(modules, COUNT_OF(modules), text_base_name(frame->module)) ||
            matches_any(functions, COUNT_OF(functions), frame->function);
 }

@@ -44,6 +44,9 @@ void gate_judge(struct report *report, const struct options *options,
         finding->fails_gate =
             finding_is_open(finding) && (options->failing_kinds >> finding->kind & 1);
         report->gate_failed |= finding->fails_gate;
+        if (finding_is_open(finding) && finding_severity(finding) != SEVERITY_NOTE &&
+            finding->stack->complaint)
+            report_note(report, finding->stack->complaint);
     }
     report->gate_failed |= !report->calls && options->given[OPTION_REQUIRE_CALLS];
     report->verdict = report->problems.count ? VERDICT_INCOMPLETE

@@ -33,6 +33,7 @@ struct survey {
     struct map_entry *by_key;
     struct map_entry *seen_parents;
     struct map_entry *pinned;
+    struct map_entry *by_stack; /* findings, by the keys of the calls that acquired their handles */
     LIST(struct group *) groups;
 };
 
@@ -140,13 +141,23 @@ static void report_act(struct survey *survey, struct group *group, const struct 
         recording->unreadable++;
         return;
     }
+    /* One leak is reported once, at the highest layer. */
+    struct finding *upper =
+        stack->upper_key ? *map_slot(&survey->by_stack, stack->upper_key, 0) : NULL;
+    if (upper) {
+        finding_pin(upper, group->site->type->name, group->count);
+        return;
+    }
     enum finding_kind kind =
         (process->end == END_EXIT || survey->options->is_mid_run) && !process->is_incomplete
             ? KIND_LEAK
             : KIND_LIVE;
     struct finding *finding =
         report_add(recording->report, process, kind, group->site->type, stack, group->count);
-    stack_explain_gaps(recording, act->stack);
+    const struct stack *created = stack_resolve(recording, group->site->gauge->stack);
+    *map_slot(&survey->by_stack, stack->key, 0) = finding;
+    if (created)
+        *map_slot(&survey->by_stack, created->key, 0) = finding;
     /* Two missing releases on one handle are two findings, but its bytes count once. */
     if (!group->finding)
         finding->bytes += group->bytes;
@@ -163,8 +174,7 @@ static void report_act(struct survey *survey, struct group *group, const struct 
             finding_relate(finding, RELATION_SUSPECT, other);
     }
     if (finding->is_retain)
-        finding_relate(finding, RELATION_CREATED,
-                       stack_resolve(recording, group->site->gauge->stack));
+        finding_relate(finding, RELATION_CREATED, created);
     FOR_EACH(name, group->names)
         if (finding->names.count < MAX_NAMES)
             APPEND(finding->names, *name);
@@ -175,6 +185,19 @@ static void report_act(struct survey *survey, struct group *group, const struct 
     if (!*has_site)
         diagnose_add_site(recording, finding, group->site);
     *has_site = finding;
+}
+
+static void report_layer(struct survey *survey, bool is_lower)
+{
+    FOR_EACH(item, survey->groups) {
+        const struct blame *blame = (*item)->life->verdict;
+        for (size_t i = 0; (*item)->count && i < blame->unmatched.count; i++) {
+            const struct stack *stack =
+                stack_resolve(survey->recording, blame->unmatched.items[i]->stack);
+            if ((stack && stack->upper_key) == is_lower)
+                report_act(survey, *item, blame->unmatched.items[i]);
+        }
+    }
 }
 
 void diagnose_held(struct recording *recording, const struct options *options)
@@ -189,13 +212,9 @@ void diagnose_held(struct recording *recording, const struct options *options)
         lives_add_balanced(&survey.lives);
     gather(&survey);
     int64_t budget = BLAME_BUDGET;
-    FOR_EACH(item, survey.groups) {
-        struct group *group = *item;
-        if (!group->count)
-            continue;
-        if (!group->life->verdict)
-            group->life->verdict = (void *)blame_life(&survey.lives, group->life, &budget);
-        FOR_EACH(act, ((const struct blame *)group->life->verdict)->unmatched)
-            report_act(&survey, group, *act);
-    }
+    FOR_EACH(group, survey.groups)
+        if ((*group)->count && !(*group)->life->verdict)
+            (*group)->life->verdict = (void *)blame_life(&survey.lives, (*group)->life, &budget);
+    report_layer(&survey, false);
+    report_layer(&survey, true);
 }

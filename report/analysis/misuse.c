@@ -98,7 +98,6 @@ static void report_misuse(struct recording *recording, const struct ledger_misus
         misuse->what == MISUSE_OVER_RELEASE ? extra_release(life, failed, &lend) : failed;
     struct finding *finding = report_add(recording->report, recording->process,
                                          kind_of[misuse->what], type, stack, count);
-    stack_explain_gaps(recording, misuse->stack);
     if (!finding->order || misuse->order < finding->order)
         finding->order = misuse->order;
     if (!finding->history.count)

@@ -100,7 +100,10 @@ static void read_gauges(struct recording *recording)
         tally->ended += cell->ended;
         if (tally->gauge->stack) {
             tally->ended_at_exit += cell->site.ended_at_exit;
-            tally->ended_complete += cell->site.ended_complete;
+            if (tally->type->flags & TYPE_IS_SIZED)
+                tally->bytes_at_exit += cell->site.bytes_at_exit;
+            else
+                tally->ended_complete += cell->site.ended_complete;
         } else {
             tally->retained += cell->type.retained;
             tally->released += cell->type.released;

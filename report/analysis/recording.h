@@ -10,8 +10,9 @@ struct tally {
     const struct handle_type *type;
     uint64_t created;
     uint64_t ended;
-    uint64_t ended_at_exit; /* these two for a site */
+    uint64_t ended_at_exit; /* these three for a site */
     uint64_t ended_complete;
+    uint64_t bytes_at_exit;
     uint64_t retained; /* these two for a whole type */
     uint64_t released;
     uint64_t live;
@@ -25,6 +26,7 @@ struct recording {
     struct handle_type types[UINT8_MAX + 1];
     struct module **modules;
     size_t module_count;
+    struct jit *jit; /* NULL until a frame needs it */
     struct map_entry *stacks;
     struct map_entry *tally_by_gauge;
     LIST(struct tally *) tallies;

@@ -1,5 +1,6 @@
 /* Findings about how many handles a site held, whatever became of them. */
 #include "diagnose.h"
+#include "runtime_calls.h"
 #include "stacks.h"
 #include "text.h"
 
@@ -43,11 +44,29 @@ static struct finding *add(struct recording *recording, enum finding_kind kind, 
         report_add(recording->report, recording->process, kind, site->type, stack, count);
     finding->freed_at_exit += site->ended_at_exit;
     if (kind != KIND_RELEASED_AT_EXIT) {
-        stack_explain_gaps(recording, site->gauge->stack);
         diagnose_add_site(recording, finding, site);
         finding->completed += site->ended_complete;
     }
     return finding;
+}
+
+/* The creating stacks whose handles a runtime swept up at exit: the program still leaked them. */
+static struct map_entry *find_swept_sites(struct recording *recording)
+{
+    struct map_entry *swept = NULL;
+    FOR_EACH(ref, recording->file->records[LEDGER_PATTERN]) {
+        const struct ledger_pattern *life = ledger_get(recording->file, *ref, LEDGER_PATTERN);
+        const struct handle_type *type = recording_type(recording, life->head.tag);
+        const struct ledger_stack *raw =
+            life->step_count == 2 ? ledger_get(recording->file, life->steps[1].stack, LEDGER_STACK)
+                                  : NULL;
+        if (!type || !(type->flags & TYPE_IS_SIZED) || !raw || !(raw->flags & STACK_AT_EXIT))
+            continue;
+        const struct stack *release = stack_resolve(recording, life->steps[1].stack);
+        if (release && runtime_calls_is_unprompted(release))
+            *map_slot(&swept, life->steps[0].stack, 0) = recording;
+    }
+    return swept;
 }
 
 static void check_budget(struct recording *recording, const struct budget *budget)
@@ -76,10 +95,17 @@ static void check_budget(struct recording *recording, const struct budget *budge
 
 void diagnose_sites(struct recording *recording, const struct options *options)
 {
+    struct map_entry *swept = find_swept_sites(recording);
     FOR_EACH(item, recording->tallies) {
         struct tally *site = *item;
         if (!site->gauge->stack)
             continue;
+        if (site->ended_at_exit && *map_slot(&swept, site->gauge->stack, 0)) {
+            struct finding *leak = add(recording, KIND_LEAK, site, site->ended_at_exit);
+            if (leak)
+                leak->bytes += site->bytes_at_exit;
+            continue;
+        }
         /* What is still held is reported as such, and is not a hoard as well. */
         bool is_hoard = site->gauge->peak >= site->live + HOARD && site->ended;
         if (is_hoard)

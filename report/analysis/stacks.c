@@ -1,6 +1,8 @@
 #include "stacks.h"
 
+#include "jit.h"
 #include "option_table.h"
+#include "runtime_calls.h"
 #include "symbols.h"
 #include "text.h"
 
@@ -25,14 +27,73 @@ static void add_native(frame_list *frames, struct recording *recording, uint64_t
     }
     struct frame *frame = pool_allocate(1, sizeof *frame);
     frame->offset = (raw & FRAME_VALUE_MASK) - 1;
+    if (!recording->jit)
+        recording->jit = jit_open(recording->process);
+    jit_describe(recording->jit, frame);
     symbols_finish_frame(frame, false);
     APPEND(*frames, frame);
+}
+
+/* Adds the Python frames that one native frame of the interpreter ran. Returns the next. */
+static size_t add_python(frame_list *frames, struct recording *recording,
+                         const struct ledger_stack *raw, size_t next)
+{
+    const struct ledger_file *file = recording->file;
+    while (next < raw->depth) {
+        const struct ledger_script_line *line =
+            ledger_get(file, (ledger_ref)raw->frames[next++], LEDGER_SCRIPT_LINE);
+        if (!line)
+            continue;
+        struct frame *frame = pool_allocate(1, sizeof *frame);
+        *frame = (struct frame){.function = pool_text(ledger_text(file, line->function)),
+                                .file = pool_text(ledger_text(file, line->file)),
+                                .line = line->line,
+                                .language = "python",
+                                .built_unix_ns = recording->process->started_unix_ms * 1000000};
+        symbols_finish_frame(frame, false);
+        APPEND(*frames, frame);
+        if (line->head.tag)
+            break;
+    }
+    return next;
+}
+
+/* Returns how many frames precede the first boundary. */
+static size_t add_frames(frame_list *frames, struct recording *recording,
+                         const struct ledger_stack *raw)
+{
+    size_t native_count = 0, past_boundary = 0;
+    while (native_count < raw->depth && raw->frames[native_count] >> FRAME_SHIFT != FRAME_SCRIPT)
+        native_count++;
+    size_t script = native_count;
+    for (size_t i = 0; i < native_count && i < MAX_STACK_DEPTH; i++) {
+        if (raw->frames[i] >> FRAME_SHIFT == FRAME_BOUNDARY) {
+            past_boundary = past_boundary ? past_boundary : frames->count;
+            continue;
+        }
+        uint16_t evaluators = (uint16_t)raw->frames[i];
+        if (raw->frames[i] >> FRAME_SHIFT != FRAME_INTERPRETER) {
+            add_native(frames, recording, raw->frames[i]);
+            evaluators =
+                text_equal(frames->items[frames->count - 1]->function, "_PyEval_EvalFrameDefault");
+        }
+        while (evaluators-- && script < raw->depth)
+            script = add_python(frames, recording, raw, script);
+    }
+    while (script < raw->depth)
+        script = add_python(frames, recording, raw, script);
+    if (!frames->count)
+        add_native(frames, recording, 1);
+    return past_boundary;
 }
 
 static size_t choose_site(const struct stack *stack, size_t first)
 {
     for (size_t i = first; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
+        /* Beneath a script, native code without lines is somebody else's. */
+        if (stack->language && !frame->language && !frame->file)
+            continue;
         /* A static loader or a forwarding layer has a function of the same name. */
         if (!frame->is_foreign && !text_equal(frame->function, stack->call))
             return i;
@@ -79,10 +140,23 @@ static const struct frame *find_holder(const struct stack *stack)
     return NULL;
 }
 
-static const char *function_api(const struct ledger_file *file, ledger_ref ref)
+static uint64_t key_of(const char *call, const struct stack *stack, size_t first)
 {
-    const struct ledger_function *function = ledger_get(file, ref, LEDGER_FUNCTION);
-    return function ? ledger_text(file, function->api) : NULL;
+    uint64_t key = hash_text(0, call);
+    for (size_t i = first; i < stack->depth; i++)
+        key = hash_number(key, stack->frames[i]->place);
+    return key;
+}
+
+static const char *explain_gap(const struct recording *recording, const struct ledger_stack *raw,
+                               const struct frame *site)
+{
+    for (size_t i = 0; !site->line && i < raw->depth; i++) {
+        struct module *module = module_of(recording, raw->frames[i]);
+        if (module && (raw->frames[i] & FRAME_VALUE_MASK) == site->offset + 1)
+            return symbols_complaint(module);
+    }
+    return NULL;
 }
 
 static struct stack *build(struct recording *recording, const struct ledger_stack *raw)
@@ -97,25 +171,21 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     stack->undone_by = pool_text(ledger_text(file, function->undone_by));
 
     frame_list frames = {0};
-    size_t past_boundary = 0;
-    const char *within_api = function_api(file, raw->within);
-    if (within_api && !text_equal(within_api, stack->api))
-        stack->within_api = pool_text(within_api);
-    for (size_t i = 0; i < raw->depth && i < 2 * MAX_STACK_DEPTH; i++) {
-        if (raw->frames[i] >> FRAME_SHIFT != FRAME_BOUNDARY)
-            add_native(&frames, recording, raw->frames[i]);
-        else if (stack->within_api && !past_boundary)
-            past_boundary = frames.count;
-    }
-    if (!frames.count)
-        add_native(&frames, recording, 1);
+    size_t past_boundary = add_frames(&frames, recording, raw);
+    FOR_EACH(frame, frames)
+        if (!stack->language)
+            stack->language = (*frame)->language;
     stack->frames = frames.items;
     stack->depth = frames.count;
-    stack->site = choose_site(stack, past_boundary);
+    stack->site = choose_site(stack, runtime_calls_name(stack));
+    stack->complaint = explain_gap(recording, raw, stack_site(stack));
     stack->holder = find_holder(stack);
-    stack->key = hash_text(0, stack->call);
-    FOR_EACH(frame, frames)
-        stack->key = hash_number(stack->key, (*frame)->place);
+    stack->key = key_of(stack->call, stack, 0);
+    /* In a callback, the user's own frames come before the boundary. */
+    const struct ledger_function *within = ledger_get(file, raw->within, LEDGER_FUNCTION);
+    if (within && past_boundary <= stack->site &&
+        !text_equal(ledger_text(file, within->api), stack->api))
+        stack->upper_key = key_of(ledger_text(file, within->name), stack, past_boundary);
     return stack;
 }
 
@@ -128,19 +198,4 @@ const struct stack *stack_resolve(struct recording *recording, ledger_ref ref)
     if (!*known)
         *known = build(recording, raw);
     return *known;
-}
-
-void stack_explain_gaps(struct recording *recording, ledger_ref ref)
-{
-    const struct stack *stack = stack_resolve(recording, ref);
-    const struct ledger_stack *raw = ledger_get(recording->file, ref, LEDGER_STACK);
-    for (size_t i = 0; stack && !stack_site(stack)->line && i < raw->depth; i++) {
-        struct module *module = module_of(recording, raw->frames[i]);
-        if (!module || (raw->frames[i] & FRAME_VALUE_MASK) != stack_site(stack)->offset + 1)
-            continue;
-        const char *complaint = symbols_complaint(module);
-        if (complaint)
-            report_note(recording->report, complaint);
-        return;
-    }
 }

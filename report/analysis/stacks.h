@@ -5,6 +5,3 @@
 
 /* NULL if the ledger has no such stack. Otherwise it has at least one frame. */
 const struct stack *stack_resolve(struct recording *recording, ledger_ref ref);
-
-/* Adds a note to the report if the stack's site has no line, saying what would give it one. */
-void stack_explain_gaps(struct recording *recording, ledger_ref ref);

@@ -48,12 +48,15 @@ static const char *apply_condition(struct rule *rule, const char *name, const ch
         return option_number(value, 0, UINT64_MAX / 16, &rule->most)
                    ? NULL
                    : pool_format("max needs a whole number, not '%s'", value);
-    if (option_name_is("at", name))
-        return (rule->is_at_site = option_name_is("site", value)) ? NULL
-                                                                  : "the only place is at=site";
+    if (option_name_is("at", name)) {
+        rule->is_at_site = option_name_is("site", value);
+        rule->is_at_caller = option_name_is("caller", value);
+        return rule->is_at_site || rule->is_at_caller ? NULL : "at must be site or caller";
+    }
     if (option_name_is("call", name) && *(rule->call = value))
         return NULL;
-    return pool_format("'%s=%s' is not one of type=T, call=F, max=N and at=site", name, value);
+    return pool_format("'%s=%s' is not one of type=T, call=F, max=N and at=site|caller", name,
+                       value);
 }
 
 /* Conditions are taken off the end, since a pattern may hold spaces. */
@@ -159,7 +162,10 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding)
         (rule->type && !text_equal(rule->type, finding->type.name)) ||
         (rule->call && strcasecmp(rule->call, stack->call) != 0))
         return false;
-    for (size_t i = 0; i < (rule->is_at_site ? stack->site + 1 : stack->depth); i++) {
+    for (size_t i = 0; i < (rule->is_at_caller ? 1
+                            : rule->is_at_site ? stack->site + 1
+                                               : stack->depth);
+         i++) {
         const struct frame *frame = stack->frames[i];
         if (matches(rule->pattern, frame->function) || matches(rule->pattern, frame->file) ||
             matches(rule->pattern, frame->module))

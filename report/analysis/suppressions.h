@@ -1,4 +1,4 @@
-/* Rules of the form KIND:PATTERN [type=T] [call=F] [max=N] [at=site]. */
+/* Rules of the form KIND:PATTERN [type=T] [call=F] [max=N] [at=site|caller]. */
 #pragma once
 
 #include "model.h"
@@ -10,6 +10,7 @@ struct rule {
     const char *call;
     uint64_t most;
     bool is_at_site;
+    bool is_at_caller;
     bool is_stock;
     bool is_used;
     const char *description;

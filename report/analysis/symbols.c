@@ -2,6 +2,7 @@
 
 #include "binary.h"
 #include "foreign.h"
+#include "jit.h"
 #include "range_index.h"
 #include "text.h"
 
@@ -246,12 +247,17 @@ static struct frames describe(struct module *module, uint64_t address)
                                    .offset = address,
                                    .inlined = scope > 0,
                                    .built_unix_ns = module->binary.built_unix_ns};
-        frames[i].function = function ? scope_name(&scopes[scope], scope ? NULL : symbol_name)
-                                      : readable_name(symbol_name);
+        char *name = function ? scope_name(&scopes[scope], scope ? NULL : symbol_name)
+                              : readable_name(symbol_name);
+        frames[i].function = name;
         if (i > 0)
             locate_inlined_call(&frames[i], &unit->die, &scopes[scope + 1]);
         else if (unit)
             locate_address(&frames[i], &unit->die, address);
+        if (text_ends_with(frames[i].file, ".jl")) {
+            frames[i].language = "julia";
+            jit_tidy_julia_name(name);
+        }
         symbols_finish_frame(&frames[i], module->is_runtime);
     }
     return (struct frames){frames, count};

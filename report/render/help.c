@@ -11,6 +11,11 @@ static const char *releasing_call(const struct finding *finding)
 static const char *leak_help(const struct finding *finding)
 {
     const char *release = releasing_call(finding), *call = finding->stack->call;
+    if (text_equal(finding->type.api, "unified_runtime") && finding->stack->site > 0)
+        return text_equal(finding->type.name, "ur_usm")
+                   ? "call sycl::free on every path"
+                   : "a SYCL object made here is never destroyed; look for a lost pointer or a "
+                     "cycle";
     if (finding->ended_with_parent)
         return pool_format("call %s; these went only when their context did", release);
     if (finding->stack->holder)
@@ -29,6 +34,13 @@ static const char *leak_help(const struct finding *finding)
     return pool_format("call %s once it is no longer needed", release);
 }
 
+static const char *signal_limit(const struct finding *finding)
+{
+    return text_equal(finding->type.name, "hsa_signal") && finding->count >= 1000
+               ? "the kernel has only 4,096 interrupt signals for a process; "
+               : "";
+}
+
 static const char *hoard_help(const struct finding *finding)
 {
     const char *release = releasing_call(finding);
@@ -43,8 +55,27 @@ static const char *hoard_help(const struct finding *finding)
     return pool_format("these pile up and are freed late; call %s as each one finishes", release);
 }
 
+static const char *collector_help(const struct finding *finding)
+{
+    const char *sooner =
+        text_equal(finding->stack->language, "julia")
+            ? "call finalize on each when it is done, or GC.gc(false) now and then"
+            : "drop each reference when it is done, and call gc.collect() if they form cycles";
+    if (finding->kind == KIND_LEAK)
+        return pool_format("no finalizer ever ran for these; %s, or call %s", sooner,
+                           releasing_call(finding));
+    if (finding->freed_at_exit)
+        return pool_format("only finalizers at exit freed these; %s", sooner);
+    return pool_format("these were still referenced, or waiting for the collector; %s", sooner);
+}
+
 const char *wording_help(const struct finding *finding)
 {
+    bool is_collected = text_equal(finding->stack->language, "python") ||
+                        text_equal(finding->stack->language, "julia");
+    if (is_collected && !kinds[finding->kind].counts_calls &&
+        finding->kind != KIND_RELEASED_AT_EXIT)
+        return pool_format("%s%s", signal_limit(finding), collector_help(finding));
     switch (finding->kind) {
     case KIND_LEAK:
         return leak_help(finding);
@@ -55,7 +86,7 @@ const char *wording_help(const struct finding *finding)
                    : "these may simply have been in use: the process has not reached a normal exit";
     case KIND_HOARD:
     case KIND_LIMIT:
-        return hoard_help(finding);
+        return pool_format("%s%s", signal_limit(finding), hoard_help(finding));
     case KIND_RELEASED_AT_EXIT:
         return "harmless for a few objects, provided that the runtime outlives the exit handler";
     case KIND_USE_AFTER_RELEASE:

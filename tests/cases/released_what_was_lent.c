@@ -8,8 +8,7 @@
 static void describe_queue(cl_command_queue queue)
 {
     cl_context context;
-    CHECK(
-        clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL)); // <- lent
+    clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL); // <- lent
     if (REPAIRED)
         CHECK(clRetainContext(context));
     CHECK(clReleaseContext(context)); // <- fault

@@ -8,8 +8,8 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest import SkipTest
 
-import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "tests"
@@ -24,7 +24,7 @@ SHARED = ("-shared", "-fPIC")
 
 def missing(reason):
     """Skips, except in CI, where a missing dependency is a failure."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    raise (AssertionError if os.environ.get("CI") else SkipTest)(reason)
 
 
 def need(program):
@@ -40,7 +40,7 @@ def toolchain(name):
 def optional_toolchain(name):
     """For those too large for CI."""
     if not (TOOLCHAINS / name / "conda-meta").is_dir():
-        pytest.skip(f"needs micromamba, for scripts/install-toolchains.sh {name}")
+        raise SkipTest(f"needs micromamba, for scripts/install-toolchains.sh {name}")
     return TOOLCHAINS / name
 
 

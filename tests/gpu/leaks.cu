@@ -1,0 +1,52 @@
+// Leaks 5 events, a stream and an allocation, unless its argument is "repaired". "loop" times
+// events.
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+
+__global__ void fill(int *numbers)
+{
+    numbers[threadIdx.x] = threadIdx.x;
+}
+
+static void time_events()
+{
+    const int rounds = 300000;
+    auto start = std::chrono::steady_clock::now();
+    for (int i = -1000; i < rounds; i++) {
+        cudaEvent_t event;
+        cudaEventCreate(&event);
+        cudaEventDestroy(event);
+        if (i < 0)
+            start = std::chrono::steady_clock::now();
+    }
+    printf(
+        "ns %f\n",
+        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() /
+            rounds);
+}
+
+int main(int count, char **arguments)
+{
+    if (strcmp(arguments[1], "loop") == 0)
+        return time_events(), 0;
+    cudaStream_t stream;
+    cudaEvent_t events[5];
+    int *numbers;
+    cudaStreamCreate(&stream);  // <- stream
+    cudaMalloc(&numbers, 4096); // <- memory
+    fill<<<1, 32, 0, stream>>>(numbers);
+    for (cudaEvent_t &event : events) {
+        cudaEventCreate(&event); // <- events
+        cudaEventRecord(event, stream);
+    }
+    cudaStreamSynchronize(stream);
+    if (strcmp(arguments[1], "repaired") == 0) {
+        for (cudaEvent_t event : events)
+            cudaEventDestroy(event);
+        cudaFree(numbers);
+        cudaStreamDestroy(stream);
+    }
+    int status = cudaGetLastError();
+    return count > 2 ? cudaDeviceReset() : status;
+}

@@ -1,0 +1,44 @@
+/* Straight on Unified Runtime: a getter's retain has no release, among six that do. */
+#include "check.h"
+
+#include <string.h>
+#include <ur_api.h>
+
+static const char *fault;
+
+static ur_native_handle_t get_native(ur_context_handle_t context)
+{
+    ur_native_handle_t native;
+    CHECK(strcmp(fault, "retain") == 0 && urContextRetain(context)); // <- retain
+    CHECK(urContextGetNativeHandle(context, &native));
+    return native;
+}
+
+static void submit(ur_context_handle_t context, ur_queue_handle_t queue)
+{
+    ur_event_handle_t event;
+    CHECK(urContextRetain(context));
+    CHECK(urEnqueueEventsWait(queue, 0, NULL, &event)); // <- events
+    CHECK(urQueueFinish(queue) || (strcmp(fault, "events") != 0 && urEventRelease(event)));
+    CHECK(urContextRelease(context));
+}
+
+int main(int count, char **arguments)
+{
+    ur_adapter_handle_t adapter;
+    ur_platform_handle_t platform;
+    ur_device_handle_t device;
+    ur_context_handle_t context;
+    ur_queue_handle_t queue;
+    fault = arguments[1];
+    CHECK(urLoaderInit(0, NULL) || urAdapterGet(1, &adapter, NULL) ||
+          urPlatformGet(adapter, 1, &platform, NULL));
+    CHECK(urDeviceGet(platform, UR_DEVICE_TYPE_ALL, 1, &device, NULL));
+    CHECK(urContextCreate(1, &device, NULL, &context));
+    CHECK(urQueueCreate(context, device, NULL, &queue));
+    for (int i = 0; i < 6; i++)
+        submit(context, queue);
+    REQUIRE(get_native(context));
+    CHECK(urQueueRelease(queue) || urContextRelease(context));
+    CHECK(urAdapterRelease(adapter) || urLoaderTearDown());
+}

@@ -1,0 +1,55 @@
+"""SYCL and Unified Runtime on real DPC++, and the real HSA and HIP libraries without a device."""
+import pytest
+
+from support.harness import audit, build, line_of, run, toolchain
+
+SYCL, UNIFIED = "sycl/program.cpp", "sycl/extra_context_retain.c"
+
+
+def dpcpp_env():
+    prefix = toolchain("dpcpp")
+    return {"LD_LIBRARY_PATH": prefix / "lib", "OCL_ICD_VENDORS": prefix / "etc/OpenCL/vendors",
+            "UR_ADAPTERS_FORCE_LOAD": prefix / "lib/libur_adapter_opencl.so"}
+
+
+def audit_sycl(fault):
+    prefix = toolchain("dpcpp")
+    program = build(SYCL, "-fsycl", "-O0", "-w", f"-L{prefix}/lib", "-lOpenCL", compiler=prefix / "bin/icpx")
+    return audit(program, fault, env=dpcpp_env())
+
+
+def test_correct_sycl_program_is_clean():
+    result = audit_sycl("none")
+    result.assert_clean()
+    assert result.stdout.count("from the device") == result.stdout.count("63") == 2
+    assert {"ur_mem", "ur_usm", "ur_event", "cl_mem", "cl_event"} <= set(result.totals)
+
+
+@pytest.mark.parametrize("fault, type_name, pins", [
+    ("memory", "ur_usm", ["ur_context", "cl_svm"]), ("native", "cl_command_queue", []), ("cycle", "ur_mem", ["cl_mem"])])
+def test_sycl_fault_is_reported_once_at_the_users_line(fault, type_name, pins):
+    result = audit_sycl(fault)
+    # A buffer that is never destroyed also holds its queue and context, inside libsycl.
+    found = [f for f in result.findings if fault != "cycle" or f["type"] == type_name]
+    assert [(f["kind"], f["count"], f["site"]["line"]) for f in found] == [("leak", 1, line_of(SYCL, fault))], result.stderr
+    assert (found[0], [p["type"] for p in found[0]["pins"]]) == (result.findings[0], pins)
+
+
+@pytest.mark.parametrize("fault, count, type_name, pins", [
+    ("retain", 1, "ur_context", {"cl_context"}), ("events", 6, "ur_event", {"ur_queue", "ur_context", "cl_event"})])
+def test_unified_runtime(fault, count, type_name, pins):
+    prefix = toolchain("dpcpp")
+    program = build(UNIFIED, f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath-link,{prefix}/lib", "-lur_loader")
+    audit(program, "none", env=dpcpp_env()).assert_clean()
+    result = audit(program, fault, env=dpcpp_env())
+    assert result.brief() == [("leak", count, type_name, line_of(UNIFIED, fault))], result.stderr
+    assert {pin["type"] for pin in result.findings[0]["pins"]} == pins
+
+
+def test_real_amd_libraries_without_a_device():
+    program = build("programs/amd_without_a_device.c", "-lhsa-runtime64", "-lamdhip64")
+    native = run(program).stdout
+    if "0" in native.split():
+        pytest.skip("this machine has an AMD GPU")
+    result = audit(program)
+    assert (result.stdout, result.verdict, result.totals) == (native, "clean", {})
