@@ -59,6 +59,7 @@ $(BUILD)/report/%.o: report/%.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(REPORTER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
 
+$(BUILD)/report/render/html.o: $(wildcard report/render/page/*)
 $(BUILD)/report/analysis/suppressions.o: report/analysis/stock.supp
 
 $(BUILD)/refaudit: $(REPORTER_OBJECTS)

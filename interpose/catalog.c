@@ -83,6 +83,11 @@ static const char *mapped_path(uintptr_t address)
     }
     if (descriptor >= 0)
         close(descriptor);
+    /* The kernel writes a newline in a name as an octal escape. */
+    for (char *escape = line; path && (escape = strstr(escape, "\\012"));) {
+        *escape = '\n';
+        memmove(escape + 1, escape + 4, strlen(escape + 4) + 1);
+    }
     return path;
 }
 

@@ -43,12 +43,14 @@ enum {
     X(SOURCE_ROOT, "source-root", "DIR", FOR_GATE, "what SARIF and GitHub paths are relative to") \
     X(LEDGER_DIR, "ledger-dir", "DIR", FOR_RUN | FOR_RECORDER, "keep the ledgers here") \
     X(QUARANTINE, "quarantine", "N", FOR_RUN | FOR_RECORDER, "delay the last N final releases, to catch stale handles") \
-    X(TRACE, "trace", "FILE", FOR_GATE | FOR_RECORDER, "also log every operation, in order") \
+    X(TRACE, "trace", "FILE", FOR_GATE | FOR_RECORDER, "also log every operation, in order; for Perfetto if FILE ends in .json") \
     X(TRACE_TYPE, "trace-type", "LIST", FOR_GATE, "limit the trace to these handle types") \
     X(DEPTH, "depth", "N", FOR_RUN | FOR_RECORDER, "frames to keep of each stack (default: 64)") \
     X(MAX_LEDGER, "max-ledger", "MIB", FOR_RUN | FOR_RECORDER, "the largest size of one ledger (default: 4096)") \
     X(VERIFY_STACKS, "verify-stacks", NULL, FOR_RUN | FOR_RECORDER, "compare each remembered stack with a fresh unwind") \
     X(LABEL, "label", "TEXT", FOR_RUN | FOR_RECORDER, "a name for these processes, such as the test's") \
+    X(INTERVAL, "interval", "MS", FOR_TOP, "for top: the time between readings (default: 1000)") \
+    X(SNAPSHOTS, "snapshots", "N", FOR_TOP, "for top: print N snapshots, and stop") \
     X(SYSROOT, "sysroot", "DIR", FOR_SYMBOLS, "look for the program's files under DIR") \
     X(DEBUG_DIR, "debug-dir", "DIR", FOR_SYMBOLS, "look for binaries and debug files in DIR; repeatable")
 /* clang-format on */

@@ -5,6 +5,8 @@
 
 int command_run(struct options *options);
 int command_report(struct options *options);
+int command_top(struct options *options);
+int command_diff(struct options *options);
 
 /* What a hand-preloaded recorder starts at exit, with its ledger, options, first folder and
  * checkpoint. */

@@ -14,6 +14,8 @@ static const struct command {
     {"run", FOR_RUN, command_run, "-- COMMAND...", "run it, with its children, and report"},
     {"report", FOR_REPORT, command_report, "LEDGER|DIR|PID...",
      "report on kept ledgers, or a running process"},
+    {"top", FOR_TOP, command_top, "PID|DIR", "watch sites live"},
+    {"diff", FOR_DIFF, command_diff, "OLD NEW", "compare two ledgers, folders or JSON reports"},
 };
 
 static int print_help(const struct command *only)

@@ -209,6 +209,11 @@ struct operation {
     enum ledger_role role;
 };
 
+static inline uint64_t operation_unix_ns(const struct operation *operation)
+{
+    return operation->process->started_unix_ms * 1000000 + operation->ns;
+}
+
 enum verdict {
     VERDICT_CLEAN,
     VERDICT_FINDINGS,
@@ -220,6 +225,7 @@ typedef LIST(const char *) text_list;
 
 struct report {
     enum verdict verdict;
+    bool is_watched; /* read again and again by `top`, which has the screen */
     bool gate_failed;
     uint64_t calls;
     uint64_t hidden; /* findings below --min-count */

@@ -155,6 +155,10 @@ static const char *interpret(struct options *options, enum option_id id, const c
         return read_number(value, 0, UINT32_MAX, &options->min_count);
     case OPTION_QUARANTINE:
         return read_number(value, 0, MAX_QUARANTINE, NULL);
+    case OPTION_INTERVAL:
+        return read_number(value, 10, 3600000, NULL);
+    case OPTION_SNAPSHOTS:
+        return read_number(value, 1, UINT32_MAX, NULL);
     case OPTION_DEPTH:
         return read_number(value, 1, MAX_STACK_DEPTH, NULL);
     case OPTION_MAX_LEDGER:

@@ -4,6 +4,7 @@
 #include "analysis/gate.h"
 #include "analysis/symbols.h"
 #include "outputs.h"
+#include "progress.h"
 #include "render/formats.h"
 
 #include <errno.h>
@@ -38,7 +39,9 @@ void pipeline_prepare(const struct options *options)
 void pipeline_read(struct report *report, const struct options *options, text_list ledgers)
 {
     struct map_entry *files_read = NULL;
+    progress_begin(report->is_watched ? 0 : ledgers.count);
     FOR_EACH(path, ledgers) {
+        progress_reach((size_t)(path - ledgers.items));
         /* A ledger that is named twice, directly and through its folder, counts once. */
         struct stat status;
         if (stat(*path, &status) == 0) {
@@ -55,6 +58,7 @@ void pipeline_read(struct report *report, const struct options *options, text_li
             diagnose(report, &file, options);
         ledger_file_free(&file);
     }
+    progress_end();
 }
 
 static bool write_outputs(const struct report *report, const struct options *options,

@@ -9,7 +9,11 @@ for_tests="git clang python3-pytest python3-pytest-xdist libze-dev opencl-clhpp-
     libgl-dev clinfo clpeak clblast-tests clfft-client ffmpeg python3-pyopencl python3-opencv
     oclgrind heaptrack valgrind gdb libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
     cmake meson pkg-config jq libgtest-dev openmpi-bin libopenmpi-dev python3-jsonschema
-    python3-junitparser python3-yaml libhsa-runtime-dev libamdhip64-dev"
+    python3-junitparser python3-yaml libhsa-runtime-dev libamdhip64-dev python3-selenium"
+# Ubuntu has Chromium only as a snap, so the browser tests are skipped there.
+if grep -qx ID=debian /etc/os-release; then
+    for_tests="$for_tests chromium chromium-driver"
+fi
 for_lint="clang-format clang-tidy shellcheck flake8 mypy"
 
 case "${1:-demo}" in

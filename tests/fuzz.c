@@ -24,7 +24,7 @@ static void render_all(struct report *report, const struct options *options,
 static void fuzz_ledger(const uint8_t *data, size_t size)
 {
     struct options options = options_defaults(FOR_REPORT);
-    options_try_text(&options, size % 2 ? "verbose trace=x max-live=cl_event=1" : "");
+    options_try_text(&options, size % 2 ? "verbose trace=x max-live=cl_event=1" : "trace=x.json");
     struct ledger_file file = {.path = "fuzz", .bytes = memcpy(allocate(size, 1), data, size)};
     /* Most changes of length would otherwise end at the check for truncation. */
     if (size > LEDGER_HEADER_SIZE && size % 7)

@@ -181,7 +181,8 @@ int32_t ledger_file_pid(const char *path)
         descriptor >= 0 && read_fully(descriptor, &header, sizeof header) == sizeof header;
     if (descriptor >= 0)
         close(descriptor);
-    return is_read ? header.pid : -1;
+    return is_read && memcmp(header.magic, LEDGER_MAGIC, sizeof header.magic) == 0 ? header.pid
+                                                                                   : -1;
 }
 
 const char *ledger_text(const struct ledger_file *file, ledger_ref ref)

@@ -26,6 +26,7 @@ struct resolved {
 
 struct module {
     uint64_t identity;
+    uint64_t build;
     char *path;
     bool is_runtime;
     bool is_open;
@@ -53,14 +54,17 @@ const char *symbols_source_path(const char *file)
 
 struct module *symbols_module(const char *path, const struct ledger_module *record)
 {
-    uint64_t identity = hash_text(record->modified_unix_ns, path);
+    uint64_t build =
+        record->build_id_size ? 0 : hash_text(record->modified_unix_ns, text_base_name(path));
     for (size_t i = 0; i < record->build_id_size && i < sizeof record->build_id; i++)
-        identity = hash_number(identity, record->build_id[i]);
+        build = hash_number(build, record->build_id[i]);
+    uint64_t identity = hash_text(build, path);
     struct module *module;
     HASH_FIND(hh, modules, &identity, sizeof identity, module);
     if (!module) {
         module = allocate(1, sizeof *module);
         *module = (struct module){.identity = identity,
+                                  .build = build,
                                   .path = copy_text(path),
                                   .is_runtime = record->flags & MODULE_IS_RUNTIME,
                                   .record = *record};
@@ -96,6 +100,15 @@ static void index_die(struct range_index *index, Dwarf_Die *covering, Dwarf_Die 
 static void open_module(struct module *module)
 {
     module->is_open = true;
+    /* However many paths a ledger gives one build, its debug information is read once. */
+    for (const struct module *other = modules; other; other = other->hh.next) {
+        if (other->build == module->build && (other->binary.code || other->binary.dwarf)) {
+            module->binary = other->binary;
+            module->symbols = other->symbols;
+            module->units = other->units;
+            return;
+        }
+    }
     module->binary = binary_open(&search, module->path, &module->record);
     index_symbols(module, module->binary.code, SHT_SYMTAB);
     if (!module->symbols.count)

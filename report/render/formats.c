@@ -1,9 +1,9 @@
 #include "formats.h"
 
 static const struct format formats[] = {
-    {"text", render_text},         {"json", render_json},          {"sarif", render_sarif},
-    {"junit", render_junit},       {"github", render_github},      {"folded", render_folded},
-    {"memcheck", render_memcheck}, {"suppressions", render_rules},
+    {"text", render_text},     {"json", render_json},         {"sarif", render_sarif},
+    {"junit", render_junit},   {"github", render_github},     {"html", render_html},
+    {"folded", render_folded}, {"memcheck", render_memcheck}, {"suppressions", render_rules},
 };
 
 const struct format *format_named(const char *name)

@@ -15,8 +15,14 @@ struct format {
 const struct format *format_named(const char *name);
 const char *format_names(void);
 
-renderer render_text, render_json, render_sarif, render_junit, render_github, render_folded,
-    render_memcheck, render_rules, render_trace;
+renderer render_text, render_json, render_html, render_sarif, render_junit, render_github,
+    render_folded, render_memcheck, render_rules, render_trace;
 
 /* The text report's last lines. */
 void render_summary(FILE *out, const struct report *report);
+
+/* The operations must be in order. */
+void render_chrome_trace(FILE *out, const struct report *report);
+
+struct json;
+void render_json_frame(struct json *json, const char *key, const struct frame *frame);

@@ -8,7 +8,7 @@ enum {
     SCHEMA_VERSION = 1
 };
 
-static void put_frame(struct json *json, const char *key, const struct frame *frame)
+void render_json_frame(struct json *json, const char *key, const struct frame *frame)
 {
     unsigned indented_depth = json->indented_depth;
     json_open(json, key, '{');
@@ -28,20 +28,12 @@ static void put_frame(struct json *json, const char *key, const struct frame *fr
 static void put_stack(struct json *json, const struct stack *stack)
 {
     json_put_string(json, "call", stack->call);
-    put_frame(json, "site", stack_site(stack));
+    render_json_frame(json, "site", stack_site(stack));
     if (stack->holder)
-        put_frame(json, "holder", stack->holder);
+        render_json_frame(json, "holder", stack->holder);
     json_open(json, "stack", '[');
     for (size_t i = 0; i < stack->depth; i++)
-        put_frame(json, NULL, stack->frames[i]);
-    json_close(json, ']');
-}
-
-static void put_texts(struct json *json, const char *key, const char *const *texts, size_t count)
-{
-    json_open(json, key, '[');
-    for (size_t i = 0; i < count; i++)
-        json_put_string(json, NULL, texts[i]);
+        render_json_frame(json, NULL, stack->frames[i]);
     json_close(json, ']');
 }
 
@@ -51,7 +43,7 @@ static void put_process(struct json *json, const struct process *process)
     json_put_number(json, "pid", (uint32_t)process->pid);
     json_put_string(json, "host", process->host);
     json_put_optional(json, "rank", process->rank >= 0, (uint64_t)process->rank);
-    put_texts(json, "command", process->command.items, process->command.count);
+    json_put_strings(json, "command", process->command.items, process->command.count);
     json_put_string(json, "end", end_names[process->end]);
     json_put_number(json, "calls", process->calls);
     json_put_string(json, "label", process->label);
@@ -139,7 +131,7 @@ static void put_finding(struct json *json, const struct finding *finding, bool i
     json_put_string(json, "fingerprint", finding->fingerprint);
     json_put_string(json, "message", wording_headline(finding));
     json_put_string(json, "help", wording_help(finding));
-    put_texts(json, "names", finding->names.items, finding->names.count);
+    json_put_strings(json, "names", finding->names.items, finding->names.count);
     put_evidence(json, finding, is_verbose);
     put_shares(json, finding);
     json_close(json, '}');
@@ -165,9 +157,10 @@ void render_json(FILE *out, const struct report *report, const struct options *o
     FOR_EACH(finding, report->findings)
         put_finding(&json, *finding, options->given[OPTION_VERBOSE]);
     json_close(&json, ']');
-    put_texts(&json, "problems", report->problems.items, report->problems.count);
-    put_texts(&json, "notes", report->notes.items, report->notes.count);
-    put_texts(&json, "fixed", report->fixed.items, report->fixed.count);
-    put_texts(&json, "unused_suppressions", report->unused_rules.items, report->unused_rules.count);
+    json_put_strings(&json, "problems", report->problems.items, report->problems.count);
+    json_put_strings(&json, "notes", report->notes.items, report->notes.count);
+    json_put_strings(&json, "fixed", report->fixed.items, report->fixed.count);
+    json_put_strings(&json, "unused_suppressions", report->unused_rules.items,
+                     report->unused_rules.count);
     json_close(&json, '}');
 }

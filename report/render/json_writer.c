@@ -102,3 +102,11 @@ void json_put_optional(struct json *json, const char *key, bool is_known, uint64
     else
         json_put_raw(json, key, "null");
 }
+
+void json_put_strings(struct json *json, const char *key, const char *const *texts, size_t count)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < count; i++)
+        json_put_string(json, NULL, texts[i]);
+    json_close(json, ']');
+}

@@ -22,3 +22,5 @@ void json_put_raw(struct json *json, const char *key, const char *value);
 
 /* null unless is_known */
 void json_put_optional(struct json *json, const char *key, bool is_known, uint64_t value);
+
+void json_put_strings(struct json *json, const char *key, const char *const *texts, size_t count);

@@ -5,24 +5,22 @@
 
 #include <inttypes.h>
 
-static uint64_t unix_ns(const struct operation *operation)
-{
-    return operation->process->started_unix_ms * 1000000 + operation->ns;
-}
-
 static int compare_times(const void *left, const void *right)
 {
-    return ORDER(unix_ns(left), unix_ns(right));
+    return ORDER(operation_unix_ns(left), operation_unix_ns(right));
 }
 
 void render_trace(FILE *out, const struct report *report, const struct options *options)
 {
-    (void)options;
     SORT(report->operations, compare_times);
+    if (text_ends_with(options->given[OPTION_TRACE], ".json")) {
+        render_chrome_trace(out, report);
+        return;
+    }
     fputs("# seconds\tpid\tthread\toperation\ttype\thandle\tcount\tcall\tsite\n", out);
     struct map_entry *places = NULL;
     FOR_EACH(operation, report->operations) {
-        uint64_t ns = unix_ns(operation) - unix_ns(report->operations.items);
+        uint64_t ns = operation_unix_ns(operation) - operation_unix_ns(report->operations.items);
         void **place = map_slot(&places, (uintptr_t)operation->stack, 0);
         if (!*place)
             *place = (void *)wording_place(stack_site(operation->stack));

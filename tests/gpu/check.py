@@ -14,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.harness import OPENCL, RECORDER, TESTS, audit, build, line_of, run  # noqa: E402
 
 CUDA, FRAMEWORKS = "gpu/leaks.cu", "gpu/frameworks.py"
+CORES = ",".join(str(core) for core in sorted(os.sched_getaffinity(0))[-2:])
 scratch = Path(tempfile.mkdtemp())
 (scratch / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
 os.environ["OCL_ICD_VENDORS"] = str(scratch)
@@ -26,10 +27,11 @@ def cuda_program(*flags):
 
 def print_cost(name, *command):
     recording = {"LD_PRELOAD": RECORDER, "REFAUDIT_RUN": f"check:ledger-dir={scratch}"}
-    rounds = [[float(run(*command, env=env, check=True).stdout.split()[1]) for env in ({}, recording)] for _ in range(7)]
+    rounds = [[float(run("taskset", "-c", CORES, *command, env=env, check=True).stdout.split()[1])
+               for env in ({}, recording)] for _ in range(15)]
     ratios = sorted(audited / native for native, audited in rounds)
-    print(f"{name}: native {statistics.median(r[0] for r in rounds):.0f} ns, refaudit {ratios[3]:.3f}× "
-          f"({ratios[0]:.3f} to {ratios[-1]:.3f})")
+    print(f"{name}: native {statistics.median(r[0] for r in rounds):.0f} ns, refaudit {ratios[7]:.3f}× "
+          f"(quartiles {ratios[3]:.3f} and {ratios[11]:.3f})")
 
 
 def check_opencl():

@@ -1,0 +1,61 @@
+/* The trace as Chrome's JSON, which Perfetto opens: an instant for each operation, and counters. */
+#include "formats.h"
+#include "json_writer.h"
+#include "wording.h"
+
+#include <inttypes.h>
+
+static void open_event(struct json *json, const char *phase, const char *name,
+                       const struct operation *operation, uint64_t ns)
+{
+    char microseconds[32];
+    snprintf(microseconds, sizeof microseconds, "%" PRIu64 ".%03" PRIu64, ns / 1000, ns % 1000);
+    json_open(json, NULL, '{');
+    json_put_string(json, "ph", phase);
+    json_put_string(json, "name", name);
+    json_put_raw(json, "ts", microseconds);
+    json_put_number(json, "pid", (uint32_t)operation->process->pid);
+    json_put_number(json, "tid", operation->thread);
+    json_open(json, "args", '{');
+}
+
+static void close_event(struct json *json)
+{
+    json_close(json, '}');
+    json_close(json, '}');
+}
+
+void render_chrome_trace(FILE *out, const struct report *report)
+{
+    struct json json = {out, .indented_depth = 2};
+    struct map_entry *held = NULL, *live = NULL, *places = NULL;
+    json_open(&json, NULL, '{');
+    json_open(&json, "traceEvents", '[');
+    FOR_EACH(operation, report->operations) {
+        uint64_t ns = operation_unix_ns(operation) - operation_unix_ns(report->operations.items);
+        char handle[24];
+        snprintf(handle, sizeof handle, "0x%" PRIx64, operation->address);
+        void **place = map_slot(&places, (uintptr_t)operation->stack, 0);
+        if (!*place)
+            *place = (void *)wording_place(stack_site(operation->stack));
+        open_event(&json, "i", operation->stack->call, operation, ns);
+        json_put_string(&json, "operation", role_names[operation->role]);
+        json_put_string(&json, "handle", handle);
+        json_put_number(&json, "count", operation->count);
+        json_put_string(&json, "site", *place);
+        close_event(&json);
+
+        uint64_t track = hash_text((uintptr_t)operation->process, operation->type);
+        void **is_held = map_slot(&held, track, operation->address),
+             **count = map_slot(&live, track, 0);
+        if (!*is_held == !operation->count)
+            continue;
+        *is_held = operation->count ? out : NULL;
+        *count = (void *)(operation->count ? (uintptr_t)*count + 1 : (uintptr_t)*count - 1);
+        open_event(&json, "C", operation->type, operation, ns);
+        json_put_number(&json, "live", (uintptr_t)*count);
+        close_event(&json);
+    }
+    json_close(&json, ']');
+    json_close(&json, '}');
+}
