@@ -36,7 +36,8 @@ $(GENERATED) &: $(API_TABLES) scripts/generate_api.py scripts/api_table.py
 	$(PYTHON) -B scripts/generate_api.py $(BUILD)/generated $(API_TABLES)
 
 # CORE_FLAGS is for a sanitizer, which cannot instrument the code that runs while it starts up.
-START_UP_OBJECTS := $(addprefix $(BUILD)/interpose/,api.o dl_hooks.o elf_image.o loader.o rebinding.o)
+START_UP_OBJECTS := $(addprefix $(BUILD)/interpose/,api.o dl_hooks.o elf_image.o loader.o \
+	rebinding.o)
 $(START_UP_OBJECTS): override CORE_FLAGS :=
 
 $(BUILD)/interpose/%.o: interpose/%.c Makefile | $(GENERATED)

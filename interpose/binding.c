@@ -72,6 +72,11 @@ struct binding *binding_of_export(struct image *caller, uint32_t function_id)
     return LIKELY(binding) ? binding : resolve_export(caller, function_id);
 }
 
+void *binding_export_stub(const struct api_function *function)
+{
+    return export_stubs + (size_t)STUB_SIZE * api_function_id(function);
+}
+
 bool binding_is_export_stub(const void *address)
 {
     return (uintptr_t)address - (uintptr_t)export_stubs < (uintptr_t)FUNCTION_COUNT * STUB_SIZE;

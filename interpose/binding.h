@@ -28,6 +28,7 @@ struct binding *binding_of_export(struct image *caller, uint32_t function_id);
 /* Returns what to hand the program in place of target. */
 void *binding_wrap(const struct api_function *function, void *target);
 
+void *binding_export_stub(const struct api_function *function);
 bool binding_is_export_stub(const void *address);
 bool binding_is_unloaded(const struct binding *binding);
 

@@ -160,8 +160,11 @@ static uintptr_t record(struct call *call, int *error_number, int entry_errno)
     call->succeeded = has_succeeded(call);
     if (UNLIKELY(function->function_word != NO_WORD))
         entry_points_wrap_result(call);
+    bool is_settled = call->succeeded && call->counted && !call->doubt_count && !function->quirk &&
+                      function->effect_count == 1;
     /* A callback may have forked, or moved a coroutine to another thread. */
-    if (LIKELY(thread->session == session_current()) && (call->thread = begin_recording())) {
+    if (!is_settled && LIKELY(thread->session == session_current()) &&
+        (call->thread = begin_recording())) {
         effects_after(call);
         call_end_recording();
     }

@@ -65,7 +65,10 @@ static void *look_up_and_wrap(void *handle, const char *name, const char *versio
         const ElfW(Sym) *symbol = elf_find_symbol(&owner->elf, name);
         /* Some libraries keep a pointer variable under the function's name. */
         if (symbol && ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT && !owner->precedes_own)
-            found = binding_wrap(function, found);
+            found =
+                found == loader_find_function(name, caller, SCOPE_AFTER_OWN)
+                    ? binding_export_stub(function) /* so that it equals the function's address */
+                    : binding_wrap(function, found);
     }
     errno = saved_errno;
     return found;

@@ -101,9 +101,11 @@ static enum judgement judge(const struct ledger_handle *handle, enum ledger_misu
         !(handle->flags & HANDLE_QUARANTINED))
         return DOUBTFUL;
     if (what == MISUSE_USE_AFTER_RELEASE) {
-        if ((handle->flags & (HANDLE_SHOWN | HANDLE_VOUCHED)) ||
-            ((handle->flags & HANDLE_LENT) && is_kept))
+        if ((handle->flags & HANDLE_VOUCHED) || ((handle->flags & HANDLE_LENT) && is_kept))
             return INNOCENT;
+        /* The driver keeps it alive until its callback has run, and we do not see that. */
+        if (handle->flags & HANDLE_SHOWN)
+            return DOUBTFUL;
         /* A command in flight keeps its queue and buffers alive, and we do not see it end. */
         if ((handle->flags & HANDLE_LENT) && !(handle->flags & HANDLE_QUARANTINED))
             return DOUBTFUL;
@@ -119,8 +121,7 @@ SELDOM void misuse_stale(struct call *call, enum ledger_misuse_kind what, unsign
                          uintptr_t address, bool is_doubtful)
 {
     const struct ledger_handle *seen = index_peek(type, address).record;
-    if (!seen || (handle_flags(seen) & HANDLE_ADOPTED) ||
-        (what == MISUSE_USE_AFTER_RELEASE && (handle_flags(seen) & HANDLE_SHOWN)))
+    if (!seen || (handle_flags(seen) & HANDLE_ADOPTED))
         return;
     struct ledger_handle *handle = stack_of(call) ? index_lock(type, address).record : NULL;
     if (!handle)

@@ -2,6 +2,7 @@
 
 #include "binding.h"
 #include "loader.h"
+#include "session.h"
 
 #include <errno.h>
 #include <string.h>
@@ -108,6 +109,7 @@ EXPORTED void __gmon_start__(void);
 void __gmon_start__(void)
 {
     struct elf_image image;
+    session_register_end();
     rebinding_catch_up();
     int saved_errno = errno;
     if (elf_find_containing((uintptr_t)__builtin_return_address(0), &image) && !elf_is_own(&image))

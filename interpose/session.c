@@ -150,12 +150,20 @@ static void end_session(int status, void *unused)
 
 /*
  * A destructor of ours would run before those of the program's libraries, which may still release
- * handles. An exit handler registered here precedes the one that runs destructors, so it runs last.
+ * handles. Exit handlers run in reverse, and the one that runs destructors is registered later.
  */
+void session_register_end(void)
+{
+    static bool is_registered;
+    if (!is_registered)
+        on_exit(end_session, NULL);
+    is_registered = true;
+}
+
 __attribute__((constructor)) static void on_load(void)
 {
     loader_mark_startup();
     settings_capture();
     process_watch_forks(forget_parent_session);
-    on_exit(end_session, NULL);
+    session_register_end();
 }

@@ -18,6 +18,9 @@ static inline uint32_t session_current(void)
 /* Starts the recording unless it has been tried. Returns whether it is running. */
 bool session_start(void);
 
+/* The earlier this is called, the fewer exit handlers can come after the report. */
+void session_register_end(void);
+
 /* Gives up recording; the report will say that it is incomplete. */
 void session_stop(enum ledger_trouble trouble, int error_number);
 

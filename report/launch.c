@@ -8,6 +8,8 @@
 #include <gelf.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
@@ -17,6 +19,8 @@ enum {
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
     STATUS_SIGNAL_BASE = 128,
+    /* timeout(1) signals its child first, and the group a moment later. */
+    WITNESS_WAIT_NS = 20000000,
 };
 
 static sigset_t held, original_mask;
@@ -43,16 +47,51 @@ static _Noreturn void become_command(char **command, int error_pipe)
     _exit(write(error_pipe, &error, sizeof error) < 0);
 }
 
+/*
+ * Nothing says whether a signal was sent to us or to our whole group, which includes the command.
+ * So an idle process in the group is asked whether it has had the same one.
+ */
+static _Noreturn void be_witness(int line)
+{
+    prctl(PR_SET_NAME, "signal-witness");
+    dup2(line, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+    for (int number; read(STDIN_FILENO, &number, sizeof number) == sizeof number;) {
+        sigset_t asked;
+        sigemptyset(&asked);
+        sigaddset(&asked, number);
+        bool has_had =
+            sigtimedwait(&asked, NULL, &(struct timespec){.tv_nsec = WITNESS_WAIT_NS}) > 0;
+        send(STDIN_FILENO, &has_had, sizeof has_had, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+static bool reached_whole_group(int witness_line, int number)
+{
+    bool has_had = false;
+    return send(witness_line, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
+           read(witness_line, &has_had, sizeof has_had) > 0 && has_had;
+}
+
 static int wait_passing_signals_on(pid_t child)
 {
-    int status = 0;
+    int line[2] = {-1, -1}, status = 0;
+    pid_t witness = socketpair(AF_UNIX, SOCK_STREAM, 0, line) == 0 ? fork() : -1;
+    if (witness == 0)
+        be_witness(line[1]);
+    close(line[1]);
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t signal;
-        /* What the terminal sends, and what the command sends to its group, it has had already. */
-        if (sigwaitinfo(&held, &signal) > 0 && signal.si_signo != SIGCHLD && signal.si_code <= 0 &&
-            signal.si_pid != child)
+        if (sigwaitinfo(&held, &signal) <= 0 || signal.si_signo == SIGCHLD)
+            continue;
+        bool has_had = reached_whole_group(line[0], signal.si_signo) && getpgid(child) == getpgrp();
+        if (!has_had && (signal.si_code > 0 || signal.si_pid != child))
             kill(child, signal.si_signo);
     }
+    close(line[0]);
+    if (witness > 0 && kill(witness, SIGKILL) == 0)
+        waitpid(witness, NULL, 0);
     return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

@@ -127,7 +127,8 @@ def main():
         print("two threads against one: " + "; ".join(
             f"{column} {time / by_threads[2][column]:.2f}×" for column, time in by_threads[1].items()))
     for workload in ("arrays", "enqueue"):
-        compare(f"PyOpenCL {workload}", [SYSTEM_PYTHON, TESTS / "bench/pyopencl_loop.py", workload, 3 * settings.seconds])
+        compare(f"PyOpenCL {workload}",
+                [SYSTEM_PYTHON, TESTS / "bench/pyopencl_loop.py", workload, 3 * settings.seconds])
     if re.search(settings.only, "idle"):
         measure_idle()
     if re.search(settings.only, "scale"):

@@ -62,6 +62,11 @@ def test_exit_status(leaky, options, arguments, status):
     assert leftovers() == []
 
 
+def test_hidden_leak_is_not_called_clean(leaky):
+    result = audit(leaky, 1, options=["--min-count=2"])
+    assert (result.verdict, result.findings) == ("findings", []) and "no leaks" not in result.stderr
+
+
 def test_no_call_is_never_clean():
     result = audit("true")
     assert (result.verdict, result.status, result.processes) == ("nothing-seen", 0, [])

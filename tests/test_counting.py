@@ -58,7 +58,7 @@ def test_report_comes_after_library_destructors():
     result = audit(build("programs/empty.c", "-Wl,--no-as-needed", library))
     result.assert_clean()
     assert {(f["kind"], f["type"]) for f in result.report["findings"]} == {
-        ("released-at-exit", "cl_context"), ("released-at-exit", "cl_command_queue")}
+        ("released-at-exit", name) for name in ("cl_context", "cl_command_queue", "cl_event")}
 
 
 def test_children_are_summed():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import (LEVEL_ZERO, REFAUDIT, audit, build, level_zero_env, line_of, preloaded,
+from support.harness import (LEVEL_ZERO, REFAUDIT, SYSTEM_PYTHON, audit, build, level_zero_env, line_of, preloaded,
                              report, run)
 
 SOURCE = "programs/endings.c"
@@ -76,6 +76,27 @@ def test_signal_is_passed_on_and_the_report_still_written(program, number):
     assert process.returncode == 128 + number
 
 
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_signal_arrives_once(send):
+    script = ("import signal; signal.pthread_sigmask(signal.SIG_BLOCK, [40]); print(flush=True); signal.sigwait([40]);"
+              "print(signal.sigtimedwait([40], 0.5))")
+    with subprocess.Popen([REFAUDIT, "run", "--", SYSTEM_PYTHON, "-c", script], stdout=subprocess.PIPE,
+                          start_new_session=True) as process:
+        process.stdout.readline()
+        send(process.pid, 40)  # real-time signals queue, so a second one cannot merge with the first
+        assert process.stdout.read() == b"None\n"
+
+
+def test_hangup_reaches_the_command_when_refaudit_leads_the_session(program):
+    pid, terminal = pty.fork()
+    if pid == 0:
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        os.execv(REFAUDIT, [REFAUDIT, "run", "timeout", "--foreground", "20", program, "wait"])
+    read_until(terminal, b"ready")
+    os.close(terminal)
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 128 + signal.SIGHUP
+
+
 def test_report_after_timeout(program):
     done = run("timeout", 2, REFAUDIT, "run", "--", program, "wait")
     assert done.returncode == 124 and "live: 3 ze_event" in done.stderr
@@ -93,7 +114,8 @@ def test_terminal_stdin_and_ctrl_c(program):
     if pid == 0:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.execve(REFAUDIT, [REFAUDIT, "run", "sh", "-c",
-                             f'read word; test -t 1 && echo "got $word"; exec {program} wait'], {**os.environ, "TERM": "xterm", "NO_COLOR": ""})
+                             f'read word; test -t 1 && echo "got $word"; exec {program} wait'],
+                  {**os.environ, "TERM": "xterm", "NO_COLOR": ""})
     os.write(terminal, b"hello\n")
     assert "got hello" in read_until(terminal, b"ready")
     os.write(terminal, b"\x03")

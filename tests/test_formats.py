@@ -60,5 +60,6 @@ def test_hostile_text_stays_text(tmp_path):
         assert not re.search(r"^\s*::error::forged", text, re.M), name
     assert "##[" not in outputs["text"] and "<img" not in outputs["summary"] + outputs["junit"]
     assert len(outputs["github"].splitlines()) == 2 and len(outputs["folded"].splitlines()) == 1
-    assert json.loads(outputs["json"])["processes"][0]["command"][-1] == re.sub("[\udc80-\udcff]", "\ufffd", command[-1])
+    argument = json.loads(outputs["json"])["processes"][0]["command"][-1]
+    assert argument == re.sub("[\udc80-\udcff]", "\ufffd", command[-1])
     assert run(REFAUDIT, "run", "--suppressions", tmp_path / "suppressions", "--", *command).returncode == 0

@@ -1,5 +1,6 @@
 """Suppressions and baselines, as people really write and save them."""
 import json
+import re
 import shutil
 
 import pytest
@@ -15,7 +16,7 @@ SAVED_AS = {
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
     "spaces": lambda text: "".join(f" \t{line}  \n\n" for line in text.splitlines()).encode(),
-    "upper case": lambda text: text.upper().replace("TRUE", "true").replace("FALSE", "false").replace("NULL", "null").encode(),
+    "upper case": lambda text: re.sub("TRUE|FALSE|NULL", lambda word: word[0].lower(), text.upper()).encode(),
     "no last newline": lambda text: text.rstrip().encode(),
 }
 
@@ -92,7 +93,8 @@ def test_generated_rules_cover_this_leak_and_no_more(ledgers):
 def test_baseline_after_a_rebuild_elsewhere(ledgers, tmp_path, flags, count, status, words):
     (tmp_path / "old.json").write_text(json.dumps(report(ledgers).report))
     (tmp_path / "leak_events.c").write_text("\n" * 9 + (TESTS / SOURCE).read_text())
-    result = audit(build(tmp_path / "leak_events.c", flags, OPENCL), count, options=["--baseline", tmp_path / "old.json"])
+    result = audit(build(tmp_path / "leak_events.c", flags, OPENCL), count,
+                   options=["--baseline", tmp_path / "old.json"])
     assert result.status == status and words in result.stderr
 
 

@@ -21,7 +21,8 @@ def hoards(result):
 
 
 def expected(prefix=""):
-    return [(count, str(TESTS / SCRIPT), line_of(SCRIPT, prefix + mark)) for count, mark in ((1201, "first"), (1200, "second"))]
+    return [(count, str(TESTS / SCRIPT), line_of(SCRIPT, prefix + mark))
+            for count, mark in ((1201, "first"), (1200, "second"))]
 
 
 def test_pyopencl_hoards_at_two_lines(python):
@@ -60,6 +61,7 @@ def test_unknown_interpreter_gets_native_frames_and_a_note():
 @pytest.mark.parametrize("arguments, kind, status", [([], "hoard", 0), (["killed"], "live", 137)])
 def test_julia_events_that_only_finalizers_free(arguments, kind, status):
     result = audit(optional_toolchain("julia") / "bin/julia", TESTS / JULIA_SCRIPT, *arguments)
-    assert (result.brief(), result.status) == ([(kind, 100000, "cl_event", line_of(JULIA_SCRIPT))], status), result.stderr
+    assert result.brief() == [(kind, 100000, "cl_event", line_of(JULIA_SCRIPT))], result.stderr
+    assert result.status == status
     assert result.findings[0]["site"]["function"] == "launch" and "finaliz" in result.findings[0]["help"]
     assert arguments or os.listdir(os.environ["TMPDIR"]) == []

@@ -26,12 +26,14 @@ def test_correct_sycl_program_is_clean():
 
 
 @pytest.mark.parametrize("fault, type_name, pins", [
-    ("memory", "ur_usm", ["ur_context", "cl_svm"]), ("native", "cl_command_queue", []), ("cycle", "ur_mem", ["cl_mem"])])
+    ("memory", "ur_usm", ["ur_context", "cl_svm"]), ("native", "cl_command_queue", []),
+    ("cycle", "ur_mem", ["cl_mem"])])
 def test_sycl_fault_is_reported_once_at_the_users_line(fault, type_name, pins):
     result = audit_sycl(fault)
     # A buffer that is never destroyed also holds its queue and context, inside libsycl.
     found = [f for f in result.findings if fault != "cycle" or f["type"] == type_name]
-    assert [(f["kind"], f["count"], f["site"]["line"]) for f in found] == [("leak", 1, line_of(SYCL, fault))], result.stderr
+    assert [(f["kind"], f["count"], f["site"]["line"]) for f in found] == [
+        ("leak", 1, line_of(SYCL, fault))], result.stderr
     assert (found[0], [p["type"] for p in found[0]["pins"]]) == (result.findings[0], pins)
 
 

@@ -128,6 +128,8 @@ static double nearness(const struct frame *acquire, const struct frame *release)
 
 static double affinity_of_paths(struct path left, struct path right)
 {
+    if (!left.depth || !right.depth)
+        return 0;
     size_t shared = 0;
     while (shared + 1 < left.depth && shared + 1 < right.depth &&
            left.frames[shared]->place == right.frames[shared]->place)

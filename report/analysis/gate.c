@@ -3,10 +3,13 @@
 static void hide_small(struct report *report, uint64_t least)
 {
     size_t kept = 0;
-    FOR_EACH(finding, report->findings)
+    FOR_EACH(finding, report->findings) {
         if ((*finding)->count >= least)
             report->findings.items[kept++] = *finding;
-    report->hidden = report->findings.count - kept;
+        else
+            report->hidden +=
+                !(*finding)->suppressed_by && finding_severity(*finding) != SEVERITY_NOTE;
+    }
     report->findings.count = kept;
 }
 
@@ -34,7 +37,7 @@ void gate_judge(struct report *report, const struct options *options,
     hide_small(report, options->min_count);
     report_sort(report);
 
-    bool has_findings = false;
+    bool has_findings = report->hidden;
     FOR_EACH(item, report->findings) {
         struct finding *finding = *item;
         /* A lone leak at a busy site has no trend of its own. */

@@ -202,7 +202,7 @@ static void report_layer(struct survey *survey, bool is_lower)
 
 void diagnose_held(struct recording *recording, const struct options *options)
 {
-    struct survey survey = {recording, options, .lives = {recording}};
+    struct survey survey = {recording, options, .lives = {.recording = recording}};
     bool needs_blame = false;
     FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
         const struct ledger_handle *handle = ledger_get(recording->file, *ref, LEDGER_HANDLE);

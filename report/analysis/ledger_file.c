@@ -158,7 +158,8 @@ const char *ledger_file_read(struct ledger_file *file, const char *path)
     const char *mistake = NULL;
     for (int i = 0; i == 0 || (mistake && is_locked && i < READS_OF_RUNNING); i++) {
         ledger_file_free(file);
-        *file = (struct ledger_file){.path = path, .is_locked = is_locked};
+        memset(file->records, 0, sizeof file->records);
+        file->is_locked = is_locked;
         mistake = read_once(file, descriptor);
     }
     close(descriptor);

@@ -69,6 +69,50 @@ static struct map_entry *find_swept_sites(struct recording *recording)
     return swept;
 }
 
+struct line_sum {
+    uint64_t peaks;
+    uint64_t live;
+};
+
+static struct line_sum *sum_for(struct map_entry **sums, uint8_t type, uint64_t line)
+{
+    void **slot = map_slot(sums, type, line);
+    return *slot ? *slot : (*slot = pool_allocate(1, sizeof(struct line_sum)));
+}
+
+/*
+ * One line reached through several stacks has a peak for each, perhaps at different times. But when
+ * the whole type peaked, the line held at least what all other lines never could.
+ */
+static struct map_entry *find_shared_hoards(struct recording *recording)
+{
+    uint64_t type_peaks[UINT8_MAX + 1] = {0};
+    struct line_sum type_sums[UINT8_MAX + 1] = {{0}};
+    FOR_EACH(item, recording->tallies) {
+        const struct ledger_gauge *gauge = (*item)->gauge;
+        *(gauge->stack ? &type_sums[gauge->head.tag].peaks : &type_peaks[gauge->head.tag]) +=
+            gauge->peak;
+        type_sums[gauge->head.tag].live += (*item)->live;
+    }
+    struct map_entry *sums = NULL, *hoards = NULL;
+    for (int pass = 0; pass < 2; pass++) {
+        FOR_EACH(item, recording->tallies) {
+            const struct ledger_gauge *gauge = (*item)->gauge;
+            uint8_t type = gauge->head.tag;
+            const struct stack *stack = type_peaks[type] >= type_sums[type].live + HOARD
+                                            ? stack_resolve(recording, gauge->stack)
+                                            : NULL;
+            struct line_sum *line = stack ? sum_for(&sums, type, stack_site(stack)->place) : NULL;
+            if (line && pass == 0)
+                *line = (struct line_sum){line->peaks + gauge->peak, line->live + (*item)->live};
+            else if (line &&
+                     type_peaks[type] >= type_sums[type].peaks - line->peaks + line->live + HOARD)
+                *map_slot(&hoards, (uintptr_t)*item, 0) = *item;
+        }
+    }
+    return hoards;
+}
+
 static void check_budget(struct recording *recording, const struct budget *budget)
 {
     struct tally *whole = NULL, *largest = NULL;
@@ -95,7 +139,7 @@ static void check_budget(struct recording *recording, const struct budget *budge
 
 void diagnose_sites(struct recording *recording, const struct options *options)
 {
-    struct map_entry *swept = find_swept_sites(recording);
+    struct map_entry *swept = find_swept_sites(recording), *shared = find_shared_hoards(recording);
     FOR_EACH(item, recording->tallies) {
         struct tally *site = *item;
         if (!site->gauge->stack)
@@ -107,7 +151,8 @@ void diagnose_sites(struct recording *recording, const struct options *options)
             continue;
         }
         /* What is still held is reported as such, and is not a hoard as well. */
-        bool is_hoard = site->gauge->peak >= site->live + HOARD && site->ended;
+        bool is_hoard = site->ended && (site->gauge->peak >= site->live + HOARD ||
+                                        *map_slot(&shared, (uintptr_t)site, 0));
         if (is_hoard)
             add(recording, KIND_HOARD, site, site->gauge->peak);
         if (site->ended_at_exit)

@@ -74,8 +74,8 @@ static size_t add_frames(frame_list *frames, struct recording *recording,
         uint16_t evaluators = (uint16_t)raw->frames[i];
         if (raw->frames[i] >> FRAME_SHIFT != FRAME_INTERPRETER) {
             add_native(frames, recording, raw->frames[i]);
-            evaluators =
-                text_equal(frames->items[frames->count - 1]->function, "_PyEval_EvalFrameDefault");
+            evaluators = frames->count && text_equal(frames->items[frames->count - 1]->function,
+                                                     "_PyEval_EvalFrameDefault");
         }
         while (evaluators-- && script < raw->depth)
             script = add_python(frames, recording, raw, script);

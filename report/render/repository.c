@@ -24,7 +24,9 @@ const char *repository_root(const struct options *options)
 const char *repository_path(const struct options *options, const char *file)
 {
     const char *root = repository_root(options);
-    if (file && *file != '/')
+    if (!file)
+        return NULL;
+    if (*file != '/')
         return text_starts_with(file, "./") ? file + 2 : file;
     return text_starts_with(file, root) && file[strlen(root)] == '/' ? file + strlen(root) + 1
                                                                      : NULL;

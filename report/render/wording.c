@@ -176,12 +176,12 @@ static const char *counted_kinds(const struct report *report)
         [KIND_EARLY_RELEASE] = "early releases",
         [KIND_LATE_RELEASE] = "late releases",
         [KIND_LEAK] = "leaks",
-        [KIND_LIMIT] = "limits passed",
+        [KIND_LIMIT] = "limits exceeded",
         [KIND_HOARD] = "hoards",
         [KIND_LIVE] = "sites with live handles",
     };
     static const char *const singulars[KIND_COUNT] = {
-        [KIND_LIMIT] = "limit passed", [KIND_LIVE] = "site with live handles"};
+        [KIND_LIMIT] = "limit exceeded", [KIND_LIVE] = "site with live handles"};
     uint64_t counts[KIND_COUNT] = {0};
     struct map_entry *seen = NULL;
     FOR_EACH(finding, report->findings) {
@@ -233,11 +233,17 @@ const char *wording_summary(const struct report *report)
 {
     if (report->verdict == VERDICT_NOTHING_SEEN)
         return "no GPU call was seen, so nothing was checked";
+    bool has_running = false;
+    FOR_EACH(process, report->processes)
+        has_running |= (*process)->end == END_RUNNING;
     const char *found = counted_kinds(report);
     if (report->verdict == VERDICT_INCOMPLETE)
         found = pool_format("incomplete: %s", found ? found : "no finding in what was recorded");
     else if (!found)
-        found = report->verdict == VERDICT_CLEAN ? "no leaks" : "nothing new";
+        found = report->hidden                        ? "nothing large"
+                : report->verdict == VERDICT_FINDINGS ? "nothing new"
+                : has_running                         ? "nothing held so far"
+                                                      : "no leaks";
     return pool_format("%s in %s%s; %s checked", found,
                        text_counted(report->processes.count, "process", "processes"),
                        set_aside(report), text_counted(report->calls, "call", "calls"));

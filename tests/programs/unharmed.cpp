@@ -41,6 +41,7 @@ static void observe_first_call()
     printf("errno kept: %d\n", errno == EDOM);
     const char *error = dlerror();
     printf("dlerror kept: %d\n", error && strstr(error, "libnowhere.so"));
+    REQUIRE(dlsym(RTLD_DEFAULT, "clFinish") == (void *)clFinish);
 }
 
 static void in_callback(void (*callback)(cl_event, cl_int, void *))
