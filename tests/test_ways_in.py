@@ -79,7 +79,7 @@ def test_opencv_which_opens_the_loader_itself():
     assert result.stdout == run(*command, env=env).stdout and result.stdout.startswith("True")
     assert result.totals["cl_mem"]["created"] >= 2 and result.totals["cl_kernel"]["created"] >= 1
     assert {f["type"] for f in result.report["findings"] if f["suppressed"]} >= {"cl_context"}
-    assert all(finding["kind"] == "leak" for finding in result.findings)
+    result.assert_clean()
 
 
 @pytest.mark.parametrize("order", ["{ours}:{other}", "{other} {ours}"])

@@ -60,7 +60,7 @@ FRAME right_twin(void)
 
 static void on_signal(int number)
 {
-    leak(); // NOLINT(bugprone-signal-handler)
+    leak();
     NOT_A_TAIL_CALL();
 }
 
