@@ -3,7 +3,7 @@
 #   refaudit_gate_tests([TESTS name...] [BASELINE file] [SUPPRESSIONS file...] [OPTIONS name=value...])
 #
 # Without TESTS it gates every test of the current directory. With BASELINE it also adds the target
-# refaudit-baseline, which runs the tests and writes that file.
+# refaudit-baseline, which runs the tests and, if they pass, writes that file.
 if(CMAKE_VERSION VERSION_LESS 3.22)
   message(FATAL_ERROR "refaudit needs CMake 3.22 or later")
 endif()
@@ -44,8 +44,9 @@ function(refaudit_gate_tests)
     string(APPEND options " baseline=\"${baseline}\"")
     if(NOT TARGET refaudit-baseline)
       add_custom_target(refaudit-baseline
-        COMMAND "${refaudit_EXECUTABLE}" run --fail-on none --format json --output "${baseline}"
+        COMMAND "${refaudit_EXECUTABLE}" run --fail-on none --format json --output baseline.new
                 -- "${CMAKE_CTEST_COMMAND}"
+        COMMAND "${CMAKE_COMMAND}" -E copy baseline.new "${baseline}"
         WORKING_DIRECTORY "${CMAKE_BINARY_DIR}" VERBATIM)
     endif()
   endif()

@@ -46,6 +46,8 @@ static void *look_up(void *handle, const char *name, const char *version, uintpt
     void *found = real_lookup(handle, name, version);
     if (binding_is_export_stub(found))
         found = real_lookup(RTLD_NEXT, name, version);
+    if (found && elf_is_recorder(&image_at((uintptr_t)found)->elf))
+        found = loader_find_function(name, caller, SCOPE_AFTER_OWN);
     if (!found && handle == RTLD_DEFAULT) {
         found = loader_find_function(name, caller, SCOPE_DEPENDENCIES);
         if (found)

@@ -10,6 +10,13 @@ enum {
     MAX_ARRAY = 1 << 24
 };
 
+static bool shut_down[API_COUNT];
+
+void effects_set_shut_down(unsigned api, bool is_shut_down)
+{
+    STORE(shut_down[api], is_shut_down);
+}
+
 struct handles {
     const uintptr_t *addresses;
     size_t count;
@@ -72,7 +79,7 @@ void effects_before(struct call *call)
 {
     const struct api_function *function = call->function;
     call->bytes = call_word(call, function->bytes_word);
-    call->late = binding_is_unloaded(call->binding);
+    call->late = LOAD(shut_down[function->api]) || binding_is_unloaded(call->binding);
     if (function->quirk)
         function->quirk(call);
     for (unsigned e = 0; e < function->before_count; e++) {

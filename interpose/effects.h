@@ -12,3 +12,6 @@ void effects_after(struct call *call);
 
 /* For a quirk, on both of its runs: the call releases a handle that is not among its arguments. */
 void effects_release_implied(struct call *call, unsigned type, uintptr_t address);
+
+/* For a runtime that crashes on a late release, rather than say so in its status. */
+void effects_set_shut_down(unsigned api, bool is_shut_down);

@@ -74,6 +74,11 @@ bool elf_is_own(const struct elf_image *image)
     return image->dynamic == _DYNAMIC;
 }
 
+bool elf_is_recorder(const struct elf_image *image)
+{
+    return elf_find_symbol(image, "refaudit_control");
+}
+
 static const struct link_map *own_link_map(void)
 {
     const struct link_map *map = _r_debug.r_map;
@@ -169,9 +174,10 @@ bool elf_defines_version(const struct elf_image *image, const char *version)
 void *elf_find_function_after_own(const char *name)
 {
     void *found = NULL;
-    for (const struct link_map *map = own_link_map(); !found && map && (map = map->l_next);)
-        found =
-            elf_find_function(&(struct elf_image){.bias = map->l_addr, .dynamic = map->l_ld}, name);
+    for (const struct link_map *map = own_link_map(); !found && map && (map = map->l_next);) {
+        const struct elf_image image = {.bias = map->l_addr, .dynamic = map->l_ld};
+        found = elf_is_recorder(&image) ? NULL : elf_find_function(&image, name);
+    }
     return found;
 }
 

@@ -43,6 +43,9 @@ static inline bool elf_is_own_code(uintptr_t address)
 }
 
 bool elf_is_own(const struct elf_image *image);
+
+/* This recorder, or another copy that was preloaded too. Calls go past both. */
+bool elf_is_recorder(const struct elf_image *image);
 const char *elf_own_path(void);
 
 /* The default version of a symbol that the image itself defines. */

@@ -10,29 +10,7 @@
 	jmp enter
 .endm
 
-.macro EXPORT_STUB name, number
-	.balign STUB_SIZE
-	.globl \name
-	.type \name, @function
-\name:
-	STUB \number
-	.size \name, . - \name
-.endm
-
-	.balign STUB_SIZE
-	.globl export_stubs, pool_stubs
-	.hidden export_stubs, pool_stubs
-	.cfi_startproc
-export_stubs:
-#include "api_exports.inc"
-	.balign STUB_SIZE
-pool_stubs:
-	.set next_number, POOL_STUB_BIT
-	.rept POOL_STUBS
-	STUB next_number
-	.set next_number, next_number + 1
-	.endr
-	.cfi_endproc
+#include "stubs.inc"
 
 /* Lays out the words that api.h describes, and calls call_enter(words, number). */
 	.balign 16

@@ -86,7 +86,7 @@ static int collect_image(struct dl_phdr_info *info, size_t size, void *data)
 static void try_image(struct search *search, const struct candidate *candidate)
 {
     bool passed = (search->scopes & SCOPE_PAST_CALLER) && candidate == search->caller;
-    if (!search->found && !passed && !elf_is_own(&candidate->image))
+    if (!search->found && !passed && !elf_is_recorder(&candidate->image))
         search->found = elf_find_function(&candidate->image, search->name);
 }
 

@@ -23,6 +23,9 @@ void cuda_look_up(struct call *call);
 void cuda_retain_primary(struct call *call);
 void cuda_release_primary(struct call *call);
 
+void unified_runtime_start(struct call *call);
+void unified_runtime_stop(struct call *call);
+
 void hsa_start(struct call *call);
 void hsa_stop(struct call *call);
 

@@ -35,6 +35,10 @@ def test_cmake_project_with_an_old_leak(prefix, tmp_path):
     run("cmake", "--build", configure(project), "--target", "refaudit-baseline", check=True)
     assert [done.returncode for done in each_way(project / "build")] == [0, 0, 0]
 
+    (project / "build/solver").unlink()
+    assert run("cmake", "--build", project / "build", "--target", "refaudit-baseline").returncode
+    assert "warm_up" in (project / "leaks.json").read_text()
+
     project = project.rename(tmp_path / "renamed project")
     source = project / "solver.c"
     source.write_text("\n" * 20 + source.read_text())

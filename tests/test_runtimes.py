@@ -3,7 +3,7 @@ import pytest
 
 from support.harness import audit, build, line_of, run, toolchain
 
-SYCL, UNIFIED = "sycl/program.cpp", "sycl/extra_context_retain.c"
+SYCL, UNIFIED = "sycl/program.cpp", "sycl/unified_runtime.c"
 
 
 def dpcpp_env():
@@ -15,6 +15,12 @@ def dpcpp_env():
 def audit_sycl(fault):
     prefix = toolchain("dpcpp")
     program = build(SYCL, "-fsycl", "-O0", "-w", f"-L{prefix}/lib", "-lOpenCL", compiler=prefix / "bin/icpx")
+    return audit(program, fault, env=dpcpp_env())
+
+
+def audit_unified(fault):
+    prefix = toolchain("dpcpp")
+    program = build(UNIFIED, f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath-link,{prefix}/lib", "-lur_loader")
     return audit(program, fault, env=dpcpp_env())
 
 
@@ -40,12 +46,15 @@ def test_sycl_fault_is_reported_once_at_the_users_line(fault, type_name, pins):
 @pytest.mark.parametrize("fault, count, type_name, pins", [
     ("retain", 1, "ur_context", {"cl_context"}), ("events", 6, "ur_event", {"ur_queue", "ur_context", "cl_event"})])
 def test_unified_runtime(fault, count, type_name, pins):
-    prefix = toolchain("dpcpp")
-    program = build(UNIFIED, f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath-link,{prefix}/lib", "-lur_loader")
-    audit(program, "none", env=dpcpp_env()).assert_clean()
-    result = audit(program, fault, env=dpcpp_env())
+    audit_unified("none").assert_clean()
+    result = audit_unified(fault)
     assert result.brief() == [("leak", count, type_name, line_of(UNIFIED, fault))], result.stderr
     assert {pin["type"] for pin in result.findings[0]["pins"]} == pins
+
+
+def test_unified_runtime_destructor_after_tear_down():
+    result = audit_unified("late")
+    assert result.brief() == [("late-release", 1, "ur_mem", line_of(UNIFIED, "late"))], result.stderr
 
 
 def test_real_amd_libraries_without_a_device():

@@ -1,5 +1,6 @@
 """Every way that a program can reach a loader is seen, and each call counts once."""
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,14 @@ def test_beside_another_preload(order):
     done = preloaded(build(LEAK, OPENCL), 3, env={"LD_PRELOAD": order.format(ours=RECORDER, other=other)})
     assert "the other preload saw 3" in done.stdout
     assert "leak: 3 cl_event" in done.stderr and f"leak_events.c:{line_of(LEAK)}" in done.stderr
+
+
+def test_two_copies_of_the_recorder_count_once(tmp_path):
+    env = {"LD_PRELOAD": shutil.copy(RECORDER, tmp_path)}
+    looks_up = "programs/looks_up.c"
+    for source, command in ((LEAK, [build(LEAK, OPENCL)]), (looks_up, [build(looks_up), "libOpenCL.so.1"])):
+        result = audit(*command, env=env)
+        assert (leaked_lines(result), len(result.processes)) == ({line_of(source): 1}, 1)
 
 
 def test_run_adds_to_an_existing_preload():

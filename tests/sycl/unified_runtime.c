@@ -1,4 +1,4 @@
-/* Straight on Unified Runtime: a getter's retain has no release, among six that do. */
+/* A correct program straight on Unified Runtime, into which the argument puts one fault. */
 #include "check.h"
 
 #include <string.h>
@@ -23,6 +23,15 @@ static void submit(ur_context_handle_t context, ur_queue_handle_t queue)
     CHECK(urContextRelease(context));
 }
 
+static ur_mem_handle_t scheduled;
+
+__attribute__((destructor)) static void stop_scheduler(void)
+{
+    if (scheduled)
+        urMemRelease(scheduled); // <- late
+    scheduled = NULL;
+}
+
 int main(int count, char **arguments)
 {
     ur_adapter_handle_t adapter;
@@ -39,6 +48,9 @@ int main(int count, char **arguments)
     for (int i = 0; i < 6; i++)
         submit(context, queue);
     REQUIRE(get_native(context));
+    CHECK(urMemBufferCreate(context, UR_MEM_FLAG_READ_WRITE, 64, NULL, &scheduled));
+    if (strcmp(fault, "late") != 0)
+        stop_scheduler();
     CHECK(urQueueRelease(queue) || urContextRelease(context));
     CHECK(urAdapterRelease(adapter) || urLoaderTearDown());
 }

@@ -1,0 +1,18 @@
+#include "call.h"
+#include "effects.h"
+#include "quirks.h"
+
+/* The loader counts its users, and unloads its adapters with the last. */
+static uint32_t users;
+
+void unified_runtime_start(struct call *call)
+{
+    if (call->succeeded && ADD(users, 1))
+        effects_set_shut_down(API_unified_runtime, false);
+}
+
+void unified_runtime_stop(struct call *call)
+{
+    if (call->succeeded && LOAD(users) && SUBTRACT(users, 1) == 0)
+        effects_set_shut_down(API_unified_runtime, true);
+}
