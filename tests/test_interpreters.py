@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.harness import SYSTEM_PYTHON, TESTS, audit, line_of, optional_toolchain
+from support.harness import SYSTEM_PYTHON, TESTS, audit, line_of, toolchain
 
 SCRIPT, JULIA_SCRIPT = "programs/python_hoards.py", "programs/finalizers.jl"
 
@@ -13,7 +13,7 @@ SCRIPT, JULIA_SCRIPT = "programs/python_hoards.py", "programs/finalizers.jl"
 def python(request):
     if request.param == "debian":
         return SYSTEM_PYTHON
-    return optional_toolchain(f"python-{request.param}") / "bin/python"
+    return toolchain(f"python-{request.param}") / "bin/python"
 
 
 def hoards(result):
@@ -53,14 +53,14 @@ def test_rules_and_baselines_work_on_python_frames(tmp_path):
 
 
 def test_unknown_interpreter_gets_native_frames_and_a_note():
-    result = audit(optional_toolchain("python-3.9") / "bin/python", TESTS / SCRIPT, "through_ctypes")
+    result = audit(toolchain("python-3.9") / "bin/python", TESTS / SCRIPT, "through_ctypes")
     assert "cannot be read" in result.stderr and result.findings
     assert not any(frame.get("language") for finding in result.findings for frame in finding["stack"])
 
 
 @pytest.mark.parametrize("arguments, kind, status", [([], "hoard", 0), (["killed"], "live", 137)])
 def test_julia_events_that_only_finalizers_free(arguments, kind, status):
-    result = audit(optional_toolchain("julia") / "bin/julia", TESTS / JULIA_SCRIPT, *arguments)
+    result = audit(toolchain("julia") / "bin/julia", TESTS / JULIA_SCRIPT, *arguments)
     assert result.brief() == [(kind, 100000, "cl_event", line_of(JULIA_SCRIPT))], result.stderr
     assert result.status == status
     assert result.findings[0]["site"]["function"] == "launch" and "finaliz" in result.findings[0]["help"]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from api_table import TableError, read_table
-from support.harness import RECORDER, ROOT, run, toolchain
+from support.harness import RECORDER, ROOT, TOOLCHAINS, run, toolchain
 from support.headers import level_zero_tables, prototypes
 
 OPENCL_HEADERS = ["cl.h", "cl_ext.h", "cl_gl.h", "cl_egl.h"]
@@ -19,7 +19,7 @@ HEADERS = {
 LIFETIME_HEADERS = {
     "hsa": ("#include <hsa/hsa_ext_amd.h>\n", [], r"hsa_\w+"),
     "hip": ("#include <hip/hip_runtime_api.h>\n", ["-D__HIP_PLATFORM_AMD__"], r"hip[A-Z]\w+"),
-    "cuda": ("#include <cuda.h>\n", ["-I/usr/local/cuda/include"], r"cu[A-Z]\w+"),
+    "cuda": ("#include <cuda.h>\n", [f"-I{TOOLCHAINS}/cuda-headers/targets/x86_64-linux/include"], r"cu[A-Z]\w+"),
 }
 LIFETIME_WORDS = re.compile(r"(Create|Destroy|Retain|Release|Alloc|Malloc|Free|Load|Unload|Instantiate|Clone$)(?![a-z])"
                             r"|_(create|destroy|allocate|free)(_|$)")
@@ -90,8 +90,8 @@ def test_deleting_any_entry_is_noticed(name):
 
 @pytest.mark.parametrize("name", LIFETIME_HEADERS)
 def test_table_covers_every_create_and_destroy(name):
-    if name == "cuda" and not Path("/usr/local/cuda/include/cuda.h").exists():
-        pytest.skip("the CUDA toolkit is not installed")
+    if name == "cuda":
+        toolchain("cuda-headers")
     api = table(name)
     declared = {function: prototype for function, prototype in prototypes(*LIFETIME_HEADERS[name]).items()
                 if function in api.functions or LIFETIME_WORDS.search(function) and "InClone" not in function}

@@ -37,13 +37,6 @@ def toolchain(name):
     return TOOLCHAINS / name
 
 
-def optional_toolchain(name):
-    """For those too large for CI."""
-    if not (TOOLCHAINS / name / "conda-meta").is_dir():
-        raise SkipTest(f"needs micromamba, for scripts/install-toolchains.sh {name}")
-    return TOOLCHAINS / name
-
-
 def run(*command, env=None, check=False, timeout=300, **options):
     variables = {k: str(v) for k, v in {**os.environ, **(env or {})}.items() if v is not None}
     done = subprocess.run([str(word) for word in command], env=variables, timeout=timeout,
