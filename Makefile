@@ -53,7 +53,7 @@ $(BUILD)/generated/api_tables.o: $(BUILD)/generated/api_tables.c Makefile
 
 $(BUILD)/librefaudit.so: $(RECORDER_OBJECTS)
 	$(CC) -shared $(CFLAGS) $(RECORDER_LTO) $(LDFLAGS) -Wl,-soname,librefaudit.so \
-		-Wl,--version-script=interpose/hidden.map,-z,now,-z,nodelete,-Bsymbolic,--as-needed \
+		-Wl,--version-script=interpose/exports_$(MACHINE).map,-z,now,-z,nodelete,-Bsymbolic,--as-needed \
 		$^ -ldl -lpthread -o $@
 
 $(BUILD)/report/%.o: report/%.c Makefile | $(GENERATED)

@@ -27,6 +27,12 @@ enum {
     NO_FUNCTION = 0xffff,
 };
 
+/* The n-th argument of a function that takes no structure by value. */
+static inline uintptr_t words_argument(const uintptr_t *words, unsigned n)
+{
+    return words[n < REGISTER_WORDS ? n : n - REGISTER_WORDS + FIRST_STACK_WORD];
+}
+
 enum effect_kind {
     EFFECT_USE,
     EFFECT_RETAIN,

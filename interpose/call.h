@@ -33,10 +33,9 @@ struct call {
     ledger_ref doubts[MAX_DOUBTS];
 };
 
-/* For quirks: the n-th argument of a function that takes no structure by value. */
 static inline uintptr_t call_argument(const struct call *call, unsigned n)
 {
-    return call->words[n < REGISTER_WORDS ? n : n - REGISTER_WORDS + FIRST_STACK_WORD];
+    return words_argument(call->words, n);
 }
 
 static inline uintptr_t call_word(const struct call *call, unsigned word)

@@ -5,20 +5,16 @@
 
 	.text
 
-.macro STUB number
-	.balign STUB_SIZE
+.macro STUB_TO target, number
 	LANDING_PAD
 	mov w9, #\number
-	b enter
+	b \target
 .endm
 
 #include "stubs.inc"
 
-/* Lays out the words that api.h describes, and calls call_enter(words, number). */
-	.balign 16
-	.type enter, %function
-enter:
-	.cfi_startproc
+/* Lays out the words that api.h describes, and calls function(words, number). */
+.macro CALL_WITH_WORDS function
 	stp x0, x1, [sp, #-80]!
 	.cfi_def_cfa_offset 80
 	stp x2, x3, [sp, #16]
@@ -30,15 +26,41 @@ enter:
 	add x29, sp, #64
 	mov x0, sp
 	mov w1, w9
-	bl call_enter
+	bl \function
+.endm
+
+.macro DROP_WORDS
 	ldp x29, x30, [sp, #64]
 	add sp, sp, #80
 	.cfi_restore x29
 	.cfi_restore x30
 	.cfi_def_cfa_offset 0
+.endm
+
+	.balign 16
+	.type enter, %function
+enter:
+	.cfi_startproc
+	CALL_WITH_WORDS call_enter
+	DROP_WORDS
 	ret
 	.cfi_endproc
 	.size enter, . - enter
+
+/* Ends in a jump, since some of these functions take any number of arguments. */
+	.type watch_exec, %function
+watch_exec:
+	.cfi_startproc
+	CALL_WITH_WORDS route_exec
+	mov x16, x0
+	ldp x0, x1, [sp]
+	ldp x2, x3, [sp, #16]
+	ldp x4, x5, [sp, #32]
+	ldp x6, x7, [sp, #48]
+	DROP_WORDS
+	br x16
+	.cfi_endproc
+	.size watch_exec, . - watch_exec
 
 /*
  * These functions act on behalf of whoever their return address points to. So a hook only asks

@@ -3,20 +3,16 @@
 
 	.text
 
-.macro STUB number
-	.balign STUB_SIZE
+.macro STUB_TO target, number
 	endbr64
 	mov $(\number), %r11d
-	jmp enter
+	jmp \target
 .endm
 
 #include "stubs.inc"
 
-/* Lays out the words that api.h describes, and calls call_enter(words, number). */
-	.balign 16
-	.type enter, @function
-enter:
-	.cfi_startproc
+/* Lays out the words that api.h describes, and calls function(words, number). */
+.macro CALL_WITH_WORDS function
 	push %rbp
 	.cfi_def_cfa_offset 16
 	.cfi_offset %rbp, -16
@@ -30,12 +26,39 @@ enter:
 	push %rdi
 	mov %rsp, %rdi
 	mov %r11d, %esi
-	call call_enter
+	call \function
+.endm
+
+	.balign 16
+	.type enter, @function
+enter:
+	.cfi_startproc
+	CALL_WITH_WORDS call_enter
 	leave
 	.cfi_def_cfa %rsp, 8
 	ret
 	.cfi_endproc
 	.size enter, . - enter
+
+/* Ends in a jump, since some of these functions take any number of arguments. */
+	.type watch_exec, @function
+watch_exec:
+	.cfi_startproc
+	CALL_WITH_WORDS route_exec
+	mov %rax, %r11
+	xor %eax, %eax
+	pop %rdi
+	pop %rsi
+	pop %rdx
+	pop %rcx
+	pop %r8
+	pop %r9
+	pop %rbp
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	jmp *%r11
+	.cfi_endproc
+	.size watch_exec, . - watch_exec
 
 /*
  * These functions act on behalf of whoever their return address points to. So a hook only asks

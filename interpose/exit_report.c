@@ -74,7 +74,9 @@ static int spawn_reporter(void *environment)
     pid_t child;
     int status;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    if (posix_spawn(&child, reporter, NULL, NULL, arguments, environment) != 0 ||
+    /* Our own hook would list the reporter as a command that went unchecked. */
+    __typeof__(posix_spawn) *spawn = elf_find_function_after_own("posix_spawn");
+    if (spawn(&child, reporter, NULL, NULL, arguments, environment) != 0 ||
         waitpid(child, &status, 0) != child || !WIFEXITED(status))
         return STATUS_OWN_FAILURE;
     return WEXITSTATUS(status);

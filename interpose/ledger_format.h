@@ -15,6 +15,8 @@
 #define LEDGER_MAGIC "refaudit"
 #define LEDGER_VERSION 1
 #define LEDGER_SUFFIX ".ledger"
+/* An empty refaudit-RUN-COMMAND.unchecked says that the command was started outside the run. */
+#define UNCHECKED_SUFFIX ".unchecked"
 #define LEDGER_UNIT 32
 #define LEDGER_HEADER_SIZE 4096
 #define LEDGER_SAMPLES 32

@@ -1,4 +1,10 @@
-/* The exported stubs and the pool, made from the STUB macro of the file that includes this. */
+/* The exported stubs and the pool, made from the STUB_TO macro of the file that includes this. */
+#include "exec_hooks.h"
+
+.macro STUB number
+	.balign STUB_SIZE
+	STUB_TO enter, \number
+.endm
 
 .macro EXPORT_STUB name, number
 	.balign STUB_SIZE
@@ -8,6 +14,21 @@
 	STUB \number
 	.size \name, . - \name
 .endm
+
+.macro EXEC_STUB name
+	.globl \name
+	.type \name, %function
+\name:
+	STUB_TO watch_exec, exec_number
+	.size \name, . - \name
+	.set exec_number, exec_number + 1
+.endm
+
+#define DEFINE_EXEC_STUB(name, command, environment) EXEC_STUB name;
+	.set exec_number, 0
+	.cfi_startproc
+	EXEC_FUNCTIONS(DEFINE_EXEC_STUB)
+	.cfi_endproc
 
 	.balign STUB_SIZE
 	.globl export_stubs, pool_stubs

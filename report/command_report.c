@@ -4,6 +4,7 @@
 #include "pipeline.h"
 #include "render/formats.h"
 #include "text.h"
+#include "unchecked.h"
 
 #include <unistd.h>
 
@@ -20,6 +21,8 @@ int command_report(struct options *options)
     pipeline_read(&report, options, ledgers);
     if (!report.processes.count && report.problems.count == 1 && !options->output_count)
         fail("%s", report.problems.items[0]);
+    for (char **operand = options->operands; *operand; operand++)
+        unchecked_note_commands(&report, *operand, "refaudit-");
     if (!ledgers.count)
         report_note(&report, pool_format("%s holds no ledger; only a process that makes a GPU "
                                          "call writes one",

@@ -5,6 +5,7 @@
 #include "outputs.h"
 #include "pipeline.h"
 #include "text.h"
+#include "unchecked.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -122,7 +123,7 @@ static void explain_silence(struct report *report, const char *command)
     const char *obstacle = launch_obstacle(command);
     if (obstacle)
         report_note(report, pool_format("%s %s", command, obstacle));
-    else if (!report->calls && !report->problems.count)
+    else if (!report->calls && !report->problems.count && !report->notes.count)
         report_note(report,
                     "likely causes: it found no device or did no GPU work; it links the "
                     "OpenCL loader statically; or a wrapper or container dropped LD_PRELOAD");
@@ -168,8 +169,11 @@ int command_run(struct options *options)
     static char whole_report[1 << 16];
     setvbuf(stderr, whole_report, _IOFBF, sizeof whole_report);
     struct report report = {0};
-    inputs_add_folder(&ledgers, run.folder, pool_format("refaudit-%s-", run.id));
+    const char *prefix = pool_format("refaudit-%s-", run.id);
+    inputs_add_files(&ledgers, run.folder, prefix, LEDGER_SUFFIX);
     pipeline_read(&report, options, ledgers);
+    unchecked_note_commands(&report, run.folder, prefix);
+    unchecked_note_survivors(&report, run.id);
     collect_distress(&run, &report);
     if (run.is_temporary && access(run.folder, F_OK) != 0)
         APPEND(report.problems, pool_format("%s was removed during the run", run.folder));

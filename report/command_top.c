@@ -75,7 +75,7 @@ static bool refresh(struct view *view)
     pool_release();
     text_list ledgers = {0};
     if (S_ISDIR(status.st_mode))
-        inputs_add_folder(&ledgers, view->source, "");
+        inputs_add_files(&ledgers, view->source, "", LEDGER_SUFFIX);
     else
         APPEND(ledgers, view->source);
     view->report = (struct report){.is_watched = true};

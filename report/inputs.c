@@ -16,7 +16,7 @@ const char *inputs_temporary_folder(void)
     return folder && *folder ? folder : "/tmp";
 }
 
-int inputs_add_folder(text_list *ledgers, const char *folder, const char *prefix)
+int inputs_add_files(text_list *paths, const char *folder, const char *prefix, const char *suffix)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, versionsort);
@@ -24,8 +24,8 @@ int inputs_add_folder(text_list *ledgers, const char *folder, const char *prefix
         return errno;
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
-        if (text_starts_with(name, prefix) && text_ends_with(name, LEDGER_SUFFIX))
-            APPEND(*ledgers, pool_format("%s/%s", folder, name));
+        if (text_starts_with(name, prefix) && text_ends_with(name, suffix))
+            APPEND(*paths, pool_format("%s/%s", folder, name));
         free(entries[i]);
     }
     free(entries);
@@ -79,7 +79,8 @@ void inputs_add(text_list *ledgers, const char *operand)
     struct stat status;
     uint64_t pid;
     if (stat(operand, &status) == 0) {
-        int error = S_ISDIR(status.st_mode) ? inputs_add_folder(ledgers, operand, "") : 0;
+        int error =
+            S_ISDIR(status.st_mode) ? inputs_add_files(ledgers, operand, "", LEDGER_SUFFIX) : 0;
         if (error)
             fail("%s: %s", operand, strerror(error));
         if (!S_ISDIR(status.st_mode))

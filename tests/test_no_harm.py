@@ -101,3 +101,6 @@ def test_aarch64_under_emulation(tmp_path):
         folder.mkdir()
         run(*emulate, program, *arguments, env={"REFAUDIT_RUN": f"test:ledger-dir={folder}"}, check=True)
         assert report(folder).brief() == [("leak", 1, "cl_event", line_of(source))]
+    starter = build("programs/starts_command.c", compiler=compiler)
+    done = run(*emulate, starter, "execle", "drop", env={"REFAUDIT_RUN": f"test:ledger-dir={tmp_path}"})
+    assert done.stdout == "1 2 3 4 5 6 new\n" and report(tmp_path).report["notes"][0].endswith("not checked: sh")

@@ -1,0 +1,66 @@
+"""A report names the processes of a run that it does not speak for."""
+import os
+import platform
+import re
+import signal
+
+import pytest
+
+from support.harness import OPENCL, REFAUDIT, SYSTEM_PYTHON, audit, build, report, run
+
+STARTER = "programs/starts_command.c"
+NOT_CHECKED = "started without LD_PRELOAD or REFAUDIT_RUN, and so not checked: "
+
+
+@pytest.fixture
+def leak_events():
+    return build("programs/leak_events.c", OPENCL)
+
+
+@pytest.mark.parametrize("function", "execl execle execlp execv execve execveat execvp execvpe fexecve popen system "
+                                     "posix_spawn posix_spawnp".split())
+def test_every_way_to_start_a_command(function):
+    kept, dropped = (audit(build(STARTER), function, how, env={"WORD": "old"}) for how in ("keep", "drop"))
+    assert (kept.stdout, kept.status, NOT_CHECKED in kept.stderr) == ("1 2 3 4 5 6 old\n", 0, False)
+    assert (dropped.stdout, dropped.status) == ("1 2 3 4 5 6 new\n", 0)
+    name = "an unnamed command" if function in ("fexecve", "popen", "system") else "sh"
+    assert dropped.report["notes"] == [NOT_CHECKED + name]
+
+
+@pytest.mark.parametrize("change", ["-i", "-u LD_PRELOAD", "LD_PRELOAD=libm.so.6", "-u REFAUDIT_RUN"])
+def test_clean_run_names_the_command_that_left_it(leak_events, change, tmp_path):
+    result = audit("sh", "-c", f"{leak_events} 0; for i in 1 2 3; do env {change} {leak_events} 1; done",
+                   options=["--ledger-dir", tmp_path])
+    result.assert_clean()
+    assert result.report["notes"] == report(tmp_path).report["notes"] == [NOT_CHECKED + "leak_events"]
+
+
+def test_many_commands_make_one_line_and_absent_ones_none():
+    script = ("import subprocess\n"
+              "for name in 'absent cat date id ls pwd true uname'.split():\n"
+              "    try: subprocess.run([name], env={'PATH': '/usr/bin:/bin'}, input=b'')\n"
+              "    except FileNotFoundError: pass")
+    assert audit(SYSTEM_PYTHON, "-c", script).report["notes"] == [NOT_CHECKED + "cat, date, id, ls, pwd and 2 more"]
+
+
+def test_nested_run_is_not_taken_for_an_escape(leak_events):
+    result = audit(REFAUDIT, "run", "--", leak_events, 1)
+    assert "leak: 1 cl_event" in result.stderr and NOT_CHECKED not in result.stderr
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has the older version")
+def test_program_built_for_the_older_posix_spawn_still_gets_it(tmp_path):
+    script = tmp_path / "spawned"
+    script.write_text("echo no interpreter line\n")
+    script.chmod(0o755)
+    assert run(build(STARTER), script, "keep").returncode != 0
+    assert audit(build(STARTER, "-DOLD_SPAWN"), script, "keep").stdout == "no interpreter line\n"
+
+
+def test_process_that_outlives_the_command_before_its_first_call(leak_events):
+    result = audit("sh", "-c", f"sleep 60 >/dev/null 2>&1 & echo $!; {leak_events} 0")
+    pid = int(re.match(r"\d+", result.stdout).group())
+    os.kill(pid, signal.SIGKILL)
+    result.assert_clean()
+    assert result.report["notes"] == [
+        f"outlived the command, so any calls that they make are not checked: sleep (pid {pid})"]
