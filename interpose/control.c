@@ -35,7 +35,7 @@ static void mark(uintptr_t address, const char *name)
     if (!thread)
         return;
     for (unsigned type = 0; type < TYPE_COUNT; type++) {
-        struct ledger_handle *handle = index_lock(type, address).record;
+        struct ledger_handle *handle = index_lock(thread, type, address).record;
         if (!handle)
             continue;
         struct ledger_entry *entry =

@@ -152,7 +152,7 @@ static void apply_new(struct call *call, const struct effect *effect)
         uintptr_t address = handles.addresses[i];
         /* An output that a failed call left as it was may or may not have been written. */
         if (address && !call->succeeded && address == call->output_before)
-            handle_forget_if_dead(effect->type, address);
+            handle_forget_if_dead(call, effect->type, address);
         else if (address)
             handle_create(call, effect, address);
     }

@@ -40,7 +40,7 @@ static ledger_ref gauge_of(struct ledger_stack *stack, unsigned type)
     return ref ? ref : add_gauge(list, stack ? stack->self : 0, type);
 }
 
-static ledger_ref own_cell(struct thread *thread, ledger_ref gauge_ref, ledger_ref total)
+static ledger_ref own_cell(struct thread *thread, ledger_ref gauge_ref)
 {
     struct ledger_gauge *gauge = ledger_at(gauge_ref);
     ledger_ref ref = LOAD(gauge->cells);
@@ -50,7 +50,6 @@ static ledger_ref own_cell(struct thread *thread, ledger_ref gauge_ref, ledger_r
         return ref;
     struct ledger_cell *cell = ledger_at(ref);
     cell->gauge = gauge_ref;
-    cell->total = total;
     cell->thread = thread->number;
     cell->until_sample = 1;
     lock_take(&gauge->lock);
@@ -61,12 +60,22 @@ static ledger_ref own_cell(struct thread *thread, ledger_ref gauge_ref, ledger_r
     return ref;
 }
 
-static SELDOM ledger_ref find_cell(struct thread *thread, ledger_ref gauge_ref)
+static SELDOM struct ledger_cell *find_total(struct thread *thread, unsigned type)
+{
+    ledger_ref gauge = gauge_of(NULL, type), cell = gauge ? own_cell(thread, gauge) : 0;
+    return thread->totals[type] = cell ? ledger_at(cell) : NULL;
+}
+
+struct ledger_cell *gauge_type_cell(struct thread *thread, unsigned type)
+{
+    return LIKELY(thread->totals[type]) ? thread->totals[type] : find_total(thread, type);
+}
+
+static SELDOM struct ledger_cell *find_cell(struct thread *thread, ledger_ref gauge_ref)
 {
     const struct ledger_gauge *gauge = ledger_at(gauge_ref);
-    ledger_ref total_gauge = gauge_of(NULL, gauge->head.tag);
-    ledger_ref total = total_gauge ? own_cell(thread, total_gauge, 0) : 0;
-    return total && gauge->stack ? own_cell(thread, gauge_ref, total) : total;
+    ledger_ref cell = gauge_type_cell(thread, gauge->head.tag) ? own_cell(thread, gauge_ref) : 0;
+    return cell ? ledger_at(cell) : NULL;
 }
 
 struct ledger_cell *gauge_cell_of(struct thread *thread, ledger_ref gauge)
@@ -74,29 +83,35 @@ struct ledger_cell *gauge_cell_of(struct thread *thread, ledger_ref gauge)
     struct cached_cell *cached = &thread->cells[gauge / 2 % CELL_CACHE_SIZE];
     if (UNLIKELY(cached->gauge != gauge))
         *cached = (struct cached_cell){gauge, find_cell(thread, gauge)};
-    return cached->cell ? ledger_at(cached->cell) : NULL;
+    return cached->cell;
 }
 
-struct ledger_cell *gauge_cell(struct thread *thread, struct ledger_stack *stack, unsigned type)
+struct ledger_cell *gauge_site_cell(struct thread *thread, struct ledger_stack *stack,
+                                    unsigned type)
 {
-    if (!stack && LIKELY(thread->totals[type]))
-        return thread->totals[type];
-    ledger_ref gauge = gauge_of(stack, type);
+    /* Nearly every stack makes handles of one type. */
+    ledger_ref gauge = LOAD(stack->gauges);
     struct ledger_cell *cell = gauge ? gauge_cell_of(thread, gauge) : NULL;
-    if (!stack)
-        thread->totals[type] = cell;
-    return cell;
+    if (LIKELY(cell && cell->head.tag == type))
+        return cell;
+    gauge = gauge_of(stack, type);
+    return gauge ? gauge_cell_of(thread, gauge) : NULL;
+}
+
+static inline int32_t spare_credit(const struct ledger_cell *cell)
+{
+    return (int32_t)(LOAD(cell->credit) - LOAD(cell->taken));
 }
 
 static uint32_t live_count(const struct ledger_gauge *gauge)
 {
-    uint32_t credits = 0;
+    int64_t live = gauge->peak;
     for (ledger_ref ref = LOAD(gauge->cells); ref;) {
         const struct ledger_cell *cell = ledger_at(ref);
-        credits += LOAD(cell->credit);
+        live -= spare_credit(cell);
         ref = cell->next;
     }
-    return credits < gauge->peak ? gauge->peak - credits : 0;
+    return live > 0 ? (uint32_t)live : 0;
 }
 
 /* The timeline covers the whole run in a fixed space: when full, it is sampled half as often. */
@@ -117,56 +132,98 @@ static COLD void take_sample(struct ledger_cell *cell)
     lock_drop(&gauge->lock);
 }
 
-static SELDOM void borrow_or_raise_peak(struct ledger_cell *own)
+/* Takes over a debt too. */
+static void take_credit(struct ledger_cell *own, struct ledger_cell *other)
 {
-    struct ledger_gauge *gauge = ledger_at(own->gauge);
-    uint32_t taken = 0;
-    uint64_t created = 0;
-    lock_take(&gauge->lock);
-    for (ledger_ref ref = gauge->cells; ref && !taken;) {
+    /* The second look finds what its owner spent before it could see the first taking. */
+    for (int look = 0; look < 2; look++) {
+        int32_t spare = spare_credit(other);
+        if (!spare || (look && spare > 0))
+            return;
+        ADD(other->taken, (uint32_t)spare);
+        BUMP(own->credit, (uint32_t)spare);
+    }
+}
+
+/*
+ * Returns false if another thread ended a handle meanwhile, since its credit may have been missed.
+ * Each operation lowers until_sample, which cannot rise again while the gauge is locked.
+ */
+static bool gather_credit(const struct ledger_gauge *gauge, struct ledger_cell *own, int32_t wanted,
+                          uint64_t *created)
+{
+    uint32_t operations = 0;
+    *created = 0;
+    for (ledger_ref ref = gauge->cells; ref;) {
         struct ledger_cell *cell = ledger_at(ref);
-        if (LOAD(cell->credit))
-            taken = __atomic_exchange_n(&cell->credit, 0, __ATOMIC_SEQ_CST);
-        created += LOAD(cell->created);
+        operations += LOAD(cell->until_sample);
+        if (cell != own)
+            take_credit(own, cell);
+        if (spare_credit(own) >= wanted)
+            return true;
+        *created += LOAD(cell->created);
         ref = cell->next;
     }
-    if (taken) {
-        ADD(own->credit, taken - 1);
-    } else {
-        gauge->peak++;
+    for (ledger_ref ref = gauge->cells; ref;) {
+        const struct ledger_cell *cell = ledger_at(ref);
+        operations -= LOAD(cell->until_sample);
+        ref = cell->next;
+    }
+    return operations == 0;
+}
+
+static SELDOM void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
+{
+    struct ledger_gauge *gauge = ledger_at(own->gauge);
+    uint64_t created;
+    lock_take(&gauge->lock);
+    while (!gather_credit(gauge, own, wanted, &created))
+        continue;
+    int32_t lacking = wanted - spare_credit(own);
+    if (lacking > 0) {
+        gauge->peak += (uint32_t)lacking;
         gauge->peak_ms = ledger_now_ms();
         gauge->created_at_peak = created;
     }
+    BUMP(own->credit, (uint32_t)((lacking > 0 ? lacking : 0) - wanted));
     lock_drop(&gauge->lock);
+}
+
+static inline void count_operation(struct ledger_cell *cell)
+{
+    uint32_t left = cell->until_sample - 1;
+    STORE(cell->until_sample, left);
+    if (UNLIKELY(!left))
+        take_sample(cell);
 }
 
 static inline void raise_cell(struct ledger_cell *cell)
 {
-    uint32_t credit = LOAD(cell->credit);
-    if (!credit || !__atomic_compare_exchange_n(&cell->credit, &credit, credit - 1, false,
-                                                __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
-        borrow_or_raise_peak(cell);
-    if (UNLIKELY(--cell->until_sample == 0))
-        take_sample(cell);
+    if (spare_credit(cell) > 0)
+        STORE(cell->credit, cell->credit - 1);
+    else
+        borrow_or_raise_peak(cell, 1);
+    count_operation(cell);
 }
 
 static inline void lower_cell(struct ledger_cell *cell)
 {
-    ADD(cell->credit, 1);
-    if (UNLIKELY(--cell->until_sample == 0))
-        take_sample(cell);
+    if (UNLIKELY(spare_credit(cell) < 0))
+        borrow_or_raise_peak(cell, 0);
+    BUMP(cell->credit, 1);
+    count_operation(cell);
 }
 
-void gauge_raise(struct ledger_cell *site_cell)
+void gauge_raise(struct thread *thread, struct ledger_cell *site_cell)
 {
     raise_cell(site_cell);
-    raise_cell(gauge_total(site_cell));
+    raise_cell(gauge_total(thread, site_cell));
 }
 
-void gauge_lower(struct ledger_cell *site_cell)
+void gauge_lower(struct thread *thread, struct ledger_cell *site_cell)
 {
     lower_cell(site_cell);
-    lower_cell(gauge_total(site_cell));
+    lower_cell(gauge_total(thread, site_cell));
 }
 
 void gauge_visit_sites(void (*visit)(const struct ledger_gauge *gauge, uint32_t live, void *data),

@@ -1,25 +1,32 @@
 /*
- * Live counts with an exact peak, and no write that two threads share in the steady state.
+ * Live counts and their peaks, with no shared write or locked instruction in the steady state.
  *
  * Ending a handle gives the thread a credit, and creating one spends a credit. A thread with none
  * takes the others'; only when nobody has any does the peak rise.
+ *
+ * An owner may spend a credit just as it is taken. That leaves a debt, which the next operation
+ * settles: counts stay exact, and a peak is never too high, though it can miss such a create.
  */
 #pragma once
 
 #include "thread.h"
 
-/* The calling thread's cell for a site, or without a stack for the whole type. NULL if no room. */
-struct ledger_cell *gauge_cell(struct thread *thread, struct ledger_stack *stack, unsigned type);
+/* The calling thread's cell for a whole type, or for a site. NULL if there is no room. */
+struct ledger_cell *gauge_type_cell(struct thread *thread, unsigned type);
+struct ledger_cell *gauge_site_cell(struct thread *thread, struct ledger_stack *stack,
+                                    unsigned type);
 struct ledger_cell *gauge_cell_of(struct thread *thread, ledger_ref gauge);
 
-static inline struct ledger_cell *gauge_total(const struct ledger_cell *site_cell)
+/* A thread that has a site's cell has its type's too. */
+static inline struct ledger_cell *gauge_total(const struct thread *thread,
+                                              const struct ledger_cell *site_cell)
 {
-    return ledger_at(site_cell->total);
+    return thread->totals[site_cell->head.tag];
 }
 
 /* Moves the site's live count and the type's together. */
-void gauge_raise(struct ledger_cell *site_cell);
-void gauge_lower(struct ledger_cell *site_cell);
+void gauge_raise(struct thread *thread, struct ledger_cell *site_cell);
+void gauge_lower(struct thread *thread, struct ledger_cell *site_cell);
 
 void gauge_visit_sites(void (*visit)(const struct ledger_gauge *gauge, uint32_t live, void *data),
                        void *data);

@@ -42,7 +42,7 @@ static COLD void suspect_stale(struct call *call, enum ledger_misuse_kind what, 
 static inline struct found_handle use(struct call *call, const struct effect *effect,
                                       uintptr_t address)
 {
-    struct found_handle found = index_peek(effect->type, address);
+    struct found_handle found = index_peek(call->thread, effect->type, address);
     if (found.record && UNLIKELY(!LOAD(found.record->count)) && !(effect->flags & EFFECT_LENIENT))
         suspect_stale(call, MISUSE_USE_AFTER_RELEASE, effect->type, address);
     return found;
@@ -73,7 +73,7 @@ void handle_begin_finish(struct call *call, const struct effect *effect, uintptr
 
 SELDOM void handle_note_progress(struct call *call, const struct effect *effect, uintptr_t address)
 {
-    struct ledger_handle *handle = index_lock(effect->type, address).record;
+    struct ledger_handle *handle = index_lock(call->thread, effect->type, address).record;
     if (!handle)
         return;
     if (effect->kind == EFFECT_AWAIT)
@@ -99,15 +99,15 @@ static inline void begin(struct call *call, struct ledger_handle *handle, struct
     if (UNLIKELY(handle_ignore_depth))
         handle_set(handle, HANDLE_IGNORED);
     BUMP(site->created, 1);
-    gauge_raise(site);
+    gauge_raise(call->thread, site);
     STORE(handle->count, 1);
 }
 
-static inline void end(struct ledger_handle *handle, struct ledger_cell *site)
+static inline void end(struct call *call, struct ledger_handle *handle, struct ledger_cell *site)
 {
     STORE(handle->count, 0);
     site->ended++;
-    gauge_lower(site);
+    gauge_lower(call->thread, site);
 }
 
 static bool add_reference(struct call *call, struct ledger_handle *handle,
@@ -134,7 +134,7 @@ static COLD bool make_way(struct call *call, struct ledger_handle *handle)
     /* It was ended by something that we do not see. */
     struct ledger_cell *site = handle->count ? gauge_cell_of(call->thread, handle->gauge) : NULL;
     if (site)
-        end(handle, site);
+        end(call, handle, site);
     handle_set(handle, HANDLE_SUPERSEDED);
     family_unlock(handle);
     return site || !handle->count;
@@ -161,13 +161,13 @@ static SELDOM bool joins_existing(struct call *call, const struct effect *effect
 void handle_create(struct call *call, const struct effect *effect, uintptr_t address)
 {
     struct ledger_cell *site =
-        stack_of(call) ? gauge_cell(call->thread, call->stack, effect->type) : NULL;
+        stack_of(call) ? gauge_site_cell(call->thread, call->stack, effect->type) : NULL;
     struct ledger_handle *handle;
     for (;;) {
         if (!site || !(handle = index_claim(call->thread, effect->type, address).record))
             return;
         if (UNLIKELY(effect->flags & (EFFECT_SHARED | EFFECT_UNLESS_OWNED | EFFECT_SHOWN)) &&
-            joins_existing(call, effect, handle, gauge_total(site))) {
+            joins_existing(call, effect, handle, gauge_total(call->thread, site))) {
             lock_drop(&handle->lock);
             return;
         }
@@ -184,7 +184,7 @@ void handle_create(struct call *call, const struct effect *effect, uintptr_t add
     STORE(handle->extent.bytes, type_flags & TYPE_IS_SIZED ? call->bytes : 0);
     family_join(handle, effect->flags & EFFECT_ORPHAN ? 0 : call->parent,
                 type_flags & TYPE_IS_COMPLETES);
-    BUMP(gauge_total(site)->created, 1);
+    BUMP(gauge_total(call->thread, site)->created, 1);
     begin(call, handle, site);
     trace(call, handle, ROLE_CREATE);
     lock_drop(&handle->lock);
@@ -192,9 +192,9 @@ void handle_create(struct call *call, const struct effect *effect, uintptr_t add
 
 bool handle_retain(struct call *call, unsigned type, uintptr_t address)
 {
-    struct ledger_cell *total = gauge_cell(call->thread, NULL, type);
+    struct ledger_cell *total = gauge_type_cell(call->thread, type);
     struct ledger_handle *handle =
-        total && stack_of(call) ? index_lock(type, address).record : NULL;
+        total && stack_of(call) ? index_lock(call->thread, type, address).record : NULL;
     if (!handle)
         return false;
     bool is_owned = handle->count, counted = is_owned && add_reference(call, handle, total);
@@ -206,14 +206,16 @@ bool handle_retain(struct call *call, unsigned type, uintptr_t address)
 
 void handle_adopt(struct call *call, unsigned type, uintptr_t address)
 {
-    if ((api_types[type].flags & TYPE_IS_ONLY_WHEN_CREATED) && !index_peek(type, address).record)
+    if ((api_types[type].flags & TYPE_IS_ONLY_WHEN_CREATED) &&
+        !index_peek(call->thread, type, address).record)
         return;
-    struct ledger_cell *site = stack_of(call) ? gauge_cell(call->thread, call->stack, type) : NULL;
+    struct ledger_cell *site =
+        stack_of(call) ? gauge_site_cell(call->thread, call->stack, type) : NULL;
     struct ledger_handle *handle = site ? index_claim(call->thread, type, address).record : NULL;
     if (!handle)
         return;
     if (handle->count) {
-        add_reference(call, handle, gauge_total(site));
+        add_reference(call, handle, gauge_total(call->thread, site));
     } else {
         /* With nothing known to keep the old handle alive, this may well be another. */
         if (!LOAD(handle->children) && !(handle->flags & HANDLE_QUARANTINED)) {
@@ -221,7 +223,7 @@ void handle_adopt(struct call *call, unsigned type, uintptr_t address)
             STORE(handle->extent.bytes, 0);
         }
         handle_clear(handle, HANDLE_AGED);
-        gauge_total(site)->type.retained++;
+        gauge_total(call->thread, site)->type.retained++;
         uint32_t checkpoint = handle->checkpoint;
         begin(call, handle, site);
         /* Taking a reference to a borrowed handle does not make it a new one. */
@@ -241,13 +243,13 @@ static bool release_last(struct call *call, struct ledger_handle *handle)
     }
     uint8_t type_flags = api_types[handle->head.tag].flags;
     handle->last_release = call->stack->self;
-    gauge_total(site)->type.released++;
+    gauge_total(call->thread, site)->type.released++;
     site->site.ended_at_exit += (call->stack->flags & STACK_AT_EXIT) != 0;
     if (type_flags & TYPE_IS_COMPLETES)
         site->site.ended_complete += family_is_complete(handle);
     else if (UNLIKELY(call->stack->flags & STACK_AT_EXIT) && (type_flags & TYPE_IS_SIZED))
         site->site.bytes_at_exit += handle->extent.bytes;
-    end(handle, site);
+    end(call, handle, site);
     trace(call, handle, ROLE_RELEASE);
     bool is_usual = !handle->history && site->usual_release == handle->last_release;
     if (!is_usual && !(handle->flags & HANDLE_ADOPTED)) {
@@ -281,7 +283,7 @@ bool handle_release(struct call *call, unsigned type, uintptr_t address)
         return false;
     if (UNLIKELY(call->late))
         misuse_late_release(call, type, address);
-    struct ledger_handle *handle = index_lock(type, address).record;
+    struct ledger_handle *handle = index_lock(call->thread, type, address).record;
     if (UNLIKELY(!handle || !handle->count)) {
         if (handle)
             lock_drop(&handle->lock);
@@ -291,7 +293,7 @@ bool handle_release(struct call *call, unsigned type, uintptr_t address)
     if (handle->count == 1)
         return release_last(call, handle);
 
-    struct ledger_cell *total = gauge_cell(call->thread, NULL, type);
+    struct ledger_cell *total = gauge_type_cell(call->thread, type);
     bool counted =
         total && history_add(call->thread, handle, ROLE_RELEASE, call->stack->self, handle->count);
     if (counted) {
@@ -308,7 +310,7 @@ static void undo_last_release(struct call *call, struct ledger_handle *handle,
 {
     site->ended--;
     site->site.ended_at_exit -= (call->stack->flags & STACK_AT_EXIT) != 0;
-    gauge_raise(site);
+    gauge_raise(call->thread, site);
     if ((api_types[handle->head.tag].flags & TYPE_IS_CHILDREN_FIRST) && LOAD(handle->children))
         handle_set(handle, HANDLE_REFUSED);
     handle_clear(handle, HANDLE_AGED);
@@ -318,22 +320,23 @@ static void undo_last_release(struct call *call, struct ledger_handle *handle,
 
 void handle_undo(struct call *call, const struct effect *effect, uintptr_t address)
 {
-    struct ledger_handle *handle = index_lock(effect->type, address).record;
+    struct ledger_handle *handle = index_lock(call->thread, effect->type, address).record;
     if (!handle)
         return;
     bool was_retain = effect->kind == EFFECT_RETAIN;
     struct ledger_cell *site = handle->gauge ? gauge_cell_of(call->thread, handle->gauge) : NULL;
     if (site && !was_retain && !handle->count) {
-        gauge_total(site)->type.released--;
+        gauge_total(call->thread, site)->type.released--;
         undo_last_release(call, handle, site);
     } else if (site && handle->count) {
         struct ledger_entry *entry = history_entry(
             call->thread, handle, was_retain ? ROLE_RETAIN : ROLE_RELEASE, call->stack->self);
         if (entry && entry->count)
             entry->count--;
-        --*(was_retain ? &gauge_total(site)->type.retained : &gauge_total(site)->type.released);
+        --*(was_retain ? &gauge_total(call->thread, site)->type.retained
+                       : &gauge_total(call->thread, site)->type.released);
         if (was_retain && handle->count == 1)
-            end(handle, site);
+            end(call, handle, site);
         else
             STORE(handle->count, was_retain ? handle->count - 1 : handle->count + 1);
     }
@@ -343,9 +346,9 @@ void handle_undo(struct call *call, const struct effect *effect, uintptr_t addre
 
 SELDOM void handle_lend(struct call *call, unsigned type, uintptr_t address)
 {
-    if (!index_peek(type, address).record || !stack_of(call))
+    if (!index_peek(call->thread, type, address).record || !stack_of(call))
         return;
-    struct ledger_handle *handle = index_lock(type, address).record;
+    struct ledger_handle *handle = index_lock(call->thread, type, address).record;
     if (!handle)
         return;
     /* The driver knows of something that keeps it alive, or it is another at the same address. */
@@ -356,9 +359,9 @@ SELDOM void handle_lend(struct call *call, unsigned type, uintptr_t address)
     lock_drop(&handle->lock);
 }
 
-SELDOM void handle_forget_if_dead(unsigned type, uintptr_t address)
+SELDOM void handle_forget_if_dead(struct call *call, unsigned type, uintptr_t address)
 {
-    struct ledger_handle *handle = index_lock(type, address).record;
+    struct ledger_handle *handle = index_lock(call->thread, type, address).record;
     if (!handle)
         return;
     if (!handle->count)

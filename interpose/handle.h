@@ -25,7 +25,7 @@ void handle_undo(struct call *call, const struct effect *effect, uintptr_t addre
 /* The driver has accepted a retain of a handle that the program did not own. */
 void handle_adopt(struct call *call, unsigned type, uintptr_t address);
 
-void handle_forget_if_dead(unsigned type, uintptr_t address);
+void handle_forget_if_dead(struct call *call, unsigned type, uintptr_t address);
 
 /* While a create may show its handle to a callback before returning it, nobody is accused. */
 void handle_expect_early_callback(unsigned type, bool expected);

@@ -74,9 +74,20 @@ static SELDOM struct found_handle search_locked(unsigned type, uintptr_t address
     return found;
 }
 
-inline struct found_handle index_peek(unsigned type, uintptr_t address)
+/* A thread mostly names the few handles that it has just named. */
+static inline struct found_handle search_unlocked(struct thread *thread, unsigned type,
+                                                  uintptr_t address)
 {
-    struct found_handle found = search(hash_of(address), type, address, UNLOCKED_STEPS);
+    uint64_t hash = hash_of(address);
+    struct found_handle *slot = &thread->recent[hash % RECENT_HANDLES];
+    if (UNLIKELY(!slot->record || !matches(slot->record, type, address)))
+        *slot = search(hash, type, address, UNLOCKED_STEPS);
+    return *slot;
+}
+
+inline struct found_handle index_peek(struct thread *thread, unsigned type, uintptr_t address)
+{
+    struct found_handle found = search_unlocked(thread, type, address);
     return LIKELY(found.record) ? found : search_locked(type, address);
 }
 
@@ -89,11 +100,11 @@ static inline bool lock_if_matching(struct ledger_handle *handle, unsigned type,
     return false;
 }
 
-struct found_handle index_lock(unsigned type, uintptr_t address)
+struct found_handle index_lock(struct thread *thread, unsigned type, uintptr_t address)
 {
     struct found_handle found;
     do
-        found = index_peek(type, address);
+        found = index_peek(thread, type, address);
     while (found.record && !lock_if_matching(found.record, type, address));
     return found;
 }
@@ -197,11 +208,11 @@ static SELDOM struct found_handle insert(struct thread *thread, unsigned type, u
 
 struct found_handle index_claim(struct thread *thread, unsigned type, uintptr_t address)
 {
-    uint64_t hash = hash_of(address);
-    struct found_handle found = search(hash, type, address, UNLOCKED_STEPS);
+    struct found_handle found = search_unlocked(thread, type, address);
     if (found.record && lock_if_matching(found.record, type, address))
         return found;
 
+    uint64_t hash = hash_of(address);
     struct shard *shard = shard_of(hash);
     lock_take(&shard->lock);
     found = search(hash, type, address, UINT32_MAX);

@@ -9,11 +9,6 @@
 
 #include "thread.h"
 
-struct found_handle {
-    struct ledger_handle *record; /* NULL when there is none */
-    ledger_ref ref;
-};
-
 static inline uint16_t handle_flags(const struct ledger_handle *handle)
 {
     return LOAD(handle->flags);
@@ -30,8 +25,8 @@ static inline void handle_clear(struct ledger_handle *handle, unsigned flags)
     STORE(handle->flags, (uint16_t)(handle->flags & ~flags));
 }
 
-struct found_handle index_peek(unsigned type, uintptr_t address);
+struct found_handle index_peek(struct thread *thread, unsigned type, uintptr_t address);
 
 /* These return the record locked. index_claim adds a dead, adopted one if there is none. */
-struct found_handle index_lock(unsigned type, uintptr_t address);
+struct found_handle index_lock(struct thread *thread, unsigned type, uintptr_t address);
 struct found_handle index_claim(struct thread *thread, unsigned type, uintptr_t address);

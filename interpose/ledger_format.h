@@ -215,12 +215,12 @@ struct ledger_gauge {
     struct ledger_sample samples[LEDGER_SAMPLES];
 };
 
-/* One thread's share of a gauge. The live count is the peak less every cell's credit. */
+/* One thread's share of a gauge. The live count is the peak less every cell's spare credit. */
 struct ledger_cell {
     struct ledger_head head;
     ledger_ref gauge;
     ledger_ref next;
-    ledger_ref total; /* the same thread's cell for the whole type */
+    uint32_t taken; /* of its credit, by other threads */
     uint32_t thread;
     uint32_t credit;
     uint32_t until_sample;

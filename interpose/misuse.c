@@ -120,10 +120,11 @@ static enum judgement judge(const struct ledger_handle *handle, enum ledger_misu
 SELDOM void misuse_stale(struct call *call, enum ledger_misuse_kind what, unsigned type,
                          uintptr_t address, bool is_doubtful)
 {
-    const struct ledger_handle *seen = index_peek(type, address).record;
+    const struct ledger_handle *seen = index_peek(call->thread, type, address).record;
     if (!seen || (handle_flags(seen) & HANDLE_ADOPTED))
         return;
-    struct ledger_handle *handle = stack_of(call) ? index_lock(type, address).record : NULL;
+    struct ledger_handle *handle =
+        stack_of(call) ? index_lock(call->thread, type, address).record : NULL;
     if (!handle)
         return;
     enum judgement judgement = judge(handle, what);
@@ -139,7 +140,7 @@ SELDOM void misuse_stale(struct call *call, enum ledger_misuse_kind what, unsign
 
 SELDOM void misuse_late_release(struct call *call, unsigned type, uintptr_t address)
 {
-    struct ledger_handle *handle = index_lock(type, address).record;
+    struct ledger_handle *handle = index_lock(call->thread, type, address).record;
     accuse(call, record_for(call, MISUSE_LATE_RELEASE, type, handle), false);
     if (handle)
         lock_drop(&handle->lock);

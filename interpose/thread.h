@@ -8,8 +8,14 @@
 
 enum {
     CELL_CACHE_SIZE = 4096,
+    RECENT_HANDLES = 256,
     /* Room for the recorder's own frames, and one more to tell whether a stack was cut short. */
     UNWIND_CAPACITY = MAX_STACK_DEPTH + 32,
+};
+
+struct found_handle {
+    struct ledger_handle *record; /* NULL when there is none */
+    ledger_ref ref;
 };
 
 struct thread {
@@ -23,9 +29,10 @@ struct thread {
     struct script_state *script;
     struct thread *next_idle;
     struct ledger_cell *totals[TYPE_COUNT];
+    struct found_handle recent[RECENT_HANDLES];
     struct cached_cell {
         ledger_ref gauge;
-        ledger_ref cell;
+        struct ledger_cell *cell;
     } cells[CELL_CACHE_SIZE];
     uintptr_t addresses[UNWIND_CAPACITY];
     uint64_t frames[2 * MAX_STACK_DEPTH];

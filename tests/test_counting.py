@@ -86,3 +86,12 @@ def test_random_sequences_match_a_model(seed):
         assert len(left) <= reported <= sum(min(count, 2) for count in left)
     assert sum(f["bytes"] for f in result.findings) == 16 * result.totals["cl_mem"]["live"]
     assert {f["kind"] for f in result.findings} == {"leak"}
+
+
+@pytest.mark.parametrize("threads, window", [(2, 2), (8, 3), (48, 4)])
+def test_threads_that_share_a_budget_never_seem_to_pass_it(threads, window):
+    result = audit(build("programs/shared_window.c", "-O2", LEVEL_ZERO), threads, window, 8_000_000 // threads,
+                   options=["--verify-stacks=0", f"--max-live=ze_event={window}"],
+                   env=level_zero_env(TEST_DRIVER_LENIENT=1))
+    result.assert_clean()
+    assert result.totals["ze_event"]["peak"] == window

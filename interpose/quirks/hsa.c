@@ -18,7 +18,8 @@ void hsa_start(struct call *call)
 void hsa_stop(struct call *call)
 {
     effects_release_implied(call, TYPE_hsa_runtime, THE_RUNTIME);
-    const struct ledger_handle *runtime = index_peek(TYPE_hsa_runtime, THE_RUNTIME).record;
+    const struct ledger_handle *runtime =
+        index_peek(call->thread, TYPE_hsa_runtime, THE_RUNTIME).record;
     if (!runtime || !LOAD(runtime->count))
         ends_in_bulk(call);
 }

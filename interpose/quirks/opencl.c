@@ -54,7 +54,7 @@ static void measure_image(struct call *call, unsigned format_argument)
         return;
     /* An image made from a buffer shares its storage, and keeps it alive. */
     if (image->buffer) {
-        call->parent = index_peek(TYPE_cl_mem, image->buffer).ref;
+        call->parent = index_peek(call->thread, TYPE_cl_mem, image->buffer).ref;
         return;
     }
     bool is_line = image->type >= IMAGE_1D && image->type <= IMAGE_1D_BUFFER;
@@ -125,12 +125,12 @@ static void suspect_argument(struct call *call, uintptr_t kernel, uint32_t index
         misuse_stale(call, MISUSE_USE_AFTER_RELEASE, type, address, false);
 }
 
-static struct found_handle find_argument(uintptr_t value)
+static struct found_handle find_argument(const struct call *call, uintptr_t value)
 {
     static const uint8_t types[] = {TYPE_cl_mem, TYPE_cl_sampler, TYPE_cl_command_queue};
     struct found_handle dead = {0};
     for (size_t i = 0; value && i < COUNT_OF(types); i++) {
-        struct found_handle found = index_peek(types[i], value);
+        struct found_handle found = index_peek(call->thread, types[i], value);
         if (found.record && LOAD(found.record->count))
             return found;
         if (!dead.record)
@@ -145,9 +145,9 @@ void opencl_set_argument(struct call *call)
     uint32_t index = (uint32_t)call_argument(call, 1);
     if (call_argument(call, 2) == sizeof value && call_argument(call, 3))
         memcpy(&value, (const void *)call_argument(call, 3), sizeof value);
-    struct found_handle argument = find_argument(value);
+    struct found_handle argument = find_argument(call, value);
     bool is_dead = argument.record && !LOAD(argument.record->count);
-    struct ledger_handle *record = index_lock(TYPE_cl_kernel, kernel).record;
+    struct ledger_handle *record = index_lock(call->thread, TYPE_cl_kernel, kernel).record;
     if (!record)
         return;
     bool kernel_is_alive = record->count;
@@ -185,7 +185,7 @@ void opencl_launch(struct call *call)
 {
     uintptr_t kernel = call_argument(call, 1);
     struct ledger_handle *record =
-        call->forwarded ? NULL : index_lock(TYPE_cl_kernel, kernel).record;
+        call->forwarded ? NULL : index_lock(call->thread, TYPE_cl_kernel, kernel).record;
     if (!record)
         return;
     struct stale_argument stale = {0};
@@ -200,7 +200,8 @@ void opencl_launch(struct call *call)
 void opencl_set_pointer_argument(struct call *call)
 {
     struct ledger_handle *record =
-        call->succeeded ? index_lock(TYPE_cl_kernel, call_argument(call, 0)).record : NULL;
+        call->succeeded ? index_lock(call->thread, TYPE_cl_kernel, call_argument(call, 0)).record
+                        : NULL;
     if (!record)
         return;
     struct ledger_entry *entry =

@@ -21,7 +21,8 @@ static void add_totals(struct recording *recording)
         total->retained += tally->retained;
         total->released += tally->released;
         total->live += tally->live;
-        total->peak += tally->gauge->peak;
+        /* Two threads' last creates may have raced, and raised the peak only once. */
+        total->peak += tally->live > tally->gauge->peak ? tally->live : tally->gauge->peak;
         APPEND(total->timeline, recording_series(recording, tally));
     }
 }
