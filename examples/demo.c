@@ -11,7 +11,9 @@ static void unmap(cl_command_queue queue, void *shared)
 
 static int read_back(cl_command_queue queue, int *shared)
 {
-    clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, shared, sizeof *shared, 0, NULL, NULL);
+    cl_event mapped; /* PoCL 6.0 forgets a map that has no event, and then crashes in the unmap */
+    clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, shared, sizeof *shared, 0, NULL, &mapped);
+    clReleaseEvent(mapped);
     int value = *shared;
     unmap(queue, shared);
     return value;

@@ -7,13 +7,16 @@ packages="build-essential python3 uthash-dev libunwind-dev libdw-dev libelf-dev 
 for_demo="ocl-icd-opencl-dev opencl-headers pocl-opencl-icd"
 for_tests="git clang python3-pytest python3-pytest-xdist libze-dev opencl-clhpp-headers libegl-dev
     libgl-dev clinfo clpeak clblast-tests clfft-client ffmpeg python3-pyopencl python3-opencv
-    oclgrind heaptrack valgrind gdb libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    heaptrack valgrind gdb libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
     cmake meson pkg-config jq libgtest-dev openmpi-bin libopenmpi-dev python3-jsonschema
     python3-junitparser python3-yaml libhsa-runtime-dev libamdhip64-dev python3-selenium"
-# Ubuntu has Chromium only as a snap, so the browser tests are skipped there.
+# Tests are skipped for what a release lacks: Ubuntu has Chromium only as a snap, and Debian 13 has
+# no Oclgrind.
 if grep -qx ID=debian /etc/os-release; then
     for_tests="$for_tests chromium chromium-driver"
 fi
+where_offered="oclgrind"
+for_tests="$for_tests $where_offered"
 for_lint="clang-format clang-tidy shellcheck flake8 mypy"
 
 case "${1:-demo}" in
@@ -37,5 +40,12 @@ done
 as_root=
 [ "$(id -u)" = 0 ] || as_root=sudo
 $as_root apt-get update -qq
+wanted=
+for package in $absent; do
+    case " $where_offered " in
+    *" $package "*) LC_ALL=C apt-cache policy "$package" | grep -q 'Candidate: [0-9]' || continue ;;
+    esac
+    wanted="$wanted $package"
+done
 # shellcheck disable=SC2086 # the list is meant to be split
-$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $absent
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $wanted

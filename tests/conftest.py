@@ -15,7 +15,7 @@ def private_environment(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("OCL_ICD_VENDORS", os.environ.get("REFAUDIT_TEST_ICD",
                                                          "/etc/OpenCL/vendors/pocl.icd"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "tests" / "cache"))
-    for name in ("REFAUDIT_OPTIONS", "REFAUDIT_RUN", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
+    for name in ("OCL_ICD_FILENAMES", "REFAUDIT_OPTIONS", "REFAUDIT_RUN", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
         monkeypatch.delenv(name, raising=False)
 
 

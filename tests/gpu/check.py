@@ -17,7 +17,7 @@ CUDA, FRAMEWORKS = "gpu/leaks.cu", "gpu/frameworks.py"
 CORES = ",".join(str(core) for core in sorted(os.sched_getaffinity(0))[-2:])
 scratch = Path(tempfile.mkdtemp())
 (scratch / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
-os.environ["OCL_ICD_VENDORS"] = str(scratch)
+os.environ.update(OCL_ICD_VENDORS=f"{scratch}/", OCL_ICD_FILENAMES="libnvidia-opencl.so.1")
 
 
 def cuda_program(*flags):
@@ -35,6 +35,9 @@ def print_cost(name, *command):
 
 
 def check_opencl():
+    device = run(build("gpu/device_name.c", OPENCL), check=True).stdout
+    assert device.startswith("NVIDIA"), f"the loader chose {device}"
+    print("OpenCL device:", device, end="")
     source = "cases/dropped_unmap_events.c"
     result = audit(build(source, OPENCL))
     assert (result.brief(), result.status) == ([("leak", 17335, "cl_event", line_of(source))], 23), result.stderr

@@ -1,5 +1,6 @@
 // Leaks 5 events, a stream and an allocation, unless its argument is "repaired". "loop" times
 // events.
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstring>
@@ -9,21 +10,23 @@ __global__ void fill(int *numbers)
     numbers[threadIdx.x] = threadIdx.x;
 }
 
+// The median batch, since the machine's other work slows some of them.
 static void time_events()
 {
-    const int rounds = 300000;
-    auto start = std::chrono::steady_clock::now();
-    for (int i = -1000; i < rounds; i++) {
-        cudaEvent_t event;
-        cudaEventCreate(&event);
-        cudaEventDestroy(event);
-        if (i < 0)
-            start = std::chrono::steady_clock::now();
+    const int batches = 101, rounds = 3000;
+    double times[batches];
+    for (double &time : times) {
+        auto start = std::chrono::steady_clock::now();
+        for (int i = 0; i < rounds; i++) {
+            cudaEvent_t event;
+            cudaEventCreate(&event);
+            cudaEventDestroy(event);
+        }
+        time = std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
+                   .count();
     }
-    printf(
-        "ns %f\n",
-        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() /
-            rounds);
+    std::sort(times, times + batches);
+    printf("ns %f\n", times[batches / 2] / rounds);
 }
 
 int main(int count, char **arguments)
