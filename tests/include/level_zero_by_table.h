@@ -15,9 +15,9 @@ static inline void open_loader(void)
     loader = dlopen("libze_loader.so.1", RTLD_NOW | RTLD_LOCAL);
     REQUIRE(loader);
     CHECK(LOOKED_UP(zeInit)(0));
-    CHECK(LOOKED_UP(zeGetContextProcAddrTable)(ZE_API_VERSION_1_0, &context_table));
-    CHECK(LOOKED_UP(zeGetEventPoolProcAddrTable)(ZE_API_VERSION_1_0, &pool_table));
-    CHECK(LOOKED_UP(zeGetEventProcAddrTable)(ZE_API_VERSION_1_0, &event_table));
+    CHECK(LOOKED_UP(zeGetContextProcAddrTable)(ZE_API_VERSION_CURRENT, &context_table));
+    CHECK(LOOKED_UP(zeGetEventPoolProcAddrTable)(ZE_API_VERSION_CURRENT, &pool_table));
+    CHECK(LOOKED_UP(zeGetEventProcAddrTable)(ZE_API_VERSION_CURRENT, &event_table));
 }
 
 #define zeInit LOOKED_UP(zeInit)

@@ -13,7 +13,7 @@ ze_result_t zeInit(ze_init_flags_t flags)
 {
     loader = dlopen("libze_loader.so.1", RTLD_LAZY);
     CHECK(REAL(zeInit)(flags));
-    return REAL(zeGetEventProcAddrTable)(ZE_API_VERSION_1_0, &events);
+    return REAL(zeGetEventProcAddrTable)(ZE_API_VERSION_CURRENT, &events);
 }
 
 #define FORWARD(name, target, parameters, arguments) \
