@@ -95,6 +95,7 @@ struct api_function {
     uint8_t table_word;
     uint8_t slot_count;
     bool deferrable;
+    bool is_simple; /* at most one handle in and one new one out, with no array or quirk */
     const uint16_t *slots;
     const char *name;
     const char *undone_by;

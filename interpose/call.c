@@ -137,13 +137,27 @@ static COLD uintptr_t pass_unchecked(const struct call *call, int entry_errno)
     return call_forward(call->binding, call->words);
 }
 
-static uintptr_t record(struct call *call, int *error_number, int entry_errno)
+static inline uintptr_t record_outcome(struct call *call, int *error_number, bool only_creates)
+{
+    int exit_errno = *error_number;
+    /* A callback may have forked, or moved a coroutine to another thread. */
+    if (LIKELY(call->thread->session == session_current()) && (call->thread = begin_recording())) {
+        if (only_creates)
+            effects_create_simple(call);
+        else
+            effects_after(call);
+        call_end_recording();
+    }
+    *error_number = exit_errno;
+    return call->result;
+}
+
+static SELDOM FLATTEN uintptr_t record(struct call *call, int *error_number, int entry_errno)
 {
     const struct api_function *function = call->function;
-    struct thread *thread = call->thread;
     if (UNLIKELY(call->binding->is_other_version))
         return pass_unchecked(call, entry_errno);
-    BUMP(thread->record->calls, 1);
+    BUMP(call->thread->record->calls, 1);
     effects_before(call);
     call_end_recording();
 
@@ -154,27 +168,39 @@ static uintptr_t record(struct call *call, int *error_number, int entry_errno)
         call->result = entry_points_fill_table(call);
     else if (LIKELY(!call->withheld))
         call->result = forward_inside(call->binding, call->words);
-    int exit_errno = *error_number;
 
     call->forwarded = true;
     call->succeeded = has_succeeded(call);
-    if (UNLIKELY(function->function_word != NO_WORD))
+    if (UNLIKELY(function->function_word != NO_WORD)) {
+        int exit_errno = *error_number;
         entry_points_wrap_result(call);
-    bool is_settled = call->succeeded && call->counted && !call->doubt_count && !function->quirk &&
-                      function->effect_count == 1;
-    /* A callback may have forked, or moved a coroutine to another thread. */
-    if (!is_settled && LIKELY(thread->session == session_current()) &&
-        (call->thread = begin_recording())) {
-        effects_after(call);
-        call_end_recording();
+        *error_number = exit_errno;
     }
-    *error_number = exit_errno;
-    return call->result;
+    return record_outcome(call, error_number, false);
 }
 
-/* With link-time optimisation, everything that is not marked COLD or SELDOM becomes one function.
- */
-__attribute__((flatten)) uintptr_t call_enter(uintptr_t *words, uint32_t stub)
+/* Most calls are of this sort, and skipping the general loops saves a fifth of their cost. */
+static inline uintptr_t record_simple(struct call *call, int *error_number, int entry_errno)
+{
+    const struct api_function *function = call->function;
+    BUMP(call->thread->record->calls, 1);
+    effects_before_simple(call);
+    call_end_recording();
+
+    *error_number = entry_errno;
+    call->result = forward_inside(call->binding, call->words);
+    call->forwarded = true;
+    call->succeeded = has_succeeded(call);
+    bool went_well = call->succeeded && !call->doubt_count;
+    if (LIKELY(went_well) && function->effect_count > function->before_count)
+        return record_outcome(call, error_number, true);
+    /* A retain that was not counted is of a handle that has yet to be adopted. */
+    if (LIKELY(went_well && (call->counted || function->effects->kind != EFFECT_RETAIN)))
+        return call->result;
+    return record_outcome(call, error_number, false);
+}
+
+FLATTEN uintptr_t call_enter(uintptr_t *words, uint32_t stub)
 {
     if (UNLIKELY(!own.error_number))
         own.error_number = &errno;
@@ -200,5 +226,7 @@ __attribute__((flatten)) uintptr_t call_enter(uintptr_t *words, uint32_t stub)
                         .binding = binding,
                         .outer = own.outer,
                         .thread = thread};
+    if (call.function->is_simple && LIKELY(!binding->is_other_version && !settings.quarantine))
+        return record_simple(&call, error_number, entry_errno);
     return record(&call, error_number, entry_errno);
 }

@@ -75,11 +75,24 @@ static inline void apply_before(struct call *call, const struct effect *effect, 
     }
 }
 
+static inline void begin_call(struct call *call)
+{
+    call->late = LOAD(shut_down[call->function->api]) || binding_is_unloaded(call->binding);
+}
+
+void effects_before_simple(struct call *call)
+{
+    const struct effect *effect = call->function->effects;
+    begin_call(call);
+    if (call->function->before_count && call->words[effect->word])
+        apply_before(call, effect, call->words[effect->word], 0);
+}
+
 void effects_before(struct call *call)
 {
     const struct api_function *function = call->function;
+    begin_call(call);
     call->bytes = call_word(call, function->bytes_word);
-    call->late = LOAD(shut_down[function->api]) || binding_is_unloaded(call->binding);
     if (function->quirk)
         function->quirk(call);
     for (unsigned e = 0; e < function->before_count; e++) {
@@ -176,7 +189,17 @@ static void apply_after(struct call *call, const struct effect *effect)
     }
 }
 
-void effects_after(struct call *call)
+void effects_create_simple(struct call *call)
+{
+    const struct effect *effect = &call->function->effects[call->function->before_count];
+    const uintptr_t *output =
+        effect->word == RESULT_WORD ? &call->result : (const uintptr_t *)call->words[effect->word];
+    call->bytes = call_word(call, call->function->bytes_word);
+    if (output && *output)
+        handle_create(call, effect, *output);
+}
+
+SELDOM FLATTEN void effects_after(struct call *call)
 {
     const struct api_function *function = call->function;
     if (UNLIKELY(call->doubt_count))

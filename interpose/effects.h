@@ -10,6 +10,10 @@
 void effects_before(struct call *call);
 void effects_after(struct call *call);
 
+/* The same for a simple function; the second only once it has succeeded, and if it creates. */
+void effects_before_simple(struct call *call);
+void effects_create_simple(struct call *call);
+
 /* For a quirk, on both of its runs: the call releases a handle that is not among its arguments. */
 void effects_release_implied(struct call *call, unsigned type, uintptr_t address);
 

@@ -1,5 +1,6 @@
 #include "stack_memo.h"
 
+#include "api.h"
 #include "image.h"
 #include "option_table.h"
 #include "unwinder.h"
@@ -24,11 +25,6 @@ struct checks {
     uint32_t path[MAX_CHECKS];
 };
 
-static uint32_t *offsets_of(const struct memo *memo)
-{
-    return (uint32_t *)(memo->values + memo->count);
-}
-
 static struct memo_link *find_link(const struct memo_store *store, uintptr_t from, uintptr_t value,
                                    uint32_t context)
 {
@@ -39,16 +35,19 @@ static struct memo_link *find_link(const struct memo_store *store, uintptr_t fro
     }
 }
 
-static uint32_t first_difference(const struct memo *memo, const uintptr_t *words)
+static const struct memo_check *first_difference(const struct memo *memo, const uintptr_t *words)
 {
-    const uint32_t *offsets = offsets_of(memo);
-    const uintptr_t *values = memo->values;
-    size_t i = 0, count = memo->count;
+    for (const struct memo_check *check = memo->checks;; check += 4) {
 #pragma GCC unroll 4
-    for (; i < count; i++)
-        if (UNLIKELY(words[offsets[i]] != values[i]))
-            break;
-    return (uint32_t)i;
+        for (size_t i = 0; i < 4; i++)
+            if (UNLIKELY(words[check[i].offset] != check[i].value))
+                return &check[i];
+    }
+}
+
+static bool is_end(const struct memo_check *check)
+{
+    return check->offset == RETURN_ADDRESS_WORD;
 }
 
 struct ledger_stack *memo_recall(const struct memo_store *store, const uintptr_t *words,
@@ -60,10 +59,10 @@ struct ledger_stack *memo_recall(const struct memo_store *store, const uintptr_t
         find_link(store, (uintptr_t)words, words[RETURN_ADDRESS_WORD], context);
     while (link->memo) {
         const struct memo *memo = (const struct memo *)(store->arena + link->memo);
-        uint32_t i = first_difference(memo, words);
-        if (i == memo->count)
+        const struct memo_check *difference = first_difference(memo, words);
+        if (is_end(difference))
             return memo->stack;
-        link = find_link(store, (uintptr_t)&memo->values[i], words[offsets_of(memo)[i]], context);
+        link = find_link(store, (uintptr_t)difference, words[difference->offset], context);
     }
     return NULL;
 }
@@ -162,6 +161,11 @@ static bool survey_stack(struct checks *checks, const uintptr_t *words, const ui
     return survey.is_complete;
 }
 
+static size_t memo_size(size_t check_count)
+{
+    return (sizeof(struct memo) + (check_count + 1) * sizeof(struct memo_check) + 7) & ~(size_t)7;
+}
+
 static size_t store_bytes(uint32_t arena_size)
 {
     return arena_size + arena_size / ARENA_BYTES_PER_LINK * sizeof(struct memo_link) +
@@ -191,8 +195,7 @@ static bool make_room(struct memo_store *store, size_t frame_count)
 {
     if (!store->arena || store->unloads != LOAD(image_unloads))
         return start_afresh(store, FIRST_ARENA);
-    size_t largest = sizeof(struct memo) + (4 * frame_count + 1) * 3 * sizeof(uint32_t);
-    if (store->arena_used + largest <= store->arena_size &&
+    if (store->arena_used + memo_size(4 * frame_count) <= store->arena_size &&
         store->link_count < store->link_mask / 2)
         return true;
     if (store->arena_size < LAST_ARENA)
@@ -213,13 +216,13 @@ static struct memo_link *find_place(struct memo_store *store, const uintptr_t *w
         if (!link->memo)
             return link;
         const struct memo *memo = (const struct memo *)(store->arena + link->memo);
-        uint32_t difference = first_difference(memo, words);
-        if (difference == memo->count || checks->path_count + difference >= MAX_CHECKS)
+        const struct memo_check *difference = first_difference(memo, words);
+        if (is_end(difference) || checks->path_count + (difference - memo->checks) >= MAX_CHECKS)
             return NULL;
-        for (uint32_t i = 0; i <= difference; i++)
-            checks->path[checks->path_count++] = offsets_of(memo)[i];
-        key->from = (uintptr_t)&memo->values[difference];
-        key->value = words[offsets_of(memo)[difference]];
+        for (const struct memo_check *check = memo->checks; check <= difference; check++)
+            checks->path[checks->path_count++] = check->offset;
+        key->from = (uintptr_t)difference;
+        key->value = words[difference->offset];
     }
 }
 
@@ -234,17 +237,16 @@ static bool insert(struct memo_store *store, const uintptr_t *words, uint32_t co
         known += checks->path[i] == checks->offsets[known];
 
     uint32_t count = checks->count - known;
-    size_t size =
-        sizeof(struct memo) + count * sizeof(uintptr_t) + (count + count % 2) * sizeof(uint32_t);
+    size_t size = memo_size(count);
     if (!link || store->arena_used + size > store->arena_size)
         return false;
     struct memo *memo = (struct memo *)(store->arena + store->arena_used);
     memo->stack = stack;
-    memo->count = count;
     for (uint32_t i = 0; i < count; i++) {
-        offsets_of(memo)[i] = checks->offsets[known + i];
-        memo->values[i] = words[checks->offsets[known + i]];
+        uint32_t offset = checks->offsets[known + i];
+        memo->checks[i] = (struct memo_check){words[offset], offset};
     }
+    memo->checks[count] = (struct memo_check){~words[RETURN_ADDRESS_WORD], RETURN_ADDRESS_WORD};
     key.memo = store->arena_used;
     *link = key;
     store->arena_used += (uint32_t)size;

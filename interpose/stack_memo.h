@@ -14,15 +14,19 @@
 #include "base.h"
 #include "ledger_format.h"
 
+struct __attribute__((packed, aligned(4))) memo_check {
+    uintptr_t value;
+    uint32_t offset; /* of its slot, from the call's words */
+};
+
 struct memo {
     struct ledger_stack *stack;
-    uint32_t count;
-    /* count values, then count offsets of their slots from the call's words */
-    uintptr_t values[];
+    /* The last expects a wrong return address for the call itself, so it ends every comparison. */
+    struct memo_check checks[];
 };
 
 struct memo_link {
-    uintptr_t from; /* the slot that differed within its memo; for a root, the call's words */
+    uintptr_t from; /* the check that differed within its memo; for a root, the call's words */
     uintptr_t value;
     uint32_t context;
     uint32_t memo; /* its offset in the arena; 0 for an unused link */

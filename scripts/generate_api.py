@@ -68,6 +68,16 @@ def can_wait_in_quarantine(function: Function) -> bool:
             and len(roles) <= 4 and not function.quirk and not any(a.is_array for a in function.arguments))
 
 
+def is_simple(api: Api, function: Function) -> bool:
+    """Takes at most one handle and makes at most one, which is all that the fast path allows for."""
+    arguments = [*function.arguments, function.result]
+    roles = [argument.role for argument in arguments if argument.type]
+    return (not function.quirk and function.name not in api.tables
+            and sorted(roles) in (["new"], ["new", "use"], ["use"], ["retain"], ["release"])
+            and not any(a.is_array or a.role in ("answer", "function", "written") or "even-on-failure" in a.flags
+                        for a in arguments))
+
+
 def function_entry(api: Api, function: Function) -> str:
     x86_words, x86_stack = lay_out(function.arguments, "x86_64")
     arm_words, arm_stack = lay_out(function.arguments, "aarch64")
@@ -77,15 +87,16 @@ def function_entry(api: Api, function: Function) -> str:
               f".stack_words = BY_MACHINE({x86_stack}, {arm_stack})"]
     positions = dict.fromkeys(sorted(POSITION_ROLES), "NO_WORD")
     effects: list[tuple[bool, str]] = []
-    count_word = "NO_WORD"
-    for argument, x86, arm in zip(function.arguments, x86_words, arm_words):
-        word = f"BY_MACHINE({x86}, {arm})"
+    placed = [(argument, f"BY_MACHINE({x86}, {arm})")
+              for argument, x86, arm in zip(function.arguments, x86_words, arm_words)]
+    count_word = next((word for argument, word in placed if argument.role == "count"), "NO_WORD")
+    for argument, word in placed:
         if argument.role == "count":
             count_word = word
         elif argument.role in positions:
             positions[argument.role] = word
         elif argument.is_array and count_word == "NO_WORD":
-            raise TableError(f"{function.name}: an array needs a count before it")
+            raise TableError(f"{function.name}: an array needs a count")
         effects += effects_of(argument, word, count_word)
     effects += effects_of(function.result, "RESULT_WORD", "NO_WORD")
     if function.result.role == "function":
@@ -102,6 +113,8 @@ def function_entry(api: Api, function: Function) -> str:
         fields.append(f".effects = (const struct effect[]){{{', '.join(before + after)}}}")
     if can_wait_in_quarantine(function):
         fields.append(".deferrable = true")
+    if is_simple(api, function):
+        fields.append(".is_simple = true")
     if function.quirk:
         fields.append(f".quirk = {function.quirk}")
     if function.undone_by:

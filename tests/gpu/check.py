@@ -28,10 +28,10 @@ def cuda_program(*flags):
 def print_cost(name, *command):
     recording = {"LD_PRELOAD": RECORDER, "REFAUDIT_RUN": f"check:ledger-dir={scratch}"}
     rounds = [[float(run("taskset", "-c", CORES, *command, env=env, check=True).stdout.split()[1])
-               for env in ({}, recording)] for _ in range(15)]
+               for env in ({}, recording)] for _ in range(31)]
     ratios = sorted(audited / native for native, audited in rounds)
-    print(f"{name}: native {statistics.median(r[0] for r in rounds):.0f} ns, refaudit {ratios[7]:.3f}× "
-          f"(quartiles {ratios[3]:.3f} and {ratios[11]:.3f})")
+    print(f"{name}: native {statistics.median(r[0] for r in rounds):.0f} ns, refaudit {ratios[15]:.3f}× "
+          f"(quartiles {ratios[7]:.3f} and {ratios[23]:.3f})")
 
 
 def check_opencl():
