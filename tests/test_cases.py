@@ -13,7 +13,7 @@ import re
 import pytest
 
 from support.apis import program_and_env
-from support.harness import TESTS, audit, line_of
+from support.harness import TESTS, audit, line_of, missing
 
 CASES = sorted(path.name for path in (TESTS / "cases").iterdir())
 
@@ -25,7 +25,10 @@ def directives(case, name):
 def audit_case(case, repaired, optimisation):
     source = f"cases/{case}"
     program, env = program_and_env(source, f"-DREPAIRED={repaired}", *optimisation.split())
-    return audit(program, env=env, options=sum(directives(case, "options"), []))
+    result = audit(program, env=env, options=sum(directives(case, "options"), []))
+    if result.stdout.startswith("cannot be shown here"):
+        missing(result.stdout)
+    return result
 
 
 def check_field(case, finding, name, value):

@@ -24,4 +24,6 @@ int main(void)
     if (REPAIRED)
         clean_up();
     CHECK(dlclose(loader));
+    if (!REPAIRED && dlopen("libze_loader.so.1", RTLD_LAZY | RTLD_NOLOAD))
+        return puts("cannot be shown here: this Level Zero loader is never unloaded");
 }

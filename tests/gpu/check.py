@@ -5,6 +5,7 @@ usage: check.py [NAME...]
 import os
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import traceback
@@ -16,6 +17,7 @@ from support.harness import OPENCL, RECORDER, TESTS, audit, build, line_of, run 
 CUDA, FRAMEWORKS = "gpu/leaks.cu", "gpu/frameworks.py"
 CORES = ",".join(str(core) for core in sorted(os.sched_getaffinity(0))[-2:])
 scratch = Path(tempfile.mkdtemp())
+RECORDING = {"LD_PRELOAD": str(RECORDER), "REFAUDIT_RUN": f"check:ledger-dir={scratch}"}
 (scratch / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
 os.environ.update(OCL_ICD_VENDORS=f"{scratch}/", OCL_ICD_FILENAMES="libnvidia-opencl.so.1")
 
@@ -25,13 +27,33 @@ def cuda_program(*flags):
     return scratch / "leaks"
 
 
-def print_cost(name, *command):
-    recording = {"LD_PRELOAD": RECORDER, "REFAUDIT_RUN": f"check:ledger-dir={scratch}"}
-    rounds = [[float(run("taskset", "-c", CORES, *command, env=env, check=True).stdout.split()[1])
-               for env in ({}, recording)] for _ in range(31)]
-    ratios = sorted(audited / native for native, audited in rounds)
-    print(f"{name}: native {statistics.median(r[0] for r in rounds):.0f} ns, refaudit {ratios[15]:.3f}× "
-          f"(quartiles {ratios[7]:.3f} and {ratios[23]:.3f})")
+def time_in_runs(*command):
+    return [[float(run("taskset", "-c", CORES, *command, env=env, check=True).stdout.split()[1])
+             for env in ({}, RECORDING)] for _ in range(31)]
+
+
+def time_batch(process):
+    print(file=process.stdin, flush=True)
+    return float(process.stdout.readline())
+
+
+def time_in_turns(*command):
+    """The machine's speed can halve between runs, so both processes take turns on one core."""
+    pairs = []
+    for _ in range(9):
+        processes = [subprocess.Popen(["taskset", "-c", CORES.split(",")[-1], *command], env={**os.environ, **env},
+                                      text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+                     for env in ({}, RECORDING)]
+        pairs += [[time_batch(process) for process in processes] for _ in range(105)][5:]
+        for process in processes:
+            process.communicate()
+    return pairs
+
+
+def print_cost(name, pairs):
+    low, median, high = statistics.quantiles(audited / native for native, audited in pairs)
+    print(f"{name}: native {statistics.median(pair[0] for pair in pairs):.0f} ns, refaudit {median:.3f}× "
+          f"(quartiles {low:.3f} and {high:.3f})")
 
 
 def check_opencl():
@@ -42,7 +64,7 @@ def check_opencl():
     result = audit(build(source, OPENCL))
     assert (result.brief(), result.status) == ([("leak", 17335, "cl_event", line_of(source))], 23), result.stderr
     audit(build(source, "-DREPAIRED=1", OPENCL)).assert_clean()
-    print_cost("OpenCL enqueue+release", build("bench/loop.c", "-O2", OPENCL), "enqueue", 24, 1, 1, 0.4)
+    print_cost("OpenCL enqueue+release", time_in_runs(build("bench/loop.c", "-O2", OPENCL), "enqueue", 24, 1, 1, 0.4))
 
 
 def check_cuda():
@@ -56,7 +78,7 @@ def check_cuda():
                 ("cudaStreamCreate", 1, 0, line_of(CUDA, "stream"))], result.stderr
     theirs = run("compute-sanitizer", "--leak-check", "full", program, "leaky", "reset").stdout
     print("compute-sanitizer:", re.findall(r"Leaked .*|LEAK SUMMARY.*", theirs))
-    print_cost("CUDA event create+destroy", program, "loop")
+    print_cost("CUDA event create+destroy", time_in_turns(program, "loop"))
 
 
 def check_framework(name):

@@ -1,6 +1,5 @@
 // Leaks 5 events, a stream and an allocation, unless its argument is "repaired". "loop" times
 // events.
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstring>
@@ -10,23 +9,21 @@ __global__ void fill(int *numbers)
     numbers[threadIdx.x] = threadIdx.x;
 }
 
-// The median batch, since the machine's other work slows some of them.
+// One batch for each line of input, so that two processes can take turns.
 static void time_events()
 {
-    const int batches = 101, rounds = 3000;
-    double times[batches];
-    for (double &time : times) {
+    const int rounds = 3000;
+    while (getchar() != EOF) {
         auto start = std::chrono::steady_clock::now();
         for (int i = 0; i < rounds; i++) {
             cudaEvent_t event;
             cudaEventCreate(&event);
             cudaEventDestroy(event);
         }
-        time = std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start)
-                   .count();
+        std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
+        printf("%f\n", time.count() / rounds);
+        fflush(stdout);
     }
-    std::sort(times, times + batches);
-    printf("ns %f\n", times[batches / 2] / rounds);
 }
 
 int main(int count, char **arguments)
