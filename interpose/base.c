@@ -12,8 +12,8 @@ enum {
     SPINS_BEFORE_YIELD = 64,
     YIELDS_BEFORE_SLEEP = 64,
     NAP_NS = 50000,
-    /* A fork from a signal handler may have interrupted the very work that it waits for. */
-    NAPS_BEFORE_FORK_ANYWAY = 2000,
+    /* A fork or exit in a signal handler may have interrupted the very work that it waits for. */
+    MOST_NAPS = 2000,
     KEEP_BLOCK = 64 << 10,
 };
 
@@ -44,6 +44,13 @@ COLD void lock_wait(uint8_t *lock)
         else if (tries > SPINS_BEFORE_YIELD)
             sched_yield();
     }
+}
+
+void wait_for_zero(const uint32_t *counter)
+{
+    /* It is below zero in a child that forgot the count while it was part of it. */
+    for (int naps = 0; (int32_t)LOAD(*counter) > 0 && naps < MOST_NAPS; naps++)
+        nap();
 }
 
 void *memory_map(size_t size)
@@ -78,9 +85,8 @@ int slow_work_begin(void)
     if (slow_work_depth++)
         return cancel_state;
     /* The wait is bounded: this thread may hold a lock that another fork handler needs. */
-    for (int naps = 0; ADD(slow_workers, 1) && LOAD(forks_waiting) && !is_forking &&
-                       naps < NAPS_BEFORE_FORK_ANYWAY;
-         naps++) {
+    for (int naps = 0;
+         ADD(slow_workers, 1) && LOAD(forks_waiting) && !is_forking && naps < MOST_NAPS; naps++) {
         SUBTRACT(slow_workers, 1);
         nap();
     }
@@ -98,8 +104,7 @@ static void before_fork(void)
 {
     is_forking = true;
     ADD(forks_waiting, 1);
-    for (int naps = 0; LOAD(slow_workers) && naps < NAPS_BEFORE_FORK_ANYWAY; naps++)
-        nap();
+    wait_for_zero(&slow_workers);
 }
 
 static void after_fork_in_parent(void)

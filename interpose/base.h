@@ -38,6 +38,9 @@ static inline void lock_drop(uint8_t *lock)
     STORE(*lock, 0);
 }
 
+/* Gives up after a fraction of a second. */
+void wait_for_zero(const uint32_t *counter);
+
 static inline uint64_t mix(uint64_t value)
 {
     value *= UINT64_C(0x9e3779b97f4a7c15);

@@ -15,7 +15,9 @@ static THREAD_LOCAL struct {
     const struct binding *outer;
     int *error_number;
     bool is_recording;
+    bool is_slow;
 } own;
+static PER_PROCESS uint32_t slow_calls;
 
 typedef uintptr_t word;
 
@@ -80,6 +82,27 @@ static bool is_runtime_own(const struct binding *binding, const struct image *ca
            !image_implements(caller, function->api);
 }
 
+void call_mark_slow(void)
+{
+    if (!own.is_slow)
+        ADD(slow_calls, 1);
+    own.is_slow = true;
+}
+
+void call_await_slow_ones(void)
+{
+    wait_for_zero(&slow_calls);
+}
+
+static COLD struct thread *attach_thread(void)
+{
+    call_mark_slow();
+    struct thread *thread = thread_attach();
+    if (!thread)
+        call_end_recording();
+    return thread;
+}
+
 static inline struct thread *begin_recording(void)
 {
     if (UNLIKELY(own.is_recording)) {
@@ -89,10 +112,7 @@ static inline struct thread *begin_recording(void)
     own.is_recording = true;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     struct thread *thread = thread_own;
-    if (UNLIKELY(!thread || thread->session != session_current()))
-        thread = thread_attach();
-    own.is_recording = thread;
-    return thread;
+    return LIKELY(thread && thread->session == session_current()) ? thread : attach_thread();
 }
 
 struct thread *call_begin_recording(void)
@@ -102,6 +122,10 @@ struct thread *call_begin_recording(void)
 
 void call_end_recording(void)
 {
+    if (UNLIKELY(own.is_slow)) {
+        own.is_slow = false;
+        SUBTRACT(slow_calls, 1);
+    }
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     own.is_recording = false;
 }

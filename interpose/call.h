@@ -51,3 +51,10 @@ uintptr_t call_forward(const struct binding *binding, const uintptr_t *words);
 /* Brackets recording done outside an intercepted call. NULL when there is no recording. */
 struct thread *call_begin_recording(void);
 void call_end_recording(void);
+
+/*
+ * A thread's first call, or a new stack, can take milliseconds to record. If the process ended
+ * meanwhile, a release that it had begun would show as a leak, so exit waits for such calls.
+ */
+void call_mark_slow(void);
+void call_await_slow_ones(void);

@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include "call.h"
 #include "exit_report.h"
 #include "ledger.h"
 #include "loader.h"
@@ -139,6 +140,7 @@ static void end_session(int status, void *unused)
     if (!LOAD(session.tried) || session_pid != getpid())
         return;
     if (session.has_ledger) {
+        call_await_slow_ones();
         struct ledger_header *header = ledger_header();
         header->exit_status = status & 0xff;
         header->exited_ms = ledger_now_ms();

@@ -149,6 +149,7 @@ static SELDOM struct ledger_stack *capture_afresh(const struct call *call, uint3
                                                   const struct ledger_stack *recalled)
 {
     struct thread *thread = call->thread;
+    call_mark_slow();
     struct ledger_stack wanted = {.function = catalog_function(call->function)};
     int cancel_state = slow_work_begin();
     size_t count = unwind(call);

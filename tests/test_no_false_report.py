@@ -22,3 +22,7 @@ def test_doubted_use_counts_once_the_driver_rejects_it():
     source = "programs/unknown_constructor.c"
     result = audit(build(source, LEVEL_ZERO), "misuse", env=level_zero_env())
     assert result.brief() == [("use-after-release", 1, "ze_event", line_of(source))]
+
+
+def test_release_that_began_before_exit_counts():
+    audit(build("programs/release_during_exit.c", "-rdynamic", OPENCL)).assert_clean()
