@@ -19,43 +19,6 @@ static THREAD_LOCAL struct {
 } own;
 static PER_PROCESS uint32_t slow_calls;
 
-typedef uintptr_t word;
-
-#ifdef __aarch64__
-#define REGISTERS(w) (w)[0], (w)[1], (w)[2], (w)[3], (w)[4], (w)[5], (w)[6], (w)[7]
-#else
-#define REGISTERS(w) (w)[0], (w)[1], (w)[2], (w)[3], (w)[4], (w)[5]
-#endif
-
-/* Surplus arguments are harmless, but reading past the real ones could leave the stack. */
-static inline word stack_word(const struct binding *binding, const word *w, unsigned i)
-{
-    return i < binding->stack_words ? w[FIRST_STACK_WORD + i] : 0;
-}
-
-static SELDOM uintptr_t forward_with_many(const struct binding *binding, const word *w)
-{
-    word s[26];
-    for (unsigned i = 0; i < COUNT_OF(s); i++)
-        s[i] = stack_word(binding, w, i);
-    return ((word(*)(word, ...))binding->target)(REGISTERS(w), s[0], s[1], s[2], s[3], s[4], s[5],
-                                                 s[6], s[7], s[8], s[9], s[10], s[11], s[12], s[13],
-                                                 s[14], s[15], s[16], s[17], s[18], s[19], s[20],
-                                                 s[21], s[22], s[23], s[24], s[25]);
-}
-
-inline uintptr_t call_forward(const struct binding *binding, const word *w)
-{
-    word (*target)(word, ...) = binding->target;
-    if (!binding->stack_words)
-        return target(REGISTERS(w));
-    /* Enough for the usual enqueues. */
-    if (binding->stack_words <= 4)
-        return target(REGISTERS(w), stack_word(binding, w, 0), stack_word(binding, w, 1),
-                      stack_word(binding, w, 2), stack_word(binding, w, 3));
-    return forward_with_many(binding, w);
-}
-
 static bool follows_direct_call(uintptr_t return_address)
 {
     const uint8_t *code = (const uint8_t *)return_address;
@@ -153,7 +116,7 @@ static bool has_succeeded(const struct call *call)
     }
 }
 
-static inline uintptr_t forward_inside(const struct binding *binding, const word *words)
+static inline uintptr_t forward_inside(const struct binding *binding, const uintptr_t *words)
 {
     const struct binding *outer = own.outer;
     own.outer = binding;

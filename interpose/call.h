@@ -1,7 +1,7 @@
 /* One intercepted call, from its entry to its return. */
 #pragma once
 
-#include "binding.h"
+#include "forward.h"
 #include "thread.h"
 
 enum {
@@ -45,8 +45,6 @@ static inline uintptr_t call_word(const struct call *call, unsigned word)
 
 /* The entry code's target. */
 uintptr_t call_enter(uintptr_t *words, uint32_t stub);
-
-uintptr_t call_forward(const struct binding *binding, const uintptr_t *words);
 
 /* Brackets recording done outside an intercepted call. NULL when there is no recording. */
 struct thread *call_begin_recording(void);

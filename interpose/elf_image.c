@@ -171,14 +171,25 @@ bool elf_defines_version(const struct elf_image *image, const char *version)
     return false;
 }
 
-void *elf_find_function_after_own(const char *name)
+static void *find_function_after(const struct link_map *map, const char *name)
 {
     void *found = NULL;
-    for (const struct link_map *map = own_link_map(); !found && map && (map = map->l_next);) {
+    while (!found && map && (map = map->l_next)) {
         const struct elf_image image = {.bias = map->l_addr, .dynamic = map->l_ld};
         found = elf_is_recorder(&image) ? NULL : elf_find_function(&image, name);
     }
     return found;
+}
+
+void *elf_find_function_after_own(const char *name)
+{
+    return find_function_after(own_link_map(), name);
+}
+
+void *elf_find_system_function(const char *name)
+{
+    void *found = elf_find_function_after_own(name);
+    return found ? found : find_function_after(_r_debug.r_map, name);
 }
 
 const char *elf_needed(const struct elf_image *image, size_t n)

@@ -54,6 +54,9 @@ void *elf_find_function(const struct elf_image *image, const char *name);
 bool elf_defines_version(const struct elf_image *image, const char *version);
 void *elf_find_function_after_own(const char *name);
 
+/* The same for a function of the C library, which may itself have been preloaded ahead of us. */
+void *elf_find_system_function(const char *name);
+
 /* The n-th DT_NEEDED name, or NULL. */
 const char *elf_needed(const struct elf_image *image, size_t n);
 bool elf_answers_to(const struct elf_image *image, const char *needed);

@@ -83,7 +83,7 @@ void *route_exec(const uintptr_t *words, uint32_t number)
     int saved_errno = errno;
     if (settings.run_id)
         inspect(&functions[number], words);
-    void *next = elf_find_function_after_own(functions[number].name);
+    void *next = elf_find_system_function(functions[number].name);
     errno = saved_errno;
     return next;
 }

@@ -75,7 +75,7 @@ static int spawn_reporter(void *environment)
     int status;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     /* Our own hook would list the reporter as a command that went unchecked. */
-    __typeof__(posix_spawn) *spawn = elf_find_function_after_own("posix_spawn");
+    __typeof__(posix_spawn) *spawn = elf_find_system_function("posix_spawn");
     if (spawn(&child, reporter, NULL, NULL, arguments, environment) != 0 ||
         waitpid(child, &status, 0) != child || !WIFEXITED(status))
         return STATUS_OWN_FAILURE;

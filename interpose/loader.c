@@ -156,7 +156,7 @@ void *loader_real(enum loader_function which)
     static void *functions[COUNT_OF(names)];
     void *function = LOAD(functions[which]);
     if (!function) {
-        function = elf_find_function_after_own(names[which]);
+        function = elf_find_system_function(names[which]);
         STORE(functions[which], function);
     }
     return function;

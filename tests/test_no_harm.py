@@ -104,3 +104,8 @@ def test_aarch64_under_emulation(tmp_path):
     starter = build("programs/starts_command.c", compiler=compiler)
     done = run(*emulate, starter, "execle", "drop", env={"REFAUDIT_RUN": f"test:ledger-dir={tmp_path}"})
     assert done.stdout == "1 2 3 4 5 6 new\n" and report(tmp_path).report["notes"][0].endswith("not checked: sh")
+
+
+def test_c_library_preloaded_ahead_of_the_recorder():
+    done = preloaded(build(LEAK, OPENCL), 2, env={"LD_PRELOAD": f"libc.so.6 {RECORDER}"})
+    assert (done.stdout, done.returncode) == ("done\n", 0) and "leak: 2 cl_event" in done.stderr
