@@ -3,7 +3,6 @@
 #include "outputs.h"
 #include "pipeline.h"
 #include "render/formats.h"
-#include "text.h"
 #include "unchecked.h"
 
 #include <unistd.h>
@@ -34,11 +33,8 @@ static const char *ledger_to_mention;
 
 static void mention_kept_ledger(void)
 {
-    if (!ledger_to_mention)
-        return;
-    text_print(stderr,
-               pool_format("refaudit: the ledger is kept: refaudit report %s", ledger_to_mention));
-    fputc('\n', stderr);
+    if (ledger_to_mention)
+        complain("the ledger is kept: refaudit report %s", ledger_to_mention);
 }
 
 static int report_since(struct options *options, const char *ledger, const char *checkpoint)

@@ -4,7 +4,6 @@
 #include "launch.h"
 #include "outputs.h"
 #include "pipeline.h"
-#include "text.h"
 #include "unchecked.h"
 
 #include <errno.h>
@@ -178,14 +177,14 @@ int command_run(struct options *options)
     if (run.is_temporary && access(run.folder, F_OK) != 0)
         APPEND(report.problems, pool_format("%s was removed during the run", run.folder));
     explain_silence(&report, *options->operands);
-    bool keeps_ledgers = run.is_temporary && pipeline_ended_badly(&report);
+    bool keeps_ledgers =
+        run.is_temporary && report_count_ends(&report, END_EXIT) < report.processes.count;
     if (keeps_ledgers)
         report_note(&report, pool_format("the ledgers are kept: refaudit report %s", run.folder));
 
     int verdict_status = pipeline_finish(&report, options, stderr);
     if (!outputs_all_written() && ledgers.count) {
-        text_print(stderr, pool_format("refaudit: the ledgers are kept in %s", run.folder));
-        fputc('\n', stderr);
+        complain("the ledgers are kept in %s", run.folder);
         keeps_ledgers = true;
     }
     remove_folders(&run, keeps_ledgers);

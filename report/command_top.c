@@ -60,10 +60,7 @@ static int compare_rows(const void *left_row, const void *right_row, void *order
 
 static bool is_running(const struct view *view)
 {
-    FOR_EACH(process, view->report.processes)
-        if ((*process)->end == END_RUNNING)
-            return true;
-    return false;
+    return report_count_ends(&view->report, END_RUNNING);
 }
 
 /* Returns false once the ledger has been removed, as it is after a normal exit. */

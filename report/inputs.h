@@ -3,9 +3,6 @@
 
 #include "model.h"
 
-/* Where LLVM puts jitdumps, under JITDUMPDIR. */
-#define JIT_DUMP_FOLDER ".debug/jit"
-
 /* A ledger, a folder of them or a process id. Exits if there is no such thing. */
 void inputs_add(text_list *ledgers, const char *operand);
 

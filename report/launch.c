@@ -1,7 +1,6 @@
 #include "launch.h"
 
 #include "memory.h"
-#include "text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -110,8 +109,7 @@ int launch_command(char **command, bool *started)
     int status = wait_passing_signals_on(child);
     if (*started)
         return status;
-    text_print(stderr, pool_format("refaudit: cannot run %s: %s", *command, strerror(error)));
-    fputc('\n', stderr);
+    complain("cannot run %s: %s", *command, strerror(error));
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 

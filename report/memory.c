@@ -28,16 +28,29 @@ char *format_arguments(const char *format, va_list arguments)
     return text;
 }
 
-void fail(const char *format, ...)
+static PRINTF_LIKE(1, 0) void print_line(const char *format, va_list arguments)
 {
-    va_list arguments;
-    va_start(arguments, format);
     char *message = format_arguments(format, arguments);
-    va_end(arguments);
     fputs("refaudit: ", stderr);
     text_print(stderr, message);
     fputc('\n', stderr);
     free(message);
+}
+
+void complain(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+}
+
+void fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
     exit(STATUS_OWN_FAILURE);
 }
 
@@ -124,6 +137,22 @@ void **map_slot(struct map_entry **map, uint64_t first_key, uint64_t second_key)
         HASH_ADD(hh, *map, key, sizeof key, entry);
     }
     return &entry->value;
+}
+
+void *map_value(struct map_entry **map, uint64_t first_key, uint64_t second_key, size_t size)
+{
+    void **slot = map_slot(map, first_key, second_key);
+    if (!*slot)
+        *slot = pool_allocate(1, size);
+    return *slot;
+}
+
+bool map_add(struct map_entry **map, uint64_t first_key, uint64_t second_key)
+{
+    void **slot = map_slot(map, first_key, second_key);
+    bool is_new = !*slot;
+    *slot = slot;
+    return is_new;
 }
 
 /* Fingerprints are built on these two, and baselines hold fingerprints: they must never change. */

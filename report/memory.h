@@ -14,7 +14,8 @@ enum {
     STATUS_OWN_FAILURE = 125
 };
 
-/* Prints one line and exits with STATUS_OWN_FAILURE. */
+/* Both print one line on stderr; fail then exits with STATUS_OWN_FAILURE. */
+void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 _Noreturn void fail(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Zeroed. pool_* memory goes at the next pool_release; the other kind is the caller's to free. */
@@ -53,6 +54,12 @@ void *list_grow(void *items, size_t count, size_t size);
 /* Maps 64-bit keys to pointers, in the pool. Returns the value's place, which starts as NULL. */
 struct map_entry;
 void **map_slot(struct map_entry **map, uint64_t first_key, uint64_t second_key);
+
+/* The value for a key, which starts as size zeroed bytes. */
+void *map_value(struct map_entry **map, uint64_t first_key, uint64_t second_key, size_t size);
+
+/* For a map that serves as a set. Returns whether the key is new. */
+bool map_add(struct map_entry **map, uint64_t first_key, uint64_t second_key);
 
 uint64_t hash_number(uint64_t hash, uint64_t number);
 uint64_t hash_text(uint64_t hash, const char *text);

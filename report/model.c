@@ -32,6 +32,7 @@ const struct kind_info kinds[KIND_COUNT] = {
 
 const char *const severity_names[SEVERITY_COUNT] = {"error", "warning", "note"};
 const char *const end_names[] = {"exit", "abnormal", "running"};
+const char *const trend_names[] = {NULL, "plateau", "growing"};
 const char *const verdict_names[] = {"clean", "findings", "incomplete", "nothing-seen"};
 const char *const role_names[] = {[ROLE_CREATE] = "create",
                                   [ROLE_RETAIN] = "retain",
@@ -72,7 +73,7 @@ static void set_fingerprint(struct finding *finding)
     snprintf(finding->fingerprint, sizeof finding->fingerprint, "%016" PRIx64, hash);
 }
 
-void finding_add_count(struct finding *finding, const struct process *process, uint64_t count)
+static void add_count(struct finding *finding, const struct process *process, uint64_t count)
 {
     /* A budget is per process, so the worst process is the figure that matters. */
     if (finding->kind != KIND_LIMIT)
@@ -96,7 +97,7 @@ struct finding *report_add(struct report *report, const struct process *process,
         set_fingerprint(finding);
         APPEND(report->findings, finding);
     }
-    finding_add_count(*slot, process, count);
+    add_count(*slot, process, count);
     return *slot;
 }
 
@@ -111,9 +112,16 @@ struct total *report_total(struct report *report, const char *type)
 
 void report_note(struct report *report, const char *note)
 {
-    void **seen = map_slot(&report->known_texts, hash_text(0, note), 0);
-    if (!*seen)
-        APPEND(report->notes, *seen = pool_text(note));
+    if (map_add(&report->known_texts, hash_text(0, note), 0))
+        APPEND(report->notes, pool_text(note));
+}
+
+size_t report_count_ends(const struct report *report, enum process_end end)
+{
+    size_t count = 0;
+    FOR_EACH(process, report->processes)
+        count += (*process)->end == end;
+    return count;
 }
 
 void finding_pin(struct finding *finding, const char *type, uint64_t count)

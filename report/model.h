@@ -113,6 +113,7 @@ extern const struct kind_info kinds[KIND_COUNT];
 extern const char *const severity_names[SEVERITY_COUNT];
 extern const char *const end_names[];
 extern const char *const role_names[];
+extern const char *const trend_names[];
 extern const char *const verdict_names[];
 
 struct pin {
@@ -251,10 +252,21 @@ static inline enum severity finding_severity(const struct finding *finding)
     return kinds[finding->kind].severity;
 }
 
-/* Whether it still needs somebody's attention. */
+/* An error or warning that no rule suppresses, whether or not the baseline has it. */
+static inline bool finding_matters(const struct finding *finding)
+{
+    return !finding->suppressed_by && finding_severity(finding) != SEVERITY_NOTE;
+}
+
+/* Neither suppressed nor in the baseline. */
 static inline bool finding_is_open(const struct finding *finding)
 {
     return !finding->suppressed_by && finding->baseline != BASELINE_KNOWN;
+}
+
+static inline bool finding_needs_attention(const struct finding *finding)
+{
+    return finding_matters(finding) && finding_is_open(finding);
 }
 
 /* Returns the finding for this stack, adding it if there is none, with count added to it. */
@@ -264,6 +276,7 @@ struct finding *report_add(struct report *report, const struct process *process,
 struct total *report_total(struct report *report, const char *type);
 void report_note(struct report *report, const char *note);
 void report_sort(struct report *report);
+size_t report_count_ends(const struct report *report, enum process_end end);
 
 /* Orders findings as reports list them. */
 int finding_compare(const struct finding *left, const struct finding *right);
@@ -271,7 +284,6 @@ int finding_compare(const struct finding *left, const struct finding *right);
 /* Equal for findings that the text report shows as one. */
 uint64_t finding_fold_key(const struct finding *finding);
 
-void finding_add_count(struct finding *finding, const struct process *process, uint64_t count);
 void finding_pin(struct finding *finding, const char *type, uint64_t count);
 void finding_relate(struct finding *finding, enum relation relation, const struct stack *stack);
 const struct stack *finding_related(const struct finding *finding, enum relation relation);

@@ -22,12 +22,9 @@ void output_check(const char *path)
         fail("cannot write %s: %s", path, strerror(errno));
 }
 
-static void complain(const char *path)
+static void note_lost(const char *path)
 {
-    const char *message =
-        pool_format("refaudit: cannot write %s: %s", path ? path : "the report", strerror(errno));
-    text_print(stderr, message);
-    fputc('\n', stderr);
+    complain("cannot write %s: %s", path ? path : "the report", strerror(errno));
     any_lost = true;
 }
 
@@ -45,7 +42,7 @@ FILE *output_open(const char *path, FILE *standard, const struct report *report)
         return text_equal(path, "/dev/stdout") ? stdout : stderr;
     FILE *out = fopen(path, "we");
     if (!out)
-        complain(path);
+        note_lost(path);
     return out;
 }
 
@@ -57,7 +54,7 @@ bool output_close(FILE *out, const char *path)
     if (out != stdout && out != stderr)
         written &= fclose(out) == 0;
     if (!written)
-        complain(path);
+        note_lost(path);
     return written;
 }
 

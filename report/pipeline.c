@@ -44,12 +44,8 @@ void pipeline_read(struct report *report, const struct options *options, text_li
         progress_reach((size_t)(path - ledgers.items));
         /* A ledger that is named twice, directly and through its folder, counts once. */
         struct stat status;
-        if (stat(*path, &status) == 0) {
-            void **seen = map_slot(&files_read, status.st_dev, status.st_ino);
-            if (*seen)
-                continue;
-            *seen = report;
-        }
+        if (stat(*path, &status) == 0 && !map_add(&files_read, status.st_dev, status.st_ino))
+            continue;
         struct ledger_file file;
         const char *mistake = ledger_file_read(&file, *path);
         if (mistake)
@@ -104,12 +100,4 @@ int pipeline_finish(struct report *report, const struct options *options, FILE *
     if (!written || report->verdict == VERDICT_INCOMPLETE)
         return STATUS_OWN_FAILURE;
     return report->gate_failed ? (int)options->exit_code : 0;
-}
-
-bool pipeline_ended_badly(const struct report *report)
-{
-    FOR_EACH(process, report->processes)
-        if ((*process)->end != END_EXIT)
-            return true;
-    return false;
 }

@@ -13,6 +13,3 @@ void pipeline_judge(struct report *report, const struct options *options);
 
 /* Judges the report and writes every output. Returns the exit status that it calls for. */
 int pipeline_finish(struct report *report, const struct options *options, FILE *standard);
-
-/* Whether the ledgers are worth keeping for a later look. */
-bool pipeline_ended_badly(const struct report *report);

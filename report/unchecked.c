@@ -6,7 +6,6 @@
 #include "text.h"
 
 #include <dirent.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -38,10 +37,8 @@ void unchecked_note_commands(struct report *report, const char *folder, const ch
         const char *dash = strchr(text_base_name(*marker) + strlen("refaudit-"), '-');
         char *name = pool_text(dash ? dash + 1 : UNCHECKED_SUFFIX);
         name[strlen(name) - strlen(UNCHECKED_SUFFIX)] = '\0';
-        void **seen = map_slot(&named, hash_text(0, name), 0);
-        if (!*seen)
+        if (map_add(&named, hash_text(0, name), 0))
             APPEND(names, *name ? name : "an unnamed command");
-        *seen = name;
     }
     note_names(report, "started without LD_PRELOAD or " RUN_VARIABLE ", and so not checked", names);
 }

@@ -10,12 +10,10 @@ known_list baseline_of_report(const struct report *report)
     FOR_EACH(item, report->findings) {
         struct finding *finding = *item;
         const struct frame *site = stack_site(finding->stack);
-        APPEND(list,
-               (struct known_finding){
-                   finding->fingerprint, kinds[finding->kind].name, finding->type.name,
-                   finding->stack->call, source_line(site), *site, finding->count, finding->bytes,
-                   !finding->suppressed_by && finding_severity(finding) != SEVERITY_NOTE,
-                   .finding = finding});
+        APPEND(list, (struct known_finding){
+                         finding->fingerprint, kinds[finding->kind].name, finding->type.name,
+                         finding->stack->call, source_line(site), *site, finding->count,
+                         finding->bytes, finding_matters(finding), .finding = finding});
     }
     return list;
 }
@@ -28,30 +26,30 @@ enum likeness {
     LIKENESSES,
 };
 
-static void **slot_for(struct map_entry **map, const struct known_finding *known,
-                       enum likeness likeness)
+typedef LIST(struct known_finding *) waiting;
+
+static waiting *waiting_like(struct map_entry **map, const struct known_finding *known,
+                             enum likeness likeness)
 {
     uint64_t details[] = {hash_text(known->count, known->source), hash_text(0, known->source),
                           known->site.line, 0};
-    return map_slot(map, hash_text(0, known->fingerprint), details[likeness]);
+    return map_value(map, hash_text(0, known->fingerprint), details[likeness], sizeof(waiting));
 }
 
 /* Fingerprints leave lines out, so two leaks in one function share one. Their text tells them
  * apart. */
 void baseline_pair(known_list old, known_list current)
 {
-    typedef LIST(struct known_finding *) waiting;
     for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++) {
         struct map_entry *map = NULL;
         for (size_t i = old.count; i-- > 0;) {
-            void **slot = old.items[i].partner ? NULL : slot_for(&map, &old.items[i], likeness);
-            if (slot && !*slot)
-                *slot = pool_allocate(1, sizeof(waiting));
-            if (slot)
-                APPEND(*(waiting *)*slot, &old.items[i]);
+            waiting *alike =
+                old.items[i].partner ? NULL : waiting_like(&map, &old.items[i], likeness);
+            if (alike)
+                APPEND(*alike, &old.items[i]);
         }
         FOR_EACH(known, current) {
-            waiting *candidates = known->partner ? NULL : *slot_for(&map, known, likeness);
+            waiting *candidates = known->partner ? NULL : waiting_like(&map, known, likeness);
             if (candidates && candidates->count) {
                 known->partner = candidates->items[--candidates->count];
                 known->partner->partner = known;
@@ -84,8 +82,7 @@ static known_list relevant_part(const struct baseline *baseline, const struct re
 
 static int64_t *growth_of(struct map_entry **growth, const struct known_finding *known)
 {
-    void **slot = map_slot(growth, hash_text(0, known->fingerprint), 0);
-    return *slot ? *slot : (*slot = pool_allocate(1, sizeof(int64_t)));
+    return map_value(growth, hash_text(0, known->fingerprint), 0, sizeof(int64_t));
 }
 
 void baseline_apply(const struct baseline *baseline, struct report *report)

@@ -15,7 +15,5 @@ void diagnose_sites(struct recording *recording, const struct options *options);
 /* over-release, use-after-release, late-release and early-release. */
 void diagnose_misuse(struct recording *recording);
 
-enum trend diagnose_trend(const struct recording *recording, const struct tally *site);
-
 /* Adds a site's history to a finding about its handles. */
 void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site);

@@ -7,8 +7,7 @@ static void hide_small(struct report *report, uint64_t least)
         if ((*finding)->count >= least)
             report->findings.items[kept++] = *finding;
         else
-            report->hidden +=
-                !(*finding)->suppressed_by && finding_severity(*finding) != SEVERITY_NOTE;
+            report->hidden += finding_matters(*finding);
     }
     report->findings.count = kept;
 }
@@ -43,12 +42,11 @@ void gate_judge(struct report *report, const struct options *options,
         /* A lone leak at a busy site has no trend of its own. */
         if (finding->count < 3)
             finding->trend = TREND_NONE;
-        has_findings |= !finding->suppressed_by && finding_severity(finding) != SEVERITY_NOTE;
+        has_findings |= finding_matters(finding);
         finding->fails_gate =
             finding_is_open(finding) && (options->failing_kinds >> finding->kind & 1);
         report->gate_failed |= finding->fails_gate;
-        if (finding_is_open(finding) && finding_severity(finding) != SEVERITY_NOTE &&
-            finding->stack->complaint)
+        if (finding_needs_attention(finding) && finding->stack->complaint)
             report_note(report, finding->stack->complaint);
     }
     report->gate_failed |= !report->calls && options->given[OPTION_REQUIRE_CALLS];

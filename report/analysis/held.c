@@ -33,6 +33,7 @@ struct survey {
     struct map_entry *by_key;
     struct map_entry *seen_parents;
     struct map_entry *pinned;
+    struct map_entry *charted;  /* the sites whose timelines each finding has */
     struct map_entry *by_stack; /* findings, by the keys of the calls that acquired their handles */
     LIST(struct group *) groups;
 };
@@ -71,10 +72,8 @@ static void add_to_group(struct survey *survey, struct group *group,
     if (!parent || group->last_parent == handle->parent)
         return;
     group->last_parent = handle->parent;
-    void **seen = map_slot(&survey->seen_parents, (uintptr_t)group, handle->parent);
-    if (!*seen)
+    if (map_add(&survey->seen_parents, (uintptr_t)group, handle->parent))
         APPEND(group->parents, handle->parent);
-    *seen = group;
 }
 
 static void gather(struct survey *survey)
@@ -116,10 +115,8 @@ static void pin_ancestors(struct survey *survey, struct finding *finding, ledger
         const struct ledger_handle *parent = ledger_get(recording->file, ref, LEDGER_HANDLE);
         const struct handle_type *type =
             parent ? recording_type(recording, parent->head.tag) : NULL;
-        void **seen = type ? map_slot(&survey->pinned, (uintptr_t)finding, ref) : NULL;
-        if (!seen || *seen)
+        if (!type || !map_add(&survey->pinned, (uintptr_t)finding, ref))
             return;
-        *seen = finding;
         /* A parent that the program never released is a leak of its own. */
         if (!parent->count || (parent->flags & HANDLE_REFUSED)) {
             finding_pin(finding, type->name, 1);
@@ -134,7 +131,7 @@ static void pin_ancestors(struct survey *survey, struct finding *finding, ledger
 static void report_act(struct survey *survey, struct group *group, const struct act *act)
 {
     struct recording *recording = survey->recording;
-    const struct blame *blame = group->life->verdict;
+    const struct blame *blame = group->life->blame;
     const struct process *process = recording->process;
     const struct stack *stack = stack_resolve(recording, act->stack);
     if (!stack) {
@@ -181,16 +178,14 @@ static void report_act(struct survey *survey, struct group *group, const struct 
     FOR_EACH(parent, group->parents)
         pin_ancestors(survey, finding, *parent);
 
-    void **has_site = map_slot(&survey->pinned, (uintptr_t)finding, (uintptr_t)group->site);
-    if (!*has_site)
+    if (map_add(&survey->charted, (uintptr_t)finding, (uintptr_t)group->site))
         diagnose_add_site(recording, finding, group->site);
-    *has_site = finding;
 }
 
 static void report_layer(struct survey *survey, bool is_lower)
 {
     FOR_EACH(item, survey->groups) {
-        const struct blame *blame = (*item)->life->verdict;
+        const struct blame *blame = (*item)->life->blame;
         for (size_t i = 0; (*item)->count && i < blame->unmatched.count; i++) {
             const struct stack *stack =
                 stack_resolve(survey->recording, blame->unmatched.items[i]->stack);
@@ -213,8 +208,8 @@ void diagnose_held(struct recording *recording, const struct options *options)
     gather(&survey);
     int64_t budget = BLAME_BUDGET;
     FOR_EACH(group, survey.groups)
-        if ((*group)->count && !(*group)->life->verdict)
-            (*group)->life->verdict = (void *)blame_life(&survey.lives, (*group)->life, &budget);
+        if ((*group)->count && !(*group)->life->blame)
+            (*group)->life->blame = blame_life(&survey.lives, (*group)->life, &budget);
     report_layer(&survey, false);
     report_layer(&survey, true);
 }

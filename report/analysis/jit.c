@@ -1,6 +1,5 @@
 #include "jit.h"
 
-#include "inputs.h"
 #include "range_index.h"
 #include "text.h"
 
@@ -11,6 +10,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* Where LLVM puts jitdumps, under JITDUMPDIR. */
+#define JIT_DUMP_FOLDER ".debug/jit"
 
 /* The format is perf's: tools/perf/Documentation/jitdump-specification.txt in Linux. */
 enum {

@@ -6,17 +6,14 @@ enum {
     MAX_TREE_DEPTH = 80
 };
 
-static struct appearances *appearances_of(struct lives *lives, ledger_ref stack)
+struct appearances *lives_of_stack(struct lives *lives, ledger_ref stack)
 {
-    void **slot = map_slot(&lives->by_stack, stack, 0);
-    if (!*slot)
-        *slot = pool_allocate(1, sizeof(struct appearances));
-    return *slot;
+    return map_value(&lives->by_stack, stack, 0, sizeof(struct appearances));
 }
 
-const struct appearances *lives_of_stack(struct lives *lives, ledger_ref stack)
+static size_t *stacks_at_site(struct lives *lives, const struct stack *stack)
 {
-    return appearances_of(lives, stack);
+    return map_value(&lives->by_site, stack_site(stack)->place, 0, sizeof(size_t));
 }
 
 /* An optimiser that unrolls a loop gives one line several addresses, and so several stacks. */
@@ -26,8 +23,7 @@ static ledger_ref first_equal_stack(struct lives *lives, ledger_ref ref)
     void **first = stack ? map_slot(&lives->by_key, stack->key, 0) : NULL;
     if (first && !*first) {
         *first = (void *)(uintptr_t)ref;
-        void **stacks = map_slot(&lives->by_site, stack_site(stack)->place, 0);
-        *stacks = (void *)((uintptr_t)*stacks + 1);
+        ++*stacks_at_site(lives, stack);
     }
     return first ? (ledger_ref)(uintptr_t)*first : ref;
 }
@@ -58,7 +54,7 @@ static void add_life(struct lives *lives, struct life *life)
     merge_equal_acts(lives, life);
     APPEND(lives->all, life);
     FOR_EACH(act, life->acts) {
-        struct appearances *seen = appearances_of(lives, act->stack);
+        struct appearances *seen = lives_of_stack(lives, act->stack);
         if (!seen->list.count || seen->list.items[seen->list.count - 1].life != number) {
             APPEND(seen->list, (struct appearance){number, 0});
             seen->in_balanced += !life->references;
@@ -144,5 +140,5 @@ struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *ha
 
 bool lives_share_site(struct lives *lives, const struct stack *stack)
 {
-    return (uintptr_t)*map_slot(&lives->by_site, stack_site(stack)->place, 0) > 1;
+    return *stacks_at_site(lives, stack) > 1;
 }

@@ -15,9 +15,9 @@ struct act {
 };
 
 struct life {
-    LIST(struct act) acts; /* in order of first occurrence, so the create leads */
-    uint32_t references;   /* still owned; 0 for a balanced life */
-    void *verdict;         /* for whoever works one out */
+    LIST(struct act) acts;     /* in order of first occurrence, so the create leads */
+    uint32_t references;       /* still owned; 0 for a balanced life */
+    const struct blame *blame; /* NULL until it has been worked out */
 };
 
 struct appearance {
@@ -48,7 +48,7 @@ void lives_add_balanced(struct lives *lives);
 struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *handle,
                              ledger_ref created, const char **name);
 
-const struct appearances *lives_of_stack(struct lives *lives, ledger_ref stack);
+struct appearances *lives_of_stack(struct lives *lives, ledger_ref stack);
 
 /* Whether other stacks lead to the same line. */
 bool lives_share_site(struct lives *lives, const struct stack *stack);

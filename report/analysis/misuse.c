@@ -62,6 +62,11 @@ static const struct stack *extra_release(history life, const struct stack *faile
     return extra;
 }
 
+static uint64_t *parents_released_by(struct map_entry **by_release, ledger_ref stack)
+{
+    return map_value(by_release, stack, 0, sizeof(uint64_t));
+}
+
 /* Where children were never released, their leak is the fault, and pins the parent. */
 static struct map_entry *count_parents_of_leaks(const struct recording *recording)
 {
@@ -70,10 +75,8 @@ static struct map_entry *count_parents_of_leaks(const struct recording *recordin
         return NULL;
     FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
         const struct ledger_handle *parent = ledger_get(recording->file, *ref, LEDGER_HANDLE);
-        if (parent->children && (!parent->count || (parent->flags & HANDLE_REFUSED))) {
-            void **count = map_slot(&by_release, parent->last_release, 0);
-            *count = (void *)((uintptr_t)*count + 1);
-        }
+        if (parent->children && (!parent->count || (parent->flags & HANDLE_REFUSED)))
+            ++*parents_released_by(&by_release, parent->last_release);
     }
     return by_release;
 }
@@ -124,7 +127,7 @@ void diagnose_misuse(struct recording *recording)
         if (recording->process->end == END_ABNORMAL)
             count += misuse->doubts_in_flight;
         uint64_t explained = misuse->what == MISUSE_EARLY_RELEASE
-                                 ? (uintptr_t)*map_slot(&parents_of_leaks, misuse->stack, 0)
+                                 ? *parents_released_by(&parents_of_leaks, misuse->stack)
                                  : 0;
         if (count > explained)
             report_misuse(recording, misuse, count - explained);

@@ -11,7 +11,7 @@ enum {
     GRACE_MS = 2000,
 };
 
-enum trend diagnose_trend(const struct recording *recording, const struct tally *site)
+static enum trend trend_of(const struct recording *recording, const struct tally *site)
 {
     const struct ledger_gauge *gauge = site->gauge;
     if (gauge->peak < LEAST_TO_GROW)
@@ -27,7 +27,7 @@ enum trend diagnose_trend(const struct recording *recording, const struct tally 
 
 void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site)
 {
-    enum trend trend = diagnose_trend(recording, site);
+    enum trend trend = trend_of(recording, site);
     if (trend > finding->trend)
         finding->trend = trend;
     finding->created += site->created;
@@ -76,8 +76,7 @@ struct line_sum {
 
 static struct line_sum *sum_for(struct map_entry **sums, uint8_t type, uint64_t line)
 {
-    void **slot = map_slot(sums, type, line);
-    return *slot ? *slot : (*slot = pool_allocate(1, sizeof(struct line_sum)));
+    return map_value(sums, type, line, sizeof(struct line_sum));
 }
 
 /*

@@ -46,14 +46,14 @@ void render_chrome_trace(FILE *out, const struct report *report)
         close_event(&json);
 
         uint64_t track = hash_text((uintptr_t)operation->process, operation->type);
-        void **is_held = map_slot(&held, track, operation->address),
-             **count = map_slot(&live, track, 0);
-        if (!*is_held == !operation->count)
+        bool *is_held = map_value(&held, track, operation->address, sizeof *is_held);
+        uint64_t *count = map_value(&live, track, 0, sizeof *count);
+        if (*is_held == (operation->count > 0))
             continue;
-        *is_held = operation->count ? out : NULL;
-        *count = (void *)(operation->count ? (uintptr_t)*count + 1 : (uintptr_t)*count - 1);
+        *is_held = !*is_held;
+        *count = *is_held ? *count + 1 : *count - 1;
         open_event(&json, "C", operation->type, operation, ns);
-        json_put_number(&json, "live", (uintptr_t)*count);
+        json_put_number(&json, "live", *count);
         close_event(&json);
     }
     json_close(&json, ']');

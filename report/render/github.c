@@ -21,8 +21,7 @@ static void put_message(FILE *out, const char *text)
 
 static bool is_shown(const struct finding *finding)
 {
-    return finding->fails_gate ||
-           (finding_is_open(finding) && finding_severity(finding) != SEVERITY_NOTE);
+    return finding->fails_gate || finding_needs_attention(finding);
 }
 
 static void annotate(FILE *out, const struct finding *finding, const struct options *options)

@@ -111,7 +111,6 @@ static void put_evidence(struct page *page, const struct finding *finding)
 
 static void put_finding(struct page *page, const struct finding *finding, bool is_detailed)
 {
-    static const char *const trends[] = {NULL, "plateau", "growing"};
     struct json *json = &page->json;
     json_open(json, NULL, '{');
     put_phrase(page, "kind", kinds[finding->kind].name);
@@ -120,7 +119,7 @@ static void put_finding(struct page *page, const struct finding *finding, bool i
     put_phrase(page, "type", finding->type.name);
     put_phrase(page, "title", wording_headline(finding));
     put_phrase(page, "help", wording_help(finding));
-    put_phrase(page, "trend", trends[finding->trend]);
+    put_phrase(page, "trend", trend_names[finding->trend]);
     put_phrase(page, "pins", wording_pins(finding));
     put_phrase(page, "finished", wording_completion(finding));
     put_phrase(page, "rule", finding->suppressed_by);

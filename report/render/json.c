@@ -105,7 +105,6 @@ static void put_shares(struct json *json, const struct finding *finding)
 static void put_finding(struct json *json, const struct finding *finding, bool is_verbose)
 {
     static const char *const baseline_states[] = {NULL, "new", "grown", "known"};
-    static const char *const trends[] = {NULL, "plateau", "growing"};
     json_open(json, NULL, '{');
     json_put_string(json, "kind", kinds[finding->kind].name);
     json_put_string(json, "severity", severity_names[finding_severity(finding)]);
@@ -123,7 +122,7 @@ static void put_finding(struct json *json, const struct finding *finding, bool i
     }
     json_close(json, ']');
     json_put_bool(json, "growing", finding->trend == TREND_GROWING);
-    json_put_string(json, "trend", trends[finding->trend]);
+    json_put_string(json, "trend", trend_names[finding->trend]);
     json_put_number(json, "completed", finding->completed);
     json_put_bool(json, "suppressed", finding->suppressed_by);
     json_put_string(json, "suppressed_by", finding->suppressed_by);

@@ -179,7 +179,7 @@ static void put_trend(const struct page *page, const struct finding *finding)
     const char *shape = sparkline(finding->timeline, 8);
     if (finding->trend != TREND_NONE)
         put(page, PLAIN, "   %s%s%s", shape ? shape : "", shape ? " " : "",
-            finding->trend == TREND_GROWING ? "growing" : "plateau");
+            trend_names[finding->trend]);
     if (finding->baseline == BASELINE_NEW)
         put(page, PLAIN, "   (new)");
     else if (finding->baseline == BASELINE_GROWN)
@@ -233,12 +233,9 @@ static void add_to_fold(struct fold *fold, const struct finding *finding, struct
     sum->completed += finding->completed;
     sum->created += finding->created;
     sum->baseline_count += finding->baseline_count;
-    FOR_EACH(share, finding->shares) {
-        void **slot = map_slot(seen, (uintptr_t)fold, (uintptr_t)share->process);
-        if (!*slot)
+    FOR_EACH(share, finding->shares)
+        if (map_add(seen, (uintptr_t)fold, (uintptr_t)share->process))
             APPEND(sum->shares, *share);
-        *slot = fold;
-    }
     /* Several stacks mostly pin the same parents, so the most that any one pins is shown. */
     FOR_EACH(pin, finding->pins) {
         finding_pin(sum, pin->type, 0);
@@ -262,8 +259,7 @@ static fold_list fold_by_site(const struct report *report, bool is_verbose)
     struct map_entry *by_site = NULL, *seen = NULL;
     FOR_EACH(item, report->findings) {
         const struct finding *finding = *item;
-        bool matters = finding_is_open(finding) && finding_severity(finding) != SEVERITY_NOTE;
-        if (!matters && !finding->fails_gate && !is_verbose)
+        if (!finding_needs_attention(finding) && !finding->fails_gate && !is_verbose)
             continue;
         void **slot = map_slot(&by_site, finding_fold_key(finding), finding_is_open(finding));
         if (!*slot) {

@@ -44,8 +44,7 @@ void render_rules(FILE *out, const struct report *report, const struct options *
     struct map_entry *by_text = NULL;
     FOR_EACH(item, report->findings) {
         const struct finding *finding = *item;
-        if (!finding->fails_gate &&
-            (finding->suppressed_by || finding_severity(finding) == SEVERITY_NOTE))
+        if (!finding->fails_gate && !finding_matters(finding))
             continue;
         const char *pattern = pattern_for(stack_site(finding->stack));
         void **slot = map_slot(&by_text, hash_text(finding->kind, pattern),

@@ -17,7 +17,7 @@ static const char *joined(const char *so_far, const char *separator, const char 
     return so_far ? pool_format("%s%s%s", so_far, separator, next) : next;
 }
 
-const char *wording_path(const char *path)
+static const char *relative_to_here(const char *path)
 {
     static char folder[PATH_MAX];
     if (!*folder && !getcwd(folder, sizeof folder))
@@ -29,9 +29,9 @@ const char *wording_path(const char *path)
 const char *wording_location(const struct frame *frame)
 {
     if (frame->file && frame->line)
-        return pool_format("%s:%u", wording_path(frame->file), frame->line);
+        return pool_format("%s:%u", relative_to_here(frame->file), frame->line);
     if (frame->language)
-        return frame->file ? wording_path(frame->file) : frame->language;
+        return frame->file ? relative_to_here(frame->file) : frame->language;
     return pool_format("%s%s0x%" PRIx64, frame->module ? text_base_name(frame->module) : "",
                        frame->module ? "+" : "", frame->offset);
 }
@@ -154,10 +154,8 @@ const char *wording_processes(const struct finding *finding)
     size_t distinct = 0;
     FOR_EACH(share, finding->shares) {
         const char *name = wording_process(share->process);
-        void **slot = map_slot(&seen, hash_text(0, name), 0);
-        if (!*slot && distinct++ < PROCESSES_NAMED)
+        if (map_add(&seen, hash_text(0, name), 0) && distinct++ < PROCESSES_NAMED)
             names = joined(names, "; ", name);
-        *slot = &seen;
     }
     if (distinct > PROCESSES_NAMED)
         names = pool_format("%s; and %zu more", names, distinct - PROCESSES_NAMED);
@@ -184,14 +182,9 @@ static const char *counted_kinds(const struct report *report)
         [KIND_LIMIT] = "limit exceeded", [KIND_LIVE] = "site with live handles"};
     uint64_t counts[KIND_COUNT] = {0};
     struct map_entry *seen = NULL;
-    FOR_EACH(finding, report->findings) {
-        void **slot =
-            finding_is_open(*finding) ? map_slot(&seen, finding_fold_key(*finding), 0) : NULL;
-        if (slot && !*slot)
+    FOR_EACH(finding, report->findings)
+        if (finding_is_open(*finding) && map_add(&seen, finding_fold_key(*finding), 0))
             counts[(*finding)->kind]++;
-        if (slot)
-            *slot = &seen;
-    }
     const char *text = NULL;
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         if (counts[kind] && kinds[kind].severity != SEVERITY_NOTE)
@@ -204,21 +197,16 @@ static const char *counted_kinds(const struct report *report)
 
 static const char *set_aside(const struct report *report)
 {
-    uint64_t suppressed = 0, known = 0, abnormal = 0, running = 0;
+    uint64_t suppressed = 0, known = 0;
     FOR_EACH(finding, report->findings) {
-        bool matters = finding_severity(*finding) != SEVERITY_NOTE;
-        suppressed += matters && (*finding)->suppressed_by;
-        known += matters && !(*finding)->suppressed_by && (*finding)->baseline == BASELINE_KNOWN;
-    }
-    FOR_EACH(process, report->processes) {
-        abnormal += (*process)->end == END_ABNORMAL;
-        running += (*process)->end == END_RUNNING;
+        suppressed += (*finding)->suppressed_by && finding_severity(*finding) != SEVERITY_NOTE;
+        known += finding_matters(*finding) && (*finding)->baseline == BASELINE_KNOWN;
     }
     const struct {
         uint64_t count;
         const char *what;
-    } parts[] = {{abnormal, "ended abnormally"},
-                 {running, "still running"},
+    } parts[] = {{report_count_ends(report, END_ABNORMAL), "ended abnormally"},
+                 {report_count_ends(report, END_RUNNING), "still running"},
                  {suppressed, "suppressed"},
                  {known, "in the baseline"},
                  {report->hidden, "below --min-count"}};
@@ -233,9 +221,7 @@ const char *wording_summary(const struct report *report)
 {
     if (report->verdict == VERDICT_NOTHING_SEEN)
         return "no GPU call was seen, so nothing was checked";
-    bool has_running = false;
-    FOR_EACH(process, report->processes)
-        has_running |= (*process)->end == END_RUNNING;
+    bool has_running = report_count_ends(report, END_RUNNING);
     const char *found = counted_kinds(report);
     if (report->verdict == VERDICT_INCOMPLETE)
         found = pool_format("incomplete: %s", found ? found : "no finding in what was recorded");

@@ -17,9 +17,6 @@ const char *wording_summary(const struct report *report);
 
 const char *wording_process(const struct process *process);
 
-/* Relative to the current folder, where it lies within it. */
-const char *wording_path(const char *path);
-
 /* "src/queue.c:88" or "app+0x1267"; the same with " in unmap"; and "unmap (src/queue.c:88)". */
 const char *wording_location(const struct frame *frame);
 const char *wording_place(const struct frame *frame);
