@@ -1,7 +1,7 @@
 """SYCL and Unified Runtime on real DPC++, and the real HSA and HIP libraries without a device."""
 import pytest
 
-from support.harness import audit, build, line_of, run, toolchain
+from support.harness import SHARED, audit, build, line_of, run, toolchain
 
 SYCL, UNIFIED = "sycl/program.cpp", "sycl/unified_runtime.c"
 
@@ -14,7 +14,8 @@ def dpcpp_env():
 
 def audit_sycl(fault):
     prefix = toolchain("dpcpp")
-    program = build(SYCL, "-fsycl", "-O0", "-w", f"-L{prefix}/lib", "-lOpenCL", compiler=prefix / "bin/icpx")
+    program = build(SYCL, "-fsycl", "-O0", "-w", f"-L{prefix}/lib", "-lOpenCL", "-lsycl",
+                    build("programs/static_scheduler.c", *SHARED), compiler=prefix / "bin/icpx")
     return audit(program, fault, env=dpcpp_env())
 
 
@@ -41,6 +42,16 @@ def test_sycl_fault_is_reported_once_at_the_users_line(fault, type_name, pins):
     assert [(f["kind"], f["count"], f["site"]["line"]) for f in found] == [
         ("leak", 1, line_of(SYCL, fault))], result.stderr
     assert (found[0], [p["type"] for p in found[0]["pins"]]) == (result.findings[0], pins)
+
+
+@pytest.mark.parametrize("fault, kind, type_name", [
+    ("late-queue", "leak", "ur_queue"), ("late-buffer", "live", "ur_mem")])
+def test_sycl_object_destroyed_after_its_runtime(fault, kind, type_name):
+    # The release never leaves libsycl, which drops a queue's and crashes on a buffer's.
+    result = audit_sycl(fault)
+    assert (kind, 1, type_name, line_of(SYCL, fault)) in result.brief(), result.stderr
+    assert (result.status == 23) == (kind == "leak")
+    assert all("after the SYCL runtime" in error["help"] for error in result.errors)
 
 
 @pytest.mark.parametrize("fault, count, type_name, pins", [

@@ -14,8 +14,8 @@ static const char *leak_help(const struct finding *finding)
     if (text_equal(finding->type.api, "unified_runtime") && finding->stack->site > 0)
         return text_equal(finding->type.name, "ur_usm")
                    ? "call sycl::free on every path"
-                   : "a SYCL object made here is never destroyed; look for a lost pointer or a "
-                     "cycle";
+                   : "a SYCL object made here is never destroyed, or only after the SYCL runtime; "
+                     "look for a lost pointer, a cycle or a late destructor";
     if (finding->ended_with_parent)
         return pool_format("call %s; these went only when their context did", release);
     if (finding->stack->holder)

@@ -60,6 +60,27 @@ static void hold_each_other(sycl::queue &queue)
     queue.submit(fill).wait(); // <- cycle
 }
 
+extern "C" void scheduler_defer(void (*work)());
+
+static void leave_to_scheduler(sycl::queue &queue)
+{
+    static auto *buffer = new sycl::buffer<int>(16);
+    auto fill = [](sycl::handler &handler) {
+        handler.fill(sycl::accessor(*buffer, handler, sycl::write_only), 0);
+    };
+    queue.submit(fill).wait(); // <- late-buffer
+    if (fault == "late-buffer")
+        scheduler_defer([] { delete buffer; });
+    else
+        delete buffer;
+
+    static auto *spare = new sycl::queue; // <- late-queue
+    if (fault == "late-queue")
+        scheduler_defer([] { delete spare; });
+    else
+        delete spare;
+}
+
 int main(int count, char **arguments)
 {
     fault = count > 1 ? arguments[1] : "";
@@ -69,4 +90,5 @@ int main(int count, char **arguments)
     use_device_memory(ordered);
     use_native_handles(ordered);
     hold_each_other(unordered);
+    leave_to_scheduler(unordered);
 }
