@@ -84,9 +84,8 @@ static void collect_distress(const struct run *run, struct report *report)
 }
 
 /* LD_PRELOAD has no quoting, so a path with a space or a colon needs another name. */
-static const char *preloadable_recorder(struct run *run)
+static const char *preloadable_recorder(struct run *run, const char *recorder)
 {
-    const char *recorder = installation_recorder();
     if (!strpbrk(recorder, " :"))
         return recorder;
     const char *base =
@@ -148,14 +147,14 @@ int command_run(struct options *options)
     if (!*options->operands)
         fail("run needs a command: refaudit run [OPTIONS] -- COMMAND...");
     pipeline_prepare(options);
-    installation_recorder();
+    const char *recorder = installation_recorder();
     launch_hold_signals();
 
     struct run run = {0};
     choose_id(&run);
     make_ledger_folder(&run, options->given[OPTION_LEDGER_DIR]);
     listen_for_distress(&run);
-    set_environment(&run, *options, preloadable_recorder(&run));
+    set_environment(&run, *options, preloadable_recorder(&run, recorder));
 
     bool started;
     int status = launch_command(options->operands, &started);

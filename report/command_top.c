@@ -159,7 +159,7 @@ static void draw(struct view *view, int key)
     const struct row *selected = view->rows.count ? &view->rows.items[at] : NULL;
     view->selected = selected ? selected->key : 0;
 
-    unsigned rows = terminal_size().rows, stack_rows = rows >= 2 * STACK_ROWS ? STACK_ROWS : 0;
+    unsigned rows = terminal_rows(), stack_rows = rows >= 2 * STACK_ROWS ? STACK_ROWS : 0;
     size_t room = rows > stack_rows + 4 ? rows - stack_rows - 4 : 1;
     fputs("\033[H", stdout);
     put_table(view, at < room ? 0 : at - room + 1, room, true);

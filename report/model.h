@@ -242,6 +242,13 @@ struct report {
     struct map_entry *known_texts;
 };
 
+/* Since the first operation; they must be in order. */
+static inline uint64_t report_elapsed_ns(const struct report *report,
+                                         const struct operation *operation)
+{
+    return operation_unix_ns(operation) - operation_unix_ns(report->operations.items);
+}
+
 static inline const struct frame *stack_site(const struct stack *stack)
 {
     return stack->frames[stack->site];
@@ -267,6 +274,12 @@ static inline bool finding_is_open(const struct finding *finding)
 static inline bool finding_needs_attention(const struct finding *finding)
 {
     return finding_matters(finding) && finding_is_open(finding);
+}
+
+/* --fail-on can make a note fail the gate, and then it has to be shown too. */
+static inline bool finding_is_shown(const struct finding *finding)
+{
+    return finding->fails_gate || finding_needs_attention(finding);
 }
 
 /* Returns the finding for this stack, adding it if there is none, with count added to it. */

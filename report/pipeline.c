@@ -60,10 +60,9 @@ void pipeline_read(struct report *report, const struct options *options, text_li
 static bool write_outputs(const struct report *report, const struct options *options,
                           FILE *standard)
 {
-    static const struct output plain = {0};
     bool written = true, is_shown = false, owes_rules = options->given[OPTION_GEN_SUPPRESSIONS];
     for (size_t i = 0; i < options->output_count || i == 0; i++) {
-        const struct output *output = options->output_count ? &options->outputs[i] : &plain;
+        const struct output *output = &options->outputs[i];
         const struct format *format =
             output->format ? output->format : format_named(owes_rules ? "suppressions" : "text");
         owes_rules &= format->render != render_rules;

@@ -48,12 +48,12 @@ void terminal_enter(void)
     is_entered = true;
 }
 
-struct terminal_size terminal_size(void)
+unsigned terminal_rows(void)
 {
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || !size.ws_row || !size.ws_col)
-        return (struct terminal_size){24, 80};
-    return (struct terminal_size){size.ws_row, size.ws_col};
+        return 24;
+    return size.ws_row;
 }
 
 static int handle_signal(void)

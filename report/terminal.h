@@ -10,14 +10,9 @@ enum {
     KEY_DOWN,
 };
 
-struct terminal_size {
-    unsigned rows;
-    unsigned columns;
-};
-
 void terminal_enter(void);
 void terminal_leave(void);
-struct terminal_size terminal_size(void);
+unsigned terminal_rows(void);
 
 /* Returns KEY_NONE when the time is up, or when the screen needs drawing again. */
 int terminal_read_key(int timeout_ms);

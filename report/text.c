@@ -119,3 +119,8 @@ const char *text_counted(uint64_t count, const char *one, const char *many)
 {
     return pool_format("%s %s", text_number(count), count == 1 ? one : many);
 }
+
+const char *text_joined(const char *so_far, const char *separator, const char *next)
+{
+    return so_far ? pool_format("%s%s%s", so_far, separator, next) : next;
+}

@@ -37,3 +37,6 @@ const char *text_base_name(const char *path);
 const char *text_number(uint64_t number);
 const char *text_bytes(uint64_t bytes);
 const char *text_counted(uint64_t count, const char *one, const char *many);
+
+/* Adds one item to a list that starts as NULL. */
+const char *text_joined(const char *so_far, const char *separator, const char *next);

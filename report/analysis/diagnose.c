@@ -38,7 +38,7 @@ static void add_notes(struct recording *recording)
         if (!text)
             continue;
         if (note->head.tag == NOTE_UNMODELLED && unmodelled_count++ < 3)
-            unmodelled = unmodelled ? pool_format("%s, %s", unmodelled, text) : text;
+            unmodelled = text_joined(unmodelled, ", ", text);
         else if (note->head.tag == NOTE_NAMESPACE)
             report_note(recording->report,
                         pool_format("%s was opened with dlmopen, so its calls are not seen", text));

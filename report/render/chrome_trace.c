@@ -32,17 +32,14 @@ void render_chrome_trace(FILE *out, const struct report *report)
     json_open(&json, NULL, '{');
     json_open(&json, "traceEvents", '[');
     FOR_EACH(operation, report->operations) {
-        uint64_t ns = operation_unix_ns(operation) - operation_unix_ns(report->operations.items);
+        uint64_t ns = report_elapsed_ns(report, operation);
         char handle[24];
         snprintf(handle, sizeof handle, "0x%" PRIx64, operation->address);
-        void **place = map_slot(&places, (uintptr_t)operation->stack, 0);
-        if (!*place)
-            *place = (void *)wording_place(stack_site(operation->stack));
         open_event(&json, "i", operation->stack->call, operation, ns);
         json_put_string(&json, "operation", role_names[operation->role]);
         json_put_string(&json, "handle", handle);
         json_put_number(&json, "count", operation->count);
-        json_put_string(&json, "site", *place);
+        json_put_string(&json, "site", wording_cached_site(&places, operation->stack));
         close_event(&json);
 
         uint64_t track = hash_text((uintptr_t)operation->process, operation->type);

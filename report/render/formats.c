@@ -1,5 +1,7 @@
 #include "formats.h"
 
+#include "text.h"
+
 static const struct format formats[] = {
     {"text", render_text},     {"json", render_json},         {"sarif", render_sarif},
     {"junit", render_junit},   {"github", render_github},     {"html", render_html},
@@ -16,8 +18,8 @@ const struct format *format_named(const char *name)
 
 const char *format_names(void)
 {
-    const char *names = formats[0].name;
-    for (size_t i = 1; i < COUNT_OF(formats); i++)
-        names = pool_format("%s, %s", names, formats[i].name);
+    const char *names = NULL;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        names = text_joined(names, ", ", formats[i].name);
     return names;
 }

@@ -19,11 +19,6 @@ static void put_message(FILE *out, const char *text)
     fputc('\n', out);
 }
 
-static bool is_shown(const struct finding *finding)
-{
-    return finding->fails_gate || finding_needs_attention(finding);
-}
-
 static void annotate(FILE *out, const struct finding *finding, const struct options *options)
 {
     const struct frame *frame = repository_frame(options, finding->stack);
@@ -55,7 +50,7 @@ static void add_step_summary(const struct report *report)
     fprintf(out, "### refaudit: %s\n\n", wording_summary(report));
     size_t rows = 0;
     FOR_EACH(finding, report->findings) {
-        if (!is_shown(*finding) || rows == SUMMARY_ROWS)
+        if (!finding_is_shown(*finding) || rows == SUMMARY_ROWS)
             continue;
         if (rows++ == 0)
             fputs("| kind | finding | site | in |\n|---|---|---|---|\n", out);
@@ -72,7 +67,7 @@ static void add_step_summary(const struct report *report)
 void render_github(FILE *out, const struct report *report, const struct options *options)
 {
     FOR_EACH(finding, report->findings)
-        if (is_shown(*finding))
+        if (finding_is_shown(*finding))
             annotate(out, *finding, options);
     FOR_EACH(problem, report->problems) {
         fputs("::error title=refaudit incomplete::", out);

@@ -259,7 +259,7 @@ static fold_list fold_by_site(const struct report *report, bool is_verbose)
     struct map_entry *by_site = NULL, *seen = NULL;
     FOR_EACH(item, report->findings) {
         const struct finding *finding = *item;
-        if (!finding_needs_attention(finding) && !finding->fails_gate && !is_verbose)
+        if (!finding_is_shown(finding) && !is_verbose)
             continue;
         void **slot = map_slot(&by_site, finding_fold_key(finding), finding_is_open(finding));
         if (!*slot) {

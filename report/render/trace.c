@@ -20,17 +20,14 @@ void render_trace(FILE *out, const struct report *report, const struct options *
     fputs("# seconds\tpid\tthread\toperation\ttype\thandle\tcount\tcall\tsite\n", out);
     struct map_entry *places = NULL;
     FOR_EACH(operation, report->operations) {
-        uint64_t ns = operation_unix_ns(operation) - operation_unix_ns(report->operations.items);
-        void **place = map_slot(&places, (uintptr_t)operation->stack, 0);
-        if (!*place)
-            *place = (void *)wording_place(stack_site(operation->stack));
+        uint64_t ns = report_elapsed_ns(report, operation);
         fprintf(out, "%" PRIu64 ".%09" PRIu64 "\t%d\t%u\t%s\t", ns / 1000000000, ns % 1000000000,
                 operation->process->pid, operation->thread, role_names[operation->role]);
         text_print(out, operation->type);
         fprintf(out, "\t0x%" PRIx64 "\t%u\t", operation->address, operation->count);
         text_print(out, operation->stack->call);
         fputc('\t', out);
-        text_print(out, *place);
+        text_print(out, wording_cached_site(&places, operation->stack));
         fputc('\n', out);
     }
 }

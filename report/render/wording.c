@@ -12,11 +12,6 @@ enum {
     RANGES_NAMED = 16,
 };
 
-static const char *joined(const char *so_far, const char *separator, const char *next)
-{
-    return so_far ? pool_format("%s%s%s", so_far, separator, next) : next;
-}
-
 static const char *relative_to_here(const char *path)
 {
     static char folder[PATH_MAX];
@@ -46,6 +41,14 @@ const char *wording_frame(const struct frame *frame)
 {
     const char *location = wording_location(frame);
     return frame->function ? pool_format("%s (%s)", frame->function, location) : location;
+}
+
+const char *wording_cached_site(struct map_entry **cache, const struct stack *stack)
+{
+    void **place = map_slot(cache, (uintptr_t)stack, 0);
+    if (!*place)
+        *place = (void *)wording_place(stack_site(stack));
+    return *place;
 }
 
 static const char *when_held(const struct finding *finding)
@@ -94,7 +97,7 @@ const char *wording_pins(const struct finding *finding)
 {
     const char *text = NULL;
     FOR_EACH(pin, finding->pins)
-        text = joined(text, ", ", pool_format("%s %s", text_number(pin->count), pin->type));
+        text = text_joined(text, ", ", pool_format("%s %s", text_number(pin->count), pin->type));
     return text;
 }
 
@@ -115,8 +118,8 @@ const char *wording_process(const struct process *process)
         return process->label;
     const char *text = NULL;
     for (size_t i = 0; i < process->command.count && (!text || strlen(text) < 60); i++)
-        text = joined(text, " ",
-                      i ? process->command.items[i] : text_base_name(process->command.items[0]));
+        text = text_joined(
+            text, " ", i ? process->command.items[i] : text_base_name(process->command.items[0]));
     return text ? text : pool_format("process %d", process->pid);
 }
 
@@ -141,8 +144,8 @@ static const char *rank_list(const struct finding *finding)
         if (++ranges > RANGES_NAMED)
             return pool_format("ranks %s and %zu more", text, ranks.count - first);
         int32_t low = ranks.items[first], high = ranks.items[last];
-        text = joined(text, ", ",
-                      low == high ? pool_format("%d", low) : pool_format("%d-%d", low, high));
+        text = text_joined(text, ", ",
+                           low == high ? pool_format("%d", low) : pool_format("%d-%d", low, high));
     }
     return text ? pool_format("%s %s", ranks.count > 1 ? "ranks" : "rank", text) : NULL;
 }
@@ -155,7 +158,7 @@ const char *wording_processes(const struct finding *finding)
     FOR_EACH(share, finding->shares) {
         const char *name = wording_process(share->process);
         if (map_add(&seen, hash_text(0, name), 0) && distinct++ < PROCESSES_NAMED)
-            names = joined(names, "; ", name);
+            names = text_joined(names, "; ", name);
     }
     if (distinct > PROCESSES_NAMED)
         names = pool_format("%s; and %zu more", names, distinct - PROCESSES_NAMED);
@@ -188,10 +191,10 @@ static const char *counted_kinds(const struct report *report)
     const char *text = NULL;
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         if (counts[kind] && kinds[kind].severity != SEVERITY_NOTE)
-            text = joined(text, ", ",
-                          text_counted(counts[kind],
-                                       singulars[kind] ? singulars[kind] : kinds[kind].name,
-                                       plurals[kind]));
+            text = text_joined(text, ", ",
+                               text_counted(counts[kind],
+                                            singulars[kind] ? singulars[kind] : kinds[kind].name,
+                                            plurals[kind]));
     return text;
 }
 

@@ -21,3 +21,6 @@ const char *wording_process(const struct process *process);
 const char *wording_location(const struct frame *frame);
 const char *wording_place(const struct frame *frame);
 const char *wording_frame(const struct frame *frame);
+
+/* The place of a stack's site, worded once however many operations of a trace share it. */
+const char *wording_cached_site(struct map_entry **cache, const struct stack *stack);
