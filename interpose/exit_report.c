@@ -142,7 +142,9 @@ static int print_report(const struct ledger_distress *distress, const uint32_t *
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
     lock_take(&lock);
-    snprintf(since, sizeof since, checkpoint ? "%u" : "%.0u", checkpoint ? *checkpoint : 0);
+    *since = '\0';
+    if (checkpoint)
+        snprintf(since, sizeof since, "%u", *checkpoint);
     int verdict = STATUS_OWN_FAILURE;
     if (distress)
         dprintf(STDERR_FILENO, "refaudit: incomplete: %s in %s: %s; nothing was checked\n",

@@ -34,6 +34,17 @@ static struct code_range range_of(const struct elf_image *elf, const char *name)
                   : (struct code_range){0};
 }
 
+/* The program itself has an empty path. */
+static bool is_named_python(const char *path)
+{
+    char program[256] = "";
+    if (!*path)
+        path = readlink("/proc/self/exe", program, sizeof program - 1) > 0
+                   ? program
+                   : (const char *)getauxval(AT_EXECFN);
+    return strstr(basename(path), "python");
+}
+
 static void describe(struct image *image, bool precedes_own)
 {
     /* Whatever runs beneath one of these is cleaning up for the end of the process. */
@@ -41,13 +52,7 @@ static void describe(struct image *image, bool precedes_own)
     for (size_t i = 0; i < COUNT_OF(exit_functions) && !image->exit_function.size; i++)
         image->exit_function = range_of(&image->elf, exit_functions[i]);
     image->python_evaluator = range_of(&image->elf, "_PyEval_EvalFrameDefault");
-    const char *program = (const char *)getauxval(AT_EXECFN);
-    char real_program[256] = "";
-    if (image->python_evaluator.size &&
-        readlink("/proc/self/exe", real_program, sizeof real_program - 1) > 0)
-        program = real_program;
-    image->is_only_python =
-        strstr(basename(*image->elf.path ? image->elf.path : program), "python");
+    image->is_only_python = image->python_evaluator.size && is_named_python(image->elf.path);
     image->precedes_own = precedes_own;
     for (unsigned api = 0; api < API_COUNT && !elf_is_own(&image->elf); api++)
         if (elf_find_function(&image->elf, apis[api].marker))

@@ -82,7 +82,7 @@ def function_entry(api: Api, function: Function) -> str:
     x86_words, x86_stack = lay_out(function.arguments, "x86_64")
     arm_words, arm_stack = lay_out(function.arguments, "aarch64")
     if x86_stack > MAX_STACK_WORDS:
-        raise TableError(f"{function.name}: more stack arguments than call.c forwards")
+        raise TableError(f"{function.name}: more stack arguments than forward.c passes on")
     fields = [f'.name = "{function.name}"', f".api = API_{api.name}",
               f".stack_words = BY_MACHINE({x86_stack}, {arm_stack})"]
     positions = dict.fromkeys(sorted(POSITION_ROLES), "NO_WORD")
