@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from support.harness import BUILD, OPENCL, REFAUDIT, ROOT, audit, build, need, report, run
+from support.harness import BUILD, OPENCL, REFAUDIT, ROOT, audit, build, make, need, report, run
 
 FIRST_RECORD = 4096
 DAMAGE = {
@@ -45,7 +45,7 @@ def test_fifo_is_refused_without_waiting(tmp_path):
 
 def test_short_seeded_fuzzing_finds_nothing(tmp_path):
     need("clang")
-    run("make", "-s", "-C", ROOT, f"BUILD={BUILD}", f"{BUILD}/fuzz", env={"MAKEFLAGS": None}, check=True)
+    make(f"{BUILD}/fuzz")
     for seeds in sorted((ROOT / "tests/samples").iterdir()):
         corpus = shutil.copytree(seeds, tmp_path / seeds.name)
         done = run("setarch", "-R", BUILD / "fuzz", "-seed=1", "-runs=4000", "-timeout=20", corpus,

@@ -41,7 +41,7 @@ def test_trace_lists_each_operation_with_its_count(tmp_path):
 
 
 def test_released_at_exit_is_a_note():
-    program, _ = program_and_env("cases/freed_by_exit_handler.c")
-    notes = [f for f in audit(program).report["findings"] if f["severity"] == "note"]
+    case = "freed_by_exit_handler.c"
+    notes = [f for f in audit_case(case).report["findings"] if f["severity"] == "note"]
     assert [(f["kind"], f["count"]) for f in notes] == [("released-at-exit", 3000)]
-    assert audit(program, options=["--fail-on=released-at-exit"]).status == 23
+    assert audit_case(case, "--fail-on=released-at-exit").status == 23

@@ -6,13 +6,9 @@ import pytest
 import yaml
 
 from support.harness import (BUILD, OPENCL, REFAUDIT, ROOT, SYSTEM_PYTHON, TESTS, audit, build, line_of,
-                             need, preloaded, report, run)
+                             make, need, preloaded, report, run)
 
 LEAK = "programs/leak_events.c"
-
-
-def make(*words):
-    run("make", "-s", "-C", ROOT, f"BUILD={BUILD}", *words, env={"MAKEFLAGS": None}, check=True)
 
 
 @pytest.fixture

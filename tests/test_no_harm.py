@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import (OPENCL, RECORDER, REFAUDIT, ROOT, SHARED, SYSTEM_PYTHON, audit, build,
-                             level_zero_env, line_of, need, preloaded, report, run)
+                             level_zero_env, line_of, make, need, preloaded, report, run)
 
 LEAK = "programs/leak_events.c"
 
@@ -80,8 +80,8 @@ def test_threads_that_release_each_others_events():
 
 
 def test_core_is_clean_under_thread_sanitizer(tmp_path):
-    run("make", "-s", "-C", ROOT, "recorder", f"BUILD={tmp_path}", "CORE_FLAGS=-fsanitize=thread -Wno-tsan",
-        "RECORDER_LTO=", "CFLAGS=-O1 -g", env={"MAKEFLAGS": None}, check=True)
+    make("recorder", "CORE_FLAGS=-fsanitize=thread -Wno-tsan", "RECORDER_LTO=", "CFLAGS=-O1 -g",
+         folder=tmp_path)
     program = build("programs/crossing_threads.c", "-O1", "-fsanitize=thread", OPENCL)
     done = run("setarch", "-R", "env", f"LD_PRELOAD={tmp_path / RECORDER.name}", program, 8, 3,
                env={"REFAUDIT_RUN": f"test:ledger-dir={tmp_path}"})
@@ -91,8 +91,7 @@ def test_core_is_clean_under_thread_sanitizer(tmp_path):
 
 def test_aarch64_under_emulation(tmp_path):
     compiler = need("aarch64-linux-gnu-gcc")
-    run("make", "-s", "-C", ROOT, "recorder", f"BUILD={tmp_path}", f"CC={compiler}", "RECORDER_LTO=",
-        "CFLAGS=-O1 -Werror", env={"MAKEFLAGS": None}, check=True)
+    make("recorder", f"CC={compiler}", "RECORDER_LTO=", "CFLAGS=-O1 -Werror", folder=tmp_path)
     loader = build("drivers/tiny_opencl.c", *SHARED, compiler=compiler)
     emulate = [need("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu", "-E", f"LD_PRELOAD={tmp_path / RECORDER.name}"]
     for source, arguments in ((LEAK, [1]), ("programs/looks_up.c", [loader])):

@@ -45,6 +45,10 @@ def run(*command, env=None, check=False, timeout=300, **options):
     return done
 
 
+def make(*words, folder=BUILD):
+    run("make", "-s", "-C", ROOT, f"BUILD={folder}", *words, env={"MAKEFLAGS": None}, check=True)
+
+
 def build(source, *flags, name=None, compiler=None):
     """Compiles a file under tests/ once for each set of flags, and returns the result."""
     source = TESTS / source
