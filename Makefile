@@ -36,7 +36,7 @@ $(GENERATED) &: $(API_TABLES) scripts/generate_api.py scripts/api_table.py
 	$(PYTHON) -B scripts/generate_api.py $(BUILD)/generated $(API_TABLES)
 
 # CORE_FLAGS is for a sanitizer, which cannot instrument the code that runs while it starts up.
-START_UP_OBJECTS := $(addprefix $(BUILD)/interpose/,api.o dl_hooks.o elf_image.o loader.o \
+START_UP_OBJECTS := $(addprefix $(BUILD)/interpose/,api.o dl_hooks.o elf_image.o link_map.o loader.o streams.o \
 	rebinding.o)
 $(START_UP_OBJECTS): override CORE_FLAGS :=
 
@@ -85,7 +85,7 @@ $(BUILD)/fuzz: tests/fuzz.c $(REPORTER_SOURCES) $(wildcard report/*.h report/*/*
 		$(filter-out report/main.c,$(filter %.c,$^)) $(REPORTER_LIBRARIES) -o $@
 
 test-sycl: all
-	scripts/install-toolchains.sh dpcpp
+	scripts/install-toolchains.sh dpcpp dpcpp-2025.1 dpcpp-2025.2
 	$(MAKE) test PYTEST_FLAGS="-k 'sycl or unified'"
 
 bench: all

@@ -14,6 +14,12 @@
 #pragma weak dlsym
 #endif
 
+/*
+ * What the counts below are once recording has failed, as on a full disk. It is large, so that a
+ * check for leaks fails rather than pass unseen.
+ */
+#define REFAUDIT_UNKNOWN 0x7fffffffL
+
 /* Released programs hold these numbers, so new requests go at the end. */
 enum refaudit_request {
     REFAUDIT_IS_ACTIVE,
@@ -63,7 +69,10 @@ static inline long refaudit_leaked_since(long checkpoint)
     return refaudit_ask(REFAUDIT_LEAKED_SINCE, (uintptr_t)checkpoint, NULL);
 }
 
-/* Prints their report on stderr, unless suppressions cover them all. Returns whether it did. */
+/*
+ * Prints their report on the current stderr, unless suppressions cover them all; or why recording
+ * failed. Returns whether it printed.
+ */
 static inline int refaudit_report_since(long checkpoint)
 {
     return refaudit_ask(REFAUDIT_REPORT_SINCE, (uintptr_t)checkpoint, NULL) != 0;

@@ -15,11 +15,12 @@
 #error "the recorder has entry code for x86-64 and aarch64 only"
 #endif
 
-/* A call's words: the argument registers, the caller's frame pointer and return address, then the
- * arguments on the stack. */
+/* A call's words: the argument registers, the registers that the caller's frame may be counted
+ * from, its return address, and then the arguments on the stack. */
 enum {
     REGISTER_WORDS = BY_MACHINE(6, 8),
-    FRAME_POINTER_WORD = REGISTER_WORDS,
+    BASE_POINTER_WORD = REGISTER_WORDS + 1, /* after a word of padding */
+    FRAME_POINTER_WORD,
     RETURN_ADDRESS_WORD,
     FIRST_STACK_WORD,
     RESULT_WORD = 0xfe,
@@ -78,6 +79,8 @@ struct call;
 struct api_function {
     const struct effect *effects; /* those that precede the forwarded call come first */
     void (*quirk)(struct call *call);
+    uint32_t abis;  /* a bit for each of its API's that it describes */
+    uint16_t since; /* the oldest version that a lookup by version may ask for */
     uint8_t api;
     uint8_t stack_words;
     uint8_t result;
@@ -99,6 +102,7 @@ struct api_function {
     const uint16_t *slots;
     const char *name;
     const char *undone_by;
+    const struct api_function *variant; /* the same name in other ABIs */
 };
 
 struct api_type {
@@ -106,21 +110,33 @@ struct api_type {
     const char *released_by;
     uint8_t api;
     uint8_t flags;
+    uint8_t
+        wraps; /* a lower layer's type whose handles it may hand out as its own, or TYPE_COUNT */
+};
+
+/* One release's set of signatures, and how its library is recognised. */
+struct api_abi {
+    const char *symbol_version;
+    const char *prefix;
+    uint32_t fingerprint; /* of the functions that start with the prefix */
 };
 
 struct api {
     const char *name;
     const char *marker;        /* a symbol that only the API's loaders and drivers define */
-    const char *requires;      /* a symbol version without which the table does not apply, or "" */
-    bool doubts_misuse;        /* handles come from places that the table cannot list */
     const int32_t *bad_handle; /* statuses, ending in 0 */
     const int32_t *shut_down;
-    const char *plain; /* functions with no effect on handles, each ending in a NUL */
+    const char *plain;          /* functions with no effect on handles, each ending in a NUL */
+    const struct api_abi *abis; /* none where signatures never change */
+    uint8_t abi_count;
+    bool doubts_misuse; /* handles come from places that the table cannot list */
+    int32_t newest;     /* the latest version, in a lookup by version, that the table describes */
 };
 
 extern const struct api apis[API_COUNT];
 extern const struct api_type api_types[TYPE_COUNT];
-extern const struct api_function api_functions[FUNCTION_COUNT]; /* sorted by name */
+extern const struct api_function
+    api_functions[ENTRY_COUNT]; /* sorted by name, and then their variants */
 
 /* Calls no library function, so it is safe before any constructor has run. */
 const struct api_function *api_find_function(const char *name);

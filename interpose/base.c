@@ -1,5 +1,7 @@
 #include "base.h"
 
+#include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
@@ -76,6 +78,34 @@ void *memory_keep(size_t size)
     }
     lock_drop(&keep_lock);
     return memory;
+}
+
+bool memory_is_readable(uintptr_t address)
+{
+    /* Wakes and moves no waiter, but has the kernel read the word. */
+    uint32_t unused;
+    int saved_errno = errno;
+    bool is_readable = syscall(SYS_futex, address & ~(uintptr_t)3, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0,
+                               &unused, 0) >= 0 ||
+                       errno == EAGAIN;
+    errno = saved_errno;
+    return is_readable;
+}
+
+void write_text(struct writer *writer, const char *text)
+{
+    while (*text && writer->at < writer->end)
+        *writer->at++ = *text++;
+    *writer->at = '\0';
+}
+
+void write_number(struct writer *writer, uint64_t number, unsigned base)
+{
+    char digits[24] = "", *first = &digits[sizeof digits - 1];
+    do
+        *--first = "0123456789abcdef"[number % base];
+    while (number /= base);
+    write_text(writer, first);
 }
 
 int slow_work_begin(void)

@@ -62,6 +62,19 @@ void *memory_map(size_t size);
 #define MEMORY_KEEP_SHARED_LIMIT (16 << 10)
 void *memory_keep(size_t size);
 
+/* Asks the kernel, so it cannot fault. Leaves errno alone. */
+bool memory_is_readable(uintptr_t address);
+
+/* Builds text in a buffer; snprintf would take two kilobytes of what may be a fiber's stack. */
+struct writer {
+    char *at; /* reaches the end only if the text did not fit */
+    char *end;
+};
+
+#define WRITER(array) ((struct writer){array, (array) + sizeof(array) - 1})
+void write_text(struct writer *writer, const char *text);
+void write_number(struct writer *writer, uint64_t number, unsigned base);
+
 /*
  * Brackets work that makes system calls or takes the C library's locks: the thread cannot be
  * cancelled inside, and fork waits for it, so that no child inherits such a lock held.

@@ -1,5 +1,6 @@
 #include "binding.h"
 
+#include "abi.h"
 #include "loader.h"
 #include "session.h"
 
@@ -26,17 +27,16 @@ static struct binding *allocate_binding(void)
 static struct binding *intern(const struct api_function *function, void *target)
 {
     struct image *provider = image_at((uintptr_t)target);
+    const struct api_function *entry = abi_entry(function, provider);
     struct binding **list = &by_function[api_function_id(function)];
     lock_take(&lock);
     struct binding *binding = *list;
     while (binding && (binding->target != target || binding->provider != provider))
         binding = binding->next;
     if (!binding && (binding = allocate_binding())) {
-        *binding = (struct binding){function, target, provider, .next = *list};
-        const char *required = apis[function->api].requires;
-        binding->is_other_version = *required && image_implements(provider, function->api) &&
-                                    !elf_defines_version(&provider->elf, required);
-        binding->stack_words = binding->is_other_version ? UINT8_MAX : function->stack_words;
+        *binding =
+            (struct binding){entry ? entry : function, target, provider, !entry, .next = *list};
+        STORE(provider->is_provider, true);
         *list = binding;
     }
     lock_drop(&lock);

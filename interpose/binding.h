@@ -14,8 +14,7 @@ struct binding {
     const struct api_function *function;
     void *target;
     struct image *provider;
-    uint8_t stack_words;
-    bool is_other_version; /* of its API, so its arguments are unknown */
+    bool has_unknown_abi; /* so nothing about its arguments is known */
     void *stub;
     struct binding *next;
 };

@@ -125,12 +125,16 @@ static inline uintptr_t forward_inside(const struct binding *binding, const uint
     return result;
 }
 
-static COLD uintptr_t pass_unchecked(const struct call *call, int entry_errno)
+static COLD void note_unknown_abi(const struct binding *binding)
 {
-    session_note(NOTE_UNMODELLED, apis[call->function->api].name);
+    static THREAD_LOCAL const struct image *noted;
+    static THREAD_LOCAL uint32_t noted_in;
+    if ((noted == binding->provider && noted_in == session_current()) || !begin_recording())
+        return;
+    session_note(NOTE_UNKNOWN_ABI, binding->provider->elf.path);
+    noted = binding->provider;
+    noted_in = session_current();
     call_end_recording();
-    errno = entry_errno;
-    return call_forward(call->binding, call->words);
 }
 
 static inline uintptr_t record_outcome(struct call *call, int *error_number, bool only_creates)
@@ -151,8 +155,6 @@ static inline uintptr_t record_outcome(struct call *call, int *error_number, boo
 static SELDOM FLATTEN uintptr_t record(struct call *call, int *error_number, int entry_errno)
 {
     const struct api_function *function = call->function;
-    if (UNLIKELY(call->binding->is_other_version))
-        return pass_unchecked(call, entry_errno);
     BUMP(call->thread->record->calls, 1);
     effects_before(call);
     call_end_recording();
@@ -196,20 +198,9 @@ static inline uintptr_t record_simple(struct call *call, int *error_number, int 
     return record_outcome(call, error_number, false);
 }
 
-FLATTEN uintptr_t call_enter(uintptr_t *words, uint32_t stub)
+static inline uintptr_t intercept(const struct binding *binding, uintptr_t *words, bool is_own,
+                                  int *error_number, int entry_errno)
 {
-    if (UNLIKELY(!own.error_number))
-        own.error_number = &errno;
-    int *error_number = own.error_number, entry_errno = *error_number;
-
-    uintptr_t return_address = words[RETURN_ADDRESS_WORD];
-    struct image *caller = own.last_caller;
-    if (UNLIKELY(!caller || !image_holds(caller, return_address)))
-        caller = own.last_caller = image_at(return_address);
-    const struct binding *binding = stub & POOL_STUB_BIT ? LOAD(binding_pool[stub - POOL_STUB_BIT])
-                                                         : binding_of_export(caller, stub);
-
-    bool is_own = is_runtime_own(binding, caller, return_address);
     struct thread *thread = is_own ? NULL : begin_recording();
     if (UNLIKELY(!thread)) {
         if (!is_own && !own.is_recording)
@@ -222,7 +213,29 @@ FLATTEN uintptr_t call_enter(uintptr_t *words, uint32_t stub)
                         .binding = binding,
                         .outer = own.outer,
                         .thread = thread};
-    if (call.function->is_simple && LIKELY(!binding->is_other_version && !settings.quarantine))
+    if (call.function->is_simple && LIKELY(!settings.quarantine))
         return record_simple(&call, error_number, entry_errno);
     return record(&call, error_number, entry_errno);
+}
+
+FLATTEN struct call_exit call_enter(uintptr_t *words, uint32_t stub)
+{
+    if (UNLIKELY(!own.error_number))
+        own.error_number = &errno;
+    int *error_number = own.error_number, entry_errno = *error_number;
+
+    image_catch_up();
+    uintptr_t return_address = words[RETURN_ADDRESS_WORD];
+    struct image *caller = own.last_caller;
+    if (UNLIKELY(!caller || !image_holds(caller, return_address)))
+        caller = own.last_caller = image_at(return_address);
+    const struct binding *binding = stub & POOL_STUB_BIT ? LOAD(binding_pool[stub - POOL_STUB_BIT])
+                                                         : binding_of_export(caller, stub);
+    if (UNLIKELY(binding->has_unknown_abi)) {
+        note_unknown_abi(binding);
+        *error_number = entry_errno;
+        return (struct call_exit){.jump = binding->target};
+    }
+    bool is_own = is_runtime_own(binding, caller, return_address);
+    return (struct call_exit){intercept(binding, words, is_own, error_number, entry_errno), NULL};
 }

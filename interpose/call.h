@@ -30,6 +30,7 @@ struct call {
     bool keeps_handles; /* a quirk has found that the releases in the table do not apply */
     bool withheld;      /* the driver must not see it now */
     bool ends_handle;   /* set only under --quarantine */
+    bool ends_others;   /* it frees handles that it does not name */
     ledger_ref doubts[MAX_DOUBTS];
 };
 
@@ -43,8 +44,14 @@ static inline uintptr_t call_word(const struct call *call, unsigned word)
     return word == RESULT_WORD ? call->result : word == NO_WORD ? 0 : call->words[word];
 }
 
+/* Comes back in two registers. */
+struct call_exit {
+    uintptr_t result;
+    void *jump; /* where the call is to go instead, with its arguments untouched */
+};
+
 /* The entry code's target. */
-uintptr_t call_enter(uintptr_t *words, uint32_t stub);
+struct call_exit call_enter(uintptr_t *words, uint32_t stub);
 
 /* Brackets recording done outside an intercepted call. NULL when there is no recording. */
 struct thread *call_begin_recording(void);

@@ -16,7 +16,7 @@ static PER_PROCESS struct {
     uint8_t lock;
     uint16_t module_count;
     bool types[TYPE_COUNT];
-    ledger_ref functions[FUNCTION_COUNT];
+    ledger_ref functions[ENTRY_COUNT];
 } catalog;
 
 bool catalog_type(unsigned type)

@@ -4,6 +4,7 @@
 #include "handle.h"
 #include "handle_index.h"
 #include "history.h"
+#include "names.h"
 #include "session.h"
 
 #include <errno.h>
@@ -17,7 +18,7 @@ static long count_held(unsigned type, uint32_t checkpoint, unsigned skipped_flag
         count += LOAD(handle->count) && (type == TYPE_COUNT || handle->head.tag == type) &&
                  handle->checkpoint >= checkpoint && !(handle_flags(handle) & skipped_flags);
     }
-    return count;
+    return session_has_failed() ? REFAUDIT_UNKNOWN : count;
 }
 
 static long count_live(const char *type_name)
@@ -41,7 +42,7 @@ static void mark(uintptr_t address, const char *name)
         struct ledger_entry *entry =
             name && handle->count ? history_entry(thread, handle, ROLE_NAME, 0) : NULL;
         if (entry)
-            entry->first = ledger_add_text(name);
+            names_drop(__atomic_exchange_n(&entry->first, names_add(name), __ATOMIC_SEQ_CST));
         if (!name)
             handle_set(handle, HANDLE_IGNORED);
         lock_drop(&handle->lock);
@@ -60,7 +61,7 @@ static long answer(enum refaudit_request request, uintptr_t value, const char *t
         return count_held(TYPE_COUNT, (uint32_t)value, HANDLE_IGNORED);
     case REFAUDIT_REPORT_SINCE:
         return count_held(TYPE_COUNT, (uint32_t)value, HANDLE_IGNORED) &&
-               exit_report_since((uint32_t)value);
+               exit_report_since((uint32_t)value, session_distress());
     case REFAUDIT_LIVE_COUNT:
         return count_live(text);
     case REFAUDIT_NAME:

@@ -91,6 +91,7 @@ static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)
     rebinding_catch_up();
     if (!name || !api_find_function(name))
         return false;
+    image_catch_up();
     if (handle != RTLD_NEXT)
         return true;
     /* A later preload that forwards its own definition is reached through ours. */
@@ -141,9 +142,10 @@ void *route_dlmopen(Lmid_t namespace, const char *path, int flags)
 EXPORTED int dlclose(void *handle)
 {
     rebinding_catch_up();
+    image_begin_close();
     int result = ((int (*)(void *))loader_real(REAL_DLCLOSE))(handle);
     int saved_errno = errno;
-    image_check_unloads();
+    image_end_close();
     errno = saved_errno;
     return result;
 }

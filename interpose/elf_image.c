@@ -49,24 +49,24 @@ struct elf_image elf_from_info(const struct dl_phdr_info *info)
     return image;
 }
 
-struct containing_search {
-    uintptr_t address;
-    struct elf_image *found;
-};
-
-static int check_containing(struct dl_phdr_info *info, size_t size, void *data)
+uintptr_t elf_readable_end(const struct elf_image *image, uintptr_t address)
 {
-    (void)size;
-    struct containing_search *search = data;
-    if (info->dlpi_addr > search->address)
-        return 0;
-    *search->found = elf_from_info(info);
-    return elf_contains(search->found, search->address);
+    for (size_t i = 0; i < image->header_count; i++) {
+        const ElfW(Phdr) *header = &image->headers[i];
+        uintptr_t start = image->bias + header->p_vaddr;
+        if (header->p_type == PT_LOAD && (header->p_flags & PF_R) &&
+            address - start < header->p_memsz)
+            return start + header->p_memsz;
+    }
+    return address;
 }
 
-bool elf_find_containing(uintptr_t address, struct elf_image *image)
+uintptr_t elf_segment_address(const struct elf_image *image, uint32_t type)
 {
-    return dl_iterate_phdr(check_containing, &(struct containing_search){address, image});
+    for (size_t i = 0; i < image->header_count; i++)
+        if (image->headers[i].p_type == type)
+            return image->bias + image->headers[i].p_vaddr;
+    return 0;
 }
 
 bool elf_is_own(const struct elf_image *image)
@@ -102,15 +102,25 @@ static bool defines(const struct elf_image *image, uint32_t index, const char *n
            compare_text(strings + symbol->st_name, name) == 0;
 }
 
-static uint32_t find_by_gnu_hash(const struct elf_image *image, const uint32_t *table,
-                                 const char *name)
+static uint32_t gnu_hash(const char *name)
 {
     uint32_t hash = 5381;
     for (const char *c = name; *c; c++)
         hash = hash * 33 + (unsigned char)*c;
-    uint32_t bucket_count = table[0], first_hashed = table[1], bloom_words = table[2];
-    const uint32_t *buckets = table + 4 + bloom_words * (sizeof(ElfW(Addr)) / sizeof *table);
-    const uint32_t *hashes = buckets + bucket_count;
+    return hash;
+}
+
+static const uint32_t *gnu_buckets(const uint32_t *table)
+{
+    uint32_t bloom_words = table[2];
+    return table + 4 + bloom_words * (sizeof(ElfW(Addr)) / sizeof *table);
+}
+
+static uint32_t find_by_gnu_hash(const struct elf_image *image, const uint32_t *table,
+                                 const char *name)
+{
+    uint32_t hash = gnu_hash(name), bucket_count = table[0], first_hashed = table[1];
+    const uint32_t *buckets = gnu_buckets(table), *hashes = buckets + bucket_count;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
         uint32_t stored = hashes[index - first_hashed];
         if ((stored | 1) == (hash | 1) && defines(image, index, name))
@@ -169,6 +179,33 @@ bool elf_defines_version(const struct elf_image *image, const char *version)
         at += definition->vd_next;
     }
     return false;
+}
+
+static uint32_t count_symbols(const struct elf_image *image)
+{
+    const uint32_t *gnu = dynamic_pointer(image, DT_GNU_HASH);
+    const uint32_t *sysv = dynamic_pointer(image, DT_HASH);
+    if (!gnu)
+        return sysv ? sysv[1] : 0;
+    const uint32_t *buckets = gnu_buckets(gnu), *hashes = buckets + gnu[0];
+    uint32_t last = 0;
+    for (uint32_t i = 0; i < gnu[0]; i++)
+        last = buckets[i] > last ? buckets[i] : last;
+    while (last && !(hashes[last - gnu[1]] & 1))
+        last++;
+    return last + 1;
+}
+
+uint32_t elf_fingerprint(const struct elf_image *image, const char *prefix)
+{
+    const ElfW(Sym) *symbols = dynamic_pointer(image, DT_SYMTAB);
+    const char *strings = dynamic_pointer(image, DT_STRTAB);
+    uint32_t sum = 0;
+    for (uint32_t i = count_symbols(image); i-- > 1;)
+        if (symbols[i].st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC &&
+            strncmp(strings + symbols[i].st_name, prefix, strlen(prefix)) == 0)
+            sum += (uint32_t)mix(gnu_hash(strings + symbols[i].st_name));
+    return sum;
 }
 
 static void *find_function_after(const struct link_map *map, const char *name)

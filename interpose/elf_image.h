@@ -27,12 +27,15 @@ struct elf_import {
 };
 
 struct elf_image elf_from_info(const struct dl_phdr_info *info);
-bool elf_find_containing(uintptr_t address, struct elf_image *image);
 
 static inline bool elf_contains(const struct elf_image *image, uintptr_t address)
 {
     return address - image->start < image->end - image->start;
 }
+
+/* Where the readable segment that holds the address ends; the address itself if there is none. */
+uintptr_t elf_readable_end(const struct elf_image *image, uintptr_t address);
+uintptr_t elf_segment_address(const struct elf_image *image, uint32_t type);
 
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 extern const char __etext[] __attribute__((visibility("hidden")));
@@ -52,6 +55,9 @@ const char *elf_own_path(void);
 const ElfW(Sym) * elf_find_symbol(const struct elf_image *image, const char *name);
 void *elf_find_function(const struct elf_image *image, const char *name);
 bool elf_defines_version(const struct elf_image *image, const char *version);
+
+/* Sums the names of the functions that it defines with this prefix, as scripts/abi.py does. */
+uint32_t elf_fingerprint(const struct elf_image *image, const char *prefix);
 void *elf_find_function_after_own(const char *name);
 
 /* The same for a function of the C library, which may itself have been preloaded ahead of us. */

@@ -15,26 +15,37 @@
 
 /* Lays out the words that api.h describes, and calls function(words, number). */
 .macro CALL_WITH_WORDS function
-	stp x0, x1, [sp, #-80]!
-	.cfi_def_cfa_offset 80
+	stp x0, x1, [sp, #-96]!
+	.cfi_def_cfa_offset 96
 	stp x2, x3, [sp, #16]
 	stp x4, x5, [sp, #32]
 	stp x6, x7, [sp, #48]
-	stp x29, x30, [sp, #64]
+	str x19, [sp, #72]
+	stp x29, x30, [sp, #80]
 	.cfi_offset x29, -16
 	.cfi_offset x30, -8
-	add x29, sp, #64
+	add x29, sp, #80
 	mov x0, sp
 	mov w1, w9
 	bl \function
 .endm
 
 .macro DROP_WORDS
-	ldp x29, x30, [sp, #64]
-	add sp, sp, #80
+	ldp x29, x30, [sp, #80]
+	add sp, sp, #96
 	.cfi_restore x29
 	.cfi_restore x30
 	.cfi_def_cfa_offset 0
+.endm
+
+/* Passes the call on to the address in x16, as if the caller had gone there itself. */
+.macro JUMP_WITH_WORDS
+	ldp x0, x1, [sp]
+	ldp x2, x3, [sp, #16]
+	ldp x4, x5, [sp, #32]
+	ldp x6, x7, [sp, #48]
+	DROP_WORDS
+	br x16
 .endm
 
 	.balign 16
@@ -42,8 +53,13 @@
 enter:
 	.cfi_startproc
 	CALL_WITH_WORDS call_enter
+	mov x16, x1
+	cbnz x1, 1f
+	.cfi_remember_state
 	DROP_WORDS
 	ret
+1:	.cfi_restore_state
+	JUMP_WITH_WORDS
 	.cfi_endproc
 	.size enter, . - enter
 
@@ -53,12 +69,7 @@ watch_exec:
 	.cfi_startproc
 	CALL_WITH_WORDS route_exec
 	mov x16, x0
-	ldp x0, x1, [sp]
-	ldp x2, x3, [sp, #16]
-	ldp x4, x5, [sp, #32]
-	ldp x6, x7, [sp, #48]
-	DROP_WORDS
-	br x16
+	JUMP_WITH_WORDS
 	.cfi_endproc
 	.size watch_exec, . - watch_exec
 

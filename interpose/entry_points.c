@@ -2,7 +2,6 @@
 
 #include "session.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -44,6 +43,17 @@ SELDOM void entry_points_wrap_result(struct call *call)
         call->result = (uintptr_t)returned;
 }
 
+static SELDOM void note_unmodelled_slot(const struct api_function *getter, size_t slot)
+{
+    char name[96];
+    struct writer writer = WRITER(name);
+    write_text(&writer, getter->name);
+    write_text(&writer, "[");
+    write_number(&writer, slot, 10);
+    write_text(&writer, "]");
+    note_unmodelled(getter->api, name);
+}
+
 /*
  * The caller's table is as long as its own headers say, which we cannot know, and the loader fills
  * as much as the version asked for. So the loader fills a scratch table, and only the slots that it
@@ -72,9 +82,7 @@ SELDOM uintptr_t entry_points_fill_table(const struct call *call)
         if (i < getter->slot_count && getter->slots[i] != NO_FUNCTION) {
             table[i] = binding_wrap(&api_functions[getter->slots[i]], scratch[i]);
         } else if (i >= getter->slot_count && scratch[i]) {
-            char name[96];
-            snprintf(name, sizeof name, "%s[%zu]", getter->name, i);
-            note_unmodelled(getter->api, name);
+            note_unmodelled_slot(getter, i);
         }
     }
     return result;

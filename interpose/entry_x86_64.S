@@ -18,6 +18,8 @@
 	.cfi_offset %rbp, -16
 	mov %rsp, %rbp
 	.cfi_def_cfa_register %rbp
+	push %rbx
+	push %rbx
 	push %r9
 	push %r8
 	push %rcx
@@ -29,14 +31,35 @@
 	call \function
 .endm
 
+/* Passes the call on to the address in r11, as if the caller had gone there itself. */
+.macro JUMP_WITH_WORDS
+	xor %eax, %eax
+	pop %rdi
+	pop %rsi
+	pop %rdx
+	pop %rcx
+	pop %r8
+	pop %r9
+	leave
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	jmp *%r11
+.endm
+
 	.balign 16
 	.type enter, @function
 enter:
 	.cfi_startproc
 	CALL_WITH_WORDS call_enter
+	mov %rdx, %r11
+	test %rdx, %rdx
+	jnz 1f
+	.cfi_remember_state
 	leave
 	.cfi_def_cfa %rsp, 8
 	ret
+1:	.cfi_restore_state
+	JUMP_WITH_WORDS
 	.cfi_endproc
 	.size enter, . - enter
 
@@ -46,17 +69,7 @@ watch_exec:
 	.cfi_startproc
 	CALL_WITH_WORDS route_exec
 	mov %rax, %r11
-	xor %eax, %eax
-	pop %rdi
-	pop %rsi
-	pop %rdx
-	pop %rcx
-	pop %r8
-	pop %r9
-	pop %rbp
-	.cfi_def_cfa %rsp, 8
-	.cfi_restore %rbp
-	jmp *%r11
+	JUMP_WITH_WORDS
 	.cfi_endproc
 	.size watch_exec, . - watch_exec
 

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 enum {
-    LONGEST_NAME = 128
+    LONGEST_NAME = 160
 };
 
 #define DESCRIBE(name, command, environment) {#name, command, environment},
@@ -46,20 +46,21 @@ static bool has_variable(char *const *environment, const char *start, const char
 
 static SELDOM void mark_unchecked(const char *command)
 {
-    char path[PATH_MAX];
-    const char *name = basename(command);
-    size_t length = strnlen(name, LONGEST_NAME);
-    if (strlen(settings.ledger_dir) + strlen(settings.run_id) + length +
-            sizeof "/refaudit--" UNCHECKED_SUFFIX >
-        sizeof path)
-        return;
-    char *end = stpcpy(stpcpy(stpcpy(path, settings.ledger_dir), "/refaudit-"), settings.run_id);
-    stpcpy(mempcpy(stpcpy(end, "-"), name, length), UNCHECKED_SUFFIX);
+    char name[NAME_MAX];
+    struct writer writer = {name, name + LONGEST_NAME};
+    write_text(&writer, "refaudit-");
+    write_text(&writer, settings.run_id);
+    write_text(&writer, "-");
+    write_text(&writer, basename(command));
+    stpcpy(writer.at, UNCHECKED_SUFFIX);
     /* Not open() and close(), which are cancellation points. */
-    long descriptor =
-        syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (descriptor >= 0)
-        syscall(SYS_close, descriptor);
+    long folder = syscall(SYS_openat, AT_FDCWD, settings.ledger_dir, O_PATH | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    long file = syscall(SYS_openat, folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file >= 0)
+        syscall(SYS_close, file);
+    syscall(SYS_close, folder);
 }
 
 static void inspect(const struct exec_function *function, const uintptr_t *words)

@@ -9,4 +9,4 @@
 void exit_report(int status, const struct ledger_distress *distress);
 
 /* The same in mid-run, for the handles made since a checkpoint. Returns whether any counts. */
-bool exit_report_since(uint32_t checkpoint);
+bool exit_report_since(uint32_t checkpoint, const struct ledger_distress *distress);

@@ -11,7 +11,7 @@ typedef uintptr_t word;
 /* Surplus arguments are harmless, but reading past the real ones could leave the stack. */
 static inline word stack_word(const struct binding *binding, const word *w, unsigned i)
 {
-    return i < binding->stack_words ? w[FIRST_STACK_WORD + i] : 0;
+    return i < binding->function->stack_words ? w[FIRST_STACK_WORD + i] : 0;
 }
 
 static SELDOM uintptr_t forward_with_many(const struct binding *binding, const word *w)
@@ -28,10 +28,10 @@ static SELDOM uintptr_t forward_with_many(const struct binding *binding, const w
 uintptr_t call_forward(const struct binding *binding, const word *w)
 {
     word (*target)(word, ...) = binding->target;
-    if (!binding->stack_words)
+    if (!binding->function->stack_words)
         return target(REGISTERS(w));
     /* Enough for the usual enqueues. */
-    if (binding->stack_words <= 4)
+    if (binding->function->stack_words <= 4)
         return target(REGISTERS(w), stack_word(binding, w, 0), stack_word(binding, w, 1),
                       stack_word(binding, w, 2), stack_word(binding, w, 3));
     return forward_with_many(binding, w);

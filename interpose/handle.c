@@ -15,6 +15,9 @@ static PER_PROCESS uint32_t early_callbacks[TYPE_COUNT];
 
 static PER_PROCESS uint32_t bulk_ended_before_ms[API_COUNT];
 
+/* For a type whose handles a higher layer has handed out as its own: one more than that layer's. */
+static uint8_t wrapped_as[TYPE_COUNT];
+
 void handle_note_bulk_ending(unsigned api)
 {
     STORE(bulk_ended_before_ms[api], ledger_now_ms() + 1);
@@ -158,11 +161,20 @@ static SELDOM bool joins_existing(struct call *call, const struct effect *effect
            ((effect->flags & EFFECT_SHARED) && add_reference(call, handle, total));
 }
 
+static SELDOM void note_wrapping(struct call *call, unsigned type, uintptr_t address)
+{
+    uint8_t lower = api_types[type].wraps;
+    if (!LOAD(wrapped_as[lower]) && index_peek(call->thread, lower, address).record)
+        STORE(wrapped_as[lower], (uint8_t)(type + 1));
+}
+
 void handle_create(struct call *call, const struct effect *effect, uintptr_t address)
 {
     struct ledger_cell *site =
         stack_of(call) ? gauge_site_cell(call->thread, call->stack, effect->type) : NULL;
     struct ledger_handle *handle;
+    if (UNLIKELY(api_types[effect->type].wraps != TYPE_COUNT))
+        note_wrapping(call, effect->type, address);
     for (;;) {
         if (!site || !(handle = index_claim(call->thread, effect->type, address).record))
             return;
@@ -277,7 +289,7 @@ static COLD void release_unowned(struct call *call, unsigned type, uintptr_t add
     }
 }
 
-bool handle_release(struct call *call, unsigned type, uintptr_t address)
+static bool release(struct call *call, unsigned type, uintptr_t address)
 {
     if (!stack_of(call))
         return false;
@@ -302,6 +314,25 @@ bool handle_release(struct call *call, unsigned type, uintptr_t address)
         trace(call, handle, ROLE_RELEASE);
     }
     lock_drop(&handle->lock);
+    return counted;
+}
+
+/* The higher layer cannot own more references to an object than there are. */
+static SELDOM void release_wrapper(struct call *call, unsigned type, uintptr_t address)
+{
+    unsigned upper_type = LOAD(wrapped_as[type]) - 1U;
+    const struct ledger_handle *lower = index_peek(call->thread, type, address).record;
+    const struct ledger_handle *upper = index_peek(call->thread, upper_type, address).record;
+    if (lower && upper && !(handle_flags(lower) & HANDLE_ADOPTED) &&
+        LOAD(upper->count) > LOAD(lower->count))
+        release(call, upper_type, address);
+}
+
+bool handle_release(struct call *call, unsigned type, uintptr_t address)
+{
+    bool counted = release(call, type, address);
+    if (UNLIKELY(LOAD(wrapped_as[type])) && counted && !call->outer)
+        release_wrapper(call, type, address);
     return counted;
 }
 

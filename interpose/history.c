@@ -1,5 +1,7 @@
 #include "history.h"
 
+#include "names.h"
+
 enum {
     SPARE_BATCH = 256,
     PATTERN_SLOTS = 1 << 14,
@@ -112,6 +114,8 @@ static void free_tree(struct thread *thread, ledger_ref ref)
     while (ref) {
         ledger_ref next = entry_at(ref)->child[1];
         free_tree(thread, entry_at(ref)->child[0]);
+        if (entry_at(ref)->head.tag == ROLE_NAME)
+            names_drop(entry_at(ref)->first);
         give_entry(thread, ref);
         ref = next;
     }

@@ -15,10 +15,14 @@ struct code_range {
 struct image {
     struct elf_image elf; /* its pointers dangle once the object is unloaded */
     struct image *next;
+    struct image *next_retired;
+    uint32_t loads;
+    bool is_provider; /* some intercepted call goes to it */
     bool unloaded;
     bool precedes_own;
     uint32_t runtime_of; /* a bit for each API that it implements */
     uint64_t identity;
+    uint64_t file_stamp; /* tells builds apart that have no build-id */
     struct code_range exit_function;
     bool is_only_python; /* rather than a program that has Python linked in */
     struct code_range python_evaluator;
@@ -48,4 +52,18 @@ static inline bool code_range_holds(struct code_range range, uintptr_t address)
 }
 
 void image_expect_load(void);
+
+/* Bracket a dlclose. Until it ends, another thread may find something new at an old address. */
+void image_begin_close(void);
+void image_end_close(void);
+void image_after_fork(void);
+
+extern uint32_t image_closes_in_flight;
 void image_check_unloads(void);
+
+/* Must precede any use of images by a call. */
+static inline void image_catch_up(void)
+{
+    if (UNLIKELY(LOAD(image_closes_in_flight)))
+        image_check_unloads();
+}

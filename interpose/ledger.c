@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -164,17 +165,22 @@ SELDOM ledger_ref ledger_allocate(struct ledger_cursor *cursor, size_t size)
     return ref;
 }
 
+void ledger_write_text(ledger_ref ref, const char *bytes, size_t length)
+{
+    struct ledger_text *text = ledger_at(ref);
+    text->length = (uint32_t)length;
+    memcpy(text->bytes, bytes, length);
+    text->bytes[length] = '\0';
+    ledger_publish(&text->head, LEDGER_TEXT, 0);
+}
+
 ledger_ref ledger_add_bytes(const char *bytes, size_t length)
 {
     if (length > MAX_TEXT)
         length = MAX_TEXT;
     ledger_ref ref = ledger_allocate(NULL, sizeof(struct ledger_text) + length + 1);
-    if (!ref)
-        return 0;
-    struct ledger_text *text = ledger_at(ref);
-    text->length = (uint32_t)length;
-    memcpy(text->bytes, bytes, length);
-    ledger_publish(&text->head, LEDGER_TEXT, 0);
+    if (ref)
+        ledger_write_text(ref, bytes, length);
     return ref;
 }
 
@@ -183,17 +189,37 @@ ledger_ref ledger_add_text(const char *text)
     return text ? ledger_add_bytes(text, strlen(text)) : 0;
 }
 
+static bool is_used(ledger_ref ref)
+{
+    return LOAD(((const struct ledger_head *)ledger_at(ref))->kind);
+}
+
+/*
+ * Another thread may take the unused units that have just been passed, so what follows them may be
+ * the inside of its record. That record's head is written first, so a second look finds it.
+ */
+static ledger_ref skip_unused(ledger_ref first, ledger_ref end)
+{
+    for (;;) {
+        ledger_ref ref = first;
+        while (ref < end && !is_used(ref))
+            ref++;
+        if (ref == end || ref == first)
+            return ref;
+        end = ref;
+    }
+}
+
 ledger_ref ledger_next(ledger_ref ref, enum ledger_kind kind)
 {
     ledger_ref end = (ledger_ref)(LOAD(ledger_header()->size) / LEDGER_UNIT);
     ref = ref ? ref + ((struct ledger_head *)ledger_at(ref))->units
               : LEDGER_HEADER_SIZE / LEDGER_UNIT;
-    while (ref < end) {
+    while ((ref = skip_unused(ref, end)) < end) {
         const struct ledger_head *head = ledger_at(ref);
-        uint8_t found = LOAD(head->kind);
-        if (found == kind)
+        if (LOAD(head->kind) == kind)
             return ref;
-        ref += found ? head->units : 1;
+        ref += head->units;
     }
     return 0;
 }
@@ -209,7 +235,7 @@ static ledger_ref add_command(void)
                       : ledger_add_text(program_invocation_name);
 }
 
-static void write_header(const char *host)
+static SELDOM void fill_header(const char *host)
 {
     struct ledger_header *header = ledger_header();
     memcpy(header->magic, LEDGER_MAGIC, sizeof header->magic);
@@ -237,27 +263,38 @@ static void make_folders(char *file_path)
 /* The time in the name tells apart processes that share a pid, through exec or reuse. */
 static bool choose_path(const char *host)
 {
-    bool relative = *settings.ledger_dir != '/' && settings.start_dir;
-    int length = snprintf(path, sizeof path, "%s%s%s/refaudit-%s%s%s-%d-%llx" LEDGER_SUFFIX,
-                          relative ? settings.start_dir : "", relative ? "/" : "",
-                          settings.ledger_dir, settings.run_id ? settings.run_id : "",
-                          settings.run_id ? "-" : "", strchr(host, '/') ? "host" : host, getpid(),
-                          (unsigned long long)read_clock(CLOCK_REALTIME));
-    return length > 0 && (size_t)length < sizeof path;
+    struct writer name = WRITER(path);
+    if (*settings.ledger_dir != '/' && settings.start_dir) {
+        write_text(&name, settings.start_dir);
+        write_text(&name, "/");
+    }
+    write_text(&name, settings.ledger_dir);
+    write_text(&name, "/refaudit-");
+    if (settings.run_id) {
+        write_text(&name, settings.run_id);
+        write_text(&name, "-");
+    }
+    write_text(&name, strchr(host, '/') ? "host" : host);
+    write_text(&name, "-");
+    write_number(&name, (uint64_t)getpid(), 10);
+    write_text(&name, "-");
+    write_number(&name, read_clock(CLOCK_REALTIME), 16);
+    write_text(&name, LEDGER_SUFFIX);
+    return name.at < name.end;
 }
 
 int ledger_create(void)
 {
     static char partial[sizeof path + sizeof ".partial"];
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
+    static struct utsname system;
+    const char *host = uname(&system) == 0 ? system.nodename : "";
     started_ns = read_clock(CLOCK_MONOTONIC);
     started_coarse_ns = read_clock(CLOCK_MONOTONIC_COARSE);
     if (!choose_path(host))
         return ENAMETOOLONG;
 
     /* The file takes its name only when it can be read. */
-    snprintf(partial, sizeof partial, "%s.partial", path);
+    stpcpy(stpcpy(partial, path), ".partial");
     const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC | O_NOFOLLOW;
     int descriptor = open(partial, flags, 0600);
     /* A run that has ended has removed its folder, and nobody would read a new one. */
@@ -276,7 +313,7 @@ int ledger_create(void)
     close(descriptor);
     if (!error) {
         file.inode = status.st_ino;
-        write_header(host);
+        fill_header(host);
         error = rename(partial, path) == 0 ? 0 : errno;
     }
     if (error)

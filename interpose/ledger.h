@@ -47,6 +47,7 @@ uint64_t ledger_now_ns(void);
 ledger_ref ledger_allocate(struct ledger_cursor *cursor, size_t size);
 ledger_ref ledger_add_bytes(const char *bytes, size_t length);
 ledger_ref ledger_add_text(const char *text);
+void ledger_write_text(ledger_ref ref, const char *bytes, size_t length);
 
 /* The first record of a kind that lies after ref, or 0. Start from 0. */
 ledger_ref ledger_next(ledger_ref ref, enum ledger_kind kind);

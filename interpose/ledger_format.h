@@ -361,7 +361,8 @@ enum ledger_note_kind {
     NOTE_UNMODELLED,  /* text: an entry point */
     NOTE_INTERPRETER, /* text: an interpreter whose frames cannot be read */
     NOTE_NAMESPACE,   /* text: a library opened with dlmopen */
-    NOTE_NO_UNWINDER,
+    NOTE_NO_UNWINDER, /* only in older ledgers */
+    NOTE_UNKNOWN_ABI, /* text: a library or function whose calls passed unchecked */
 };
 
 struct ledger_note {

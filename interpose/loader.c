@@ -1,8 +1,8 @@
 #include "loader.h"
 
 #include "base.h"
+#include "link_map.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -18,7 +18,7 @@ static int count_image(struct dl_phdr_info *info, size_t size, void *count)
 size_t loader_count_images(void)
 {
     size_t count = 0;
-    dl_iterate_phdr(count_image, &count);
+    link_map_visit(count_image, &count);
     return count;
 }
 
@@ -40,7 +40,27 @@ static int has_name(struct dl_phdr_info *info, size_t size, void *prefix)
 
 bool loader_has_image(const char *prefix)
 {
-    return dl_iterate_phdr(has_name, (void *)prefix);
+    return link_map_visit(has_name, (void *)prefix);
+}
+
+struct containing_search {
+    uintptr_t address;
+    struct elf_image *found;
+};
+
+static int check_containing(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct containing_search *search = data;
+    if (info->dlpi_addr > search->address)
+        return 0;
+    *search->found = elf_from_info(info);
+    return elf_contains(search->found, search->address);
+}
+
+bool loader_find_containing(uintptr_t address, struct elf_image *image)
+{
+    return link_map_visit(check_containing, &(struct containing_search){address, image});
 }
 
 bool loader_precedes_own(const struct elf_image *image)
@@ -116,7 +136,7 @@ static void try_dependencies(struct search *search)
     }
 }
 
-/* Runs as a dl_iterate_phdr callback for the sake of its lock: no object can go away meanwhile. */
+/* Runs as a link_map_visit callback for the sake of its lock: no object can go away meanwhile. */
 static int search_while_locked(struct dl_phdr_info *info, size_t info_size, void *data)
 {
     (void)info, (void)info_size;
@@ -127,7 +147,7 @@ static int search_while_locked(struct dl_phdr_info *info, size_t info_size, void
         search->found = elf_find_function_after_own(search->name);
         return 1;
     }
-    dl_iterate_phdr(collect_image, search);
+    link_map_visit(collect_image, search);
     if (search->scopes & SCOPE_BEFORE_OWN)
         try_range(search, 0, search->own);
     if (search->scopes & SCOPE_AFTER_OWN)
@@ -145,7 +165,7 @@ void *loader_find_function(const char *name, uintptr_t caller, unsigned scopes)
     struct search search = {.name = name, .caller_address = caller, .scopes = scopes};
     loader_mark_startup();
     int cancel_state = slow_work_begin();
-    dl_iterate_phdr(search_while_locked, &search);
+    link_map_visit(search_while_locked, &search);
     slow_work_end(cancel_state);
     return search.found;
 }
@@ -160,34 +180,4 @@ void *loader_real(enum loader_function which)
         STORE(functions[which], function);
     }
     return function;
-}
-
-static int find_error_slot(struct dl_phdr_info *info, size_t size, void *slot)
-{
-    (void)size;
-    struct elf_image image = elf_from_info(info);
-    const ElfW(Sym) *symbol = elf_find_symbol(&image, "__libc_dlerror_result");
-    if (!symbol || ELF64_ST_TYPE(symbol->st_info) != STT_TLS || !info->dlpi_tls_data)
-        return 0;
-    *(void **)slot = (char *)info->dlpi_tls_data + symbol->st_value;
-    return 1;
-}
-
-bool loader_open_private(const char *name, struct elf_image *image)
-{
-    /* Any dlopen discards a pending error. glibc 2.34 and later keep it where it can be set aside.
-     */
-    void *unreachable = NULL, **error_slot = &unreachable;
-    dl_iterate_phdr(find_error_slot, &error_slot);
-    void *pending_error = *error_slot;
-    *error_slot = NULL;
-
-    loader_mark_startup();
-    void *(*real_dlopen)(const char *, int) = loader_real(REAL_DLOPEN);
-    const struct link_map *map = real_dlopen(name, RTLD_LOCAL | RTLD_NOW);
-    /* The first call formats the error, and the second frees it. */
-    if (!map && dlerror())
-        dlerror();
-    *error_slot = pending_error;
-    return map && elf_find_containing((uintptr_t)map->l_ld, image);
 }

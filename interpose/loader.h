@@ -15,6 +15,7 @@ enum loader_scope {
 void loader_mark_startup(void);
 size_t loader_count_images(void);
 bool loader_has_image(const char *file_name_prefix);
+bool loader_find_containing(uintptr_t address, struct elf_image *image);
 bool loader_precedes_own(const struct elf_image *image);
 
 /* Searches the scopes in the order above. */
@@ -29,6 +30,3 @@ enum loader_function {
     REAL_DLVSYM,
 };
 void *loader_real(enum loader_function which);
-
-/* Opens a library for the recorder's use alone, leaving the program's dlerror as it was. */
-bool loader_open_private(const char *name, struct elf_image *image);

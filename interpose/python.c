@@ -2,7 +2,6 @@
 
 #include "session.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* Offsets in CPython's structures, from the headers of its 64-bit builds. -1 is "has none". */
@@ -55,12 +54,14 @@ static void learn(const struct elf_image *elf)
     const char *(*get_version)(void) = elf_find_function(elf, "Py_GetVersion");
     const ElfW(Sym) *number = elf_find_symbol(elf, "Py_Version"),
                     *code_type = elf_find_symbol(elf, "PyCode_Type");
-    char version[32] = "";
-    if (number)
-        snprintf(version, sizeof version, "%u.%u.", FIELD(uint8_t, elf->bias, number->st_value + 3),
-                 FIELD(uint8_t, elf->bias, number->st_value + 2));
-    else if (get_version)
-        snprintf(version, sizeof version, "%.5s", get_version());
+    char version[sizeof "3.10."] = "";
+    struct writer writer = WRITER(version);
+    for (unsigned byte = 3; number && byte >= 2; byte--) {
+        write_number(&writer, FIELD(uint8_t, elf->bias, number->st_value + byte), 10);
+        write_text(&writer, ".");
+    }
+    if (!number && get_version)
+        write_text(&writer, get_version());
     python.own_thread = elf_find_function(elf, "PyGILState_GetThisThreadState");
     python.line_of = elf_find_function(elf, "PyCode_Addr2Line");
     python.is_finalizing = elf_find_function(elf, "Py_IsFinalizing");

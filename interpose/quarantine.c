@@ -14,6 +14,7 @@ enum {
 struct held_release {
     const struct binding *binding;
     struct ledger_handle *handle;
+    uint32_t provider_loads;
     uintptr_t words[SAVED_WORDS];
 };
 
@@ -42,7 +43,8 @@ SELDOM void quarantine_offer(struct call *call, struct ledger_handle *handle)
         quarantine.ring = memory_map(capacity() * sizeof *quarantine.ring);
     if (quarantine.ring && quarantine.added - quarantine.taken < capacity()) {
         struct held_release *held = &quarantine.ring[quarantine.added++ % capacity()];
-        *held = (struct held_release){call->binding, handle, {0}};
+        *held =
+            (struct held_release){call->binding, handle, LOAD(call->binding->provider->loads), {0}};
         memcpy(held->words, call->words, sizeof held->words);
         handle_set(handle, HANDLE_QUARANTINED);
         call->withheld = true;
@@ -66,7 +68,9 @@ static void release_all_but(uint64_t kept)
         lock_drop(&held.handle->lock);
         uintptr_t words[FIRST_STACK_WORD] = {0};
         memcpy(words, held.words, sizeof held.words);
-        if (!binding_is_unloaded(held.binding))
+        /* A driver that has been loaded again has other objects at these addresses. */
+        if (!binding_is_unloaded(held.binding) &&
+            LOAD(held.binding->provider->loads) == held.provider_loads)
             call_forward(held.binding, words);
     }
 }
@@ -75,7 +79,8 @@ SELDOM void quarantine_make_way(const struct call *call)
 {
     if (call->withheld)
         release_all_but(settings.quarantine);
-    else if (call->ends_handle && (call->function->deferrable || call->function->quirk))
+    else if (call->ends_others ||
+             (call->ends_handle && (call->function->deferrable || call->function->quirk)))
         release_all_but(0);
 }
 

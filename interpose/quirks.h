@@ -25,6 +25,7 @@ void cuda_release_primary(struct call *call);
 
 void unified_runtime_start(struct call *call);
 void unified_runtime_stop(struct call *call);
+void unified_runtime_release_adapter(struct call *call);
 
 void hsa_start(struct call *call);
 void hsa_stop(struct call *call);

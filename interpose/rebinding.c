@@ -1,6 +1,7 @@
 #include "rebinding.h"
 
 #include "binding.h"
+#include "link_map.h"
 #include "loader.h"
 #include "session.h"
 
@@ -13,7 +14,7 @@ static THREAD_LOCAL size_t images_before_deep_load;
 static void *own_linker_hook(const char *name)
 {
     struct elf_image own;
-    if (strncmp(name, "dl", 2) != 0 || !elf_find_containing((uintptr_t)own_linker_hook, &own))
+    if (strncmp(name, "dl", 2) != 0 || !loader_find_containing((uintptr_t)own_linker_hook, &own))
         return NULL;
     return elf_find_function(&own, name);
 }
@@ -59,7 +60,7 @@ void rebinding_catch_up(void)
     images_before_deep_load = 0;
     int saved_errno = errno;
     int cancel_state = slow_work_begin();
-    dl_iterate_phdr(rebind_deep_image, &to_skip);
+    link_map_visit(rebind_deep_image, &to_skip);
     slow_work_end(cancel_state);
     errno = saved_errno;
 }
@@ -93,7 +94,7 @@ static void release_captured_import(const struct elf_image *image, const struct 
         if (import->symbol->st_shndx != SHN_UNDEF)
             search.found = (void *)(image->bias + import->symbol->st_value);
         else
-            dl_iterate_phdr(find_variable, &search);
+            link_map_visit(find_variable, &search);
         elf_rebind(image, import->slot, search.found);
     } else if (ELF64_ST_BIND(import->symbol->st_info) == STB_WEAK &&
                !loader_find_function(import->name, image->start, SCOPE_ANYWHERE)) {
@@ -109,10 +110,11 @@ EXPORTED void __gmon_start__(void);
 void __gmon_start__(void)
 {
     struct elf_image image;
-    session_register_end();
+    session_prepare();
     rebinding_catch_up();
     int saved_errno = errno;
-    if (elf_find_containing((uintptr_t)__builtin_return_address(0), &image) && !elf_is_own(&image))
+    if (loader_find_containing((uintptr_t)__builtin_return_address(0), &image) &&
+        !elf_is_own(&image))
         elf_visit_imports(&image, false, release_captured_import);
     errno = saved_errno;
 }

@@ -3,10 +3,13 @@
 #include "call.h"
 #include "exit_report.h"
 #include "ledger.h"
+#include "link_map.h"
 #include "loader.h"
+#include "option_table.h"
 #include "settings.h"
-#include "unwinder.h"
+#include "streams.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -27,6 +30,7 @@ static PER_PROCESS struct {
     uint8_t lock;
     bool tried;
     bool has_ledger;
+    bool has_unknown_abi;
     struct ledger_distress distress;
     uint8_t notes_lock;
     uint32_t note_count;
@@ -71,6 +75,8 @@ static void forget_parent_session(void)
 {
     STORE(*session_number, 0);
     process_forget();
+    link_map_after_fork();
+    image_after_fork();
 }
 
 bool session_start(void)
@@ -81,9 +87,6 @@ bool session_start(void)
         process_forget();
     }
     settings_capture();
-    /* Opening libraries takes the dynamic linker's lock, so it must precede ours. */
-    bool can_unwind = unwinder_load();
-
     int cancel_state = slow_work_begin();
     lock_take(&session.lock);
     if (!session.tried)
@@ -91,9 +94,6 @@ bool session_start(void)
     STORE(session.tried, true);
     lock_drop(&session.lock);
     slow_work_end(cancel_state);
-
-    if (!can_unwind)
-        session_note(NOTE_NO_UNWINDER, "");
     return session_current();
 }
 
@@ -103,6 +103,17 @@ SELDOM void session_stop(enum ledger_trouble trouble, int error_number)
         return;
     ledger_header()->trouble_errno = error_number;
     STORE(ledger_header()->trouble, trouble);
+}
+
+bool session_has_failed(void)
+{
+    return LOAD(session.tried) && session_pid == getpid() &&
+           (!session_current() || LOAD(session.has_unknown_abi));
+}
+
+const struct ledger_distress *session_distress(void)
+{
+    return LOAD(session.has_ledger) ? NULL : &session.distress;
 }
 
 static bool is_noted(enum ledger_note_kind kind, const char *text)
@@ -120,8 +131,12 @@ SELDOM void session_note(enum ledger_note_kind kind, const char *text)
 {
     if (!session_current())
         return;
+    /* One of these decides the verdict, so there is always room for it. */
+    size_t room = MAX_NOTES - (kind != NOTE_UNKNOWN_ABI);
+    if (kind == NOTE_UNKNOWN_ABI)
+        STORE(session.has_unknown_abi, true);
     lock_take(&session.notes_lock);
-    if (session.note_count < MAX_NOTES && !is_noted(kind, text)) {
+    if (session.note_count < room && !is_noted(kind, text)) {
         ledger_ref text_ref = ledger_add_text(text);
         ledger_ref ref = text_ref ? ledger_allocate(NULL, sizeof(struct ledger_note)) : 0;
         if (ref) {
@@ -147,19 +162,25 @@ static void end_session(int status, void *unused)
         STORE(header->exited, 1);
     }
     if (!settings.run_id)
-        exit_report(status, session.has_ledger ? NULL : &session.distress);
+        exit_report(status, session_distress());
 }
 
 /*
  * A destructor of ours would run before those of the program's libraries, which may still release
  * handles. Exit handlers run in reverse, and the one that runs destructors is registered later.
  */
-void session_register_end(void)
+void session_prepare(void)
 {
     static bool is_registered;
-    if (!is_registered)
-        on_exit(end_session, NULL);
+    if (is_registered)
+        return;
     is_registered = true;
+    int saved_errno = errno;
+    if (!secure_getenv(RUN_VARIABLE))
+        streams_remember();
+    link_map_find_lock();
+    on_exit(end_session, NULL);
+    errno = saved_errno;
 }
 
 __attribute__((constructor)) static void on_load(void)
@@ -167,5 +188,5 @@ __attribute__((constructor)) static void on_load(void)
     loader_mark_startup();
     settings_capture();
     process_watch_forks(forget_parent_session);
-    session_register_end();
+    session_prepare();
 }

@@ -18,11 +18,17 @@ static inline uint32_t session_current(void)
 /* Starts the recording unless it has been tried. Returns whether it is running. */
 bool session_start(void);
 
-/* The earlier this is called, the fewer exit handlers can come after the report. */
-void session_register_end(void);
+/* Must precede the program's own code, which may register exit handlers, fork or close stderr. */
+void session_prepare(void);
 
 /* Gives up recording; the report will say that it is incomplete. */
 void session_stop(enum ledger_trouble trouble, int error_number);
+
+/* Whether calls have gone unrecorded in this process. */
+bool session_has_failed(void);
+
+/* Why there is no ledger, or NULL. */
+const struct ledger_distress *session_distress(void);
 
 /* Records a fact that limits what the report can claim, once. */
 void session_note(enum ledger_note_kind kind, const char *text);

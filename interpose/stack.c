@@ -5,7 +5,6 @@
 #include "script_stack.h"
 #include "session.h"
 #include "settings.h"
-#include "unwinder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -60,7 +59,7 @@ static struct ledger_stack *add(const struct ledger_stack *wanted, const uint64_
     return stack;
 }
 
-struct ledger_stack *stack_intern(struct ledger_stack *wanted, const uint64_t *frames)
+SELDOM struct ledger_stack *stack_intern(struct ledger_stack *wanted, const uint64_t *frames)
 {
     uint64_t hash = wanted->function;
     for (size_t i = 0; i < wanted->depth; i++)
@@ -78,25 +77,6 @@ struct ledger_stack *stack_intern(struct ledger_stack *wanted, const uint64_t *f
     return stack;
 }
 
-/* Leaves the program's return addresses at the start of the thread's buffer. */
-static size_t unwind(const struct call *call)
-{
-    uintptr_t *addresses = call->thread->addresses;
-    uintptr_t return_address = call->words[RETURN_ADDRESS_WORD];
-    size_t count =
-        unwinder_backtrace(addresses, settings.depth + UNWIND_CAPACITY - MAX_STACK_DEPTH);
-    size_t first = 0;
-    while (first < count && addresses[first] != return_address)
-        first++;
-    if (first == count) {
-        addresses[0] = return_address;
-        return 1;
-    }
-    count = count - first > settings.depth ? settings.depth + 1 : count - first;
-    memmove(addresses, addresses + first, count * sizeof *addresses);
-    return count;
-}
-
 /* The interpreter takes other paths as it specialises a line, which must not split that line's
  * site. */
 static void add_interpreter_frame(struct ledger_stack *stack, uint64_t *frames, bool is_evaluator)
@@ -106,8 +86,10 @@ static void add_interpreter_frame(struct ledger_stack *stack, uint64_t *frames, 
     frames[stack->depth - 1] += is_evaluator;
 }
 
-static void describe(const struct call *call, size_t count, struct ledger_stack *stack)
+static SELDOM void describe(const struct call *call, struct ledger_stack *stack)
 {
+    const struct unwound_stack *unwound = &call->thread->unwinder.stack;
+    size_t count = unwound->depth;
     const uint64_t boundary = (uint64_t)FRAME_BOUNDARY << FRAME_SHIFT;
     uint64_t *frames = call->thread->frames;
     struct image *image = NULL;
@@ -117,8 +99,7 @@ static void describe(const struct call *call, size_t count, struct ledger_stack 
         count = settings.depth;
     }
     for (size_t i = 0; i < count; i++) {
-        /* A call that never returns can be the last instruction of its function. */
-        uintptr_t inside = call->thread->addresses[i] - 1;
+        uintptr_t inside = unwound->frames[i].address - 1;
         if (elf_is_own_code(inside)) {
             if (call->outer && (!stack->depth || frames[stack->depth - 1] != boundary)) {
                 frames[stack->depth++] = boundary;
@@ -126,8 +107,8 @@ static void describe(const struct call *call, size_t count, struct ledger_stack 
             }
             continue;
         }
-        if (!image || !elf_contains(&image->elf, inside)) {
-            image = image_at(inside);
+        if (image != unwound->frames[i].image) {
+            image = unwound->frames[i].image;
             module = image->elf.end ? catalog_module(image) : FRAME_NO_MODULE;
         }
         if (code_range_holds(image->exit_function, inside))
@@ -151,15 +132,13 @@ static SELDOM struct ledger_stack *capture_afresh(const struct call *call, uint3
     struct thread *thread = call->thread;
     call_mark_slow();
     struct ledger_stack wanted = {.function = catalog_function(call->function)};
-    int cancel_state = slow_work_begin();
-    size_t count = unwind(call);
-    describe(call, count, &wanted);
+    unwinder_run(&thread->unwinder, call->words, settings.depth + 1);
+    describe(call, &wanted);
     struct ledger_stack *stack = wanted.function ? stack_intern(&wanted, thread->frames) : NULL;
     if (stack && !recalled)
-        memo_consider(&thread->memos, call->words, context, stack, thread->addresses, count);
+        memo_consider(&thread->memos, call->words, context, stack, &thread->unwinder.stack);
     else if (stack && stack != recalled)
         session_stop(TROUBLE_STACK_MISMATCH, 0);
-    slow_work_end(cancel_state);
     return stack;
 }
 

@@ -11,8 +11,8 @@
  */
 #pragma once
 
-#include "base.h"
 #include "ledger_format.h"
+#include "unwinder.h"
 
 struct __attribute__((packed, aligned(4))) memo_check {
     uintptr_t value;
@@ -50,4 +50,4 @@ struct ledger_stack *memo_recall(const struct memo_store *store, const uintptr_t
 
 /* Called with each freshly unwound stack. Memorises those that keep coming back. */
 void memo_consider(struct memo_store *store, const uintptr_t *words, uint32_t context,
-                   struct ledger_stack *stack, const uintptr_t *addresses, size_t count);
+                   struct ledger_stack *stack, const struct unwound_stack *unwound);

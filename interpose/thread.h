@@ -9,8 +9,6 @@
 enum {
     CELL_CACHE_SIZE = 4096,
     RECENT_HANDLES = 256,
-    /* Room for the recorder's own frames, and one more to tell whether a stack was cut short. */
-    UNWIND_CAPACITY = MAX_STACK_DEPTH + 32,
 };
 
 struct found_handle {
@@ -34,7 +32,7 @@ struct thread {
         ledger_ref gauge;
         struct ledger_cell *cell;
     } cells[CELL_CACHE_SIZE];
-    uintptr_t addresses[UNWIND_CAPACITY];
+    struct unwinder unwinder;
     uint64_t frames[2 * MAX_STACK_DEPTH];
 };
 

@@ -1,162 +1,164 @@
 #include "unwinder.h"
 
-#include "image.h"
 #include "loader.h"
 
-#include <errno.h>
-#include <linux/futex.h>
 #include <pthread.h>
-#include <string.h>
-#include <sys/syscall.h>
+#include <sys/auxv.h>
 #include <unistd.h>
-#include <unwind.h>
 
 enum {
-    FRAME_POINTER_COLUMN = BY_MACHINE(6, 29)
+    SMALLEST_PAGE = 4096,
+    /* Less than the gap that the kernel leaves below the first thread's stack. */
+    LARGEST_STACK = 64 << 20,
+    LARGEST_GUESSED_FRAME = 1 << 20,
 };
 
-/*
- * Linked in, libunwind would export _Unwind_* to the whole process and take over its C++
- * exceptions, and libgcc would be loaded into programs that never make a call.
- */
-static int (*libunwind_backtrace)(void **addresses, int capacity);
-static __typeof__(_Unwind_Backtrace) *libgcc_backtrace;
-static __typeof__(_Unwind_GetIPInfo) *libgcc_address;
-static __typeof__(_Unwind_GetCFA) *libgcc_stack_pointer;
-static __typeof__(_Unwind_GetGR) *libgcc_register;
+/* The part of this thread's own stack that is known to be there. Fibers run elsewhere. */
+static THREAD_LOCAL struct {
+    uintptr_t low;
+    uintptr_t high;
+    bool is_whole;
+    bool is_under_valgrind; /* which would report each probe as the program's mistake */
+} own;
 
-static int open_no_pipe(int descriptors[2], int flags)
+static void explore_own_stack(uintptr_t stack_pointer)
 {
-    (void)flags;
-    descriptors[0] = descriptors[1] = -1;
-    return 0;
-}
-
-static long probe_in_place_of_write(long number, long first, long second, long third, long fourth,
-                                    long fifth, long sixth)
-{
-    if (number != SYS_write || (int)first != -1)
-        return syscall(number, first, second, third, fourth, fifth, sixth);
-    /* Wakes and moves no waiter, but has the kernel read the word. */
-    uint32_t unused;
-    bool unreadable =
-        syscall(SYS_futex, second & ~3L, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &unused, 0) < 0 &&
-        errno == EFAULT;
-    errno = unreadable ? EFAULT : 0;
-    return unreadable ? -1 : 1;
-}
-
-/*
- * libunwind tests doubtful addresses by writing them to a pipe that it keeps open. That would shift
- * the program's descriptor numbers, and once the program had closed and reused them, libunwind
- * would read and write its files.
- */
-static void take_pipe_away(const struct elf_image *image, const struct elf_import *import)
-{
-    if (strcmp(import->name, "pipe2") == 0 || strcmp(import->name, "pipe") == 0)
-        elf_rebind(image, import->slot, (void *)open_no_pipe);
-    else if (strcmp(import->name, "syscall") == 0)
-        elf_rebind(image, import->slot, (void *)probe_in_place_of_write);
-}
-
-/* valgrind would report our probing of addresses, and our searching of frames, as the program's. */
-static bool is_under_valgrind(void)
-{
-    return loader_has_image("vgpreload_core");
-}
-
-/* libunwind cleans up after a thread later than ThreadSanitizer does, which then crashes. */
-extern void __tsan_init(void) __attribute__((weak));
-
-static void load_libunwind(void)
-{
-    static const char name[] = "libunwind.so.8";
-    static uint8_t claimed;
-    struct elf_image image;
-    /* A copy that the program uses is not ours to change. */
-    if (__atomic_exchange_n(&claimed, 1, __ATOMIC_SEQ_CST) || is_under_valgrind() || __tsan_init ||
-        loader_has_image(name) || !loader_open_private(name, &image))
-        return;
-    elf_visit_imports(&image, true, take_pipe_away);
-    STORE(libunwind_backtrace, elf_find_function(&image, "unw_backtrace"));
-}
-
-static void load_libgcc(void)
-{
-    struct elf_image image;
-    if (LOAD(libgcc_backtrace) || !loader_open_private("libgcc_s.so.1", &image))
-        return;
-    STORE(libgcc_address, elf_find_function(&image, "_Unwind_GetIPInfo"));
-    STORE(libgcc_stack_pointer, elf_find_function(&image, "_Unwind_GetCFA"));
-    STORE(libgcc_register, elf_find_function(&image, "_Unwind_GetGR"));
-    STORE(libgcc_backtrace, elf_find_function(&image, "_Unwind_Backtrace"));
-}
-
-bool unwinder_load(void)
-{
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    load_libgcc();
-    load_libunwind();
-    pthread_setcancelstate(cancel_state, NULL);
-    return LOAD(libgcc_backtrace) || LOAD(libunwind_backtrace);
+    if (!own.high) {
+        /* The C library keeps a thread's descriptor above its stack. */
+        own.low = own.high = gettid() == getpid() ? getauxval(AT_RANDOM) : pthread_self();
+        own.is_whole = own.is_under_valgrind = loader_has_image("vgpreload_core");
+    }
+    while (!own.is_whole && stack_pointer < own.low && own.high - stack_pointer < LARGEST_STACK) {
+        uintptr_t page = (own.low - 1) & ~(uintptr_t)(SMALLEST_PAGE - 1);
+        own.is_whole = !memory_is_readable(page);
+        own.low = own.is_whole ? own.low : page;
+    }
 }
 
 struct walk {
-    unwinder_visitor *visit;
-    void *data;
-    bool with_registers;
+    const uintptr_t *words;
+    struct unwound_stack *stack;
+    uintptr_t readable_page;
+    uintptr_t stack_pointer;
+    uintptr_t top;
+    /* Most saved registers decide nothing, so each is read only when a frame is counted from it. */
+    uintptr_t saved_at[SAVED_ANCHORS];
 };
 
-static _Unwind_Reason_Code visit_context(struct _Unwind_Context *context, void *data)
+static bool is_on_own_stack(uintptr_t slot)
 {
-    const struct walk *walk = data;
-    int interrupted = 0;
-    struct unwound_frame frame = {.address = LOAD(libgcc_address)(context, &interrupted)};
-    frame.interrupted = interrupted;
-    if (walk->with_registers) {
-        frame.stack_pointer = LOAD(libgcc_stack_pointer)(context);
-        if (frame.address)
-            frame.frame_pointer = LOAD(libgcc_register)(context, FRAME_POINTER_COLUMN);
+    return slot - own.low < own.high - own.low;
+}
+
+/* Unwind tables can be wrong, and a fiber's first frame has no caller, so nothing is trusted. */
+static inline bool read_slot(struct walk *walk, uintptr_t slot, uintptr_t *value)
+{
+    struct unwound_stack *stack = walk->stack;
+    if (slot % sizeof *value || !slot)
+        return false;
+    if (UNLIKELY(!is_on_own_stack(slot)) && slot / SMALLEST_PAGE != walk->readable_page) {
+        if (!own.is_under_valgrind && !memory_is_readable(slot))
+            return stack->slots_are_lasting = false;
+        walk->readable_page = slot / SMALLEST_PAGE;
     }
-    return walk->visit(&frame, walk->data) ? _URC_NO_REASON : _URC_END_OF_STACK;
+    uintptr_t offset = (slot - (uintptr_t)walk->words) / sizeof *value;
+    if (offset > UINT32_MAX || offset == RETURN_ADDRESS_WORD || stack->slot_count == MAX_SLOTS_READ)
+        stack->slots_are_lasting = false;
+    else
+        stack->slots[stack->slot_count++] = (uint32_t)offset;
+    *value = *(const uintptr_t *)slot;
+    return true;
 }
 
-static void walk_with_libgcc(struct walk walk)
+/* 0 where the place is not in memory, or cannot be found. */
+static inline uintptr_t locate(struct walk *walk, struct cfi_place place)
 {
-    if (LOAD(libgcc_backtrace))
-        LOAD(libgcc_backtrace)(visit_context, &walk);
+    uintptr_t anchor = place.anchor == ANCHOR_FRAME_TOP ? walk->top : walk->stack_pointer;
+    if (place.anchor > ANCHOR_FRAME_TOP ||
+        (place.anchor < SAVED_ANCHORS && !read_slot(walk, walk->saved_at[place.anchor], &anchor)))
+        return 0;
+    return anchor + (uintptr_t)(intptr_t)place.offset;
 }
 
-void unwinder_walk(unwinder_visitor *visit, void *data)
+static uintptr_t without_signature(uintptr_t return_address)
 {
-    if (!is_under_valgrind())
-        walk_with_libgcc((struct walk){visit, data, true});
+#ifdef __aarch64__
+    register uintptr_t link __asm__("x30") = return_address;
+    __asm__("hint 7" : "+r"(link)); /* xpaclri */
+    return link;
+#else
+    return return_address;
+#endif
 }
 
-struct collection {
-    uintptr_t *addresses;
-    size_t count;
-    size_t capacity;
-};
-
-static bool collect_address(const struct unwound_frame *frame, void *data)
+/* Returns the caller's address, or 0. */
+static inline uintptr_t step(struct walk *walk, const struct known_rule *known)
 {
-    struct collection *collection = data;
-    if (frame->address)
-        collection->addresses[collection->count++] = frame->address;
-    return frame->address && collection->count < collection->capacity;
-}
-
-size_t unwinder_backtrace(uintptr_t *addresses, size_t capacity)
-{
-    /* libunwind's cache of frame shapes cannot be flushed, so an unload ends its use. */
-    int (*backtrace)(void **, int) = LOAD(libunwind_backtrace);
-    if (backtrace && !LOAD(image_unloads)) {
-        int count = backtrace((void **)addresses, (int)capacity);
-        return count > 0 ? (size_t)count : 0;
+    const struct cfi_rule *rule = &known->rule;
+    if (rule->return_address.anchor > ANCHOR_FRAME_TOP)
+        return 0;
+    walk->top = locate(walk, rule->top);
+    if (UNLIKELY(rule->top_is_stored) && !read_slot(walk, walk->top, &walk->top))
+        return 0;
+    /* A signal handler may run on a stack of its own. */
+    if (walk->top <= walk->stack_pointer && !rule->is_signal_frame)
+        return 0;
+    if (UNLIKELY(known->is_guess)) {
+        if (walk->top - walk->stack_pointer > LARGEST_GUESSED_FRAME || own.is_under_valgrind)
+            return 0;
+        walk->stack->slots_are_lasting &= is_on_own_stack(walk->top);
     }
-    struct collection collection = {addresses, 0, capacity};
-    walk_with_libgcc((struct walk){collect_address, &collection, false});
-    return collection.count;
+    uintptr_t address, saved_at[SAVED_ANCHORS];
+    if (!read_slot(walk, locate(walk, rule->return_address), &address))
+        return 0;
+    for (size_t i = 0; i < SAVED_ANCHORS; i++)
+        saved_at[i] = rule->saved[i].anchor == ANCHOR_UNCHANGED ? walk->saved_at[i]
+                                                                : locate(walk, rule->saved[i]);
+    for (size_t i = 0; i < SAVED_ANCHORS; i++)
+        walk->saved_at[i] = saved_at[i];
+    walk->stack_pointer = walk->top;
+    return without_signature(address);
+}
+
+static SELDOM void learn_rule(struct known_rule *known, uintptr_t address, uint32_t unloads)
+{
+    /* Generated code has no tables that we can find, but mostly keeps a frame pointer. */
+    static const struct cfi_rule by_frame_pointer = {
+        .top = {16, ANCHOR_FRAME_POINTER},
+        .return_address = {-8, ANCHOR_FRAME_TOP},
+        .saved = {{-16, ANCHOR_FRAME_TOP}, {0, ANCHOR_LOST}}};
+    known->image = image_at(address);
+    known->is_guess = !cfi_find_rule(&known->image->elf, address, &known->rule);
+    if (known->is_guess)
+        known->rule = by_frame_pointer;
+    /* An object may be loaded where there is none now. */
+    known->address = known->image->elf.end ? address : 0;
+    known->unloads = unloads;
+}
+
+SELDOM void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size_t most_frames)
+{
+    struct unwound_stack *stack = &unwinder->stack;
+    struct walk walk = {
+        words, stack, (uintptr_t)&words[RETURN_ADDRESS_WORD] / SMALLEST_PAGE,
+        (uintptr_t)&words[FIRST_STACK_WORD],
+        .saved_at = {(uintptr_t)&words[FRAME_POINTER_WORD], (uintptr_t)&words[BASE_POINTER_WORD]}};
+    explore_own_stack((uintptr_t)words);
+    stack->depth = stack->slot_count = 0;
+    stack->slots_are_lasting = true;
+    uint32_t unloads = LOAD(image_unloads);
+    bool was_interrupted = false;
+    for (uintptr_t address = words[RETURN_ADDRESS_WORD]; address >= SMALLEST_PAGE;) {
+        /* A call that never returns can be the last instruction of its function. */
+        uintptr_t inside = address - !was_interrupted;
+        struct known_rule *known = &unwinder->rules[mix(inside) % KNOWN_RULES];
+        if (UNLIKELY(known->address != inside || known->unloads != unloads)) {
+            learn_rule(known, inside, unloads);
+            /* What is no address of code may have been read from beyond the end of a fiber. */
+            stack->slots_are_lasting &= known->address || is_on_own_stack(walk.stack_pointer);
+        }
+        stack->frames[stack->depth++] = (struct unwound_frame){address, known->image};
+        was_interrupted = known->rule.is_signal_frame;
+        address = stack->depth < most_frames ? step(&walk, known) : 0;
+    }
 }

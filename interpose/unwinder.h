@@ -1,24 +1,43 @@
-/* The seam to libunwind and to libgcc's unwinder, both opened privately. */
+/*
+ * Walks the calling thread's stack. libunwind and libgcc cannot serve here: they wait for the
+ * dynamic linker's lock, which a forked child may never get, and need kilobytes of stack.
+ */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "cfi.h"
+#include "image.h"
+#include "option_table.h"
 
-struct unwound_frame {
-    uintptr_t address;       /* where the frame resumes */
-    uintptr_t stack_pointer; /* as it will be then */
-    uintptr_t frame_pointer;
-    bool interrupted; /* by a signal, rather than by a call of its own */
+enum {
+    /* One more than is kept, to tell whether a stack was cut short. */
+    MAX_UNWOUND = MAX_STACK_DEPTH + 1,
+    /* A frame's return address, stored top and two anchors */
+    MAX_SLOTS_READ = 4 * MAX_UNWOUND,
+    KNOWN_RULES = 1024,
 };
 
-typedef bool unwinder_visitor(const struct unwound_frame *frame, void *data);
+struct unwound_stack {
+    size_t depth;
+    struct unwound_frame {
+        uintptr_t address;
+        struct image *image;
+    } frames[MAX_UNWOUND];
+    /* The words that decided it, in the order read, as offsets from the call's words. */
+    uint32_t slot_count;
+    uint32_t slots[MAX_SLOTS_READ];
+    bool slots_are_lasting; /* each can be read whenever those before it have the same values */
+};
 
-/* Returns whether there is an unwinder at all. */
-bool unwinder_load(void);
+struct unwinder {
+    struct unwound_stack stack;
+    struct known_rule {
+        uintptr_t address;
+        struct image *image;
+        uint32_t unloads;
+        struct cfi_rule rule;
+        bool is_guess;
+    } rules[KNOWN_RULES];
+};
 
-/* The calling thread's return addresses, innermost first, the recorder's own included. */
-size_t unwinder_backtrace(uintptr_t *addresses, size_t capacity);
-
-/* Slower, but shows where each frame lies. Stops when visit returns false. */
-void unwinder_walk(unwinder_visitor *visit, void *data);
+/* Fills unwinder->stack, from the caller of the call that has these words. */
+void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size_t most_frames);

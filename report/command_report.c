@@ -1,10 +1,13 @@
 #include "commands.h"
 #include "inputs.h"
+#include "launch.h"
 #include "outputs.h"
 #include "pipeline.h"
 #include "render/formats.h"
 #include "unchecked.h"
 
+#include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 int command_report(struct options *options)
@@ -61,6 +64,9 @@ int command_exit_report(char **arguments)
     const char *ledger = arguments[0], *checkpoint = arguments[3];
     ledger_to_mention = *checkpoint ? NULL : ledger;
     atexit(mention_kept_ledger);
+    launch_allow_interruption(
+        *checkpoint ? "" : pool_format("; the ledger is kept: refaudit report %s", ledger));
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (chdir(arguments[2]) != 0)
         fail("%s, where the program started, is gone", arguments[2]);
     options = options_defaults(FOR_RUN);
@@ -72,7 +78,7 @@ int command_exit_report(char **arguments)
     struct report report = {0};
     pipeline_read(&report, &options, (text_list){&ledger, 1});
     int status = pipeline_finish(&report, &options, stderr);
-    if (outputs_all_written()) {
+    if (!outputs_lost(&report) && !report.has_unreadable_ledger) {
         ledger_to_mention = NULL;
         if (!options.given[OPTION_LEDGER_DIR])
             unlink(ledger);

@@ -4,6 +4,7 @@
 #include "launch.h"
 #include "outputs.h"
 #include "pipeline.h"
+#include "text.h"
 #include "unchecked.h"
 
 #include <errno.h>
@@ -142,6 +143,21 @@ static void remove_folders(const struct run *run, bool keeps_ledgers)
         nftw(run->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+static text_list output_paths(const struct options *options)
+{
+    text_list paths = {0};
+    for (size_t i = 0; i < options->output_count; i++)
+        if (options->outputs[i].path)
+            APPEND(paths, options->outputs[i].path);
+    if (options->given[OPTION_TRACE])
+        APPEND(paths, options->given[OPTION_TRACE]);
+    if (options->given[OPTION_GEN_SUPPRESSIONS])
+        APPEND(paths, "-");
+    FOR_EACH(path, paths)
+        *path = text_equal(*path, "-") ? "/proc/self/fd/1" : *path;
+    return paths;
+}
+
 int command_run(struct options *options)
 {
     if (!*options->operands)
@@ -157,7 +173,7 @@ int command_run(struct options *options)
     set_environment(&run, *options, preloadable_recorder(&run, recorder));
 
     bool started;
-    int status = launch_command(options->operands, &started);
+    int status = launch_command(options->operands, output_paths(options), &started);
     text_list ledgers = {0};
     if (!started) {
         remove_folders(&run, false);
@@ -169,6 +185,10 @@ int command_run(struct options *options)
     struct report report = {0};
     const char *prefix = pool_format("refaudit-%s-", run.id);
     inputs_add_files(&ledgers, run.folder, prefix, LEDGER_SUFFIX);
+    remove_folders(&run, true);
+    if (ledgers.count)
+        launch_allow_interruption(
+            pool_format("; the ledgers are kept: refaudit report %s", run.folder));
     pipeline_read(&report, options, ledgers);
     unchecked_note_commands(&report, run.folder, prefix);
     unchecked_note_survivors(&report, run.id);
@@ -176,13 +196,13 @@ int command_run(struct options *options)
     if (run.is_temporary && access(run.folder, F_OK) != 0)
         APPEND(report.problems, pool_format("%s was removed during the run", run.folder));
     explain_silence(&report, *options->operands);
-    bool keeps_ledgers =
-        run.is_temporary && report_count_ends(&report, END_EXIT) < report.processes.count;
+    bool keeps_ledgers = run.is_temporary && (report.has_unreadable_ledger ||
+                                              report_count_ends(&report, END_EXIT) < ledgers.count);
     if (keeps_ledgers)
         report_note(&report, pool_format("the ledgers are kept: refaudit report %s", run.folder));
 
     int verdict_status = pipeline_finish(&report, options, stderr);
-    if (!outputs_all_written() && ledgers.count) {
+    if (outputs_lost(&report) && ledgers.count) {
         complain("the ledgers are kept in %s", run.folder);
         keeps_ledgers = true;
     }

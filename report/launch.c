@@ -1,10 +1,12 @@
 #include "launch.h"
 
-#include "memory.h"
+#include "descriptors.h"
+#include "text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -76,7 +78,7 @@ static bool reached_whole_group(int witness_line, int number)
 static int wait_passing_signals_on(pid_t child)
 {
     int line[2] = {-1, -1}, status = 0;
-    pid_t witness = socketpair(AF_UNIX, SOCK_STREAM, 0, line) == 0 ? fork() : -1;
+    pid_t witness = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) == 0 ? fork() : -1;
     if (witness == 0)
         be_witness(line[1]);
     close(line[1]);
@@ -94,7 +96,7 @@ static int wait_passing_signals_on(pid_t child)
     return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-int launch_command(char **command, bool *started)
+int launch_command(char **command, text_list outputs, bool *started)
 {
     int error_pipe[2], error = 0;
     pid_t child = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
@@ -103,6 +105,7 @@ int launch_command(char **command, bool *started)
     if (child == 0)
         become_command(command, error_pipe[1]);
     close(error_pipe[1]);
+    descriptors_let_go(outputs.items, outputs.count);
     *started = read(error_pipe[0], &error, sizeof error) <= 0;
     close(error_pipe[0]);
 
@@ -111,6 +114,44 @@ int launch_command(char **command, bool *started)
         return status;
     complain("cannot run %s: %s", *command, strerror(error));
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+static char *farewell;
+static size_t farewell_size;
+
+static void stop_reporting(int number)
+{
+    struct pollfd room = {STDERR_FILENO, POLLOUT, 0};
+    /* A full pipe may be the very reason why the report is slow. */
+    if (poll(&room, 1, 0) > 0 && write(STDERR_FILENO, farewell, farewell_size) < 0)
+        farewell_size = 0;
+    raise(number);
+}
+
+void launch_allow_interruption(const char *last_words)
+{
+    static const int requests[] = {SIGINT, SIGTERM, SIGQUIT};
+    FILE *out = open_memstream(&farewell, &farewell_size);
+    if (!out)
+        fail("out of memory");
+    fputs("\nrefaudit: interrupted", out);
+    text_print(out, last_words);
+    fputc('\n', out);
+    fclose(out);
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        struct sigaction before;
+        sigset_t request;
+        sigemptyset(&request);
+        sigaddset(&request, requests[i]);
+        sigaction(requests[i], &(struct sigaction){.sa_handler = SIG_IGN}, &before);
+        /* The recorder stops its reporter with SIGTERM, whatever the program ignores. */
+        if (before.sa_handler != SIG_IGN || requests[i] == SIGTERM)
+            sigaction(
+                requests[i],
+                &(struct sigaction){.sa_handler = stop_reporting, .sa_flags = (int)SA_RESETHAND},
+                NULL);
+        sigprocmask(SIG_UNBLOCK, &request, NULL);
+    }
 }
 
 static const char *find_in_path(const char *command)

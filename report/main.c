@@ -1,4 +1,5 @@
 #include "commands.h"
+#include "descriptors.h"
 #include "render/formats.h"
 #include "text.h"
 
@@ -71,6 +72,7 @@ static int run_for_ctest(char **arguments, size_t count)
 
 int main(int count, char **arguments)
 {
+    descriptors_reserve();
     if (count < 2)
         fail("missing command; see refaudit --help");
     const char *name = arguments[1];

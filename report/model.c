@@ -116,6 +116,12 @@ void report_note(struct report *report, const char *note)
         APPEND(report->notes, pool_text(note));
 }
 
+void report_problem(struct report *report, const char *problem)
+{
+    if (map_add(&report->known_texts, hash_text(0, problem), 1))
+        APPEND(report->problems, problem);
+}
+
 size_t report_count_ends(const struct report *report, enum process_end end)
 {
     size_t count = 0;

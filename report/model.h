@@ -228,6 +228,7 @@ struct report {
     enum verdict verdict;
     bool is_watched; /* read again and again by `top`, which has the screen */
     bool gate_failed;
+    bool has_unreadable_ledger;
     uint64_t calls;
     uint64_t hidden; /* findings below --min-count */
     LIST(struct process *) processes;
@@ -288,6 +289,7 @@ struct finding *report_add(struct report *report, const struct process *process,
                            const struct stack *stack, uint64_t count);
 struct total *report_total(struct report *report, const char *type);
 void report_note(struct report *report, const char *note);
+void report_problem(struct report *report, const char *problem);
 void report_sort(struct report *report);
 size_t report_count_ends(const struct report *report, enum process_end end);
 

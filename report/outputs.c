@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool any_lost;
+static bool any_lost, went_unheard;
 
 void output_check(const char *path)
 {
@@ -53,12 +53,15 @@ bool output_close(FILE *out, const char *path)
     bool written = fflush(out) == 0 && !ferror(out);
     if (out != stdout && out != stderr)
         written &= fclose(out) == 0;
+    /* Whoever closes stderr wants no messages, and still has the status to go by. */
+    if (!written && out == stderr && (errno == EBADF || errno == EPIPE))
+        return went_unheard = true;
     if (!written)
         note_lost(path);
     return written;
 }
 
-bool outputs_all_written(void)
+bool outputs_lost(const struct report *report)
 {
-    return !any_lost;
+    return any_lost || (went_unheard && report->verdict != VERDICT_CLEAN);
 }

@@ -12,5 +12,5 @@ void output_check(const char *path);
 FILE *output_open(const char *path, FILE *standard, const struct report *report);
 bool output_close(FILE *out, const char *path);
 
-/* Whether every output so far reached its file. */
-bool outputs_all_written(void);
+/* Whether anything of worth has failed to reach its file. */
+bool outputs_lost(const struct report *report);

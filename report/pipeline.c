@@ -48,6 +48,7 @@ void pipeline_read(struct report *report, const struct options *options, text_li
             continue;
         struct ledger_file file;
         const char *mistake = ledger_file_read(&file, *path);
+        report->has_unreadable_ledger |= mistake != NULL;
         if (mistake)
             APPEND(report->problems, pool_format("%s: %s", *path, mistake));
         else

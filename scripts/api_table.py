@@ -35,6 +35,8 @@ class Function:
     result: Argument
     quirk: str = ""
     undone_by: str = ""
+    since: int = 0
+    abis: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -42,20 +44,34 @@ class HandleType:
     name: str
     released_by: str
     flags: list[str]
+    wraps: str
+
+
+@dataclass
+class Abi:
+    symbol_version: str
+    prefix: str
+    fingerprint: int
 
 
 @dataclass
 class Api:
     name: str = ""
     marker: str = ""
-    requires: str = ""
+    abis: dict[str, Abi] = field(default_factory=dict)
+    newest: int = 0
     doubts_misuse: bool = False
     bad_handle: list[int] = field(default_factory=list)
     shut_down: list[int] = field(default_factory=list)
     types: dict[str, HandleType] = field(default_factory=dict)
     functions: dict[str, Function] = field(default_factory=dict)
+    variants: list[Function] = field(default_factory=list)
     plain: list[str] = field(default_factory=list)
     tables: dict[str, list[str]] = field(default_factory=dict)
+
+    def functions_in(self, abi: str) -> dict[str, Function]:
+        general = {name: f for name, f in self.functions.items() if not f.abis or abi in f.abis}
+        return general | {f.name: f for f in self.variants if abi in f.abis}
 
 
 def known_type(api: Api, name: str) -> str:
@@ -78,22 +94,29 @@ def parse_argument(api: Api, text: str) -> Argument:
 
 
 def parse_function(api: Api, line: str) -> Function:
-    match = re.fullmatch(r"(\w+)\((.*)\)(?: -> (.+?))?(?: with (\w+))?(?: undone-by (\w+))?", line)
+    match = re.fullmatch(r"(\w+)\((.*)\)(?: -> (.+?))?(?: with (\w+))?(?: undone-by (\w+))?"
+                         r"(?: since (\d+))?(?: in (.+))?", line)
     if not match:
-        raise TableError("expected name(arguments) [-> result] [with quirk] [undone-by function]")
-    name, arguments, result, quirk, undone_by = match.groups("")
+        raise TableError("expected name(arguments) [-> result] [with quirk] [undone-by function] "
+                         "[since version] [in abi...]")
+    name, arguments, result, quirk, undone_by, since, abis = match.groups("")
+    for abi in set(abis.split()) - set(api.abis):
+        raise TableError(f"unknown abi '{abi}'")
     if result in PLAIN_RESULTS or not result:
         parsed_result = Argument(result or "status")
     else:
         parsed_result = parse_argument(api, result)
     return Function(name, [parse_argument(api, a) for a in arguments.split(", ") if a],
-                    parsed_result, quirk, undone_by)
+                    parsed_result, quirk, undone_by, int(since or 0), abis.split())
 
 
 def add_function(api: Api, function: Function) -> None:
-    if function.name in api.functions:
+    if function.name not in api.functions:
+        api.functions[function.name] = function
+    elif function.abis:
+        api.variants.append(function)
+    else:
         raise TableError(f"{function.name} is listed twice")
-    api.functions[function.name] = function
 
 
 def parse_line(api: Api, line: str) -> None:
@@ -102,8 +125,10 @@ def parse_line(api: Api, line: str) -> None:
         api.name = words[0]
     elif keyword == "marker":
         api.marker = words[0]
-    elif keyword == "requires":
-        api.requires = words[0]
+    elif keyword == "abi":
+        api.abis[words[0]] = Abi(words[1], words[2], int(words[3], 0))
+    elif keyword == "newest":
+        api.newest = int(words[0])
     elif keyword == "doubts-misuse":
         api.doubts_misuse = True
     elif keyword == "bad-handle":
@@ -111,9 +136,10 @@ def parse_line(api: Api, line: str) -> None:
     elif keyword == "shut-down":
         api.shut_down += [int(word, 0) for word in words]
     elif keyword == "type":
+        wraps = words.pop().removeprefix("wraps=") if words[-1].startswith("wraps=") else ""
         for word in set(words[2:]) - TYPE_FLAGS:
             raise TableError(f"unknown type flag '{word}'")
-        api.types[words[0]] = HandleType(words[0], words[1], words[2:])
+        api.types[words[0]] = HandleType(words[0], words[1], words[2:], wraps)
     elif keyword == "plain":
         api.plain += words
     elif keyword == "table":

@@ -9,8 +9,8 @@ from pathlib import Path
 from api_table import POSITION_ROLES, Api, Argument, Function, TableError, read_table
 
 BANNER = "/* Generated from the API tables by scripts/generate_api.py. */\n"
-# The entry code lays out the argument registers, then the frame record, then the stack arguments.
-FRAME_RECORD_WORDS = 2
+# The entry code lays out the argument registers, then four words of its own, then the stack arguments.
+FRAME_RECORD_WORDS = 4
 MAX_STACK_WORDS = 26
 
 
@@ -78,13 +78,21 @@ def is_simple(api: Api, function: Function) -> bool:
                         for a in arguments))
 
 
-def function_entry(api: Api, function: Function) -> str:
+def abi_fields(api: Api, function: Function, entries: list[Function]) -> list[str]:
+    described = [api.functions_in(abi).get(function.name) is function for abi in api.abis]
+    same_name = [i for i, entry in enumerate(entries) if entry.name == function.name]
+    later = same_name[[entries[i] is function for i in same_name].index(True) + 1:]
+    return [f".abis = {sum(bit << i for i, bit in enumerate(described))}", f".since = {function.since}",
+            f".variant = {f'&api_functions[{later[0]}]' if later else 'NULL'}"]
+
+
+def function_entry(api: Api, function: Function, entries: list[Function]) -> str:
     x86_words, x86_stack = lay_out(function.arguments, "x86_64")
     arm_words, arm_stack = lay_out(function.arguments, "aarch64")
     if x86_stack > MAX_STACK_WORDS:
         raise TableError(f"{function.name}: more stack arguments than forward.c passes on")
     fields = [f'.name = "{function.name}"', f".api = API_{api.name}",
-              f".stack_words = BY_MACHINE({x86_stack}, {arm_stack})"]
+              f".stack_words = BY_MACHINE({x86_stack}, {arm_stack})", *abi_fields(api, function, entries)]
     positions = dict.fromkeys(sorted(POSITION_ROLES), "NO_WORD")
     effects: list[tuple[bool, str]] = []
     placed = [(argument, f"BY_MACHINE({x86}, {arm})")
@@ -136,9 +144,15 @@ def pack_names(names: list[str]) -> str:
     return "\n".join(f'    "{name}\\0"' for name in names) or '    ""'
 
 
+def abi_list(api: Api) -> str:
+    items = ", ".join(f'{{"{abi.symbol_version}", "{abi.prefix}", {abi.fingerprint:#x}}}' for abi in api.abis.values())
+    return f"(const struct api_abi[]){{{items}}}, {len(api.abis)}" if items else "NULL, 0"
+
+
 def write_outputs(output: Path, apis: list[Api]) -> None:
     functions = sorted(((api, f) for api in apis for f in api.functions.values()),
                        key=lambda pair: pair[1].name)
+    entries = functions + [(api, variant) for api in apis for variant in api.variants]
     types = [(api, handle_type) for api in apis for handle_type in api.types.values()]
 
     def enumeration(prefix: str, names: list[str]) -> str:
@@ -147,21 +161,22 @@ def write_outputs(output: Path, apis: list[Api]) -> None:
     (output / "api_ids.h").write_text(
         BANNER + "#pragma once\n" + enumeration("API", [api.name for api in apis])
         + enumeration("TYPE", [handle_type.name for _, handle_type in types])
-        + enumeration("FUNCTION", [function.name for _, function in functions]))
+        + enumeration("FUNCTION", [function.name for _, function in functions])
+        + f"enum {{\n    ENTRY_COUNT = {len(entries)},\n}};\n")
     (output / "api_exports.inc").write_text(
         BANNER + "".join(f"EXPORT_STUB {f.name}, {i}\n" for i, (_, f) in enumerate(functions)))
     (output / "api_type_names.inc").write_text(
         BANNER + "".join(f'"{handle_type.name}",\n' for _, handle_type in types))
     (output / "api_tables.c").write_text(
         BANNER + '#include "api.h"\n#include "quirks.h"\n\nconst struct api apis[] = {\n'
-        + "".join(f'    {{"{api.name}", "{api.marker}", "{api.requires}", {int(api.doubts_misuse)}, '
-                  f'{status_list(api.bad_handle)}, '
-                  f"{status_list(api.shut_down)},\n{pack_names(api.plain)}}},\n" for api in apis)
+        + "".join(f'    {{"{api.name}", "{api.marker}", {status_list(api.bad_handle)}, {status_list(api.shut_down)},\n'
+                  f"{pack_names(api.plain)}, {abi_list(api)}, {int(api.doubts_misuse)}, {api.newest}}},\n"
+                  for api in apis)
         + "};\n\nconst struct api_type api_types[] = {\n"
         + "".join(f'    {{"{t.name}", "{t.released_by}", API_{api.name}, '
-                  f"{flag_set('TYPE_IS', t.flags)}}},\n" for api, t in types)
+                  f"{flag_set('TYPE_IS', t.flags)}, TYPE_{t.wraps or 'COUNT'}}},\n" for api, t in types)
         + "};\n\nconst struct api_function api_functions[] = {\n"
-        + "".join(function_entry(api, function) for api, function in functions) + "};\n")
+        + "".join(function_entry(api, function, [f for _, f in entries]) for api, function in entries) + "};\n")
 
 
 def main() -> None:

@@ -2,10 +2,10 @@
 # Installs the Debian or Ubuntu packages for: build, demo (the default), test, or lint.
 set -eu
 
-packages="build-essential python3 uthash-dev libunwind-dev libdw-dev libelf-dev libiberty-dev
+packages="build-essential python3 uthash-dev libdw-dev libelf-dev libiberty-dev
     libjansson-dev"
 for_demo="ocl-icd-opencl-dev opencl-headers pocl-opencl-icd"
-for_tests="git clang python3-pytest python3-pytest-xdist libze-dev opencl-clhpp-headers libegl-dev
+for_tests="git clang libunwind-dev python3-pytest python3-pytest-xdist libze-dev opencl-clhpp-headers libegl-dev
     libgl-dev clinfo clpeak clblast-tests clfft-client ffmpeg python3-pyopencl python3-opencv
     heaptrack valgrind gdb libclang-rt-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
     cmake meson pkg-config jq libgtest-dev openmpi-bin libopenmpi-dev python3-jsonschema

@@ -16,13 +16,15 @@ for name in "$@"; do
     case $name in
     level-zero) packages="level-zero" ;;
     dpcpp) packages="dpcpp_linux-64=2025.3 intel-opencl-rt" ;;
+    dpcpp-*) packages="dpcpp_linux-64=${name#dpcpp-} intel-opencl-rt" ;;
     sarif) packages="nodejs" ;;
     cuda-headers) packages="cuda-cudart-dev_linux-64=13.0" ;;
     julia) packages="julia=1.12" ;;
     python-3.9) packages="python=3.9" ;;
     python-3.*) packages="python=${name#python-} pyopencl" ;;
     *)
-        echo "unknown toolchain '$name': try level-zero, sarif, dpcpp, cuda-headers, julia or python-3.N" >&2
+        echo "unknown toolchain '$name': try level-zero, sarif, dpcpp, dpcpp-YEAR.N, cuda-headers," \
+            "julia or python-3.N" >&2
         exit 2
         ;;
     esac

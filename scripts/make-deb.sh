@@ -16,7 +16,7 @@ Architecture: $(dpkg --print-architecture)
 Maintainer: ${DEBFULLNAME:-The refaudit authors} <${DEBEMAIL:-root@localhost}>
 Section: devel
 Priority: optional
-Depends: ${depends#shlibs:Depends=}, libgcc-s1, libunwind8
+Depends: ${depends#shlibs:Depends=}
 Description: leak checker for GPU handles
  Names the line that leaked or misused a handle, in an unmodified program.
 CONTROL

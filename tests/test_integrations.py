@@ -5,8 +5,8 @@ import shutil
 import pytest
 import yaml
 
-from support.harness import (BUILD, OPENCL, REFAUDIT, ROOT, SYSTEM_PYTHON, TESTS, audit, build, line_of,
-                             make, need, preloaded, report, run)
+from support.harness import (BUILD, LEVEL_ZERO, OPENCL, REFAUDIT, ROOT, SYSTEM_PYTHON, TESTS, audit, build,
+                             level_zero_env, line_of, make, need, preloaded, report, run)
 
 LEAK = "programs/leak_events.c"
 
@@ -119,3 +119,23 @@ def test_github_action_step(tmp_path):
     done = run("bash", "-c", step["run"], cwd=tmp_path,
                env={"GITHUB_ACTION_PATH": ROOT, "SARIF": "out.sarif", "COMMAND": f"{build(LEAK, OPENCL)} 2"})
     assert done.returncode == 23 and "::error file=" in done.stdout and (tmp_path / "out.sarif").exists()
+
+
+def ask_often(way, *options):
+    return audit(build("programs/asks_often.c", "-O1", LEVEL_ZERO), way, options=["--fail-on=none", *options],
+                 env=level_zero_env(TEST_DRIVER_LENIENT=1), timeout=100)
+
+
+def test_counting_while_another_thread_adds_records():
+    assert [ask_often("count").status for _ in range(3)] == [0, 0, 0]
+
+
+def test_names_and_reports_give_their_memory_back():
+    assert ask_often("name", "--max-ledger=1").report["problems"] == []
+    assert ask_often("report").stdout == "grew by 0\n"
+
+
+@pytest.mark.parametrize("option, cause", [("--max-ledger=1", "size cap"), ("--ledger-dir=/proc", "not be created")])
+def test_checks_fail_once_recording_has_stopped(option, cause):
+    result = ask_often("stopped", option)
+    assert (result.stdout, result.stderr.count(cause)) == ("1 1 1\n", 2), result.stderr

@@ -1,11 +1,13 @@
 """The program behaves as it does without refaudit."""
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from support.harness import (OPENCL, RECORDER, REFAUDIT, ROOT, SHARED, SYSTEM_PYTHON, audit, build,
+from support.apis import program_and_env
+from support.harness import (LEVEL_ZERO, OPENCL, RECORDER, REFAUDIT, ROOT, SHARED, SYSTEM_PYTHON, audit, build,
                              level_zero_env, line_of, make, need, preloaded, report, run)
 
 LEAK = "programs/leak_events.c"
@@ -108,3 +110,56 @@ def test_aarch64_under_emulation(tmp_path):
 def test_c_library_preloaded_ahead_of_the_recorder():
     done = preloaded(build(LEAK, OPENCL), 2, env={"LD_PRELOAD": f"libc.so.6 {RECORDER}"})
     assert (done.stdout, done.returncode) == ("done\n", 0) and "leak: 2 cl_event" in done.stderr
+
+
+@pytest.mark.parametrize("call, fork", [("first", "fork"), ("later", "fork"), ("later", "_Fork")])
+def test_fork_while_another_thread_is_in_the_dynamic_linker(call, fork):
+    source = "programs/fork_in_linker.c"
+    result = audit(build(source, LEVEL_ZERO), call, fork, build("programs/empty.c", *SHARED), env=level_zero_env())
+    assert (result.status, result.brief()) == (0, [("live", 100, "ze_context", line_of(source))]), result.stderr
+    assert [frame["function"] for frame in result.findings[0]["stack"][:2]] == ["child_ends", "main"]
+
+
+def test_fiber_with_a_stack_of_4_kib():
+    program = build("programs/fiber.c", "-O2", "-Wl,-z,now", "-DCONTEXT_OUTSIDE", OPENCL)
+    run(program, 4096, check=True, env={"LD_BIND_NOW": 1})
+    result = audit(program, 4096, env={"LD_BIND_NOW": 1}, options=["--fail-on=none"])
+    assert (result.status, result.totals["cl_event"]["live"]) == (0, 1), result.stderr
+
+
+def test_stack_that_a_call_takes_is_as_documented():
+    program = build("programs/fiber.c", "-O2", "-Wl,-z,now", build("drivers/tiny_opencl.c", "-Wl,-z,now", *SHARED))
+    stated = re.search(r"at most ([\d,]+) bytes of the caller's stack", (ROOT / "docs/support.md").read_text())
+    assert int(audit(program, 65536).stdout) <= int(stated.group(1).replace(",", ""))
+
+
+def test_reloaded_plugin_without_a_build_id_is_recorded_once():
+    source = "programs/reloads_plugin.c"
+    plugin = build(source, "-DPLUGIN", *SHARED, "-Wl,--build-id=none", LEVEL_ZERO)
+    result = audit(build(source, LEVEL_ZERO), 20000, plugin, options=["--max-ledger=1"], env=level_zero_env())
+    result.assert_clean()
+    assert result.totals["ze_event_pool"]["created"] == 20000
+
+
+def test_quarantine_is_emptied_before_a_reset():
+    program, env = program_and_env("programs/quarantine_then_reset.c")
+    audit(program, env=env, options=["--quarantine=2"]).assert_clean()
+
+
+@pytest.fixture
+def future_release(tmp_path):
+    (tmp_path / "versions").write_text("LIBUR_LOADER_0.12 { global: ur*; cu*; };")
+    library = build("drivers/future_release.c", *SHARED, f"-Wl,--version-script={tmp_path}/versions")
+    return build("programs/uses_future_release.c", library)
+
+
+@pytest.mark.parametrize("way, named", [("ur", "future_release.so"), ("changed", "cuEventCreate")])
+def test_unknown_signatures_pass_unchecked_and_the_verdict_says_so(future_release, way, named):
+    result = audit(future_release, way)
+    assert (result.stdout, result.verdict, result.status, result.findings) == ("done\n", "incomplete", 125, [])
+    assert f"{named} is of a release whose signatures refaudit does not know" in result.stderr
+
+
+def test_function_that_a_newer_cuda_has_not_changed_is_checked(future_release):
+    assert audit(future_release, "unchanged").brief() == [
+        ("leak", 1, "CUstream", line_of("programs/uses_future_release.c"))]

@@ -3,32 +3,35 @@ import signal
 
 import pytest
 
-from support.harness import SHARED, audit, build, line_of, run, toolchain
+from support.harness import DPCPP_RELEASES, SHARED, audit, build, line_of, run, toolchain
 
 SYCL, UNIFIED = "sycl/program.cpp", "sycl/unified_runtime.c"
 
 
-def dpcpp_env():
-    prefix = toolchain("dpcpp")
+@pytest.fixture(params=DPCPP_RELEASES.values())
+def prefix(request):
+    return toolchain(request.param)
+
+
+def dpcpp_env(prefix):
     return {"LD_LIBRARY_PATH": prefix / "lib", "OCL_ICD_VENDORS": prefix / "etc/OpenCL/vendors",
             "UR_ADAPTERS_FORCE_LOAD": prefix / "lib/libur_adapter_opencl.so"}
 
 
-def audit_sycl(fault):
-    prefix = toolchain("dpcpp")
+def audit_sycl(prefix, fault):
     program = build(SYCL, "-fsycl", "-O0", "-w", f"-L{prefix}/lib", "-lOpenCL", "-lsycl",
                     build("programs/static_scheduler.c", *SHARED), compiler=prefix / "bin/icpx")
-    return audit(program, fault, env=dpcpp_env())
+    return audit(program, fault, env=dpcpp_env(prefix))
 
 
-def audit_unified(fault):
-    prefix = toolchain("dpcpp")
-    program = build(UNIFIED, f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath-link,{prefix}/lib", "-lur_loader")
-    return audit(program, fault, env=dpcpp_env())
+def audit_unified(prefix, fault):
+    program = build(UNIFIED, f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath-link,{prefix}/lib", "-lur_loader",
+                    *["-DTAKES_ADAPTER_LIST"] * (prefix.name != "dpcpp"))
+    return audit(program, fault, env=dpcpp_env(prefix))
 
 
-def test_correct_sycl_program_is_clean():
-    result = audit_sycl("none")
+def test_correct_sycl_program_is_clean(prefix):
+    result = audit_sycl(prefix, "none")
     result.assert_clean()
     assert result.stdout.count("from the device") == result.stdout.count("63") == 2
     assert {"ur_mem", "ur_usm", "ur_event", "cl_mem", "cl_event"} <= set(result.totals)
@@ -37,8 +40,11 @@ def test_correct_sycl_program_is_clean():
 @pytest.mark.parametrize("fault, type_name, pins", [
     ("memory", "ur_usm", ["ur_context", "cl_svm"]), ("native", "cl_command_queue", []),
     ("cycle", "ur_mem", ["cl_mem"])])
-def test_sycl_fault_is_reported_once_at_the_users_line(fault, type_name, pins):
-    result = audit_sycl(fault)
+def test_sycl_fault_is_reported_once_at_the_users_line(prefix, fault, type_name, pins):
+    result = audit_sycl(prefix, fault)
+    if fault == "native" and prefix.name != "dpcpp":
+        # These releases take the native reference through Unified Runtime.
+        pins = ["ur_context", "cl_command_queue"]
     # A buffer that is never destroyed also holds its queue and context, inside libsycl.
     found = [f for f in result.findings if fault != "cycle" or f["type"] == type_name]
     assert [(f["kind"], f["count"], f["site"]["line"]) for f in found] == [
@@ -47,9 +53,9 @@ def test_sycl_fault_is_reported_once_at_the_users_line(fault, type_name, pins):
 
 
 @pytest.mark.parametrize("fault, type_name", [("late-queue", "ur_queue"), ("late-buffer", "ur_mem")])
-def test_sycl_object_destroyed_after_its_runtime(fault, type_name):
+def test_sycl_object_destroyed_after_its_runtime(prefix, fault, type_name):
     # The release never leaves libsycl, which drops it or crashes. That varies between runs, also without refaudit.
-    result = audit_sycl(fault)
+    result = audit_sycl(prefix, fault)
     kind = {23: "leak", 128 + signal.SIGSEGV: "live", 128 + signal.SIGABRT: "live"}[result.status]
     assert (kind, 1, type_name, line_of(SYCL, fault)) in result.brief(), result.stderr
     assert all("after the SYCL runtime" in error["help"] for error in result.errors)
@@ -57,15 +63,15 @@ def test_sycl_object_destroyed_after_its_runtime(fault, type_name):
 
 @pytest.mark.parametrize("fault, count, type_name, pins", [
     ("retain", 1, "ur_context", {"cl_context"}), ("events", 6, "ur_event", {"ur_queue", "ur_context", "cl_event"})])
-def test_unified_runtime(fault, count, type_name, pins):
-    audit_unified("none").assert_clean()
-    result = audit_unified(fault)
+def test_unified_runtime(prefix, fault, count, type_name, pins):
+    audit_unified(prefix, "none").assert_clean()
+    result = audit_unified(prefix, fault)
     assert result.brief() == [("leak", count, type_name, line_of(UNIFIED, fault))], result.stderr
     assert {pin["type"] for pin in result.findings[0]["pins"]} == pins
 
 
-def test_unified_runtime_destructor_after_tear_down():
-    result = audit_unified("late")
+def test_unified_runtime_destructor_after_tear_down(prefix):
+    result = audit_unified(prefix, "late")
     assert result.brief() == [("late-release", 1, "ur_mem", line_of(UNIFIED, "late"))], result.stderr
 
 

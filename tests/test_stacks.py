@@ -1,19 +1,20 @@
 """Remembered stacks are exact. audit() also compares each with a fresh unwind, in every test."""
 import os
+import platform
 
 import pytest
 
-from support.harness import OPENCL, SHARED, audit, build, need
+from support.harness import OPENCL, SHARED, audit, build, need, run
 
 SOURCE = "programs/awkward_stacks.c"
+BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2"), ("gcc", "-O2 -fno-omit-frame-pointer")]
 
 
 def counts_by_stack(result):
     return sorted((f["count"], [frame["offset"] for frame in f["stack"]]) for f in result.findings)
 
 
-@pytest.mark.parametrize("compiler, flags", [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O2"),
-                                             ("gcc", "-O2 -fno-omit-frame-pointer")])
+@pytest.mark.parametrize("compiler, flags", BUILDS)
 def test_awkward_stacks(compiler, flags):
     program = build(SOURCE, *flags.split(), "-w", OPENCL, compiler=need(compiler))
     verified = audit(program)
@@ -22,6 +23,24 @@ def test_awkward_stacks(compiler, flags):
     callers = [(f["stack"][1]["function"], f["count"]) for f in verified.findings]
     assert {("left_twin", 12), ("right_twin", 12), ("on_signal", 12)} <= set(callers)
     assert max(len(f["stack"]) for f in verified.findings) == 64
+
+
+@pytest.mark.parametrize("compiler, flags", BUILDS)
+def test_stacks_are_those_that_glibc_finds(compiler, flags):
+    # Without lines, stacks through an unrolled loop stay apart.
+    program = build(SOURCE, *flags.split(), "-w", "-g0", OPENCL, compiler=need(compiler))
+    oracle = run(program, env={"LD_PRELOAD": build("programs/true_stacks.c", *SHARED)}, check=True)
+    theirs = {tuple(map(int, line.split()[1:])) for line in oracle.stdout.splitlines()}
+    ours = {tuple(frame["offset"] for frame in finding["stack"])
+            for finding in audit(program, options=["--depth=62"]).findings}
+    assert len(ours) > 60 and ours == theirs
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="written in its assembly")
+def test_frames_with_unusual_missing_or_wrong_tables():
+    result = audit(build("programs/odd_frames.c", OPENCL))
+    assert sorted((f["count"], [frame["function"] for frame in f["stack"][1:3]]) for f in result.findings) == [
+        (5, ["counted_from_rbx", "main"]), (5, ["with_wrong_table"]), (5, ["without_table", "main"])]
 
 
 @pytest.mark.parametrize("depth", [1, 128])

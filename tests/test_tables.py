@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from abi import fingerprint
 from api_table import TableError, read_table
-from support.harness import RECORDER, ROOT, TOOLCHAINS, run, toolchain
+from support.harness import DPCPP_RELEASES, RECORDER, ROOT, TOOLCHAINS, run, toolchain
 from support.headers import level_zero_tables, prototypes
 
 OPENCL_HEADERS = ["cl.h", "cl_ext.h", "cl_gl.h", "cl_egl.h"]
@@ -99,9 +100,13 @@ def test_table_covers_every_create_and_destroy(name):
     assert [mistake for mistake in mistakes(api, declared) if "listed as plain" not in mistake] == []
 
 
-def test_unified_runtime_table_covers_its_header():
-    declared = prototypes("#include <ur_api.h>\n", [f"-I{toolchain('dpcpp')}/include"], r"ur[A-Z]\w+")
-    assert len(declared) > 200 and list(mistakes(table("unified_runtime"), declared)) == []
+@pytest.mark.parametrize("release", DPCPP_RELEASES)
+def test_unified_runtime_table_covers_its_header(release):
+    prefix, api = toolchain(DPCPP_RELEASES[release]), table("unified_runtime")
+    assert api.abis[release].fingerprint == fingerprint(f"{prefix}/lib/libur_loader.so.0", "ur")
+    api.functions = api.functions_in(release)
+    declared = prototypes("#include <ur_api.h>\n", [f"-I{prefix}/include"], r"ur[A-Z]\w+")
+    assert len(declared) > 180 and list(mistakes(api, declared)) == []
 
 
 def test_level_zero_dispatch_tables_have_the_headers_order():

@@ -3,6 +3,7 @@
 
 void ends_in_bulk(struct call *call)
 {
+    call->ends_others = true;
     if (call->succeeded)
         handle_note_bulk_ending(call->function->api);
 }

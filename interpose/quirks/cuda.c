@@ -1,24 +1,34 @@
 #include "effects.h"
 #include "quirks.h"
-
-#include <string.h>
-
-enum {
-    FIRST_64_BIT_VERSION = 3020
-};
+#include "session.h"
 
 static uintptr_t primary_contexts[256];
+
+/* Whether the newest version that the table knows would have been given the same function. */
+static bool is_known_version(const struct call *call, const void *found)
+{
+    if ((int32_t)call_argument(call, 2) <= apis[API_cuda].newest)
+        return true;
+    void *known = NULL;
+    int32_t outcome;
+    uintptr_t words[FIRST_STACK_WORD] = {call_argument(call, 0), (uintptr_t)&known,
+                                         (uintptr_t)apis[API_cuda].newest, call_argument(call, 3),
+                                         (uintptr_t)&outcome};
+    return (int32_t)call_forward(call->binding, words) == 0 && known == found;
+}
 
 void cuda_look_up(struct call *call)
 {
     const char *name = (const char *)call_argument(call, 0);
     void **found = (void **)call_argument(call, 1);
     const struct api_function *function =
-        call->succeeded && name && found ? api_find_function(name) : NULL;
-    /* The first versions of the memory functions have 32-bit pointers and sizes. */
-    if (function && (strncmp(name, "cuMem", strlen("cuMem")) != 0 ||
-                     (int)call_argument(call, 2) >= FIRST_64_BIT_VERSION))
+        call->succeeded && name && found && *found ? api_find_function(name) : NULL;
+    if (!function || (int32_t)call_argument(call, 2) < function->since)
+        return;
+    if (is_known_version(call, *found))
         *found = binding_wrap(function, *found);
+    else
+        session_note(NOTE_UNKNOWN_ABI, name);
 }
 
 /* A primary context is retained by its handle, but released by its device's number. */

@@ -13,6 +13,13 @@ void unified_runtime_start(struct call *call)
 
 void unified_runtime_stop(struct call *call)
 {
+    call->ends_others = true;
     if (call->succeeded && LOAD(users) && SUBTRACT(users, 1) == 0)
         effects_set_shut_down(API_unified_runtime, true);
+}
+
+/* An adapter's objects go with its last reference. */
+void unified_runtime_release_adapter(struct call *call)
+{
+    call->ends_others = true;
 }

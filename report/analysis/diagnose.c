@@ -39,6 +39,11 @@ static void add_notes(struct recording *recording)
             continue;
         if (note->head.tag == NOTE_UNMODELLED && unmodelled_count++ < 3)
             unmodelled = text_joined(unmodelled, ", ", text);
+        else if (note->head.tag == NOTE_UNKNOWN_ABI)
+            report_problem(recording->report,
+                           pool_format("%s is of a release whose signatures refaudit does not "
+                                       "know, so its calls passed unchecked",
+                                       text));
         else if (note->head.tag == NOTE_NAMESPACE)
             report_note(recording->report,
                         pool_format("%s was opened with dlmopen, so its calls are not seen", text));
@@ -69,7 +74,9 @@ static void add_problems(struct recording *recording)
                            ledger_trouble_text(header->trouble), header->trouble_errno ? ": " : "",
                            header->trouble_errno ? strerror(header->trouble_errno) : ""));
     /* In a running process, records come and go while the file is read. */
-    if (recording->unreadable && !recording->file->is_locked)
+    bool is_corrupt = recording->unreadable && !recording->file->is_locked;
+    recording->report->has_unreadable_ledger |= is_corrupt;
+    if (is_corrupt)
         APPEND(recording->report->problems,
                pool_format("%s: the ledger is corrupt: %s cannot be read", recording->file->path,
                            text_counted(recording->unreadable, "record", "records")));

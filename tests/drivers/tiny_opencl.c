@@ -1,5 +1,4 @@
-/* Just enough of an OpenCL loader for two test programs, on a machine type that is only emulated.
- */
+/* Just enough of an OpenCL loader for an emulated machine, or to measure the recorder alone. */
 #include <stdlib.h>
 
 #define SUCCEEDS(name) \
@@ -17,6 +16,8 @@ SUCCEEDS(clGetExtensionFunctionAddress)
 SUCCEEDS(clGetPlatformIDs)
 SUCCEEDS(clGetDeviceIDs)
 SUCCEEDS(clFinish)
+SUCCEEDS(clRetainEvent)
+SUCCEEDS(clReleaseEvent)
 SUCCEEDS(clReleaseCommandQueue)
 SUCCEEDS(clReleaseContext)
 CREATES(clCreateContext)

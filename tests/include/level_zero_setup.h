@@ -19,10 +19,11 @@ static const ze_event_pool_desc_t pool_description = {ZE_STRUCTURE_TYPE_EVENT_PO
                                                       1 << 20};
 static const ze_event_desc_t event_description = {ZE_STRUCTURE_TYPE_EVENT_DESC, NULL, 0, 0, 0};
 
-static inline struct gpu gpu_open(void)
+static const ze_context_desc_t context_description = {ZE_STRUCTURE_TYPE_CONTEXT_DESC, NULL, 0};
+
+static inline struct gpu gpu_find(void)
 {
     struct gpu gpu = {NULL, NULL, NULL};
-    const ze_context_desc_t description = {ZE_STRUCTURE_TYPE_CONTEXT_DESC, NULL, 0};
     uint32_t one = 1;
 #ifdef BY_TABLE
     open_loader();
@@ -30,7 +31,13 @@ static inline struct gpu gpu_open(void)
     CHECK(zeInit(0));
     CHECK(zeDriverGet(&one, &gpu.driver));
     CHECK(zeDeviceGet(gpu.driver, &one, &gpu.device));
-    CHECK(zeContextCreate(gpu.driver, &description, &gpu.context));
+    return gpu;
+}
+
+static inline struct gpu gpu_open(void)
+{
+    struct gpu gpu = gpu_find();
+    CHECK(zeContextCreate(gpu.driver, &context_description, &gpu.context));
     return gpu;
 }
 

@@ -19,6 +19,7 @@ RECORDER = BUILD / "librefaudit.so"
 TOOLCHAINS = Path(os.environ.get("REFAUDIT_TOOLCHAINS", ROOT / ".toolchains"))
 SYSTEM_PYTHON = "/usr/bin/python3"
 OPENCL, LEVEL_ZERO = "-lOpenCL", "-lze_loader"
+DPCPP_RELEASES = {"2025.1": "dpcpp-2025.1", "2025.2": "dpcpp-2025.2", "2025.3": "dpcpp"}
 SHARED = ("-shared", "-fPIC")
 
 

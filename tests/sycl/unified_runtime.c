@@ -40,8 +40,12 @@ int main(int count, char **arguments)
     ur_context_handle_t context;
     ur_queue_handle_t queue;
     fault = arguments[1];
-    CHECK(urLoaderInit(0, NULL) || urAdapterGet(1, &adapter, NULL) ||
-          urPlatformGet(adapter, 1, &platform, NULL));
+    CHECK(urLoaderInit(0, NULL) || urAdapterGet(1, &adapter, NULL));
+#ifdef TAKES_ADAPTER_LIST
+    CHECK(urPlatformGet(&adapter, 1, 1, &platform, NULL));
+#else
+    CHECK(urPlatformGet(adapter, 1, &platform, NULL));
+#endif
     CHECK(urDeviceGet(platform, UR_DEVICE_TYPE_ALL, 1, &device, NULL));
     CHECK(urContextCreate(1, &device, NULL, &context));
     CHECK(urQueueCreate(context, device, NULL, &queue));

@@ -1,0 +1,18 @@
+/*
+ * Lists the loaded objects. If another thread was changing or listing them at a fork, the child
+ * inherits the list's lock taken, and dl_iterate_phdr would wait there for ever.
+ */
+#pragma once
+
+#include <link.h>
+
+typedef int link_map_visitor(struct dl_phdr_info *info, size_t size, void *data);
+
+/* As dl_iterate_phdr. */
+int link_map_visit(link_map_visitor *visit, void *data);
+
+/* Must precede any fork. */
+void link_map_find_lock(void);
+
+/* For a child that has only just been forked, and so has one thread. */
+void link_map_after_fork(void);
