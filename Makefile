@@ -7,27 +7,27 @@ TEST_PYTHON ?= /usr/bin/python3
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -I$(BUILD)/generated
+COMMON_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -I$(BUILD)/generated -iquote .
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 # The recorder runs before sanitizers are ready, so its loops must not become library calls.
 RECORDER_FLAGS := $(COMMON_FLAGS) -iquote interpose -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
 	-fno-builtin-strlen -fno-plt
 RECORDER_LTO ?= -flto=auto
-RECORDER_SOURCES := $(wildcard interpose/*.c interpose/quirks/*.c)
-RECORDER_OBJECTS := $(RECORDER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/interpose/entry_$(MACHINE).o \
+RECORDER_SOURCES := $(wildcard interpose/*/*.c interpose/*/*/*.c)
+RECORDER_OBJECTS := $(RECORDER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/interpose/entry/entry_$(MACHINE).o \
 	$(BUILD)/generated/api_tables.o
 
-REPORTER_FLAGS := $(COMMON_FLAGS) -iquote report -iquote interpose -DREFAUDIT_VERSION='"$(VERSION)"'
-REPORTER_SOURCES := $(wildcard report/*.c report/*/*.c)
+REPORTER_FLAGS := $(COMMON_FLAGS) -iquote report -DREFAUDIT_VERSION='"$(VERSION)"'
+REPORTER_SOURCES := $(wildcard report/*/*.c)
 REPORTER_OBJECTS := $(REPORTER_SOURCES:%.c=$(BUILD)/%.o)
 REPORTER_LIBRARIES := -ldw -lelf -ljansson -liberty -lm
 
 API_TABLES := $(sort $(wildcard interpose/api/*.api))
 GENERATED := $(addprefix $(BUILD)/generated/,api_ids.h api_exports.inc api_tables.c \
-	api_type_names.inc)
+	api_facts.inc)
 
-.PHONY: all recorder test test-sycl lint bench fuzz demo install deb dist clean
+.PHONY: all recorder check test test-sycl lint bench fuzz demo install deb dist clean
 all: $(BUILD)/librefaudit.so $(BUILD)/refaudit
 recorder: $(BUILD)/librefaudit.so
 
@@ -36,32 +36,32 @@ $(GENERATED) &: $(API_TABLES) scripts/generate_api.py scripts/api_table.py
 	$(PYTHON) -B scripts/generate_api.py $(BUILD)/generated $(API_TABLES)
 
 # CORE_FLAGS is for a sanitizer, which cannot instrument the code that runs while it starts up.
-START_UP_OBJECTS := $(addprefix $(BUILD)/interpose/,api.o dl_hooks.o elf_image.o link_map.o loader.o streams.o \
-	rebinding.o)
+START_UP_OBJECTS := $(addprefix $(BUILD)/interpose/,api/api.o entry/dl_hooks.o entry/rebinding.o \
+	linker/elf_image.o linker/link_map.o linker/loader.o process/streams.o)
 $(START_UP_OBJECTS): override CORE_FLAGS :=
 
 $(BUILD)/interpose/%.o: interpose/%.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(CORE_FLAGS) $(RECORDER_LTO) -MMD -c $< -o $@
+	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(CORE_FLAGS) $(RECORDER_LTO) -MMD -MP -c $< -o $@
 
 $(BUILD)/interpose/%.o: interpose/%.S Makefile $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) -Iinterpose -I$(BUILD)/generated -MMD -c $< -o $@
+	$(CC) -Iinterpose -I$(BUILD)/generated -MMD -MP -c $< -o $@
 
 $(BUILD)/generated/api_tables.o: $(BUILD)/generated/api_tables.c Makefile
-	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(RECORDER_LTO) -MMD -c $< -o $@
+	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(RECORDER_LTO) -MMD -MP -c $< -o $@
 
 $(BUILD)/librefaudit.so: $(RECORDER_OBJECTS)
 	$(CC) -shared $(CFLAGS) $(RECORDER_LTO) $(LDFLAGS) -Wl,-soname,librefaudit.so \
-		-Wl,--version-script=interpose/exports_$(MACHINE).map,-z,now,-z,nodelete,-Bsymbolic,--as-needed \
+		-Wl,--version-script=interpose/entry/exports_$(MACHINE).map,-z,now,-z,nodelete,-Bsymbolic,--as-needed \
 		$^ -ldl -lpthread -o $@
 
 $(BUILD)/report/%.o: report/%.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
-	$(CC) $(REPORTER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -c $< -o $@
+	$(CC) $(REPORTER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/report/render/html.o: $(wildcard report/render/page/*)
-$(BUILD)/report/analysis/suppressions.o: report/analysis/stock.supp
+$(BUILD)/report/gate/suppressions.o: report/gate/stock.supp
 
 $(BUILD)/refaudit: $(REPORTER_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(REPORTER_LIBRARIES) -o $@
@@ -80,16 +80,19 @@ test: all
 	REFAUDIT_BUILD=$(BUILD) $(TEST_PYTHON) -B -m pytest -q -rsfE -n auto -p no:cacheprovider \
 		$(PYTEST_FLAGS) tests
 
-$(BUILD)/fuzz: tests/fuzz.c $(REPORTER_SOURCES) $(wildcard report/*.h report/*/*.h) | $(GENERATED)
+check: demo
+	$(MAKE) test PYTEST_FLAGS="-m quick"
+
+$(BUILD)/fuzz: tests/report/fuzz.c $(REPORTER_SOURCES) $(wildcard common/*.h report/*/*.h) | $(GENERATED)
 	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(REPORTER_FLAGS) -w \
-		$(filter-out report/main.c,$(filter %.c,$^)) $(REPORTER_LIBRARIES) -o $@
+		$(filter-out report/cli/main.c,$(filter %.c,$^)) $(REPORTER_LIBRARIES) -o $@
 
 test-sycl: all
 	scripts/install-toolchains.sh dpcpp dpcpp-2025.1 dpcpp-2025.2
 	$(MAKE) test PYTEST_FLAGS="-k 'sycl or unified'"
 
 bench: all
-	REFAUDIT_BUILD=$(BUILD) $(TEST_PYTHON) -B tests/benchmark.py $(BENCH_FLAGS)
+	REFAUDIT_BUILD=$(BUILD) $(TEST_PYTHON) -B tests/bench/benchmark.py $(BENCH_FLAGS)
 
 FUZZ_READER ?= ledgers
 FUZZ_SECONDS ?= 600
@@ -98,7 +101,8 @@ fuzz: $(BUILD)/fuzz
 	FUZZ_READER=$(FUZZ_READER) setarch -R $< -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
 		-artifact_prefix=$(BUILD)/ $(BUILD)/corpus/$(FUZZ_READER) tests/samples/$(FUZZ_READER)
 
-lint: $(GENERATED)
+lint: all
+	$(PYTHON) -B scripts/check_layers.py $(BUILD)
 	RECORDER_FLAGS='$(RECORDER_FLAGS)' REPORTER_FLAGS='$(subst ',,$(REPORTER_FLAGS))' scripts/lint.sh
 
 DESTINATION = $(DESTDIR)$(PREFIX)
@@ -109,7 +113,7 @@ install: all
 	install -D -m 644 -t "$(DESTINATION)/share/doc/refaudit" README.md LICENSE docs/*.md
 	install -D -m 644 -t "$(DESTINATION)/include" include/*
 	install -D -m 644 -t "$(DESTINATION)/share/refaudit" integrations/pytest_refaudit.py \
-		docs/report.schema.json report/analysis/stock.supp examples/demo.c
+		docs/report.schema.json report/gate/stock.supp examples/demo.c
 	install -D -m 644 -t "$(DESTINATION)/lib/cmake/refaudit" integrations/refaudit-config.cmake
 	sed 's/@VERSION@/$(VERSION)/' integrations/refaudit.pc.in > $(BUILD)/refaudit.pc
 	install -D -m 644 -t "$(DESTINATION)/share/pkgconfig" $(BUILD)/refaudit.pc

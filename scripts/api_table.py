@@ -8,10 +8,12 @@ HANDLE_FLAGS = {"parent", "sibling", "shown", "lenient", "shared", "unless-owned
                 "even-on-failure"}
 # Roles that name an argument which the call interpreter reads by position.
 POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "callback", "name",
-                  "function", "table"}
+                  "function", "table", "version"}
 OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64"}
-TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "ends-children",
-              "runtime"}
+TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created"}
+# Lines for the reporter: lists of patterns, and single patterns with a text.
+PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up"}
+TEXT_TOPICS = {"front", "help", "help-beneath", "scarce"}
 PLAIN_RESULTS = {"void", "pointer", "function"}
 
 
@@ -66,6 +68,7 @@ class Api:
     types: dict[str, HandleType] = field(default_factory=dict)
     functions: dict[str, Function] = field(default_factory=dict)
     variants: list[Function] = field(default_factory=list)
+    facts: list[tuple[str, str, str]] = field(default_factory=list)
     plain: list[str] = field(default_factory=list)
     tables: dict[str, list[str]] = field(default_factory=dict)
 
@@ -140,6 +143,11 @@ def parse_line(api: Api, line: str) -> None:
         for word in set(words[2:]) - TYPE_FLAGS:
             raise TableError(f"unknown type flag '{word}'")
         api.types[words[0]] = HandleType(words[0], words[1], words[2:], wraps)
+        api.facts.append(("type", words[0], ""))
+    elif keyword in PATTERN_TOPICS:
+        api.facts += [(keyword, pattern, "") for pattern in words]
+    elif keyword in TEXT_TOPICS:
+        api.facts.append((keyword, words[0], " ".join(words[1:])))
     elif keyword == "plain":
         api.plain += words
     elif keyword == "table":

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Turns the API tables into the recorder's data tables and its list of exported stubs.
+"""Turns the API tables into the recorder's data and exported stubs, and the reporter's facts.
 
 usage: generate_api.py OUTPUT_DIR TABLE...
 """
+import json
 import sys
 from pathlib import Path
 
@@ -74,8 +75,8 @@ def is_simple(api: Api, function: Function) -> bool:
     roles = [argument.role for argument in arguments if argument.type]
     return (not function.quirk and function.name not in api.tables
             and sorted(roles) in (["new"], ["new", "use"], ["use"], ["retain"], ["release"])
-            and not any(a.is_array or a.role in ("answer", "function", "written") or "even-on-failure" in a.flags
-                        for a in arguments))
+            and not any(a.is_array or a.role in ("answer", "function", "written", "callback")
+                        or "even-on-failure" in a.flags for a in arguments))
 
 
 def abi_fields(api: Api, function: Function, entries: list[Function]) -> list[str]:
@@ -124,7 +125,7 @@ def function_entry(api: Api, function: Function, entries: list[Function]) -> str
     if is_simple(api, function):
         fields.append(".is_simple = true")
     if function.quirk:
-        fields.append(f".quirk = {function.quirk}")
+        fields.append(f".quirk = QUIRK_{function.quirk}")
     if function.undone_by:
         fields.append(f'.undone_by = "{function.undone_by}"')
     if function.name in api.tables:
@@ -155,6 +156,8 @@ def write_outputs(output: Path, apis: list[Api]) -> None:
     entries = functions + [(api, variant) for api in apis for variant in api.variants]
     types = [(api, handle_type) for api in apis for handle_type in api.types.values()]
 
+    quirks = sorted({function.quirk for _, function in entries} - {""})
+
     def enumeration(prefix: str, names: list[str]) -> str:
         return "enum {\n" + "".join(f"    {prefix}_{n},\n" for n in names + ["COUNT"]) + "};\n"
 
@@ -162,13 +165,15 @@ def write_outputs(output: Path, apis: list[Api]) -> None:
         BANNER + "#pragma once\n" + enumeration("API", [api.name for api in apis])
         + enumeration("TYPE", [handle_type.name for _, handle_type in types])
         + enumeration("FUNCTION", [function.name for _, function in functions])
+        + enumeration("QUIRK", ["NONE", *quirks]) + f"#define QUIRKS(X) {' '.join(f'X({q})' for q in quirks)}\n"
         + f"enum {{\n    ENTRY_COUNT = {len(entries)},\n}};\n")
     (output / "api_exports.inc").write_text(
         BANNER + "".join(f"EXPORT_STUB {f.name}, {i}\n" for i, (_, f) in enumerate(functions)))
-    (output / "api_type_names.inc").write_text(
-        BANNER + "".join(f'"{handle_type.name}",\n' for _, handle_type in types))
+    (output / "api_facts.inc").write_text(
+        BANNER + "".join(f'{{{constant("API", topic)}, "{api.name}", {json.dumps(pattern)}, {json.dumps(text)}}},\n'
+                         for api in apis for topic, pattern, text in api.facts))
     (output / "api_tables.c").write_text(
-        BANNER + '#include "api.h"\n#include "quirks.h"\n\nconst struct api apis[] = {\n'
+        BANNER + '#include "api/api.h"\n\nconst struct api apis[] = {\n'
         + "".join(f'    {{"{api.name}", "{api.marker}", {status_list(api.bad_handle)}, {status_list(api.shut_down)},\n'
                   f"{pack_names(api.plain)}, {abi_list(api)}, {int(api.doubts_misuse)}, {api.newest}}},\n"
                   for api in apis)

@@ -19,6 +19,10 @@ def private_environment(monkeypatch, tmp_path_factory):
         monkeypatch.delenv(name, raising=False)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: part of `make check`, so it is fast and needs only apt's packages")
+
+
 def pytest_unconfigure(config):
     """Ends the output with the one line that CI reads."""
     reporter = config.pluginmanager.get_plugin("terminalreporter")

@@ -1,7 +1,7 @@
 /* The trace as Chrome's JSON, which Perfetto opens: an instant for each operation, and counters. */
-#include "formats.h"
-#include "json_writer.h"
-#include "wording.h"
+#include "base/json_writer.h"
+#include "render/renderers.h"
+#include "words/wording.h"
 
 #include <inttypes.h>
 
@@ -39,7 +39,7 @@ void render_chrome_trace(FILE *out, const struct report *report)
         json_put_string(&json, "operation", role_names[operation->role]);
         json_put_string(&json, "handle", handle);
         json_put_number(&json, "count", operation->count);
-        json_put_string(&json, "site", wording_cached_site(&places, operation->stack));
+        json_put_string(&json, "site", place_of_site(&places, operation->stack));
         close_event(&json);
 
         uint64_t track = hash_text((uintptr_t)operation->process, operation->type);

@@ -1,7 +1,7 @@
 /* Folded stacks, for flame graph tools: outermost frame first, weighted by count. */
-#include "formats.h"
-#include "text.h"
-#include "wording.h"
+#include "base/text.h"
+#include "render/renderers.h"
+#include "words/wording.h"
 
 #include <inttypes.h>
 
@@ -21,7 +21,7 @@ void render_folded(FILE *out, const struct report *report, const struct options 
                            ";", as_hex);
         for (size_t i = finding->stack->depth; i-- > 0;) {
             fputc(';', out);
-            text_print_escaped(out, wording_frame(finding->stack->frames[i]), ";", as_hex);
+            text_print_escaped(out, place_as_caller(finding->stack->frames[i]), ";", as_hex);
         }
         fputc(';', out);
         text_print_escaped(out, finding->stack->call, ";", as_hex);

@@ -1,6 +1,6 @@
-#include "formats.h"
+#include "render/formats.h"
 
-#include "text.h"
+#include "base/text.h"
 
 static const struct format formats[] = {
     {"text", render_text},     {"json", render_json},         {"sarif", render_sarif},
@@ -10,7 +10,7 @@ static const struct format formats[] = {
 
 const struct format *format_named(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
+    for (size_t i = 0; name && i < COUNT_OF(formats); i++)
         if (option_name_is(formats[i].name, name))
             return &formats[i];
     return NULL;

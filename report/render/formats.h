@@ -1,11 +1,7 @@
-/* One file for each format, and one line in formats.c. */
+/* The formats, by name. */
 #pragma once
 
-#include "options.h"
-
-#include <stdio.h>
-
-typedef void renderer(FILE *out, const struct report *report, const struct options *options);
+#include "render/renderers.h"
 
 struct format {
     const char *name;
@@ -14,15 +10,3 @@ struct format {
 
 const struct format *format_named(const char *name);
 const char *format_names(void);
-
-renderer render_text, render_json, render_html, render_sarif, render_junit, render_github,
-    render_folded, render_memcheck, render_rules, render_trace;
-
-/* The text report's last lines. */
-void render_summary(FILE *out, const struct report *report);
-
-/* The operations must be in order. */
-void render_chrome_trace(FILE *out, const struct report *report);
-
-struct json;
-void render_json_frame(struct json *json, const char *key, const struct frame *frame);

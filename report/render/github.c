@@ -1,8 +1,9 @@
 /* GitHub Actions: annotations, and a table added to the step's summary. */
-#include "formats.h"
-#include "repository.h"
-#include "text.h"
-#include "wording.h"
+#include "base/text.h"
+#include "render/renderers.h"
+#include "words/help.h"
+#include "words/repository.h"
+#include "words/wording.h"
 
 enum {
     SUMMARY_ROWS = 100
@@ -31,8 +32,8 @@ static void annotate(FILE *out, const struct finding *finding, const struct opti
     }
     fprintf(out, "title=refaudit %s::", kinds[finding->kind].name);
     put_message(out, pool_format("%s\nat %s, in %s\nhelp: %s", wording_headline(finding),
-                                 wording_place(stack_site(finding->stack)),
-                                 wording_processes(finding), wording_help(finding)));
+                                 place_with_function(stack_site(finding->stack)),
+                                 wording_processes(finding), help_for(finding)));
 }
 
 static void put_cell(FILE *out, const char *text)
@@ -56,7 +57,7 @@ static void add_step_summary(const struct report *report)
             fputs("| kind | finding | site | in |\n|---|---|---|---|\n", out);
         fprintf(out, "| %s | ", kinds[(*finding)->kind].name);
         put_cell(out, wording_headline(*finding));
-        put_cell(out, wording_place(stack_site((*finding)->stack)));
+        put_cell(out, place_with_function(stack_site((*finding)->stack)));
         put_cell(out, wording_processes(*finding));
         fputc('\n', out);
     }

@@ -2,12 +2,13 @@
  * One page that needs nothing else. Its data is JSON in which frames and phrases are stored once
  * and named by number, so that 10,000 findings stay small.
  */
-#include "embed.h"
-#include "formats.h"
-#include "json_writer.h"
-#include "source.h"
-#include "text.h"
-#include "wording.h"
+#include "base/embed.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "render/renderers.h"
+#include "symbols/source.h"
+#include "words/help.h"
+#include "words/wording.h"
 
 #include <string.h>
 
@@ -118,7 +119,7 @@ static void put_finding(struct page *page, const struct finding *finding, bool i
                finding_is_open(finding) ? severity_names[finding_severity(finding)] : "accepted");
     put_phrase(page, "type", finding->type.name);
     put_phrase(page, "title", wording_headline(finding));
-    put_phrase(page, "help", wording_help(finding));
+    put_phrase(page, "help", help_for(finding));
     put_phrase(page, "trend", trend_names[finding->trend]);
     put_phrase(page, "pins", wording_pins(finding));
     put_phrase(page, "finished", wording_completion(finding));
@@ -185,7 +186,7 @@ static void put_data(FILE *out, const struct report *report)
         const struct frame *frame = *item;
         json_open(json, NULL, '[');
         json_put_string(json, NULL, frame->function);
-        json_put_string(json, NULL, wording_location(frame));
+        json_put_string(json, NULL, place_location(frame));
         json_put_string(json, NULL, frame->is_foreign ? NULL : source_line(frame));
         json_put_number(json, NULL, frame->is_foreign);
         json_close(json, ']');

@@ -1,8 +1,9 @@
 /* The format that scripts and baselines depend on: add to it, but never rename or remove. */
-#include "formats.h"
-#include "json_writer.h"
-#include "source.h"
-#include "wording.h"
+#include "base/json_writer.h"
+#include "render/renderers.h"
+#include "symbols/source.h"
+#include "words/help.h"
+#include "words/wording.h"
 
 enum {
     SCHEMA_VERSION = 1
@@ -129,7 +130,7 @@ static void put_finding(struct json *json, const struct finding *finding, bool i
     json_put_string(json, "baseline", baseline_states[finding->baseline]);
     json_put_string(json, "fingerprint", finding->fingerprint);
     json_put_string(json, "message", wording_headline(finding));
-    json_put_string(json, "help", wording_help(finding));
+    json_put_string(json, "help", help_for(finding));
     json_put_strings(json, "names", finding->names.items, finding->names.count);
     put_evidence(json, finding, is_verbose);
     put_shares(json, finding);
@@ -154,7 +155,7 @@ void render_json(FILE *out, const struct report *report, const struct options *o
     json.indented_depth = 4;
     json_open(&json, "findings", '[');
     FOR_EACH(finding, report->findings)
-        put_finding(&json, *finding, options->given[OPTION_VERBOSE]);
+        put_finding(&json, *finding, options->values.text[OPTION_VERBOSE]);
     json_close(&json, ']');
     json_put_strings(&json, "problems", report->problems.items, report->problems.count);
     json_put_strings(&json, "notes", report->notes.items, report->notes.count);

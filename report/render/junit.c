@@ -1,7 +1,8 @@
 /* JUnit XML: one test case for each program or label, failed by the findings that it caused. */
-#include "formats.h"
-#include "text.h"
-#include "wording.h"
+#include "base/text.h"
+#include "render/renderers.h"
+#include "words/help.h"
+#include "words/wording.h"
 
 struct test_case {
     const char *name;
@@ -17,17 +18,17 @@ static void put_failure(FILE *out, const struct test_case *test)
 {
     const struct finding *first = test->failures.items[0];
     fprintf(out, "      <failure type=\"%s\" message=\"", kinds[first->kind].name);
-    put(out,
-        pool_format("%s, at %s", wording_headline(first), wording_place(stack_site(first->stack))));
+    put(out, pool_format("%s, at %s", wording_headline(first),
+                         place_with_function(stack_site(first->stack))));
     fputs("\">", out);
     FOR_EACH(finding, test->failures) {
         put(out, pool_format("%s: %s", kinds[(*finding)->kind].name, wording_headline(*finding)));
         for (size_t i = (*finding)->stack->site; i < (*finding)->stack->depth; i++) {
             fputs("\n    ", out);
-            put(out, wording_frame((*finding)->stack->frames[i]));
+            put(out, place_as_caller((*finding)->stack->frames[i]));
         }
         fputs("\n  help: ", out);
-        put(out, wording_help(*finding));
+        put(out, help_for(*finding));
         fputc('\n', out);
     }
     fputs("</failure>\n", out);

@@ -1,7 +1,7 @@
 /* The log that `ctest -T memcheck` parses. It counts lines that read as valgrind's do. */
-#include "formats.h"
-#include "text.h"
-#include "wording.h"
+#include "base/text.h"
+#include "render/renderers.h"
+#include "words/wording.h"
 
 static const char *defect_line(const struct finding *finding)
 {
@@ -33,7 +33,8 @@ void render_memcheck(FILE *out, const struct report *report, const struct option
         put_line(out, pid,
                  pool_format("  %s: %s", kinds[finding->kind].name, wording_headline(finding)));
         for (size_t i = finding->stack->site; i < finding->stack->depth; i++)
-            put_line(out, pid, pool_format("    at %s", wording_frame(finding->stack->frames[i])));
+            put_line(out, pid,
+                     pool_format("    at %s", place_as_caller(finding->stack->frames[i])));
     }
     put_line(out, 0, wording_summary(report));
 }

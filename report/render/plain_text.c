@@ -1,10 +1,11 @@
 /* The report for people: the line to fix first, on one screen. */
 
-#include "formats.h"
-#include "source.h"
-#include "sparkline.h"
-#include "text.h"
-#include "wording.h"
+#include "base/text.h"
+#include "render/renderers.h"
+#include "symbols/source.h"
+#include "words/help.h"
+#include "words/sparkline.h"
+#include "words/wording.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -80,7 +81,7 @@ static void put_source(const struct page *page, const struct frame *frame)
 static void put_site(const struct page *page, const struct frame *frame)
 {
     put(page, BLUE, "  --> ");
-    put(page, PLAIN, "%s", wording_place(frame));
+    put(page, PLAIN, "%s", place_with_function(frame));
     end_line(page);
     put_source(page, frame);
 }
@@ -89,7 +90,7 @@ static void put_whole_stack(const struct page *page, const struct stack *stack)
 {
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        put(page, frame->is_foreign ? DIM : PLAIN, "      #%-2zu %s%s", i, wording_frame(frame),
+        put(page, frame->is_foreign ? DIM : PLAIN, "      #%-2zu %s%s", i, place_as_caller(frame),
             frame->inlined ? " [inlined]" : "");
         end_line(page);
     }
@@ -104,7 +105,7 @@ static void put_callers(const struct page *page, const struct stack *stack,
     while (++i < stack->depth) {
         if (stack->frames[i]->is_foreign)
             continue;
-        const char *text = wording_frame(stack->frames[i]);
+        const char *text = place_as_caller(stack->frames[i]);
         width += strlen(text);
         if (shown == CALLERS_SHOWN || (shown && width > CALLERS_WIDTH)) {
             put(page, DIM, ", ...");
@@ -138,7 +139,7 @@ static void put_related(const struct page *page, const struct related *related)
         put_stack(page, stack);
         return;
     }
-    put(page, PLAIN, " at %s", wording_place(stack_site(stack)));
+    put(page, PLAIN, " at %s", place_with_function(stack_site(stack)));
     end_line(page);
     if (related->relation != RELATION_CREATED)
         put_callers(page, stack, stack_site(stack));
@@ -157,8 +158,8 @@ static void put_history(const struct page *page, history steps)
             : step->role == ROLE_RELEASE ? '-'
                                          : '+',
             step->role == ROLE_LEND ? "lent" : text_number(step->count), step->stack->call,
-            wording_place(stack_site(step->stack)), holder ? ", for " : "",
-            holder ? wording_place(holder) : "");
+            place_with_function(stack_site(step->stack)), holder ? ", for " : "",
+            holder ? place_with_function(holder) : "");
         if (step->unmatched)
             put(page, severity_colours[SEVERITY_ERROR], "  <- %s unmatched",
                 text_number(step->unmatched));
@@ -215,7 +216,7 @@ static void put_fold(const struct page *page, const struct fold *fold)
     if (page->names_processes || process->label || process->rank >= 0)
         put_detail(page, "in:", wording_processes(finding));
     put_detail(page, "suppressed by:", finding->suppressed_by);
-    put_detail(page, "help:", wording_help(finding));
+    put_detail(page, "help:", help_for(finding));
     end_line(page);
 }
 
@@ -312,7 +313,7 @@ void render_summary(FILE *out, const struct report *report)
 void render_text(FILE *out, const struct report *report, const struct options *options)
 {
     struct page page = open_page(out, report);
-    page.is_verbose = options->given[OPTION_VERBOSE];
+    page.is_verbose = options->values.text[OPTION_VERBOSE];
     fold_list folds = fold_by_site(report, page.is_verbose);
     for (size_t i = 0; i < folds.count; i++) {
         const struct finding *finding = &folds.items[i]->sum;
@@ -323,7 +324,7 @@ void render_text(FILE *out, const struct report *report, const struct options *o
         if (i == SHOWN_AT_ALL)
             break;
         put_headline(&page, finding);
-        put(&page, PLAIN, ", at %s%s", wording_place(stack_site(finding->stack)),
+        put(&page, PLAIN, ", at %s%s", place_with_function(stack_site(finding->stack)),
             finding->trend == TREND_GROWING ? " (growing)" : "");
         end_line(&page);
     }
@@ -343,8 +344,8 @@ void render_text(FILE *out, const struct report *report, const struct options *o
     put_remarks(&page, "unused suppression", report->unused_rules);
     put_remarks(&page, "note", report->notes);
     /* The CMake package looks for these words. */
-    if (report->gate_failed && options->given[OPTION_LABEL]) {
-        put(&page, BOLD, "refaudit: %s failed the gate", options->given[OPTION_LABEL]);
+    if (report->gate_failed && options->values.text[OPTION_LABEL]) {
+        put(&page, BOLD, "refaudit: %s failed the gate", options->values.text[OPTION_LABEL]);
         end_line(&page);
     }
     put_summary(&page, report);

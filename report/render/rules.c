@@ -1,7 +1,7 @@
 /* A suppression file that covers the open findings, and as little else as it can. */
-#include "formats.h"
-#include "text.h"
-#include "wording.h"
+#include "base/text.h"
+#include "render/renderers.h"
+#include "words/wording.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -60,7 +60,7 @@ void render_rules(FILE *out, const struct report *report, const struct options *
     FOR_EACH(draft, drafts) {
         const struct finding *finding = (*draft)->finding;
         text_print(out, pool_format("# %s, at %.300s", wording_headline(finding),
-                                    wording_place(stack_site(finding->stack))));
+                                    place_with_function(stack_site(finding->stack))));
         fputc('\n', out);
         text_print(out, pool_format("%s:%s type=%s call=%s max=%" PRIu64 " at=site",
                                     kinds[finding->kind].name, (*draft)->pattern,

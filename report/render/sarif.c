@@ -1,9 +1,10 @@
 /* SARIF 2.1.0, for code scanning. */
-#include "formats.h"
-#include "json_writer.h"
-#include "repository.h"
-#include "text.h"
-#include "wording.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "render/renderers.h"
+#include "words/help.h"
+#include "words/repository.h"
+#include "words/wording.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -62,7 +63,7 @@ static void put_stack(struct json *json, const struct options *options, const st
         const struct frame *frame = stack->frames[i];
         json_open(json, NULL, '{');
         put_location(json, "location", options, frame,
-                     frame->function ? frame->function : wording_location(frame));
+                     frame->function ? frame->function : place_location(frame));
         if (frame->module)
             json_put_string(json, "module", text_base_name(frame->module));
         json_close(json, '}');
@@ -79,7 +80,7 @@ static void put_result(struct json *json, const struct options *options,
     json_put_string(json, "ruleId", kinds[finding->kind].name);
     json_put_string(json, "level", severity_names[finding_severity(finding)]);
     put_message(json, "message",
-                pool_format("%s; %s", wording_headline(finding), wording_help(finding)));
+                pool_format("%s; %s", wording_headline(finding), help_for(finding)));
     json_open(json, "locations", '[');
     put_location(json, NULL, options, repository_frame(options, finding->stack),
                  finding->stack->call);

@@ -1,7 +1,7 @@
 /* Every operation in order, for those who want to count by hand. */
-#include "formats.h"
-#include "text.h"
-#include "wording.h"
+#include "base/text.h"
+#include "render/renderers.h"
+#include "words/wording.h"
 
 #include <inttypes.h>
 
@@ -13,7 +13,7 @@ static int compare_times(const void *left, const void *right)
 void render_trace(FILE *out, const struct report *report, const struct options *options)
 {
     SORT(report->operations, compare_times);
-    if (text_ends_with(options->given[OPTION_TRACE], ".json")) {
+    if (text_ends_with(options->values.text[OPTION_TRACE], ".json")) {
         render_chrome_trace(out, report);
         return;
     }
@@ -27,7 +27,7 @@ void render_trace(FILE *out, const struct report *report, const struct options *
         fprintf(out, "\t0x%" PRIx64 "\t%u\t", operation->address, operation->count);
         text_print(out, operation->stack->call);
         fputc('\t', out);
-        text_print(out, wording_cached_site(&places, operation->stack));
+        text_print(out, place_of_site(&places, operation->stack));
         fputc('\n', out);
     }
 }

@@ -12,12 +12,12 @@ import traceback
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.harness import OPENCL, RECORDER, TESTS, audit, build, line_of, run  # noqa: E402
+from support.harness import OPENCL, TESTS, audit, build, line_of, recording, run  # noqa: E402
 
 CUDA, FRAMEWORKS = "gpu/leaks.cu", "gpu/frameworks.py"
 CORES = ",".join(str(core) for core in sorted(os.sched_getaffinity(0))[-2:])
 scratch = Path(tempfile.mkdtemp())
-RECORDING = {"LD_PRELOAD": str(RECORDER), "REFAUDIT_RUN": f"check:ledger-dir={scratch}"}
+RECORDING = recording(scratch)
 (scratch / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
 os.environ.update(OCL_ICD_VENDORS=f"{scratch}/", OCL_ICD_FILENAMES="libnvidia-opencl.so.1")
 

@@ -119,6 +119,15 @@ def report(*operands, options=(), **how):
     return refaudit_json("report", options, operands, **how)
 
 
+def recording(folder, recorder=RECORDER):
+    """The variables under which a program writes its ledger to the folder, and starts no reporter."""
+    return {"LD_PRELOAD": str(recorder), "REFAUDIT_RUN": f"test:ledger-dir={folder}"}
+
+
+def assignments(variables, *before_each):
+    return [word for name, value in variables.items() for word in (*before_each, f"{name}={value}")]
+
+
 def preloaded(*command, options=None, env=None, **how):
     return run(*command, env={"LD_PRELOAD": RECORDER, "REFAUDIT_OPTIONS": options, **(env or {})},
                **how)

@@ -1,0 +1,388 @@
+/*
+ * The ledger file, as the recorder writes it and the reporter reads it.
+ *
+ * A header is followed by records, each a whole number of 32-byte units. A record starts with its
+ * kind and size, so a reader skips kinds that it does not know; a unit that starts with zeros is
+ * unused. A record's size is written first and its kind last, so any instant can be the last.
+ *
+ * Released files must stay readable: add kinds and flags, or use reserved fields, but do not move
+ * or renumber anything without raising LEDGER_VERSION and keeping a reader for the old one.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define LEDGER_MAGIC "refaudit"
+#define LEDGER_VERSION 1
+#define LEDGER_SUFFIX ".ledger"
+/* An empty refaudit-RUN-COMMAND.unchecked says that the command was started outside the run. */
+#define UNCHECKED_SUFFIX ".unchecked"
+#define LEDGER_UNIT 32
+#define LEDGER_HEADER_SIZE 4096
+#define LEDGER_SAMPLES 32
+#define LEDGER_MAX_SIZE (UINT64_C(16) << 30)
+
+/* A record's offset in units; 0 is none. */
+typedef uint32_t ledger_ref;
+
+enum ledger_trouble {
+    TROUBLE_NONE,
+    TROUBLE_CREATE,
+    TROUBLE_GROW,
+    TROUBLE_CAP,
+    TROUBLE_MEMORY,
+    TROUBLE_REENTERED,
+    TROUBLE_STUBS,
+    TROUBLE_STACK_MISMATCH,
+};
+
+static inline const char *ledger_trouble_text(uint32_t trouble)
+{
+    static const char *const texts[] = {
+        [TROUBLE_CREATE] = "the ledger could not be created",
+        [TROUBLE_GROW] = "the ledger could not grow",
+        [TROUBLE_CAP] = "the ledger reached its size cap (--max-ledger)",
+        [TROUBLE_MEMORY] = "the recorder ran out of memory",
+        [TROUBLE_REENTERED] = "a signal handler made a call while another was being recorded",
+        [TROUBLE_STUBS] = "the program looked up more entry points than the recorder can wrap",
+        [TROUBLE_STACK_MISMATCH] = "a remembered stack differed from a fresh unwind",
+    };
+    return trouble && trouble < sizeof texts / sizeof *texts ? texts[trouble] : "unknown cause";
+}
+
+/* Sent to `refaudit run`, on the abstract socket that bears its id, when there is no ledger. */
+struct ledger_distress {
+    int32_t pid;
+    uint32_t trouble;
+    int32_t error_number;
+};
+
+struct ledger_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t exited;
+    uint64_t size;
+    uint64_t started_unix_ms;
+    int32_t pid;
+    int32_t parent_pid;
+    int32_t rank; /* -1 outside MPI */
+    int32_t exit_status;
+    uint32_t trouble;
+    int32_t trouble_errno;
+    uint32_t exited_ms; /* this and every other _ms count from the first call */
+    uint32_t traced;
+    ledger_ref command; /* text: each argument ends in a NUL */
+    ledger_ref label;
+    char host[72];
+};
+
+enum ledger_kind {
+    LEDGER_UNUSED,
+    LEDGER_FREE,
+    LEDGER_TEXT,
+    LEDGER_TYPE,
+    LEDGER_FUNCTION,
+    LEDGER_MODULE,
+    LEDGER_STACK,
+    LEDGER_THREAD,
+    LEDGER_GAUGE,
+    LEDGER_CELL,
+    LEDGER_HANDLE,
+    LEDGER_ENTRY,
+    LEDGER_PATTERN,
+    LEDGER_MISUSE,
+    LEDGER_NOTE,
+    LEDGER_TRACE,
+    LEDGER_SCRIPT_LINE,
+};
+
+struct ledger_head {
+    uint8_t kind;
+    uint8_t tag; /* the handle type, unless the record says otherwise */
+    uint16_t units;
+};
+
+struct ledger_text {
+    struct ledger_head head;
+    uint32_t length;
+    char bytes[];
+};
+
+enum {
+    TYPE_IS_SIZED = 1 << 0,
+    TYPE_IS_COMPLETES = 1 << 1,
+    TYPE_IS_CHILDREN_FIRST = 1 << 2,
+    TYPE_IS_ONLY_WHEN_CREATED = 1 << 3,
+    /* Older ledgers may have the next two bits set. */
+};
+
+/* Tags differ between releases; this record gives a tag its meaning within one file. */
+struct ledger_type {
+    struct ledger_head head;
+    ledger_ref name;
+    ledger_ref api;
+    ledger_ref released_by;
+    uint32_t flags;
+};
+
+struct ledger_function {
+    struct ledger_head head;
+    ledger_ref name;
+    ledger_ref api;
+    ledger_ref undone_by; /* where it differs from the type's released_by */
+};
+
+enum {
+    MODULE_IS_RUNTIME = 1 << 0
+};
+
+struct ledger_module {
+    struct ledger_head head;
+    ledger_ref path;
+    uint16_t number; /* as in frames */
+    uint8_t flags;
+    uint8_t build_id_size;
+    uint32_t loaded_ms;
+    uint64_t load_address;
+    uint64_t modified_unix_ns; /* identifies a file that has no build-id */
+    uint8_t build_id[32];
+};
+
+/* A frame is a module's number above a return address as that module's file has it. */
+#define FRAME_SHIFT 48
+#define FRAME_VALUE_MASK ((UINT64_C(1) << FRAME_SHIFT) - 1)
+enum {
+    FRAME_NO_MODULE = 0, /* generated code; the value is the address */
+    FRAME_LAST_MODULE = 0xffef,
+    FRAME_INTERPRETER =
+        0xfffd,              /* stands for a run of its frames; the value counts its evaluators */
+    FRAME_SCRIPT = 0xfffe,   /* the value is a ledger_script_line */
+    FRAME_BOUNDARY = 0xffff, /* the frames before it ran inside another intercepted call */
+};
+
+enum {
+    STACK_AT_EXIT = 1 << 0,
+    STACK_IN_PYTHON = 1 << 1,
+    STACK_TRUNCATED = 1 << 2,
+};
+
+struct ledger_stack {
+    struct ledger_head head;
+    ledger_ref function;
+    ledger_ref within; /* the function behind the first boundary */
+    ledger_ref gauges;
+    ledger_ref next;
+    ledger_ref self;
+    uint32_t hash;
+    uint16_t flags;
+    uint16_t depth;
+    uint64_t frames[]; /* native ones innermost first, then script ones likewise */
+};
+
+struct ledger_script_line {
+    struct ledger_head head; /* tag: 1 if it was the outermost that one native frame ran */
+    ledger_ref function;
+    ledger_ref file;
+    uint32_t line;
+};
+
+struct ledger_thread {
+    struct ledger_head head;
+    uint32_t number;
+    uint64_t calls;
+    uint64_t reserved[6];
+};
+
+struct ledger_sample {
+    uint32_t ms;
+    uint32_t live;
+};
+
+/* The live count of one type: in the whole process, or (with a stack) from one site. */
+struct ledger_gauge {
+    struct ledger_head head;
+    ledger_ref stack;
+    ledger_ref next;
+    ledger_ref cells;
+    uint32_t peak;
+    uint32_t peak_ms;
+    uint64_t created_at_peak;
+    uint32_t stride;
+    uint8_t sample_count;
+    uint8_t lock;
+    uint8_t reserved[26];
+    struct ledger_sample samples[LEDGER_SAMPLES];
+};
+
+/* One thread's share of a gauge. The live count is the peak less every cell's spare credit. */
+struct ledger_cell {
+    struct ledger_head head;
+    ledger_ref gauge;
+    ledger_ref next;
+    uint32_t taken; /* of its credit, by other threads */
+    uint32_t thread;
+    uint32_t credit;
+    uint32_t until_sample;
+    ledger_ref usual_release; /* the last to end a handle that had no other history */
+    uint64_t created;
+    uint64_t ended;
+    union {
+        struct {
+            uint64_t ended_at_exit;
+            union {
+                uint64_t ended_complete; /* of a type that completes */
+                uint64_t bytes_at_exit;  /* of one that is sized */
+            };
+        } site;
+        struct {
+            uint64_t retained;
+            uint64_t released;
+        } type;
+    };
+};
+
+enum {
+    HANDLE_ADOPTED = 1 << 0, /* its create was not seen, so others may hold references */
+    HANDLE_LENT = 1 << 1,    /* a query returned it */
+    HANDLE_VOUCHED = 1 << 2, /* a query returned it after the program's last release */
+    HANDLE_SHOWN = 1 << 3,   /* a callback will be given it */
+    HANDLE_HOLDS_PARENT = 1 << 4,
+    HANDLE_SUPERSEDED = 1 << 5, /* its address no longer means this handle */
+    HANDLE_AGED = 1 << 6,       /* was already dead at the last sweep */
+    HANDLE_COMPLETE = 1 << 7,
+    HANDLE_QUARANTINED = 1 << 8,
+    HANDLE_IGNORED = 1 << 9,
+    HANDLE_PREPAID = 1 << 10,   /* released in a callback before its create returned */
+    HANDLE_ORPHANED = 1 << 11,  /* ended with its parent, without a release of its own */
+    HANDLE_COMPLETES = 1 << 12, /* the extent is finishes.begun, of the parent at its birth */
+    HANDLE_REFUSED = 1 << 13,   /* the driver refused its release because of its children */
+};
+
+struct ledger_handle {
+    struct ledger_head head;
+    uint8_t lock;
+    uint8_t thread;
+    uint16_t flags;
+    uint64_t address;
+    union {
+        uint64_t bytes;
+        struct {
+            uint32_t begun;
+            uint32_t done;
+        } finishes;
+    } extent;
+    uint32_t count; /* the program's own references; 0 for a dead handle that is remembered */
+    uint32_t children;
+    ledger_ref parent;
+    ledger_ref gauge;
+    ledger_ref last_release;
+    ledger_ref history;
+    ledger_ref next;
+    uint32_t born_ms;
+    uint32_t checkpoint;
+    uint32_t operations;
+};
+
+static inline int ledger_handle_is_complete(const struct ledger_handle *handle, uint16_t flags,
+                                            uint32_t parent_finishes_done)
+{
+    return (flags & HANDLE_COMPLETE) ||
+           ((flags & HANDLE_COMPLETES) && handle->extent.finishes.begun < parent_finishes_done);
+}
+
+enum ledger_role {
+    ROLE_CREATE,
+    ROLE_RETAIN,
+    ROLE_RELEASE,
+    ROLE_LEND,
+    ROLE_NAME,     /* first is a text */
+    ROLE_ARGUMENT, /* the key is a kernel argument's index; first is the handle bound to it */
+    ROLE_REFUSED,  /* in a trace: the driver refused the operation before it */
+};
+
+/* What one stack did to one handle. A handle's entries form a tree. */
+struct ledger_entry {
+    struct ledger_head head; /* tag: the role */
+    uint32_t key;            /* a stack, unless the role says otherwise */
+    ledger_ref child[2];
+    uint32_t count;
+    uint32_t first; /* in the handle's own order of operations */
+    uint32_t last;
+    uint16_t level; /* the higher of the counts before and after the first such operation */
+    uint8_t thread;
+    uint8_t reserved;
+};
+
+struct ledger_step {
+    ledger_ref stack;
+    uint32_t count;
+    uint32_t role;
+};
+
+enum {
+    PATTERN_BALANCED,
+    PATTERN_MISUSED,
+};
+
+/* The whole life of one handle. Balanced ones show which sites belong together. */
+struct ledger_pattern {
+    struct ledger_head head;
+    uint16_t purpose;
+    uint16_t step_count;
+    struct ledger_step steps[];
+};
+
+enum ledger_misuse_kind {
+    MISUSE_OVER_RELEASE,
+    MISUSE_USE_AFTER_RELEASE,
+    MISUSE_LATE_RELEASE,
+    MISUSE_EARLY_RELEASE,
+    MISUSE_KINDS,
+};
+
+struct ledger_misuse {
+    struct ledger_head head;
+    uint32_t what;
+    ledger_ref stack;
+    ledger_ref created;
+    ledger_ref last_release;
+    ledger_ref life; /* a pattern */
+    ledger_ref next;
+    uint32_t order;
+    uint64_t count;
+    uint32_t doubts_in_flight; /* suspect calls that have not returned: a crash confirms them */
+    ledger_ref child_gauge;    /* early release: where one of the children came from */
+    uint32_t children;
+    uint32_t reserved[3];
+};
+
+enum ledger_note_kind {
+    NOTE_UNMODELLED,  /* text: an entry point */
+    NOTE_INTERPRETER, /* text: an interpreter whose frames cannot be read */
+    NOTE_NAMESPACE,   /* text: a library opened with dlmopen */
+    NOTE_NO_UNWINDER, /* only in older ledgers */
+    NOTE_UNKNOWN_ABI, /* text: a library or function whose calls passed unchecked */
+};
+
+struct ledger_note {
+    struct ledger_head head; /* tag: the note's kind */
+    ledger_ref text;
+};
+
+struct ledger_trace {
+    struct ledger_head head;
+    uint8_t role;
+    uint8_t reserved;
+    uint16_t thread;
+    ledger_ref stack;
+    uint32_t count;
+    uint64_t address;
+    uint64_t ns; /* since the first call; unique within the file */
+};
+
+_Static_assert(sizeof(struct ledger_handle) == 64, "a handle fills one cache line");
+_Static_assert(sizeof(struct ledger_cell) == 64, "a cell fills one cache line");
+_Static_assert(sizeof(struct ledger_entry) == LEDGER_UNIT, "released layout");
+_Static_assert(sizeof(struct ledger_stack) == LEDGER_UNIT, "released layout");
+_Static_assert(sizeof(struct ledger_gauge) == 320, "released layout");
+_Static_assert(sizeof(struct ledger_misuse) == 64, "released layout");

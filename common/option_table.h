@@ -1,0 +1,183 @@
+/*
+ * Every option, declared once for the command line, --help and REFAUDIT_OPTIONS, with the syntax
+ * of that variable, which the recorder and the reporter both read.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define OPTIONS_VARIABLE "REFAUDIT_OPTIONS"
+/* "ID:OPTIONS", set by `refaudit run`: these options come last; and leave the report to it. */
+#define RUN_VARIABLE "REFAUDIT_RUN"
+#define MAX_STACK_DEPTH 512
+
+enum {
+    FOR_RUN = 1 << 0,
+    FOR_REPORT = 1 << 1,
+    FOR_TOP = 1 << 2,
+    FOR_DIFF = 1 << 3,
+    FOR_RECORDER = 1 << 4,
+    FOR_GATE = FOR_RUN | FOR_REPORT,
+    FOR_SYMBOLS = FOR_RUN | FOR_REPORT | FOR_TOP | FOR_DIFF,
+};
+
+struct option_info {
+    const char *name;
+    const char *value;    /* its name in the help; NULL for a switch */
+    uint32_t least, most; /* both 0 for a text */
+    uint32_t preset;
+    unsigned commands;
+    const char *help;
+};
+
+#define TAKES_NOTHING NULL, 0, 0, 0
+#define TAKES_TEXT(value) value, 0, 0, 0
+#define TAKES_NUMBER(value, least, most, preset) value, least, most, preset
+
+/* id, name, what it takes, commands, help */
+/* clang-format off */
+#define OPTION_TABLE(X) \
+    X(FORMAT, "format", TAKES_TEXT("F"), FOR_GATE | FOR_DIFF, "one of the formats below (default: text)") \
+    X(OUTPUT, "output", TAKES_TEXT("FILE"), FOR_GATE | FOR_DIFF, "write the report here; repeat with --format for several") \
+    X(VERBOSE, "verbose", TAKES_NOTHING, FOR_GATE, "show whole stacks, notes and each handle's history") \
+    X(MIN_COUNT, "min-count", TAKES_NUMBER("N", 0, UINT32_MAX, 0), FOR_GATE | FOR_DIFF, "hide findings smaller than N") \
+    X(FAIL_ON, "fail-on", TAKES_TEXT("LIST"), FOR_GATE, "kinds or severities that fail the gate (default: error)") \
+    X(EXIT_CODE, "exit-code", TAKES_NUMBER("N", 0, 255, 23), FOR_GATE | FOR_RECORDER, "the status of a failed gate") \
+    X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_GATE, "fail when more than N handles of TYPE are held at once") \
+    X(REQUIRE_CALLS, "require-calls", TAKES_NOTHING, FOR_GATE, "fail when no call was seen") \
+    X(SUPPRESSIONS, "suppressions", TAKES_TEXT("FILE"), FOR_GATE | FOR_DIFF, "set aside the findings that its rules match; repeatable") \
+    X(NO_STOCK_SUPPRESSIONS, "no-stock-suppressions", TAKES_NOTHING, FOR_GATE | FOR_DIFF | FOR_RECORDER, "also report what runtimes keep on purpose") \
+    X(GEN_SUPPRESSIONS, "gen-suppressions", TAKES_NOTHING, FOR_GATE, "print rules that would suppress the findings") \
+    X(BASELINE, "baseline", TAKES_TEXT("FILE"), FOR_GATE, "an earlier JSON report; only new or grown findings fail") \
+    X(SOURCE_ROOT, "source-root", TAKES_TEXT("DIR"), FOR_GATE, "what SARIF and GitHub paths are relative to") \
+    X(LEDGER_DIR, "ledger-dir", TAKES_TEXT("DIR"), FOR_RUN | FOR_RECORDER, "keep the ledgers here") \
+    X(QUARANTINE, "quarantine", TAKES_NUMBER("N", 0, 1000000, 0), FOR_RUN | FOR_RECORDER, "delay the last N final releases, to catch stale handles") \
+    X(TRACE, "trace", TAKES_TEXT("FILE"), FOR_GATE | FOR_RECORDER, "also log every operation, in order; for Perfetto if FILE ends in .json") \
+    X(TRACE_TYPE, "trace-type", TAKES_TEXT("LIST"), FOR_GATE, "limit the trace to these handle types") \
+    X(DEPTH, "depth", TAKES_NUMBER("N", 1, MAX_STACK_DEPTH, 64), FOR_RUN | FOR_RECORDER, "frames to keep of each stack") \
+    X(MAX_LEDGER, "max-ledger", TAKES_NUMBER("MIB", 1, 16384, 4096), FOR_RUN | FOR_RECORDER, "the largest size of one ledger") \
+    X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_RUN | FOR_RECORDER, "compare each remembered stack with a fresh unwind") \
+    X(LABEL, "label", TAKES_TEXT("TEXT"), FOR_RUN | FOR_RECORDER, "a name for these processes, such as the test's") \
+    X(INTERVAL, "interval", TAKES_NUMBER("MS", 10, 3600000, 1000), FOR_TOP, "for top: the time between readings") \
+    X(SNAPSHOTS, "snapshots", TAKES_NUMBER("N", 1, UINT32_MAX, 0), FOR_TOP, "for top: print N snapshots, and stop") \
+    X(SYSROOT, "sysroot", TAKES_TEXT("DIR"), FOR_SYMBOLS, "look for the program's files under DIR") \
+    X(DEBUG_DIR, "debug-dir", TAKES_TEXT("DIR"), FOR_SYMBOLS, "look for binaries and debug files in DIR; repeatable")
+/* clang-format on */
+
+enum option_id {
+#define AS_ID(id, ...) OPTION_##id,
+    OPTION_TABLE(AS_ID)
+#undef AS_ID
+    OPTION_COUNT
+};
+
+static inline bool option_name_is(const char *known, const char *typed)
+{
+    for (; *known; known++, typed++) {
+        int letter = *typed >= 'A' && *typed <= 'Z' ? *typed - 'A' + 'a' : *typed;
+        if (*known != (letter == '_' ? '-' : letter))
+            return false;
+    }
+    return !*typed;
+}
+
+static inline const struct option_info *option_info(enum option_id id)
+{
+#define AS_INFO(id, ...) {__VA_ARGS__},
+    static const struct option_info table[] = {OPTION_TABLE(AS_INFO)};
+#undef AS_INFO
+    return &table[id];
+}
+
+/* Returns OPTION_COUNT for an unknown name. */
+static inline enum option_id option_find(const char *name)
+{
+    enum option_id id = 0;
+    while (id < OPTION_COUNT && !option_name_is(option_info(id)->name, name))
+        id++;
+    return id;
+}
+
+static inline bool option_is_separator(char c)
+{
+    return c == ':' || c == ' ' || c == '\t' || c == '\n' || c == '\r';
+}
+
+/*
+ * Cuts the next name[=value] out of *text, in place. Quotes protect separators within a value.
+ * Returns the name, or NULL at the end; *value is NULL where there is none.
+ */
+static inline char *option_next(char **text, char **value)
+{
+    char *read = *text;
+    while (option_is_separator(*read) || *read == '-')
+        read++;
+    if (!*read)
+        return NULL;
+    char *name = read, *write = read, quote = 0;
+    *value = NULL;
+    for (; *read && (quote || !option_is_separator(*read)); read++) {
+        if (quote ? *read == quote : *read == '"' || *read == '\'') {
+            quote = (char)(quote ? 0 : *read);
+        } else if (*read == '=' && !*value) {
+            *write++ = '\0';
+            *value = write;
+        } else {
+            *write++ = *read;
+        }
+    }
+    *text = *read ? read + 1 : read;
+    *write = '\0';
+    return name;
+}
+
+static inline bool option_number(const char *text, uint64_t least, uint64_t most, uint64_t *number)
+{
+    uint64_t parsed = 0;
+    if (!text || !*text)
+        return false;
+    for (; *text; text++) {
+        if (*text < '0' || *text > '9' || parsed > UINT64_MAX / 10 - 1)
+            return false;
+        parsed = parsed * 10 + (uint64_t)(*text - '0');
+    }
+    if (parsed < least || parsed > most)
+        return false;
+    *number = parsed;
+    return true;
+}
+
+/* A switch is on when named alone. Returns false for a value that is neither on nor off. */
+static inline bool option_switch(const char *text, bool *on)
+{
+    *on = !text || option_name_is("1", text) || option_name_is("true", text) ||
+          option_name_is("yes", text);
+    return *on || option_name_is("0", text) || option_name_is("false", text) ||
+           option_name_is("no", text);
+}
+
+struct option_values {
+    const char *text[OPTION_COUNT]; /* the last as typed, "1" for a switch that is on, or NULL */
+    uint64_t number[OPTION_COUNT];
+};
+
+static inline void option_set_defaults(struct option_values *values)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        values->number[id] = option_info(id)->preset;
+}
+
+/* Returns false, and changes nothing, for a value of the wrong type or out of range. */
+static inline bool option_set(struct option_values *values, enum option_id id, const char *text)
+{
+    const struct option_info *info = option_info(id);
+    bool is_on = true;
+    if (!info->value ? !option_switch(text, &is_on)
+        : info->most ? !option_number(text, info->least, info->most, &values->number[id])
+                     : !text || !*text)
+        return false;
+    values->text[id] = info->value ? text : is_on ? "1" : NULL;
+    return true;
+}

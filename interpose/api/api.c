@@ -1,0 +1,36 @@
+#include "api/api.h"
+
+#include "base/base.h"
+
+#include <string.h>
+
+const struct api_function *api_find_function(const char *name)
+{
+    size_t low = 0, high = FUNCTION_COUNT;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        int order = compare_text(name, api_functions[middle].name);
+        if (order == 0)
+            return &api_functions[middle];
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return NULL;
+}
+
+bool api_is_plain(const struct api *api, const char *name)
+{
+    for (const char *plain = api->plain; *plain; plain += strlen(plain) + 1)
+        if (strcmp(plain, name) == 0)
+            return true;
+    return false;
+}
+
+bool api_status_among(const int32_t *statuses, int32_t status)
+{
+    while (*statuses && *statuses != status)
+        statuses++;
+    return *statuses != 0;
+}

@@ -1,0 +1,126 @@
+/* The generated form of the tables in this folder. */
+#pragma once
+
+#include "api_ids.h"
+#include "base/words.h"
+#include "common/ledger_format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    NO_FUNCTION = 0xffff
+};
+
+enum effect_kind {
+    EFFECT_USE,
+    EFFECT_RETAIN,
+    EFFECT_RELEASE,
+    EFFECT_BEGIN_FINISH,
+    EFFECT_NEW,
+    EFFECT_LEND,
+    EFFECT_ANSWER,
+    EFFECT_AWAIT,
+    EFFECT_RESET,
+    EFFECT_FINISH,
+};
+
+enum {
+    EFFECT_ARRAY = 1 << 0,
+    EFFECT_PARENT = 1 << 1,
+    EFFECT_SIBLING = 1 << 2,
+    EFFECT_SHOWN = 1 << 3,
+    EFFECT_LENIENT = 1 << 4,
+    EFFECT_SHARED = 1 << 5,
+    EFFECT_UNLESS_OWNED = 1 << 6,
+    EFFECT_ORPHAN = 1 << 7,
+    EFFECT_EVEN_ON_FAILURE = 1 << 8,
+};
+
+struct effect {
+    uint8_t kind;
+    uint8_t type;
+    uint8_t word;
+    uint8_t count_word;
+    uint16_t flags;
+    uint16_t query;
+};
+
+enum result_kind {
+    RESULT_STATUS,
+    RESULT_VOID,
+    RESULT_POINTER,
+};
+
+struct api_function {
+    const struct effect *effects; /* those that precede the forwarded call come first */
+    uint32_t abis;                /* a bit for each of its API's that it describes */
+    uint16_t since;               /* the oldest version that a lookup by version may ask for */
+    uint8_t api;
+    uint8_t quirk; /* QUIRK_NONE, or one in calls/ */
+    uint8_t stack_words;
+    uint8_t result;
+    uint8_t before_count;
+    uint8_t effect_count;
+    uint8_t status_word;
+    uint8_t bytes_word;
+    uint8_t written_word;
+    uint8_t query_word;
+    uint8_t size_word;
+    uint8_t answered_word;
+    uint8_t callback_word;
+    uint8_t name_word;
+    uint8_t function_word;
+    uint8_t table_word;
+    uint8_t version_word;
+    uint8_t slot_count;
+    bool deferrable;
+    bool is_simple; /* at most one handle in and one new one out, with no array or quirk */
+    const uint16_t *slots;
+    const char *name;
+    const char *undone_by;
+    const struct api_function *variant; /* the same name in other ABIs */
+};
+
+struct api_type {
+    const char *name;
+    const char *released_by;
+    uint8_t api;
+    uint8_t flags;
+    uint8_t
+        wraps; /* a lower layer's type whose handles it may hand out as its own, or TYPE_COUNT */
+};
+
+/* One release's set of signatures, and how its library is recognised. */
+struct api_abi {
+    const char *symbol_version;
+    const char *prefix;
+    uint32_t fingerprint; /* of the functions that start with the prefix */
+};
+
+struct api {
+    const char *name;
+    const char *marker;        /* a symbol that only the API's loaders and drivers define */
+    const int32_t *bad_handle; /* statuses, ending in 0 */
+    const int32_t *shut_down;
+    const char *plain;          /* functions with no effect on handles, each ending in a NUL */
+    const struct api_abi *abis; /* none where signatures never change */
+    uint8_t abi_count;
+    bool doubts_misuse; /* handles come from places that the table cannot list */
+    int32_t newest;     /* the latest version, in a lookup by version, that the table describes */
+};
+
+extern const struct api apis[API_COUNT];
+extern const struct api_type api_types[TYPE_COUNT];
+extern const struct api_function
+    api_functions[ENTRY_COUNT]; /* sorted by name, and then their variants */
+
+/* Calls no library function, so it is safe before any constructor has run. */
+const struct api_function *api_find_function(const char *name);
+bool api_is_plain(const struct api *api, const char *name);
+bool api_status_among(const int32_t *statuses, int32_t status);
+
+static inline uint16_t api_function_id(const struct api_function *function)
+{
+    return (uint16_t)(function - api_functions);
+}

@@ -1,0 +1,176 @@
+#include "base/base.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    SPINS_BEFORE_YIELD = 64,
+    YIELDS_BEFORE_SLEEP = 64,
+    NAP_NS = 50000,
+    /* A fork or exit in a signal handler may have interrupted the very work that it waits for. */
+    MOST_NAPS = 2000,
+    KEEP_BLOCK = 64 << 10,
+};
+
+extern char __start_refaudit_process[] __attribute__((visibility("hidden")));
+extern char __stop_refaudit_process[] __attribute__((visibility("hidden")));
+
+static PER_PROCESS uint8_t keep_lock;
+static PER_PROCESS char *keep_next;
+static PER_PROCESS size_t keep_left;
+static PER_PROCESS uint32_t slow_workers;
+static PER_PROCESS uint32_t forks_waiting;
+static THREAD_LOCAL uint32_t slow_work_depth;
+static THREAD_LOCAL bool is_forking;
+static PER_PROCESS uint32_t exit_delays;
+THREAD_LOCAL bool is_delaying_exit;
+
+/* Not nanosleep(), which is a cancellation point. */
+static void nap(void)
+{
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+}
+
+COLD void lock_wait(uint8_t *lock)
+{
+    for (unsigned tries = 0; LOAD(*lock) || __atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST);
+         tries++) {
+        /* Yielding alone would starve a holder of lower real-time priority. */
+        if (tries > SPINS_BEFORE_YIELD + YIELDS_BEFORE_SLEEP)
+            nap();
+        else if (tries > SPINS_BEFORE_YIELD)
+            sched_yield();
+    }
+}
+
+static void wait_for_zero(const uint32_t *counter)
+{
+    /* It is below zero in a child that forgot the count while it was part of it. */
+    for (int naps = 0; (int32_t)LOAD(*counter) > 0 && naps < MOST_NAPS; naps++)
+        nap();
+}
+
+void *memory_map(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void *memory_keep(size_t size)
+{
+    size = (size + 63) & ~(size_t)63;
+    if (size > MEMORY_KEEP_SHARED_LIMIT)
+        return memory_map(size);
+    lock_take(&keep_lock);
+    if (keep_left < size) {
+        keep_next = memory_map(KEEP_BLOCK);
+        keep_left = keep_next ? KEEP_BLOCK : 0;
+    }
+    void *memory = keep_next;
+    if (memory) {
+        keep_next += size;
+        keep_left -= size;
+    }
+    lock_drop(&keep_lock);
+    return memory;
+}
+
+bool memory_is_readable(uintptr_t address)
+{
+    /* Wakes and moves no waiter, but has the kernel read the word. */
+    uint32_t unused;
+    int saved_errno = errno;
+    bool is_readable = syscall(SYS_futex, address & ~(uintptr_t)3, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0,
+                               &unused, 0) >= 0 ||
+                       errno == EAGAIN;
+    errno = saved_errno;
+    return is_readable;
+}
+
+void write_text(struct writer *writer, const char *text)
+{
+    while (*text && writer->at < writer->end)
+        *writer->at++ = *text++;
+    *writer->at = '\0';
+}
+
+void write_number(struct writer *writer, uint64_t number, unsigned base)
+{
+    char digits[24] = "", *first = &digits[sizeof digits - 1];
+    do
+        *--first = "0123456789abcdef"[number % base];
+    while (number /= base);
+    write_text(writer, first);
+}
+
+int slow_work_begin(void)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (slow_work_depth++)
+        return cancel_state;
+    /* The wait is bounded: this thread may hold a lock that another fork handler needs. */
+    for (int naps = 0;
+         ADD(slow_workers, 1) && LOAD(forks_waiting) && !is_forking && naps < MOST_NAPS; naps++) {
+        SUBTRACT(slow_workers, 1);
+        nap();
+    }
+    return cancel_state;
+}
+
+void slow_work_end(int cancel_state)
+{
+    if (--slow_work_depth == 0)
+        SUBTRACT(slow_workers, 1);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+void exit_delay_begin(void)
+{
+    if (!is_delaying_exit)
+        ADD(exit_delays, 1);
+    is_delaying_exit = true;
+}
+
+COLD void exit_delay_end(void)
+{
+    is_delaying_exit = false;
+    SUBTRACT(exit_delays, 1);
+}
+
+void exit_await_delays(void)
+{
+    wait_for_zero(&exit_delays);
+}
+
+static void before_fork(void)
+{
+    is_forking = true;
+    ADD(forks_waiting, 1);
+    wait_for_zero(&slow_workers);
+}
+
+static void after_fork_in_parent(void)
+{
+    is_forking = false;
+    SUBTRACT(forks_waiting, 1);
+}
+
+void process_forget(void)
+{
+    is_forking = false;
+    memset(__start_refaudit_process, 0,
+           (uintptr_t)__stop_refaudit_process - (uintptr_t)__start_refaudit_process);
+}
+
+void process_watch_forks(void (*in_child)(void))
+{
+    pthread_atfork(before_fork, after_fork_in_parent, in_child);
+}

@@ -1,0 +1,94 @@
+/* What every part of the recorder stands on: atomics, a lock, private memory and fork safety. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+#define COLD __attribute__((cold, noinline))
+#define SELDOM __attribute__((noinline))
+/* With link-time optimisation, inlines all that it calls which is not COLD or SELDOM. */
+#define FLATTEN __attribute__((flatten))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+/* State that a forked child must not inherit. It reads as zeros there. */
+#define PER_PROCESS __attribute__((section("refaudit_process")))
+
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define ADD(place, amount) __atomic_add_fetch(&(place), amount, __ATOMIC_SEQ_CST)
+#define SUBTRACT(place, amount) __atomic_sub_fetch(&(place), amount, __ATOMIC_SEQ_CST)
+/* For a counter with one writer at a time, which others only read. */
+#define BUMP(place, amount) STORE(place, (place) + (amount))
+
+void lock_wait(uint8_t *lock);
+
+static inline void lock_take(uint8_t *lock)
+{
+    if (UNLIKELY(__atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST)))
+        lock_wait(lock);
+}
+
+static inline void lock_drop(uint8_t *lock)
+{
+    STORE(*lock, 0);
+}
+
+static inline uint64_t mix(uint64_t value)
+{
+    value *= UINT64_C(0x9e3779b97f4a7c15);
+    return value ^ (value >> 32);
+}
+
+/* strcmp for code that runs before a sanitizer, which intercepts the real one, is ready. */
+static inline int compare_text(const char *left, const char *right)
+{
+    while (*left && *left == *right)
+        left++, right++;
+    return (unsigned char)*left - (unsigned char)*right;
+}
+
+/* Zeroed memory that does not come from the program's allocator; NULL when there is none. */
+void *memory_map(size_t size);
+
+/* The same, never to be freed. Requests up to the limit share pages. */
+#define MEMORY_KEEP_SHARED_LIMIT (16 << 10)
+void *memory_keep(size_t size);
+
+/* Asks the kernel, so it cannot fault. Leaves errno alone. */
+bool memory_is_readable(uintptr_t address);
+
+/* Builds text in a buffer; snprintf would take two kilobytes of what may be a fiber's stack. */
+struct writer {
+    char *at; /* reaches the end only if the text did not fit */
+    char *end;
+};
+
+#define WRITER(array) ((struct writer){array, (array) + sizeof(array) - 1})
+void write_text(struct writer *writer, const char *text);
+void write_number(struct writer *writer, uint64_t number, unsigned base);
+
+/*
+ * Brackets work that makes system calls or takes the C library's locks: the thread cannot be
+ * cancelled inside, and fork waits for it, so that no child inherits such a lock held.
+ */
+int slow_work_begin(void);
+void slow_work_end(int cancel_state);
+
+/*
+ * A thread's first call, or a new stack, can take milliseconds to record. If the process ended
+ * meanwhile, a release that it had begun would show as a leak, so exit waits for such calls.
+ */
+extern THREAD_LOCAL bool is_delaying_exit;
+void exit_delay_begin(void);
+void exit_delay_end(void);
+void exit_await_delays(void);
+
+void process_watch_forks(void (*in_child)(void));
+
+/* Zeroes everything PER_PROCESS. */
+void process_forget(void);

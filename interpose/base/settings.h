@@ -1,0 +1,24 @@
+/* The recorder's options and surroundings, taken before the program can change them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct settings {
+    const char *options;   /* as text, for the reporter; may be NULL */
+    const char *run_id;    /* NULL unless `refaudit run` will report */
+    const char *start_dir; /* NULL under `refaudit run`, whose paths are whole */
+    const char *ledger_dir;
+    const char *label;
+    bool sets_exit_code;
+    bool trace;
+    bool verify_stacks;
+    int32_t rank;
+    uint64_t depth;
+    uint64_t quarantine;
+    uint64_t max_ledger_mib;
+};
+
+extern struct settings settings;
+
+void settings_capture(void);

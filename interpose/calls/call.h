@@ -1,0 +1,30 @@
+/* One intercepted call, however it came in. */
+#pragma once
+
+#include "calls/forward.h"
+#include "handles/operation.h"
+
+struct call {
+    struct operation operation;
+    uintptr_t *words;
+    const struct api_function *function;
+    const struct target *target;
+    uintptr_t result;
+    uint64_t counted;        /* a bit for each retain or release that changed a count */
+    uintptr_t output_before; /* what an even-on-failure output held on entry */
+    uint32_t written;        /* stands in for a count output that the program left out */
+    bool forwarded;
+    bool succeeded;
+    bool keeps_handles; /* a quirk has found that the releases in the table do not apply */
+    bool ends_others;   /* it frees handles that it does not name */
+};
+
+static inline uintptr_t call_argument(const struct call *call, unsigned n)
+{
+    return words_argument(call->words, n);
+}
+
+static inline uintptr_t call_word(const struct call *call, unsigned word)
+{
+    return word == RESULT_WORD ? call->result : word == NO_WORD ? 0 : call->words[word];
+}

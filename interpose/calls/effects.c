@@ -1,0 +1,228 @@
+#include "calls/effects.h"
+
+#include "calls/quirk.h"
+#include "calls/runtime.h"
+#include "handles/handle.h"
+#include "handles/misuse.h"
+
+#include <string.h>
+
+/* A greater count is taken for garbage, which the driver may reject without reading the array. */
+enum {
+    MAX_ARRAY = 1 << 24
+};
+
+#define LIST_QUIRK(name) name,
+static quirk *const quirks[] = {NULL, QUIRKS(LIST_QUIRK)};
+
+struct handles {
+    const uintptr_t *addresses;
+    size_t count;
+};
+
+static struct handles array_of(const struct call *call, const struct effect *effect)
+{
+    const uintptr_t *addresses = (const uintptr_t *)call->words[effect->word];
+    uint32_t count = (uint32_t)call->words[effect->count_word];
+    return (struct handles){addresses, addresses && count <= MAX_ARRAY ? count : 0};
+}
+
+static inline struct handles inputs_of(const struct call *call, const struct effect *effect)
+{
+    if (effect->flags & EFFECT_ARRAY)
+        return array_of(call, effect);
+    return (struct handles){&call->words[effect->word], 1};
+}
+
+static struct handles outputs_of(const struct call *call, const struct effect *effect)
+{
+    if (effect->word == RESULT_WORD)
+        return (struct handles){&call->result, 1};
+    const uintptr_t *output = (const uintptr_t *)call->words[effect->word];
+    if (!(effect->flags & EFFECT_ARRAY))
+        return (struct handles){output, output != NULL};
+    struct handles handles = array_of(call, effect);
+    const uint32_t *written = (const uint32_t *)call_word(call, call->function->written_word);
+    if (written && *written < handles.count)
+        handles.count = *written;
+    return handles;
+}
+
+static uint64_t counted_bit(size_t index)
+{
+    return UINT64_C(1) << (index < 63 ? index : 63);
+}
+
+static inline void apply_before(struct call *call, const struct effect *effect, uintptr_t address,
+                                size_t index)
+{
+    switch (effect->kind) {
+    case EFFECT_RETAIN:
+        if (handle_retain(&call->operation, effect->type, address))
+            call->counted |= counted_bit(index);
+        break;
+    case EFFECT_RELEASE:
+        if (!call->keeps_handles && handle_release(&call->operation, effect->type, address))
+            call->counted |= counted_bit(index);
+        break;
+    case EFFECT_BEGIN_FINISH:
+        handle_begin_finish(&call->operation, effect, address);
+        break;
+    default:
+        handle_use(&call->operation, effect, address);
+    }
+}
+
+void effects_before_simple(struct call *call)
+{
+    const struct effect *effect = call->function->effects;
+    call->operation.late = runtime_is_gone(call->target);
+    if (call->function->before_count && call->words[effect->word])
+        apply_before(call, effect, call->words[effect->word], 0);
+}
+
+void effects_before(struct call *call)
+{
+    const struct api_function *function = call->function;
+    call->operation.late = runtime_is_gone(call->target);
+    call->operation.bytes = call_word(call, function->bytes_word);
+    call->operation.has_callback = call_word(call, function->callback_word);
+    if (function->quirk)
+        quirks[function->quirk](call);
+    for (unsigned e = 0; e < function->before_count; e++) {
+        const struct effect *effect = &function->effects[e];
+        struct handles handles = inputs_of(call, effect);
+        for (size_t i = 0; i < handles.count; i++)
+            if (handles.addresses[i])
+                apply_before(call, effect, handles.addresses[i], i);
+    }
+    for (unsigned e = function->before_count; e < function->effect_count; e++) {
+        const struct effect *effect = &function->effects[e];
+        if (UNLIKELY(effect->flags & EFFECT_EVEN_ON_FAILURE) && call->words[effect->word])
+            call->output_before = *(const uintptr_t *)call->words[effect->word];
+        /* Nothing else tells how much of the array the driver fills. */
+        if (UNLIKELY(function->written_word != NO_WORD) && call->words[effect->word] &&
+            !call->words[function->written_word])
+            call->words[function->written_word] = (uintptr_t)&call->written;
+    }
+}
+
+/* A change of count that the driver refused is taken back; one that it made unforeseen is added. */
+static COLD void reconcile(struct call *call, const struct effect *effect)
+{
+    bool is_late = runtime_says_it_is_gone(call);
+    struct handles handles = inputs_of(call, effect);
+    for (size_t i = 0; i < handles.count; i++) {
+        uintptr_t address = handles.addresses[i];
+        bool counted = call->counted & counted_bit(i);
+        if (effect->kind == EFFECT_RETAIN && call->succeeded && address && !counted)
+            handle_adopt(&call->operation, effect->type, address);
+        else if (effect->kind == EFFECT_RELEASE && is_late && counted)
+            misuse_late_release(&call->operation, effect->type, address);
+        else if (!call->succeeded && counted)
+            handle_undo(&call->operation,
+                        effect->kind == EFFECT_RETAIN ? ROLE_RETAIN : ROLE_RELEASE, effect->type,
+                        address);
+    }
+}
+
+static SELDOM void apply_answer(struct call *call, const struct effect *effect)
+{
+    const struct api_function *function = call->function;
+    const char *answer = (const char *)call->words[effect->word];
+    if ((uint32_t)call->words[function->query_word] != effect->query || !answer)
+        return;
+    size_t size =
+        function->size_word == NO_WORD ? sizeof(uintptr_t) : call->words[function->size_word];
+    const size_t *answered = (const size_t *)call_word(call, function->answered_word);
+    if (answered && *answered < size)
+        size = *answered;
+    for (size_t at = 0; at + sizeof(uintptr_t) <= size; at += sizeof(uintptr_t)) {
+        uintptr_t address;
+        memcpy(&address, answer + at, sizeof address);
+        if (address)
+            handle_lend(&call->operation, effect->type, address);
+        /* Only lists of devices are long, and what follows their end is not ours to read. */
+        if (!answered && !(api_types[effect->type].flags & TYPE_IS_ONLY_WHEN_CREATED))
+            break;
+    }
+}
+
+static void apply_new(struct call *call, const struct effect *effect)
+{
+    /* A returned handle counts whatever the status: clLinkProgram can give both. */
+    bool despite_failure = effect->word == RESULT_WORD || (effect->flags & EFFECT_EVEN_ON_FAILURE);
+    if (!call->succeeded && !despite_failure)
+        return;
+    struct handles handles = outputs_of(call, effect);
+    for (size_t i = 0; i < handles.count; i++) {
+        uintptr_t address = handles.addresses[i];
+        /* An output that a failed call left as it was may or may not have been written. */
+        if (address && !call->succeeded && address == call->output_before)
+            handle_forget_if_dead(&call->operation, effect->type, address);
+        else if (address)
+            handle_create(&call->operation, effect, address);
+    }
+}
+
+static void apply_after(struct call *call, const struct effect *effect)
+{
+    if (effect->kind == EFFECT_NEW) {
+        apply_new(call, effect);
+    } else if (call->succeeded && effect->kind == EFFECT_ANSWER) {
+        apply_answer(call, effect);
+    } else if (call->succeeded) {
+        bool lends = effect->kind == EFFECT_LEND;
+        struct handles handles = lends ? outputs_of(call, effect) : inputs_of(call, effect);
+        for (size_t i = 0; i < handles.count; i++) {
+            if (handles.addresses[i] && lends)
+                handle_lend(&call->operation, effect->type, handles.addresses[i]);
+            else if (handles.addresses[i])
+                handle_note_progress(&call->operation, effect, handles.addresses[i]);
+        }
+    }
+}
+
+void effects_create_simple(struct call *call)
+{
+    const struct effect *effect = &call->function->effects[call->function->before_count];
+    const uintptr_t *output =
+        effect->word == RESULT_WORD ? &call->result : (const uintptr_t *)call->words[effect->word];
+    call->operation.bytes = call_word(call, call->function->bytes_word);
+    if (output && *output)
+        handle_create(&call->operation, effect, *output);
+}
+
+static int32_t status_of(const struct call *call)
+{
+    const int32_t *output = (const int32_t *)call_word(call, call->function->status_word);
+    return call->function->result == RESULT_STATUS ? (int32_t)call->result : output ? *output : 0;
+}
+
+void effects_note_result(struct call *call, uintptr_t result)
+{
+    const struct api_function *function = call->function;
+    call->result = result;
+    call->forwarded = true;
+    call->succeeded = function->result == RESULT_POINTER && !call_word(call, function->status_word)
+                          ? result != 0
+                          : status_of(call) == 0;
+}
+
+SELDOM FLATTEN void effects_after(struct call *call)
+{
+    const struct api_function *function = call->function;
+    if (UNLIKELY(call->operation.doubt_count))
+        misuse_settle_doubts(&call->operation,
+                             api_status_among(apis[function->api].bad_handle, status_of(call)));
+    for (unsigned e = 0; UNLIKELY(!call->succeeded || !call->counted) && e < function->before_count;
+         e++) {
+        const struct effect *effect = &function->effects[e];
+        if (effect->kind == EFFECT_RETAIN || effect->kind == EFFECT_RELEASE)
+            reconcile(call, effect);
+    }
+    for (unsigned e = function->before_count; e < function->effect_count; e++)
+        apply_after(call, &function->effects[e]);
+    if (function->quirk)
+        quirks[function->quirk](call);
+}

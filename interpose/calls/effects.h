@@ -1,0 +1,17 @@
+/* Applies a function's table entry to the handles in one call. */
+#pragma once
+
+#include "calls/call.h"
+
+/*
+ * Releases are recorded before the driver sees them and creates after, or another thread could be
+ * handed the same address in between.
+ */
+void effects_before(struct call *call);
+void effects_note_result(struct call *call, uintptr_t result);
+void effects_after(struct call *call);
+
+/* The same for a simple function; the second only once it has succeeded, and if it creates.
+ * SIMPLE_FIGURE */
+void effects_before_simple(struct call *call);
+void effects_create_simple(struct call *call);

@@ -1,0 +1,24 @@
+#include "calls/quirk.h"
+#include "handles/handle.h"
+#include "handles/handle_index.h"
+
+/* hsa_init is counted but returns no handle, so the runtime is given one. */
+enum {
+    THE_RUNTIME = 1
+};
+
+void hsa_start(struct call *call)
+{
+    static const struct effect start = {EFFECT_NEW, TYPE_hsa_runtime, .flags = EFFECT_SHARED};
+    if (call->succeeded)
+        handle_create(&call->operation, &start, THE_RUNTIME);
+}
+
+void hsa_stop(struct call *call)
+{
+    quirk_release_implied(call, TYPE_hsa_runtime, THE_RUNTIME);
+    const struct ledger_handle *runtime =
+        index_peek(call->operation.cache, TYPE_hsa_runtime, THE_RUNTIME).record;
+    if (!runtime || !LOAD(runtime->count))
+        ends_in_bulk(call);
+}

@@ -1,0 +1,23 @@
+#include "calls/quirk.h"
+#include "calls/runtime.h"
+#include "handles/handle.h"
+
+void ends_in_bulk(struct call *call)
+{
+    call->ends_others = true;
+    if (call->succeeded)
+        handle_note_bulk_ending(call->function->api);
+}
+
+void pitched_allocation(struct call *call)
+{
+    call->operation.bytes = call_argument(call, 2) * call_argument(call, 3);
+}
+
+void quirk_release_implied(struct call *call, unsigned type, uintptr_t address)
+{
+    if (!call->forwarded)
+        call->counted = handle_release(&call->operation, type, address);
+    else if (call->counted && !call->succeeded && !runtime_says_it_is_gone(call))
+        handle_undo(&call->operation, ROLE_RELEASE, type, address);
+}

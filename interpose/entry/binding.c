@@ -1,0 +1,103 @@
+#include "entry/binding.h"
+
+#include "ledger/ledger.h"
+#include "linker/abi.h"
+#include "linker/loader.h"
+#include "process/session.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* The entry code fills these sections, and the linker names their starts. */
+extern char __start_refaudit_exports[] __attribute__((visibility("hidden")));
+extern char __start_refaudit_pool[] __attribute__((visibility("hidden")));
+
+struct binding *binding_pool[POOL_STUBS];
+static struct binding *by_function[FUNCTION_COUNT];
+static uint32_t stubs_used;
+static PER_PROCESS uint8_t lock;
+
+/* A call must go through even when no memory can be had. */
+static struct binding *allocate_binding(void)
+{
+    static struct binding reserve[2 * FUNCTION_COUNT];
+    static size_t used;
+    return used < COUNT_OF(reserve) ? &reserve[used++] : memory_keep(sizeof(struct binding));
+}
+
+static struct binding *intern(const struct api_function *function, void *target)
+{
+    struct image *provider = image_at((uintptr_t)target);
+    const struct api_function *entry = abi_entry(function, provider);
+    struct binding **list = &by_function[api_function_id(function)];
+    lock_take(&lock);
+    struct binding *binding = *list;
+    while (binding && (binding->target.address != target || binding->target.provider != provider))
+        binding = binding->next;
+    if (!binding && (binding = allocate_binding())) {
+        *binding =
+            (struct binding){{entry ? entry : function, target, provider}, !entry, .next = *list};
+        STORE(provider->is_provider, true);
+        *list = binding;
+    }
+    lock_drop(&lock);
+    return binding;
+}
+
+static COLD struct binding *resolve_export(struct image *caller, uint32_t function_id)
+{
+    const struct api_function *function = &api_functions[function_id];
+    /* A tail call or a call through a pointer comes from an object that may not need the loader. */
+    void *target = loader_find_function(function->name, caller->elf.start,
+                                        SCOPE_AFTER_OWN | SCOPE_DEPENDENCIES | SCOPE_ANYWHERE);
+    struct binding *binding = target ? intern(function, target) : NULL;
+    if (!binding) {
+        /* As the dynamic linker would have ended it. */
+        dprintf(STDERR_FILENO, "%s: symbol lookup error: undefined symbol: %s\n",
+                program_invocation_name, function->name);
+        _exit(127);
+    }
+    lock_take(&lock);
+    if (!caller->exports)
+        STORE(caller->exports, memory_keep(FUNCTION_COUNT * sizeof *caller->exports));
+    if (caller->exports)
+        STORE(caller->exports[function_id], binding);
+    lock_drop(&lock);
+    return binding;
+}
+
+struct binding *binding_of_export(struct image *caller, uint32_t function_id)
+{
+    void **exports = LOAD(caller->exports);
+    struct binding *binding = exports ? LOAD(exports[function_id]) : NULL;
+    return LIKELY(binding) ? binding : resolve_export(caller, function_id);
+}
+
+void *binding_export_stub(const struct api_function *function)
+{
+    return __start_refaudit_exports + (size_t)STUB_SIZE * api_function_id(function);
+}
+
+bool binding_is_export_stub(const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)__start_refaudit_exports <
+           (uintptr_t)FUNCTION_COUNT * STUB_SIZE;
+}
+
+void *binding_wrap(const struct api_function *function, void *target)
+{
+    if (!target || elf_is_own_code((uintptr_t)target))
+        return target;
+    struct binding *binding = intern(function, target);
+    lock_take(&lock);
+    if (binding && !binding->stub && stubs_used < POOL_STUBS) {
+        STORE(binding_pool[stubs_used], binding);
+        binding->stub = __start_refaudit_pool + (size_t)STUB_SIZE * stubs_used++;
+    }
+    void *stub = binding ? binding->stub : NULL;
+    lock_drop(&lock);
+    if (!stub && session_start())
+        ledger_stop(TROUBLE_STUBS, 0);
+    return stub ? stub : target;
+}

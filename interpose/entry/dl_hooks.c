@@ -1,0 +1,159 @@
+/* Sees functions that programs look up by name, without changing what any lookup finds. */
+#include "entry/binding.h"
+#include "entry/rebinding.h"
+#include "ledger/notes.h"
+#include "linker/loader.h"
+#include "process/session.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+
+/* Called by the entry code, with the hooked function's arguments. They return where to jump. */
+void *route_dlopen(const char *path, int flags);
+void *route_dlmopen(Lmid_t namespace, const char *path, int flags);
+void *route_dlsym(void *handle, const char *name, const void *unused, uintptr_t caller);
+void *route_dlvsym(void *handle, const char *name, const char *version, uintptr_t caller);
+
+static void *real_lookup(void *handle, const char *name, const char *version)
+{
+    if (version)
+        return ((void *(*)(void *, const char *, const char *))loader_real(REAL_DLVSYM))(
+            handle, name, version);
+    return ((void *(*)(void *, const char *))loader_real(REAL_DLSYM))(handle, name);
+}
+
+/* Leaves dlerror with an "undefined symbol" for the name, as the failed lookup would have. */
+static void *fail_lookup(const char *name)
+{
+    real_lookup(RTLD_NEXT, name, "(not loaded)");
+    return NULL;
+}
+
+static void *look_up_next(const char *name, uintptr_t caller)
+{
+    void *found = loader_find_function(
+        name, caller, SCOPE_BEFORE_OWN | SCOPE_AFTER_OWN | SCOPE_DEPENDENCIES | SCOPE_PAST_CALLER);
+    if (!found)
+        return image_at(caller)->precedes_own ? real_lookup(RTLD_NEXT, name, NULL)
+                                              : fail_lookup(name);
+    dlerror();
+    return found;
+}
+
+static void *look_up(void *handle, const char *name, const char *version, uintptr_t caller)
+{
+    if (handle == RTLD_NEXT)
+        return look_up_next(name, caller);
+    void *found = real_lookup(handle, name, version);
+    if (binding_is_export_stub(found))
+        found = real_lookup(RTLD_NEXT, name, version);
+    if (found && elf_is_recorder(&image_at((uintptr_t)found)->elf))
+        found = loader_find_function(name, caller, SCOPE_AFTER_OWN);
+    if (!found && handle == RTLD_DEFAULT) {
+        found = loader_find_function(name, caller, SCOPE_DEPENDENCIES);
+        if (found)
+            dlerror();
+    }
+    return found;
+}
+
+static void *look_up_and_wrap(void *handle, const char *name, const char *version, uintptr_t caller)
+{
+    const struct api_function *function = api_find_function(name);
+    int saved_errno = errno;
+    void *found = look_up(handle, name, version, caller);
+    /* A loader's lookups in its drivers lie beneath calls that have been seen already. */
+    if (found && !image_implements(image_at(caller), function->api)) {
+        const struct image *owner = image_at((uintptr_t)found);
+        const ElfW(Sym) *symbol = elf_find_symbol(&owner->elf, name);
+        /* Some libraries keep a pointer variable under the function's name. */
+        if (symbol && ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT && !owner->precedes_own)
+            found =
+                found == loader_find_function(name, caller, SCOPE_AFTER_OWN)
+                    ? binding_export_stub(function) /* so that it equals the function's address */
+                    : binding_wrap(function, found);
+    }
+    errno = saved_errno;
+    return found;
+}
+
+static void *wrapping_dlsym(void *handle, const char *name)
+{
+    return look_up_and_wrap(handle, name, NULL, (uintptr_t)__builtin_return_address(0));
+}
+
+static void *wrapping_dlvsym(void *handle, const char *name, const char *version)
+{
+    return look_up_and_wrap(handle, name, version, (uintptr_t)__builtin_return_address(0));
+}
+
+static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)
+{
+    rebinding_catch_up();
+    if (!name || !api_find_function(name))
+        return false;
+    image_catch_up();
+    if (handle != RTLD_NEXT)
+        return true;
+    /* A later preload that forwards its own definition is reached through ours. */
+    const struct image *image = image_at(caller);
+    return image->precedes_own || !elf_find_function(&image->elf, name);
+}
+
+void *route_dlsym(void *handle, const char *name, const void *unused, uintptr_t caller)
+{
+    (void)unused;
+    return needs_wrapping(handle, name, caller) ? (void *)wrapping_dlsym : loader_real(REAL_DLSYM);
+}
+
+void *route_dlvsym(void *handle, const char *name, const char *version, uintptr_t caller)
+{
+    (void)version;
+    return needs_wrapping(handle, name, caller) ? (void *)wrapping_dlvsym
+                                                : loader_real(REAL_DLVSYM);
+}
+
+static void prepare_for_load(int flags)
+{
+    loader_mark_startup();
+    image_expect_load();
+    rebinding_catch_up();
+    if (flags & RTLD_DEEPBIND)
+        rebinding_expect_deep_load();
+}
+
+void *route_dlopen(const char *path, int flags)
+{
+    (void)path;
+    prepare_for_load(flags);
+    return loader_real(REAL_DLOPEN);
+}
+
+void *route_dlmopen(Lmid_t namespace, const char *path, int flags)
+{
+    int saved_errno = errno;
+    if (namespace == LM_ID_BASE)
+        prepare_for_load(flags);
+    else if (path && session_start())
+        notes_add(NOTE_NAMESPACE, path);
+    errno = saved_errno;
+    return loader_real(REAL_DLMOPEN);
+}
+
+EXPORTED int dlclose(void *handle)
+{
+    rebinding_catch_up();
+    image_begin_close();
+    int result = ((int (*)(void *))loader_real(REAL_DLCLOSE))(handle);
+    int saved_errno = errno;
+    image_end_close();
+    errno = saved_errno;
+    return result;
+}
+
+/* AddressSanitizer otherwise refuses to start behind a preload. A program's own definition wins. */
+EXPORTED const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

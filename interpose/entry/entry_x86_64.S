@@ -1,0 +1,110 @@
+/* The stubs that programs call, and the hooks on the dynamic linker, for x86-64. */
+#include "entry/binding.h"
+
+	.text
+
+.macro STUB_TO target, number
+	endbr64
+	mov $(\number), %r11d
+	jmp \target
+.endm
+
+#include "entry/stubs.inc"
+
+/* Lays out the words that words.h describes, and calls function(words, number). */
+.macro CALL_WITH_WORDS function
+	push %rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	mov %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	push %rbx
+	push %rbx
+	push %r9
+	push %r8
+	push %rcx
+	push %rdx
+	push %rsi
+	push %rdi
+	mov %rsp, %rdi
+	mov %r11d, %esi
+	call \function
+.endm
+
+/* Passes the call on to the address in r11, as if the caller had gone there itself. */
+.macro JUMP_WITH_WORDS
+	xor %eax, %eax
+	pop %rdi
+	pop %rsi
+	pop %rdx
+	pop %rcx
+	pop %r8
+	pop %r9
+	leave
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	jmp *%r11
+.endm
+
+	.balign 16
+	.type enter, @function
+enter:
+	.cfi_startproc
+	CALL_WITH_WORDS intercept
+	mov %rdx, %r11
+	test %rdx, %rdx
+	jnz 1f
+	.cfi_remember_state
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+1:	.cfi_restore_state
+	JUMP_WITH_WORDS
+	.cfi_endproc
+	.size enter, . - enter
+
+/* Ends in a jump, since some of these functions take any number of arguments. */
+	.type watch_exec, @function
+watch_exec:
+	.cfi_startproc
+	CALL_WITH_WORDS route_exec
+	mov %rax, %r11
+	JUMP_WITH_WORDS
+	.cfi_endproc
+	.size watch_exec, . - watch_exec
+
+/*
+ * These functions act on behalf of whoever their return address points to. So a hook only asks
+ * route(first, second, third, caller) where to go, and jumps there with the stack untouched.
+ */
+.macro ROUTED name, route
+	.globl \name
+	.type \name, @function
+\name:
+	.cfi_startproc
+	endbr64
+	mov (%rsp), %rcx
+	push %rdi
+	.cfi_adjust_cfa_offset 8
+	push %rsi
+	.cfi_adjust_cfa_offset 8
+	push %rdx
+	.cfi_adjust_cfa_offset 8
+	call \route
+	pop %rdx
+	.cfi_adjust_cfa_offset -8
+	pop %rsi
+	.cfi_adjust_cfa_offset -8
+	pop %rdi
+	.cfi_adjust_cfa_offset -8
+	jmp *%rax
+	.cfi_endproc
+	.size \name, . - \name
+.endm
+
+	ROUTED dlopen, route_dlopen
+	ROUTED dlmopen, route_dlmopen
+	ROUTED dlsym, route_dlsym
+	ROUTED dlvsym, route_dlvsym
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,192 @@
+/* Takes a call from its stub, down through the records and the driver, and back. */
+#include "base/settings.h"
+#include "calls/effects.h"
+#include "calls/quarantine.h"
+#include "entry/binding.h"
+#include "entry/lookups.h"
+#include "ledger/notes.h"
+#include "process/thread.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* Comes back in two registers. */
+struct way_out {
+    uintptr_t result;
+    void *jump; /* where the call is to go instead, with its arguments untouched */
+};
+
+/* The entry code's target. */
+struct way_out intercept(uintptr_t *words, uint32_t stub);
+
+static THREAD_LOCAL struct {
+    struct image *last_caller;
+    /* Left stale by an exception or longjmp, so it is trusted only with other evidence. */
+    const struct binding *outer;
+    int *error_number;
+} own;
+
+static bool follows_direct_call(uintptr_t return_address)
+{
+    const uint8_t *code = (const uint8_t *)return_address;
+#ifdef __aarch64__
+    return (code[-1] & 0xfc) == 0x94; /* bl */
+#else
+    /* An indirect call can also have 0xe8 five bytes back, but not with a nearby displacement. */
+    int32_t displacement;
+    memcpy(&displacement, code - 4, sizeof displacement);
+    return (code[-5] == 0xe8 && elf_contains(&own.last_caller->elf,
+                                             return_address + (uintptr_t)(intptr_t)displacement)) ||
+           (code[-6] == 0xff && code[-5] == 0x15);
+#endif
+}
+
+/*
+ * A runtime's calls to its own entry points are not the program's. A callback's calls are, even a
+ * tail call, whose return address lies in the runtime: but after an indirect call.
+ */
+static bool is_runtime_own(const struct binding *binding, const struct image *caller,
+                           uintptr_t return_address)
+{
+    const struct api_function *function = binding->target.function;
+    if (UNLIKELY(image_implements(caller, function->api)) && follows_direct_call(return_address))
+        return true;
+    const struct binding *outer = own.outer;
+    if (LIKELY(!outer) || outer->target.function->api != function->api)
+        return false;
+    if (elf_is_own_code(return_address))
+        return outer->target.function->callback_word == NO_WORD ||
+               outer->target.function == function;
+    /* A layer between the program and the loader passes the same call on. */
+    return outer->target.function == function && outer != binding &&
+           outer->target.provider == caller && !image_implements(caller, function->api);
+}
+
+static inline uintptr_t forward_inside(const struct binding *binding, const uintptr_t *words)
+{
+    const struct binding *outer = own.outer;
+    own.outer = binding;
+    uintptr_t result = forward(&binding->target, words);
+    own.outer = outer;
+    return result;
+}
+
+static COLD void note_unknown_abi(const struct image *provider)
+{
+    static THREAD_LOCAL const struct image *noted;
+    static THREAD_LOCAL uint32_t noted_in;
+    if ((noted && noted == provider && noted_in == ledger_current()) || !thread_begin_recording())
+        return;
+    notes_add(NOTE_UNKNOWN_ABI, provider->elf.path);
+    noted = provider;
+    noted_in = ledger_current();
+    thread_end_recording();
+}
+
+/* What the program must find as it left it, and the ledger that the call began in. */
+struct visit {
+    const struct binding *binding;
+    int *error_number;
+    int entry_errno;
+    uint32_t ledger;
+};
+
+static inline uintptr_t record_outcome(struct call *call, const struct visit *visit,
+                                       bool only_creates)
+{
+    int exit_errno = *visit->error_number;
+    /* A callback may have forked, or moved a coroutine to another thread. */
+    struct thread *thread =
+        LIKELY(visit->ledger == ledger_current()) ? thread_begin_recording() : NULL;
+    if (LIKELY(thread)) {
+        call->operation.cache = &thread->handles;
+        call->operation.origin.cache = &thread->stacks;
+        if (only_creates)
+            effects_create_simple(call);
+        else
+            effects_after(call);
+        thread_end_recording();
+    }
+    *visit->error_number = exit_errno;
+    return call->result;
+}
+
+static SELDOM FLATTEN uintptr_t record(struct call *call, struct visit visit)
+{
+    const struct api_function *function = call->function;
+    effects_before(call);
+    thread_end_recording();
+
+    bool is_admitted = LIKELY(!settings.quarantine) || quarantine_admit(call);
+    *visit.error_number = visit.entry_errno;
+    effects_note_result(call, UNLIKELY(function->table_word != NO_WORD) ? lookups_fill_table(call)
+                              : is_admitted ? forward_inside(visit.binding, call->words)
+                                            : 0);
+    if (UNLIKELY(function->function_word != NO_WORD)) {
+        int exit_errno = *visit.error_number;
+        lookups_wrap_result(call);
+        *visit.error_number = exit_errno;
+    }
+    return record_outcome(call, &visit, false);
+}
+
+static inline uintptr_t record_simple(struct call *call, struct visit visit)
+{
+    const struct api_function *function = call->function;
+    effects_before_simple(call);
+    thread_end_recording();
+
+    *visit.error_number = visit.entry_errno;
+    effects_note_result(call, forward_inside(visit.binding, call->words));
+    bool went_well = call->succeeded && !call->operation.doubt_count;
+    if (LIKELY(went_well) && function->effect_count > function->before_count)
+        return record_outcome(call, &visit, true);
+    /* A retain that was not counted is of a handle that has yet to be adopted. */
+    if (LIKELY(went_well && (call->counted || function->effects->kind != EFFECT_RETAIN)))
+        return call->result;
+    return record_outcome(call, &visit, false);
+}
+
+static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, bool is_own)
+{
+    struct thread *thread = is_own ? NULL : thread_begin_recording();
+    if (UNLIKELY(!thread)) {
+        if (!is_own && !thread_is_recording())
+            quarantine_flush();
+        *visit.error_number = visit.entry_errno;
+        return forward_inside(visit.binding, words);
+    }
+    const struct api_function *function = visit.binding->target.function;
+    struct call call = {.operation = {&thread->handles,
+                                      {&thread->stacks, words, function,
+                                       own.outer ? own.outer->target.function : NULL}},
+                        .words = words,
+                        .function = function,
+                        .target = &visit.binding->target};
+    visit.ledger = thread->ledger;
+    BUMP(thread->record->calls, 1);
+    return function->is_simple && LIKELY(!settings.quarantine) ? record_simple(&call, visit)
+                                                               : record(&call, visit);
+}
+
+FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
+{
+    if (UNLIKELY(!own.error_number))
+        own.error_number = &errno;
+    struct visit visit = {.error_number = own.error_number, .entry_errno = *own.error_number};
+
+    image_catch_up();
+    uintptr_t return_address = words[RETURN_ADDRESS_WORD];
+    struct image *caller = own.last_caller;
+    if (UNLIKELY(!caller || !image_holds(caller, return_address)))
+        caller = own.last_caller = image_at(return_address);
+    visit.binding = stub & POOL_STUB_BIT ? LOAD(binding_pool[stub - POOL_STUB_BIT])
+                                         : binding_of_export(caller, stub);
+    if (UNLIKELY(visit.binding->has_unknown_abi)) {
+        note_unknown_abi(visit.binding->target.provider);
+        *visit.error_number = visit.entry_errno;
+        return (struct way_out){.jump = visit.binding->target.address};
+    }
+    bool is_own = is_runtime_own(visit.binding, caller, return_address);
+    return (struct way_out){record_or_pass(words, visit, is_own), NULL};
+}

@@ -1,0 +1,93 @@
+#include "handles/family.h"
+
+enum {
+    MAX_GENERATIONS = 16
+};
+
+static struct ledger_handle *parent_of(const struct ledger_handle *handle)
+{
+    ledger_ref parent = LOAD(handle->parent);
+    return parent ? ledger_at(parent) : NULL;
+}
+
+void family_rejoin(struct ledger_handle *child)
+{
+    for (unsigned i = 0; i < MAX_GENERATIONS; i++) {
+        struct ledger_handle *parent = parent_of(child);
+        bool joins = parent && !(child->flags & HANDLE_HOLDS_PARENT);
+        if (joins)
+            state_apply(child, HANDLE_JOINS_PARENT);
+        bool revives_parent =
+            joins && state_apply(parent, HANDLE_GAINS_CHILD) == 1 && !LOAD(parent->count);
+        if (i > 0)
+            lock_drop(&child->lock);
+        if (!revives_parent || i + 1 == MAX_GENERATIONS)
+            return;
+        child = parent;
+        lock_take(&child->lock);
+    }
+}
+
+void family_join(struct ledger_handle *child, ledger_ref parent_ref, bool completes)
+{
+    struct ledger_handle *parent = parent_ref ? ledger_at(parent_ref) : NULL;
+    /* A dead parent's record may be swept at any moment, so nothing may point to it. */
+    if (!parent || parent == child || (!LOAD(parent->count) && !LOAD(parent->children))) {
+        STORE(child->parent, 0);
+        return;
+    }
+    STORE(child->parent, parent_ref);
+    state_apply(parent, HANDLE_GAINS_CHILD);
+    if (completes) {
+        STORE(child->extent.finishes.begun, LOAD(parent->extent.finishes.begun));
+        state_apply(child, HANDLE_JOINS_QUEUE);
+    } else {
+        state_apply(child, HANDLE_JOINS_PARENT);
+    }
+}
+
+bool family_is_complete(const struct ledger_handle *event)
+{
+    const struct ledger_handle *parent =
+        event->flags & HANDLE_HOLDS_PARENT ? parent_of(event) : NULL;
+    return ledger_handle_is_complete(event, event->flags,
+                                     parent ? LOAD(parent->extent.finishes.done) : 0);
+}
+
+void family_unlock(struct ledger_handle *handle)
+{
+    for (;;) {
+        bool lets_go =
+            (handle->flags & HANDLE_HOLDS_PARENT) && !handle->count && !LOAD(handle->children);
+        struct ledger_handle *parent = lets_go ? parent_of(handle) : NULL;
+        if (lets_go)
+            state_apply(handle, HANDLE_LEAVES_PARENT);
+        lock_drop(&handle->lock);
+        /* Whoever releases the parent locks it first, so one of us sees the other's change. */
+        if (!parent || state_apply(parent, HANDLE_LOSES_CHILD) ||
+            (!LOAD(parent->lock) && LOAD(parent->count)))
+            return;
+        handle = parent;
+        lock_take(&handle->lock);
+    }
+}
+
+static bool descends_from(const struct ledger_handle *handle, const struct ledger_handle *ancestor)
+{
+    for (unsigned i = 0; i < MAX_GENERATIONS && (handle_flags(handle) & HANDLE_HOLDS_PARENT); i++) {
+        handle = parent_of(handle);
+        if (!handle || handle == ancestor)
+            return handle;
+    }
+    return false;
+}
+
+const struct ledger_handle *family_find_child(const struct ledger_handle *parent)
+{
+    for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_HANDLE));) {
+        const struct ledger_handle *handle = ledger_at(ref);
+        if (LOAD(handle->count) && descends_from(handle, parent))
+            return handle;
+    }
+    return NULL;
+}

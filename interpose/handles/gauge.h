@@ -1,0 +1,34 @@
+/*
+ * Live counts and their peaks, with no shared write or locked instruction in the steady state.
+ *
+ * Ending a handle gives the thread a credit, and creating one spends a credit. A thread with none
+ * takes the others'; only when nobody has any does the peak rise.
+ *
+ * An owner may spend a credit just as it is taken. That leaves a debt, which the next operation
+ * settles: counts stay exact, and a peak is never too high, though it can miss such a create.
+ *
+ * GAUGE_FIGURE
+ */
+#pragma once
+
+#include "handles/handle_cache.h"
+
+/* The calling thread's cell for a whole type, or for a site. NULL if there is no room. */
+struct ledger_cell *gauge_type_cell(struct handle_cache *cache, unsigned type);
+struct ledger_cell *gauge_site_cell(struct handle_cache *cache, struct ledger_stack *stack,
+                                    unsigned type);
+struct ledger_cell *gauge_cell_of(struct handle_cache *cache, ledger_ref gauge);
+
+/* A thread that has a site's cell has its type's too. */
+static inline struct ledger_cell *gauge_total(const struct handle_cache *cache,
+                                              const struct ledger_cell *site_cell)
+{
+    return cache->totals[site_cell->head.tag];
+}
+
+/* Moves the site's live count and the type's together. */
+void gauge_raise(struct handle_cache *cache, struct ledger_cell *site_cell);
+void gauge_lower(struct handle_cache *cache, struct ledger_cell *site_cell);
+
+void gauge_visit_sites(void (*visit)(const struct ledger_gauge *gauge, uint32_t live, void *data),
+                       void *data);

@@ -1,0 +1,41 @@
+/*
+ * The life of a handle. Only the program's own references are counted, never the driver's; a
+ * handle also stays alive, as it does in the driver, while it has children.
+ */
+#pragma once
+
+#include "handles/operation.h"
+
+/* Stamped on each new handle; refaudit.h's checkpoints advance it. */
+extern uint32_t handle_checkpoint;
+extern THREAD_LOCAL uint32_t handle_ignore_depth;
+
+/* These run before the call is forwarded. They return whether they changed a count. */
+bool handle_retain(struct operation *operation, unsigned type, uintptr_t address);
+bool handle_release(struct operation *operation, unsigned type, uintptr_t address);
+void handle_use(struct operation *operation, const struct effect *effect, uintptr_t address);
+void handle_begin_finish(struct operation *operation, const struct effect *effect,
+                         uintptr_t address);
+
+/* These run afterwards. */
+void handle_create(struct operation *operation, const struct effect *effect, uintptr_t address);
+void handle_lend(struct operation *operation, unsigned type, uintptr_t address);
+void handle_note_progress(struct operation *operation, const struct effect *effect,
+                          uintptr_t address);
+
+/* The driver has refused the retain or release that was counted. */
+void handle_undo(struct operation *operation, enum ledger_role role, unsigned type,
+                 uintptr_t address);
+
+/* The driver has accepted a retain of a handle that the program did not own. */
+void handle_adopt(struct operation *operation, unsigned type, uintptr_t address);
+
+void handle_forget_if_dead(struct operation *operation, unsigned type, uintptr_t address);
+
+void handle_leave_quarantine(struct ledger_handle *handle);
+
+/* While a create may show its handle to a callback before returning it, nobody is accused. */
+void handle_expect_early_callback(unsigned type, bool expected);
+
+/* A reset, or a context's end, has freed an unknown part of the API's handles without a call. */
+void handle_note_bulk_ending(unsigned api);

@@ -1,0 +1,17 @@
+/*
+ * Finds a handle's record by type and address. Readers take no lock: records are never unmapped,
+ * a hit is checked against the record itself, and a miss is repeated under the shard's lock.
+ *
+ * A dead handle's record stays, so that stale uses are recognised, until its address is reused or
+ * two sweeps have passed it.
+ */
+#pragma once
+
+#include "handles/handle_cache.h"
+#include "handles/state.h"
+
+struct found_handle index_peek(struct handle_cache *cache, unsigned type, uintptr_t address);
+
+/* These return the record locked. index_claim adds a dead, adopted one if there is none. */
+struct found_handle index_lock(struct handle_cache *cache, unsigned type, uintptr_t address);
+struct found_handle index_claim(struct handle_cache *cache, unsigned type, uintptr_t address);

@@ -1,0 +1,226 @@
+#include "handles/history.h"
+
+#include "ledger/names.h"
+
+enum {
+    SPARE_BATCH = 256,
+    PATTERN_SLOTS = 1 << 14,
+    MAX_PATTERN_STEPS = 256,
+    /* Lives that differ only in greater counts than this teach nothing new. */
+    MANY_TIMES = 3,
+};
+
+static PER_PROCESS struct {
+    uint8_t lock;
+    /* Batches of spare entries, from threads that end more handles than they retain. */
+    ledger_ref batches;
+    uint32_t pattern_count;
+    uint64_t *patterns;
+} shared;
+
+static struct ledger_entry *entry_at(ledger_ref ref)
+{
+    return ledger_at(ref);
+}
+
+static ledger_ref take_entry(struct handle_cache *cache)
+{
+    if (!cache->spare_entries && LOAD(shared.batches)) {
+        lock_take(&shared.lock);
+        cache->spare_entries = shared.batches;
+        if (shared.batches) {
+            cache->spare_entry_count = SPARE_BATCH;
+            STORE(shared.batches, entry_at(shared.batches)->child[1]);
+        }
+        lock_drop(&shared.lock);
+    }
+    ledger_ref ref = cache->spare_entries;
+    if (!ref)
+        return ledger_allocate(&cache->cursor, sizeof(struct ledger_entry));
+    cache->spare_entries = entry_at(ref)->child[0];
+    cache->spare_entry_count--;
+    return ref;
+}
+
+static void give_entry(struct handle_cache *cache, ledger_ref ref)
+{
+    if (cache->spare_entry_count == SPARE_BATCH) {
+        lock_take(&shared.lock);
+        entry_at(cache->spare_entries)->child[1] = shared.batches;
+        STORE(shared.batches, cache->spare_entries);
+        lock_drop(&shared.lock);
+        cache->spare_entries = cache->spare_entry_count = 0;
+    }
+    STORE(entry_at(ref)->head.kind, LEDGER_FREE);
+    entry_at(ref)->child[0] = cache->spare_entries;
+    cache->spare_entries = ref;
+    cache->spare_entry_count++;
+}
+
+/* The tree branches on the bits of the key's hash, so it stays shallow and never needs rotating. */
+inline struct ledger_entry *history_entry(struct handle_cache *cache, struct ledger_handle *handle,
+                                          enum ledger_role role, uint32_t key)
+{
+    ledger_ref *link = &handle->history;
+    for (uint64_t path = mix(key); *link; path >>= 1) {
+        struct ledger_entry *entry = entry_at(*link);
+        if (entry->key == key && entry->head.tag == role)
+            return entry;
+        link = &entry->child[path & 1];
+    }
+    ledger_ref ref = take_entry(cache);
+    if (!ref)
+        return NULL;
+    struct ledger_entry *entry = entry_at(ref);
+    entry->key = key;
+    entry->child[0] = entry->child[1] = entry->count = entry->first = 0;
+    ledger_publish(&entry->head, LEDGER_ENTRY, role);
+    STORE(*link, ref);
+    return entry;
+}
+
+bool history_add(struct handle_cache *cache, struct ledger_handle *handle, enum ledger_role role,
+                 ledger_ref stack, uint32_t level)
+{
+    struct ledger_entry *entry = history_entry(cache, handle, role, stack);
+    if (!entry)
+        return false;
+    entry->last = ++handle->operations;
+    if (!entry->count) {
+        entry->first = entry->last;
+        entry->level = (uint16_t)(level < UINT16_MAX ? level : UINT16_MAX);
+        entry->thread = (uint8_t)cache->thread;
+    }
+    /* The count may wrap: the reporter only needs the differences between counts. */
+    entry->count++;
+    return true;
+}
+
+SELDOM void history_take_back(struct handle_cache *cache, struct ledger_handle *handle,
+                              enum ledger_role role, ledger_ref stack)
+{
+    struct ledger_entry *entry = history_entry(cache, handle, role, stack);
+    if (entry && entry->count)
+        entry->count--;
+}
+
+static void visit_tree(ledger_ref ref, history_visitor *visit, void *data)
+{
+    for (; ref; ref = entry_at(ref)->child[1]) {
+        visit(entry_at(ref), data);
+        visit_tree(entry_at(ref)->child[0], visit, data);
+    }
+}
+
+SELDOM void history_visit(const struct ledger_handle *handle, history_visitor *visit, void *data)
+{
+    visit_tree(handle->history, visit, data);
+}
+
+static void free_tree(struct handle_cache *cache, ledger_ref ref)
+{
+    while (ref) {
+        ledger_ref next = entry_at(ref)->child[1];
+        free_tree(cache, entry_at(ref)->child[0]);
+        if (entry_at(ref)->head.tag == ROLE_NAME)
+            names_drop(entry_at(ref)->first);
+        give_entry(cache, ref);
+        ref = next;
+    }
+}
+
+SELDOM void history_clear(struct handle_cache *cache, struct ledger_handle *handle)
+{
+    ledger_ref root = handle->history;
+    STORE(handle->history, 0);
+    free_tree(cache, root);
+}
+
+struct life {
+    uint64_t hash;
+    uint32_t count;
+    struct ledger_step *steps; /* NULL while they are only being counted */
+};
+
+static inline void add_step(struct life *life, struct ledger_step step)
+{
+    if (!step.stack || !step.count || step.role > ROLE_LEND || life->count == MAX_PATTERN_STEPS)
+        return;
+    uint64_t times = step.count < MANY_TIMES ? step.count : MANY_TIMES;
+    life->hash += mix(mix(step.stack) + times);
+    if (life->steps)
+        life->steps[life->count] = step;
+    life->count++;
+}
+
+static void add_entry_step(const struct ledger_entry *entry, void *life)
+{
+    add_step(life, (struct ledger_step){entry->key, entry->count, entry->head.tag});
+}
+
+static inline struct life life_of(const struct ledger_handle *handle, struct ledger_step *steps)
+{
+    struct life life = {.steps = steps};
+    if (handle->gauge) {
+        const struct ledger_gauge *gauge = ledger_at(handle->gauge);
+        add_step(&life, (struct ledger_step){gauge->stack, 1, ROLE_CREATE});
+    }
+    add_step(&life, (struct ledger_step){handle->last_release, 1, ROLE_RELEASE});
+    if (handle->history)
+        history_visit(handle, add_entry_step, &life);
+    return life;
+}
+
+static ledger_ref write_pattern(const struct ledger_handle *handle, uint16_t purpose)
+{
+    uint32_t count = life_of(handle, NULL).count;
+    ledger_ref ref =
+        ledger_allocate(NULL, sizeof(struct ledger_pattern) + count * sizeof(struct ledger_step));
+    if (ref) {
+        struct ledger_pattern *pattern = ledger_at(ref);
+        pattern->purpose = purpose;
+        pattern->step_count = (uint16_t)life_of(handle, pattern->steps).count;
+        ledger_publish(&pattern->head, LEDGER_PATTERN, handle->head.tag);
+    }
+    return ref;
+}
+
+static inline uint64_t *pattern_slot(uint64_t *patterns, uint64_t hash)
+{
+    size_t i = (hash >> 1) % PATTERN_SLOTS;
+    while (LOAD(patterns[i]) && LOAD(patterns[i]) != hash)
+        i = (i + 1) % PATTERN_SLOTS;
+    return &patterns[i];
+}
+
+static COLD void add_pattern(const struct ledger_handle *handle, uint64_t hash)
+{
+    lock_take(&shared.lock);
+    if (!shared.patterns)
+        STORE(shared.patterns, memory_map(PATTERN_SLOTS * sizeof *shared.patterns));
+    uint64_t *slot = shared.patterns ? pattern_slot(shared.patterns, hash) : NULL;
+    bool is_new = slot && !*slot && shared.pattern_count < PATTERN_SLOTS / 2;
+    if (is_new) {
+        STORE(*slot, hash);
+        BUMP(shared.pattern_count, 1);
+    }
+    lock_drop(&shared.lock);
+    if (is_new)
+        write_pattern(handle, PATTERN_BALANCED);
+}
+
+SELDOM void history_keep_balanced(const struct ledger_handle *handle)
+{
+    if (LOAD(shared.pattern_count) == PATTERN_SLOTS / 2)
+        return;
+    struct life life = life_of(handle, NULL);
+    uint64_t *patterns = LOAD(shared.patterns), hash = life.hash | 1;
+    if (life.count < MAX_PATTERN_STEPS &&
+        (!patterns || LOAD(*pattern_slot(patterns, hash)) != hash))
+        add_pattern(handle, hash);
+}
+
+ledger_ref history_keep_misused(const struct ledger_handle *handle)
+{
+    return write_pattern(handle, PATTERN_MISUSED);
+}

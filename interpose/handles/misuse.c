@@ -1,0 +1,168 @@
+#include "handles/misuse.h"
+
+#include "base/settings.h"
+#include "handles/family.h"
+#include "handles/history.h"
+#include "handles/trace.h"
+#include "ledger/catalog.h"
+
+enum {
+    BUCKETS = 256
+};
+
+static PER_PROCESS struct {
+    uint8_t lock;
+    uint32_t count;
+    ledger_ref buckets[BUCKETS];
+} misuses;
+
+static bool may_create_unseen[API_COUNT];
+
+void misuse_expect_unseen_creates(unsigned api)
+{
+    STORE(may_create_unseen[api], true);
+}
+
+static ledger_ref find(const ledger_ref *bucket, enum ledger_misuse_kind what, unsigned type,
+                       ledger_ref stack)
+{
+    ledger_ref ref = LOAD(*bucket);
+    while (ref) {
+        const struct ledger_misuse *misuse = ledger_at(ref);
+        if (misuse->stack == stack && misuse->what == what && misuse->head.tag == type)
+            break;
+        ref = misuse->next;
+    }
+    return ref;
+}
+
+static void describe(struct ledger_misuse *misuse, const struct ledger_handle *handle)
+{
+    if (handle->gauge)
+        misuse->created = ((struct ledger_gauge *)ledger_at(handle->gauge))->stack;
+    if (misuse->what == MISUSE_EARLY_RELEASE) {
+        const struct ledger_handle *child = family_find_child(handle);
+        misuse->child_gauge = child ? LOAD(child->gauge) : 0;
+        misuse->children = LOAD(handle->children);
+    } else if (misuse->what != MISUSE_LATE_RELEASE) {
+        misuse->last_release = handle->last_release;
+        misuse->life = history_keep_misused(handle);
+    }
+}
+
+/* One record serves every such call from a stack, and describes the first handle. */
+static ledger_ref record_for(const struct operation *operation, enum ledger_misuse_kind what,
+                             unsigned type, const struct ledger_handle *handle)
+{
+    ledger_ref *bucket = &misuses.buckets[mix(operation->stack->self) % BUCKETS];
+    ledger_ref ref = find(bucket, what, type, operation->stack->self);
+    if (ref || !catalog_type(type))
+        return ref;
+    lock_take(&misuses.lock);
+    ref = find(bucket, what, type, operation->stack->self);
+    if (!ref && (ref = ledger_allocate(NULL, sizeof(struct ledger_misuse)))) {
+        struct ledger_misuse *misuse = ledger_at(ref);
+        misuse->what = what;
+        misuse->stack = operation->stack->self;
+        misuse->order = ++misuses.count;
+        misuse->next = *bucket;
+        if (handle)
+            describe(misuse, handle);
+        ledger_publish(&misuse->head, LEDGER_MISUSE, type);
+        STORE(*bucket, ref);
+    }
+    lock_drop(&misuses.lock);
+    return ref;
+}
+
+static void accuse(struct operation *operation, ledger_ref ref, bool is_doubtful)
+{
+    struct ledger_misuse *misuse = ref ? ledger_at(ref) : NULL;
+    /* Findings count calls, however many stale handles one wait list holds. */
+    if (!misuse || operation->accused == ref)
+        return;
+    operation->accused = ref;
+    if (!is_doubtful) {
+        ADD(misuse->count, 1);
+    } else if (operation->doubt_count < MAX_DOUBTS) {
+        ADD(misuse->doubts_in_flight, 1);
+        operation->doubts[operation->doubt_count++] = ref;
+    }
+}
+
+enum judgement {
+    INNOCENT,
+    DOUBTFUL,
+    GUILTY
+};
+
+static enum judgement judge(const struct ledger_handle *handle, enum ledger_misuse_kind what)
+{
+    bool has_children = LOAD(handle->children);
+    bool is_kept = has_children && !(api_types[handle->head.tag].flags & TYPE_IS_CHILDREN_FIRST);
+    if (handle->count || (handle->flags & HANDLE_ADOPTED))
+        return INNOCENT;
+    if (apis[api_types[handle->head.tag].api].doubts_misuse &&
+        !(handle->flags & HANDLE_QUARANTINED))
+        return DOUBTFUL;
+    if (what == MISUSE_USE_AFTER_RELEASE) {
+        if ((handle->flags & HANDLE_VOUCHED) || ((handle->flags & HANDLE_LENT) && is_kept))
+            return INNOCENT;
+        /* The driver keeps it alive until its callback has run, and we do not see that. */
+        if (handle->flags & HANDLE_SHOWN)
+            return DOUBTFUL;
+        /* A command in flight keeps its queue and buffers alive, and we do not see it end. */
+        if ((handle->flags & HANDLE_LENT) && !(handle->flags & HANDLE_QUARANTINED))
+            return DOUBTFUL;
+    }
+    /* Only while the driver keeps the old handle can no unseen create have taken its address. */
+    bool may_be_another = !is_kept && !(handle->flags & HANDLE_QUARANTINED);
+    bool has_unseen_creates = (handle->flags & HANDLE_VOUCHED) ||
+                              LOAD(may_create_unseen[api_types[handle->head.tag].api]);
+    return may_be_another && has_unseen_creates ? DOUBTFUL : GUILTY;
+}
+
+SELDOM void misuse_stale(struct operation *operation, enum ledger_misuse_kind what, unsigned type,
+                         uintptr_t address, bool is_doubtful)
+{
+    const struct ledger_handle *seen = index_peek(operation->cache, type, address).record;
+    if (!seen || (handle_flags(seen) & HANDLE_ADOPTED))
+        return;
+    struct ledger_handle *handle =
+        stack_of(operation) ? index_lock(operation->cache, type, address).record : NULL;
+    if (!handle)
+        return;
+    enum judgement judgement = judge(handle, what);
+    if (judgement != INNOCENT)
+        accuse(operation, record_for(operation, what, type, handle),
+               is_doubtful || judgement == DOUBTFUL);
+    if (what == MISUSE_OVER_RELEASE && judgement == GUILTY && settings.trace)
+        trace_add(operation, handle, ROLE_RELEASE);
+    /* The driver is still owed one release of this handle, and must not get two. */
+    if (what == MISUSE_OVER_RELEASE && (handle->flags & HANDLE_QUARANTINED))
+        operation->repeats_withheld = operation->origin.function->deferrable;
+    lock_drop(&handle->lock);
+}
+
+SELDOM void misuse_late_release(struct operation *operation, unsigned type, uintptr_t address)
+{
+    struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
+    accuse(operation, record_for(operation, MISUSE_LATE_RELEASE, type, handle), false);
+    if (handle)
+        lock_drop(&handle->lock);
+}
+
+SELDOM void misuse_early_release(struct operation *operation, struct ledger_handle *parent)
+{
+    accuse(operation, record_for(operation, MISUSE_EARLY_RELEASE, parent->head.tag, parent), false);
+}
+
+SELDOM void misuse_settle_doubts(struct operation *operation, bool was_rejected)
+{
+    for (unsigned i = 0; i < operation->doubt_count; i++) {
+        struct ledger_misuse *misuse = ledger_at(operation->doubts[i]);
+        if (was_rejected)
+            ADD(misuse->count, 1);
+        SUBTRACT(misuse->doubts_in_flight, 1);
+    }
+}

@@ -1,0 +1,22 @@
+/*
+ * Records wrong calls before they are forwarded, so that the record survives the crash that may
+ * follow. Where the handle could be alive for a reason that we cannot see, the call is only
+ * doubted: it becomes a finding if the driver rejects the handle, or the process dies inside.
+ */
+#pragma once
+
+#include "handles/operation.h"
+
+/* A call on a handle of which the program owns no reference. */
+void misuse_stale(struct operation *operation, enum ledger_misuse_kind what, unsigned type,
+                  uintptr_t address, bool is_doubtful);
+void misuse_late_release(struct operation *operation, unsigned type, uintptr_t address);
+
+/* Needs the parent's lock. */
+void misuse_early_release(struct operation *operation, struct ledger_handle *parent);
+
+/* was_rejected: the driver has said that a handle is bad. */
+void misuse_settle_doubts(struct operation *operation, bool was_rejected);
+
+/* The program holds an entry point of this API that the tables do not describe. */
+void misuse_expect_unseen_creates(unsigned api);

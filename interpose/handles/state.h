@@ -1,0 +1,86 @@
+/* A handle's counts and flags. They change nowhere but in state_apply. */
+#pragma once
+
+#include "ledger/ledger.h"
+
+enum handle_event {
+    HANDLE_IS_FIRST_SEEN,
+    HANDLE_IS_MADE_ANEW,
+    HANDLE_IS_ADOPTED,
+    HANDLE_GAINS_REFERENCE,
+    HANDLE_LOSES_REFERENCE,
+    HANDLE_LOSES_ALL_REFERENCES,
+    HANDLE_STAYS_FOR_CHILDREN,
+
+    HANDLE_IS_LENT,
+    HANDLE_IS_LENT_WHILE_DEAD,
+    HANDLE_IS_SHOWN,
+    HANDLE_IS_IGNORED,
+    HANDLE_IS_AWAITED,
+    HANDLE_IS_RESET,
+    HANDLE_IS_PREPAID,
+    HANDLE_USES_PREPAYMENT,
+    HANDLE_ENTERS_QUARANTINE,
+    HANDLE_LEAVES_QUARANTINE,
+    HANDLE_IS_PASSED_BY_SWEEP,
+    HANDLE_LOSES_ADDRESS,
+    HANDLE_ENDS_WITH_PARENT,
+
+    HANDLE_JOINS_PARENT,
+    HANDLE_JOINS_QUEUE,
+    HANDLE_LEAVES_PARENT,
+    /* These two alone need no lock. */
+    HANDLE_GAINS_CHILD,
+    HANDLE_LOSES_CHILD,
+};
+
+/* For the last two events, returns the number of children after it. */
+static inline __attribute__((always_inline)) uint32_t state_apply(struct ledger_handle *handle,
+                                                                  enum handle_event event)
+{
+    static const struct transition {
+        uint16_t set, clear;
+        int8_t references, children;
+    } transitions[] = {
+        [HANDLE_IS_FIRST_SEEN] = {HANDLE_ADOPTED, UINT16_MAX},
+        [HANDLE_IS_MADE_ANEW] = {.clear = UINT16_MAX},
+        [HANDLE_IS_ADOPTED] = {HANDLE_ADOPTED},
+        [HANDLE_GAINS_REFERENCE] = {.clear = HANDLE_AGED, .references = 1},
+        [HANDLE_LOSES_REFERENCE] = {.references = -1},
+        [HANDLE_STAYS_FOR_CHILDREN] = {HANDLE_REFUSED},
+        [HANDLE_IS_LENT] = {HANDLE_LENT},
+        [HANDLE_IS_LENT_WHILE_DEAD] = {HANDLE_LENT | HANDLE_VOUCHED},
+        [HANDLE_IS_SHOWN] = {HANDLE_SHOWN},
+        [HANDLE_IS_IGNORED] = {HANDLE_IGNORED},
+        [HANDLE_IS_AWAITED] = {HANDLE_COMPLETE},
+        [HANDLE_IS_RESET] = {.clear = HANDLE_COMPLETE},
+        [HANDLE_IS_PREPAID] = {HANDLE_PREPAID},
+        [HANDLE_USES_PREPAYMENT] = {.clear = HANDLE_PREPAID},
+        [HANDLE_ENTERS_QUARANTINE] = {HANDLE_QUARANTINED},
+        [HANDLE_LEAVES_QUARANTINE] = {.clear = HANDLE_QUARANTINED},
+        [HANDLE_IS_PASSED_BY_SWEEP] = {HANDLE_AGED},
+        [HANDLE_LOSES_ADDRESS] = {HANDLE_SUPERSEDED},
+        [HANDLE_ENDS_WITH_PARENT] = {HANDLE_SUPERSEDED | HANDLE_ORPHANED},
+        [HANDLE_JOINS_PARENT] = {HANDLE_HOLDS_PARENT},
+        [HANDLE_JOINS_QUEUE] = {HANDLE_HOLDS_PARENT | HANDLE_COMPLETES},
+        [HANDLE_LEAVES_PARENT] = {.clear = HANDLE_HOLDS_PARENT},
+        [HANDLE_GAINS_CHILD] = {.children = 1},
+        [HANDLE_LOSES_CHILD] = {.children = -1},
+    };
+    struct transition change = transitions[event];
+    if (change.children)
+        return ADD(handle->children, (uint32_t)change.children);
+    if (change.set || change.clear)
+        STORE(handle->flags, (uint16_t)((handle->flags & ~change.clear) | change.set));
+    /* Last, since a reader takes a handle with references to be whole. */
+    if (change.references)
+        STORE(handle->count, change.references > 0 ? handle->count + 1 : handle->count - 1);
+    else if (event == HANDLE_LOSES_ALL_REFERENCES)
+        STORE(handle->count, 0);
+    return 0;
+}
+
+static inline uint16_t handle_flags(const struct ledger_handle *handle)
+{
+    return LOAD(handle->flags);
+}

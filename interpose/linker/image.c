@@ -1,0 +1,240 @@
+#include "linker/image.h"
+
+#include "linker/link_map.h"
+#include "linker/loader.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    PAGE_SHIFT = 12,
+    RETIRED_BUCKETS = 4096,
+};
+
+uint32_t image_unloads;
+uint32_t image_closes_in_flight;
+static THREAD_LOCAL uint32_t own_closes;
+static struct image *images;
+/* Unloaded ones, by identity. One that is loaded again keeps its record, and so its stacks. */
+static struct image *retired[RETIRED_BUCKETS];
+static struct image nowhere;
+static uintptr_t pages_outside_images[256];
+static PER_PROCESS uint8_t lock;
+
+static SELDOM uint64_t identity_of(const struct elf_image *elf)
+{
+    uint8_t id[32];
+    uint64_t hash = mix(elf->start) ^ elf->end;
+    for (size_t i = 0, size = elf_build_id(elf, id, sizeof id); i < size; i++)
+        hash = mix(hash ^ id[i]);
+    for (const char *c = elf->path; *c; c++)
+        hash = mix(hash ^ (unsigned char)*c);
+    return hash;
+}
+
+static struct code_range range_of(const struct elf_image *elf, const char *name)
+{
+    const ElfW(Sym) *symbol = elf_find_symbol(elf, name);
+    return symbol ? (struct code_range){elf->bias + symbol->st_value, symbol->st_size}
+                  : (struct code_range){0};
+}
+
+/* The program itself has an empty path. */
+static bool is_named_python(const char *path)
+{
+    static char program[256];
+    if (!*path)
+        path = readlink("/proc/self/exe", program, sizeof program - 1) > 0
+                   ? program
+                   : (const char *)getauxval(AT_EXECFN);
+    return strstr(basename(path), "python");
+}
+
+static void describe(struct image *image, bool precedes_own)
+{
+    /* Whatever runs beneath one of these is cleaning up for the end of the process. */
+    static const char *const exit_functions[] = {"exit", "Py_FinalizeEx", "ijl_atexit_hook"};
+    for (size_t i = 0; i < COUNT_OF(exit_functions) && !image->exit_function.size; i++)
+        image->exit_function = range_of(&image->elf, exit_functions[i]);
+    image->python_evaluator = range_of(&image->elf, "_PyEval_EvalFrameDefault");
+    image->is_only_python = image->python_evaluator.size && is_named_python(image->elf.path);
+    image->precedes_own = precedes_own;
+    for (unsigned api = 0; api < API_COUNT && !elf_is_own(&image->elf); api++)
+        if (elf_find_function(&image->elf, apis[api].marker))
+            image->runtime_of |= 1U << api;
+}
+
+/* Without a build-id, a file that is loaded again may have been rebuilt in between. */
+static SELDOM uint64_t stamp_of(const struct elf_image *elf)
+{
+    static uint64_t unknown_files;
+    uint8_t first_id_byte;
+    struct stat file;
+    if (elf_build_id(elf, &first_id_byte, 1))
+        return 0;
+    if (stat(elf->path, &file) != 0)
+        return ADD(unknown_files, 1);
+    uint64_t changed = mix((uint64_t)file.st_ctim.tv_sec) + (uint64_t)file.st_ctim.tv_nsec;
+    return mix(mix(mix(file.st_ino) + (uint64_t)file.st_size) + changed);
+}
+
+static struct image **retired_list(uint64_t identity, uint64_t stamp)
+{
+    return &retired[mix(identity + stamp) % RETIRED_BUCKETS];
+}
+
+static struct image *revive(uint64_t identity, uint64_t stamp)
+{
+    struct image **link = retired_list(identity, stamp);
+    while (*link && ((*link)->identity != identity || (*link)->file_stamp != stamp))
+        link = &(*link)->next_retired;
+    struct image *image = *link;
+    if (image)
+        *link = image->next_retired;
+    return image;
+}
+
+static SELDOM struct image *add(const struct elf_image *elf, uint64_t identity, uint64_t stamp)
+{
+    size_t path_size = strlen(elf->path) + 1;
+    struct image *image = memory_keep(sizeof *image + path_size);
+    if (!image)
+        return NULL;
+    *image = (struct image){.elf = *elf, .identity = identity, .file_stamp = stamp};
+    image->elf.path = memcpy(image + 1, elf->path, path_size);
+    describe(image, loader_precedes_own(elf));
+    return image;
+}
+
+static struct image *loaded_at(uintptr_t address)
+{
+    struct image *image = LOAD(images);
+    while (image && !image_holds(image, address))
+        image = LOAD(image->next);
+    return image;
+}
+
+/* A visitor, for the sake of the list's lock: the object cannot go away meanwhile. */
+static int remember_holder(struct dl_phdr_info *info, size_t size, void *address)
+{
+    (void)size;
+    struct elf_image elf = elf_from_info(info);
+    if (!elf_contains(&elf, (uintptr_t)address))
+        return 0;
+    uint64_t identity = identity_of(&elf), stamp = stamp_of(&elf);
+    lock_take(&lock);
+    struct image *image;
+    if (!loaded_at(elf.start) &&
+        ((image = revive(identity, stamp)) || (image = add(&elf, identity, stamp)))) {
+        BUMP(image->loads, 1);
+        STORE(image->next, images);
+        STORE(image->unloaded, false);
+        STORE(images, image);
+    }
+    lock_drop(&lock);
+    return 1;
+}
+
+SELDOM struct image *image_at(uintptr_t address)
+{
+    struct image *image = loaded_at(address);
+    uintptr_t page = address >> PAGE_SHIFT;
+    uintptr_t *known_outside = &pages_outside_images[page % COUNT_OF(pages_outside_images)];
+    if (image || LOAD(*known_outside) == page)
+        return image ? image : &nowhere;
+
+    int cancel_state = slow_work_begin();
+    if (!link_map_visit(remember_holder, (void *)address))
+        STORE(*known_outside, page);
+    slow_work_end(cancel_state);
+    image = loaded_at(address);
+    return image ? image : &nowhere;
+}
+
+void image_expect_load(void)
+{
+    for (size_t i = 0; LOAD(images) && i < COUNT_OF(pages_outside_images); i++)
+        STORE(pages_outside_images[i], 0);
+}
+
+static int is_still_loaded(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    const struct image *image = data;
+    if (info->dlpi_addr != image->elf.bias)
+        return 0;
+    struct elf_image elf = elf_from_info(info);
+    return identity_of(&elf) == image->identity;
+}
+
+static void forget_exports(struct image *image)
+{
+    void **exports = LOAD(image->exports);
+    for (size_t i = 0; exports && i < FUNCTION_COUNT; i++)
+        STORE(exports[i], NULL);
+}
+
+/* A reader that stands on the image goes on from it, so it keeps its own link. */
+static void retire(struct image **link)
+{
+    struct image *image = *link, **list = retired_list(image->identity, image->file_stamp);
+    STORE(image->unloaded, true);
+    STORE(*link, image->next);
+    image->next_retired = *list;
+    *list = image;
+    forget_exports(image);
+    if (LOAD(image->is_provider)) {
+        forget_exports(&nowhere);
+        for (struct image *other = images; other; other = other->next)
+            forget_exports(other);
+    }
+    ADD(image_unloads, 1);
+}
+
+/* A visitor too, so that the list's lock is always taken before ours. */
+static int retire_unloaded(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    static unsigned long long removals_seen;
+    lock_take(&lock);
+    for (struct image **link = &images;
+         *link && (!info->dlpi_subs || info->dlpi_subs != removals_seen);) {
+        if (link_map_visit(is_still_loaded, *link))
+            link = &(*link)->next;
+        else
+            retire(link);
+    }
+    removals_seen = info->dlpi_subs;
+    lock_drop(&lock);
+    return 1;
+}
+
+COLD void image_check_unloads(void)
+{
+    int cancel_state = slow_work_begin();
+    link_map_visit(retire_unloaded, NULL);
+    slow_work_end(cancel_state);
+}
+
+void image_begin_close(void)
+{
+    own_closes++;
+    ADD(image_closes_in_flight, 1);
+}
+
+void image_end_close(void)
+{
+    if (LOAD(images))
+        image_check_unloads();
+    SUBTRACT(image_closes_in_flight, 1);
+    own_closes--;
+}
+
+void image_after_fork(void)
+{
+    if (image_closes_in_flight != own_closes && images)
+        image_check_unloads();
+    image_closes_in_flight = own_closes;
+}

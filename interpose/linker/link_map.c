@@ -1,0 +1,105 @@
+#include "linker/link_map.h"
+
+#include "base/base.h"
+#include "linker/elf_image.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static const pthread_mutex_t *list_lock;
+static bool was_taken_at_fork;
+
+struct lock_search {
+    const char *start;
+    size_t size;
+    const pthread_mutex_t *found;
+};
+
+static int find_mutex_taken_twice(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)info, (void)size;
+    struct lock_search *search = data;
+    for (size_t at = 0; at + sizeof *list_lock <= search->size; at += sizeof(void *)) {
+        const pthread_mutex_t *mutex = (const pthread_mutex_t *)(search->start + at);
+        if (mutex->__data.__kind == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count == 2 &&
+            mutex->__data.__owner == gettid())
+            search->found = mutex;
+    }
+    return 1;
+}
+
+/* Its place in the dynamic linker's data differs between releases, so it is found by taking it. */
+static int search_dynamic_linker(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    if (info->dlpi_addr != _r_debug.r_ldbase)
+        return 0;
+    struct elf_image image = elf_from_info(info);
+    const ElfW(Sym) *symbol = elf_find_symbol(&image, "_rtld_global");
+    if (symbol)
+        *(struct lock_search *)data = (struct lock_search){
+            (const char *)image.bias + symbol->st_value, symbol->st_size, NULL};
+    return dl_iterate_phdr(find_mutex_taken_twice, data);
+}
+
+void link_map_find_lock(void)
+{
+    struct lock_search search = {0};
+    dl_iterate_phdr(search_dynamic_linker, &search);
+    STORE(list_lock, search.found);
+}
+
+void link_map_after_fork(void)
+{
+    was_taken_at_fork = list_lock && list_lock->__data.__lock;
+}
+
+static bool lock_is_abandoned(void)
+{
+    const pthread_mutex_t *lock = LOAD(list_lock);
+    if (!lock || !LOAD(lock->__data.__lock))
+        return false;
+    /* A child can be made without fork's handlers. */
+    int owner = LOAD(lock->__data.__owner), saved_errno = errno;
+    bool is_gone = owner && syscall(SYS_tgkill, getpid(), owner, 0) != 0 && errno == ESRCH;
+    errno = saved_errno;
+    return was_taken_at_fork || (is_gone && LOAD(lock->__data.__owner) == owner);
+}
+
+/* The thread that had the lock may have unmapped an object, and not yet taken it off the list. */
+static bool describe(const struct link_map *map, struct dl_phdr_info *info)
+{
+    *info = (struct dl_phdr_info){.dlpi_addr = map->l_addr, .dlpi_name = map->l_name};
+    if (!map->l_prev) {
+        info->dlpi_phdr = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+        info->dlpi_phnum = (ElfW(Half))getauxval(AT_PHNUM);
+        return true;
+    }
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)map->l_addr;
+    if (!memory_is_readable(map->l_addr) || !memory_is_readable((uintptr_t)map->l_ld) ||
+        header->e_ident[EI_MAG0] != ELFMAG0 || header->e_ident[EI_MAG1] != ELFMAG1 ||
+        !memory_is_readable(map->l_addr + header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr))))
+        return false;
+    info->dlpi_phdr = (const ElfW(Phdr) *)(map->l_addr + header->e_phoff);
+    info->dlpi_phnum = header->e_phnum;
+    return elf_from_info(info).dynamic == map->l_ld;
+}
+
+/* Nobody can take the lock any more, so the list cannot change. */
+static SELDOM int visit_frozen_list(link_map_visitor *visit, void *data)
+{
+    int result = 0;
+    struct dl_phdr_info info;
+    for (const struct link_map *map = _r_debug.r_map; map && !result; map = map->l_next)
+        if (describe(map, &info))
+            result = visit(&info, sizeof info, data);
+    return result;
+}
+
+int link_map_visit(link_map_visitor *visit, void *data)
+{
+    return lock_is_abandoned() ? visit_frozen_list(visit, data) : dl_iterate_phdr(visit, data);
+}

@@ -1,0 +1,234 @@
+#include "process/exit_report.h"
+
+#include "base/settings.h"
+#include "common/option_table.h"
+#include "handles/gauge.h"
+#include "ledger/catalog.h"
+#include "ledger/ledger.h"
+#include "linker/elf_image.h"
+#include "process/streams.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    STATUS_OWN_FAILURE = 125,
+    HELPER_STACK = 256 << 10,
+    LOOK_AGAIN_NS = 1000000,
+    RAW_SITES_SHOWN = 10,
+    RAW_FRAMES_SHOWN = 8,
+};
+
+static PER_PROCESS uint8_t lock;
+static char reporter[PATH_MAX];
+
+/* Under the lock. Little is on the stack, which may be a fiber's. */
+static struct {
+    const struct ledger_distress *distress;
+    char since[16]; /* a checkpoint, or empty at exit */
+    char **environment;
+    size_t environment_size;
+    pid_t reporter;
+    sigset_t pending;
+    struct sigaction action;
+} job;
+
+/* Beside the library in a build folder, or in the bin of the prefix that holds it. */
+static bool find_reporter(void)
+{
+    static const char *const places[] = {"refaudit", "../bin/refaudit", "../../bin/refaudit"};
+    static char library[PATH_MAX];
+    bool relative = *elf_own_path() != '/' && settings.start_dir;
+    snprintf(reporter, sizeof reporter, "%s%s%s", relative ? settings.start_dir : "",
+             relative ? "/" : "", elf_own_path());
+    if (!realpath(reporter, library))
+        return false;
+    *strrchr(library, '/') = '\0';
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        int length = snprintf(reporter, sizeof reporter, "%s/%s", library, places[i]);
+        if ((size_t)length < sizeof reporter && access(reporter, X_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Other preloads, sanitizers among them, have no business in the reporter. */
+static char **reporter_environment(void)
+{
+    size_t count = 0, kept = 0;
+    while (environ && environ[count])
+        count++;
+    job.environment_size = (count + 1) * sizeof *environ;
+    char **variables = job.environment = memory_map(job.environment_size);
+    for (size_t i = 0; variables && i < count; i++)
+        if (strncmp(environ[i], "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)
+            variables[kept++] = environ[i];
+    return variables;
+}
+
+static int run_reporter(void)
+{
+    char *arguments[] = {reporter,
+                         "exit-report",
+                         (char *)ledger_path(),
+                         (char *)(settings.options ? settings.options : ""),
+                         (char *)(settings.start_dir ? settings.start_dir : "."),
+                         job.since,
+                         NULL};
+    char **environment = reporter_environment();
+    pid_t child;
+    int status;
+    /* Our own hook would list the reporter as a command that went unchecked. */
+    __typeof__(posix_spawn) *spawn = elf_find_system_function("posix_spawn");
+    if (!environment || spawn(&child, reporter, NULL, NULL, arguments, environment) != 0)
+        return STATUS_OWN_FAILURE;
+    STORE(job.reporter, child);
+    bool has_ended = syscall(SYS_wait4, child, &status, 0, NULL) == child;
+    STORE(job.reporter, 0);
+    return has_ended && WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_OWN_FAILURE;
+}
+
+/* Not dprintf, whose buffer is on the heap and on a list that the program's threads share. */
+#define PRINT(...)                                             \
+    do {                                                       \
+        char line[2 * PATH_MAX];                               \
+        snprintf(line, sizeof line, __VA_ARGS__);              \
+        syscall(SYS_write, STDERR_FILENO, line, strlen(line)); \
+    } while (0)
+
+static void print_raw_site(const struct ledger_gauge *gauge, uint32_t live, void *shown)
+{
+    if (!live || ++*(unsigned *)shown > RAW_SITES_SHOWN)
+        return;
+    const struct ledger_stack *stack = ledger_at(gauge->stack);
+    PRINT("refaudit: %u %s never released, created at\n", live, api_types[gauge->head.tag].name);
+    for (unsigned i = 0; i < stack->depth && i < RAW_FRAMES_SHOWN; i++) {
+        const char *path = catalog_frame_path(stack->frames[i]);
+        char printable[NAME_MAX];
+        snprintf(printable, sizeof printable, "%s", path ? path : "");
+        for (char *c = printable; *c; c++)
+            if ((unsigned char)*c < ' ')
+                *c = '?';
+        PRINT("    %s+0x%llx\n", printable,
+              (unsigned long long)(stack->frames[i] & FRAME_VALUE_MASK));
+    }
+}
+
+static int print_raw_report(void)
+{
+    unsigned sites = 0;
+    gauge_visit_sites(print_raw_site, &sites);
+    PRINT("refaudit: %u site%s with handles still held. The reporter is not beside the library; "
+          "for the full result run\n    refaudit report %s\n",
+          sites, sites == 1 ? "" : "s", ledger_path());
+    return STATUS_OWN_FAILURE;
+}
+
+static int print_report(void)
+{
+    if (!job.distress)
+        return find_reporter() ? run_reporter() : print_raw_report();
+    PRINT("refaudit: incomplete: %s in %s: %s; nothing was checked\n",
+          ledger_trouble_text(job.distress->trouble), settings.ledger_dir,
+          strerror(job.distress->error_number));
+    return STATUS_OWN_FAILURE;
+}
+
+/*
+ * Shares the program's memory, but has its own stack, descriptors and signals, and sends none when
+ * it ends. So the program's SIGCHLD handler and its calls to wait see neither it nor the reporter.
+ */
+static int be_helper(void *unused)
+{
+    (void)unused;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    /* In mid-run the program has asked for the report, and chosen where stderr leads. */
+    if (!*job.since)
+        streams_restore();
+    return print_report();
+}
+
+static bool is_asked_to_stop(const sigset_t *program_mask)
+{
+    static const int requests[] = {SIGINT, SIGTERM, SIGQUIT};
+    sigpending(&job.pending);
+    for (size_t i = 0; i < COUNT_OF(requests); i++)
+        if (sigismember(&job.pending, requests[i]) && !sigismember(program_mask, requests[i]) &&
+            sigaction(requests[i], NULL, &job.action) == 0 && job.action.sa_handler != SIG_IGN)
+            return true;
+    return false;
+}
+
+static int await_helper(pid_t helper, const sigset_t *program_mask)
+{
+    int status;
+    long ended;
+    while (!(ended = syscall(SYS_wait4, helper, &status, __WALL | WNOHANG, NULL))) {
+        pid_t child = LOAD(job.reporter);
+        if (child && is_asked_to_stop(program_mask))
+            kill(child, SIGTERM);
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = LOOK_AGAIN_NS}, NULL);
+    }
+    return ended == helper && WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_OWN_FAILURE;
+}
+
+static int report(const struct ledger_distress *distress, const uint32_t *checkpoint)
+{
+    sigset_t all, program_mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &program_mask);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    lock_take(&lock);
+
+    job.distress = distress;
+    job.environment = NULL;
+    job.reporter = *job.since = 0;
+    if (checkpoint)
+        write_number(&WRITER(job.since), *checkpoint, 10);
+    char *stack = memory_map(HELPER_STACK);
+    pid_t helper = stack ? clone(be_helper, stack + HELPER_STACK, CLONE_VM, NULL) : -1;
+    int verdict = STATUS_OWN_FAILURE;
+    if (helper > 0)
+        verdict = await_helper(helper, &program_mask);
+    else if (checkpoint || streams_are_intact())
+        verdict = print_report();
+    if (stack)
+        munmap(stack, HELPER_STACK);
+    if (job.environment)
+        munmap(job.environment, job.environment_size);
+
+    /* At exit such a request has come too late for the program, which still has to flush. */
+    bool stays_blocked = !checkpoint && is_asked_to_stop(&program_mask);
+    lock_drop(&lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    if (!stays_blocked)
+        pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
+    return verdict;
+}
+
+bool exit_report_since(uint32_t checkpoint, const struct ledger_distress *distress)
+{
+    return report(distress, &checkpoint) != 0;
+}
+
+void exit_report(int status, const struct ledger_distress *distress)
+{
+    int verdict = report(distress, NULL);
+    /* glibc lets a handler exit again: it runs the remaining handlers, and flushes streams. */
+    if (settings.sets_exit_code && verdict != 0 && (status & 0xff) == 0)
+        exit(verdict);
+}

@@ -1,0 +1,132 @@
+#include "process/session.h"
+
+#include "base/settings.h"
+#include "common/option_table.h"
+#include "ledger/notes.h"
+#include "linker/image.h"
+#include "linker/link_map.h"
+#include "linker/loader.h"
+#include "process/exit_report.h"
+#include "process/streams.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+static pid_t session_pid;
+
+static PER_PROCESS struct {
+    uint8_t lock;
+    bool tried;
+    bool has_ledger;
+    struct ledger_distress distress;
+} session;
+
+static void send_distress(void)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length = strnlen(settings.run_id, sizeof address.sun_path - 1);
+    memcpy(address.sun_path + 1, settings.run_id, length);
+    int descriptor = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (descriptor < 0)
+        return;
+    sendto(descriptor, &session.distress, sizeof session.distress, MSG_DONTWAIT | MSG_NOSIGNAL,
+           (struct sockaddr *)&address,
+           (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length));
+    close(descriptor);
+}
+
+static void begin_recording(void)
+{
+    session_pid = getpid();
+    int error = ledger_create();
+    if (!error) {
+        STORE(session.has_ledger, true);
+        return;
+    }
+    session.distress = (struct ledger_distress){session_pid, TROUBLE_CREATE, error};
+    if (settings.run_id)
+        send_distress();
+}
+
+static void forget_parent_session(void)
+{
+    ledger_leave_to_parent();
+    process_forget();
+    link_map_after_fork();
+    image_after_fork();
+}
+
+bool session_start(void)
+{
+    if (LOAD(session.tried)) {
+        if (ledger_current() || session_pid == getpid())
+            return ledger_current();
+        process_forget();
+    }
+    settings_capture();
+    int cancel_state = slow_work_begin();
+    lock_take(&session.lock);
+    if (!session.tried)
+        begin_recording();
+    STORE(session.tried, true);
+    lock_drop(&session.lock);
+    slow_work_end(cancel_state);
+    return ledger_current();
+}
+
+bool session_has_failed(void)
+{
+    return LOAD(session.tried) && session_pid == getpid() &&
+           (!ledger_current() || notes_have_unknown_abi());
+}
+
+const struct ledger_distress *session_distress(void)
+{
+    return LOAD(session.has_ledger) ? NULL : &session.distress;
+}
+
+static void end_session(int status, void *unused)
+{
+    (void)unused;
+    if (!LOAD(session.tried) || session_pid != getpid())
+        return;
+    if (session.has_ledger) {
+        exit_await_delays();
+        struct ledger_header *header = ledger_header();
+        header->exit_status = status & 0xff;
+        header->exited_ms = ledger_now_ms();
+        STORE(header->exited, 1);
+    }
+    if (!settings.run_id)
+        exit_report(status, session_distress());
+}
+
+/*
+ * A destructor of ours would run before those of the program's libraries, which may still release
+ * handles. Exit handlers run in reverse, and the one that runs destructors is registered later.
+ */
+void session_prepare(void)
+{
+    static bool is_registered;
+    if (is_registered)
+        return;
+    is_registered = true;
+    int saved_errno = errno;
+    if (!secure_getenv(RUN_VARIABLE))
+        streams_remember();
+    link_map_find_lock();
+    on_exit(end_session, NULL);
+    errno = saved_errno;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    loader_mark_startup();
+    settings_capture();
+    process_watch_forks(forget_parent_session);
+    session_prepare();
+}

@@ -1,0 +1,17 @@
+/* The life of one process's recording: it starts at the first call and ends after exit. */
+#pragma once
+
+#include "base/base.h"
+#include "common/ledger_format.h"
+
+/* Starts the recording unless it has been tried. Returns whether it is running. */
+bool session_start(void);
+
+/* Must precede the program's own code, which may register exit handlers, fork or close stderr. */
+void session_prepare(void);
+
+/* Whether calls have gone unrecorded in this process. */
+bool session_has_failed(void);
+
+/* Why there is no ledger, or NULL. */
+const struct ledger_distress *session_distress(void);

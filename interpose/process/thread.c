@@ -1,0 +1,101 @@
+#include "process/thread.h"
+
+#include "process/session.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+static THREAD_LOCAL struct thread *thread_own;
+static THREAD_LOCAL bool is_recording;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+/* A finished thread's state passes to the next, so the ledger does not grow with thread churn. */
+static PER_PROCESS struct {
+    uint8_t lock;
+    uint32_t count;
+    struct thread *idle;
+} threads;
+
+static void retire(void *state)
+{
+    struct thread *thread = state;
+    if (thread != thread_own || thread->ledger != ledger_current())
+        return;
+    thread_own = NULL;
+    lock_take(&threads.lock);
+    thread->next_idle = threads.idle;
+    threads.idle = thread;
+    lock_drop(&threads.lock);
+}
+
+static struct thread *new_thread(void)
+{
+    struct thread *thread = memory_map(sizeof *thread);
+    if (!thread) {
+        ledger_stop(TROUBLE_MEMORY, ENOMEM);
+        return NULL;
+    }
+    ledger_ref ref = ledger_allocate(&thread->handles.cursor, sizeof *thread->record);
+    if (!ref)
+        return NULL;
+    thread->ledger = ledger_current();
+    thread->record = ledger_at(ref);
+    thread->handles.thread = thread->record->number = ADD(threads.count, 1);
+    ledger_publish(&thread->record->head, LEDGER_THREAD, 0);
+    return thread;
+}
+
+static struct thread *attach(void)
+{
+    thread_own = NULL;
+    if (!session_start())
+        return NULL;
+    lock_take(&threads.lock);
+    if (!has_exit_key)
+        has_exit_key = pthread_key_create(&exit_key, retire) == 0;
+    struct thread *thread = threads.idle;
+    if (thread)
+        threads.idle = thread->next_idle;
+    lock_drop(&threads.lock);
+
+    thread_own = thread ? thread : new_thread();
+    if (has_exit_key)
+        pthread_setspecific(exit_key, thread_own);
+    return thread_own;
+}
+
+static COLD struct thread *attach_or_give_up(void)
+{
+    exit_delay_begin();
+    struct thread *thread = attach();
+    if (!thread)
+        thread_end_recording();
+    return thread;
+}
+
+struct thread *thread_begin_recording(void)
+{
+    if (UNLIKELY(is_recording)) {
+        ledger_stop(TROUBLE_REENTERED, 0);
+        return NULL;
+    }
+    is_recording = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    struct thread *thread = thread_own;
+    return LIKELY(thread && thread->ledger == ledger_current()) ? thread : attach_or_give_up();
+}
+
+void thread_end_recording(void)
+{
+    if (UNLIKELY(is_delaying_exit))
+        exit_delay_end();
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    is_recording = false;
+}
+
+bool thread_is_recording(void)
+{
+    return is_recording;
+}

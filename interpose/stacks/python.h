@@ -1,0 +1,29 @@
+/*
+ * Reads the calling thread's Python frames from an unmodified CPython. It never takes the GIL: a
+ * thread's own frames cannot change while it is inside a call, and they keep their code alive.
+ */
+#pragma once
+
+#include "linker/image.h"
+
+struct python_frame {
+    const void *code;
+    int offset;    /* of the current instruction, in bytes */
+    bool is_entry; /* the outermost that one native frame of the interpreter runs */
+};
+
+struct python_line {
+    char function[256];
+    char file[1024];
+    uint32_t line;
+};
+
+/* Called when a stack passes through this interpreter. Returns whether its frames can be read. */
+bool python_attach(const struct image *image);
+
+/* Innermost first. */
+size_t python_walk(struct python_frame *frames, size_t capacity, bool is_exiting);
+
+/* Differs for different lines, even once a code object's address has been reused. */
+uint64_t python_identify(const struct python_frame *frame);
+void python_describe(const struct python_frame *frame, struct python_line *line);

@@ -1,0 +1,9 @@
+/* Joins a native stack and the Python frames beneath it into one stack record. */
+#pragma once
+
+#include "ledger/ledger.h"
+
+/* A thread that never runs Python has none. */
+struct script_cache;
+
+struct ledger_stack *script_stack_extend(struct script_cache **cache, struct ledger_stack *native);

@@ -1,0 +1,85 @@
+#include "stacks/stack.h"
+
+#include "base/settings.h"
+#include "ledger/catalog.h"
+#include "stacks/depot.h"
+#include "stacks/python.h"
+
+/* The interpreter takes other paths as it specialises a line, which must not split that line's
+ * site. */
+static void add_interpreter_frame(struct ledger_stack *stack, uint64_t *frames, bool is_evaluator)
+{
+    if (!stack->depth || frames[stack->depth - 1] >> FRAME_SHIFT != FRAME_INTERPRETER)
+        frames[stack->depth++] = (uint64_t)FRAME_INTERPRETER << FRAME_SHIFT;
+    frames[stack->depth - 1] += is_evaluator;
+}
+
+static SELDOM void describe(const struct stack_origin *origin, struct ledger_stack *stack)
+{
+    const struct unwound_stack *unwound = &origin->cache->unwinder.stack;
+    size_t count = unwound->depth;
+    const uint64_t boundary = (uint64_t)FRAME_BOUNDARY << FRAME_SHIFT;
+    uint64_t *frames = origin->cache->frames;
+    struct image *image = NULL;
+    uint64_t module = FRAME_NO_MODULE;
+    if (count > settings.depth) {
+        stack->flags |= STACK_TRUNCATED;
+        count = settings.depth;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t inside = unwound->frames[i].address - 1;
+        if (elf_is_own_code(inside)) {
+            if (origin->within && (!stack->depth || frames[stack->depth - 1] != boundary)) {
+                frames[stack->depth++] = boundary;
+                stack->within = catalog_function(origin->within);
+            }
+            continue;
+        }
+        if (image != unwound->frames[i].image) {
+            image = unwound->frames[i].image;
+            module = image->elf.end ? catalog_module(image) : FRAME_NO_MODULE;
+        }
+        if (code_range_holds(image->exit_function, inside))
+            stack->flags |= STACK_AT_EXIT;
+        if (image->python_evaluator.size && python_attach(image)) {
+            stack->flags |= STACK_IN_PYTHON;
+            if (image->is_only_python) {
+                add_interpreter_frame(stack, frames,
+                                      code_range_holds(image->python_evaluator, inside));
+                continue;
+            }
+        }
+        uintptr_t value = inside + 1 - (module ? image->elf.bias : 0);
+        frames[stack->depth++] = module << FRAME_SHIFT | (value & FRAME_VALUE_MASK);
+    }
+}
+
+static SELDOM struct ledger_stack *capture_afresh(const struct stack_origin *origin,
+                                                  uint32_t context,
+                                                  const struct ledger_stack *recalled)
+{
+    struct stack_cache *cache = origin->cache;
+    exit_delay_begin();
+    struct ledger_stack wanted = {.function = catalog_function(origin->function)};
+    unwinder_run(&cache->unwinder, origin->words, settings.depth + 1);
+    describe(origin, &wanted);
+    struct ledger_stack *stack = wanted.function ? depot_intern(&wanted, cache->frames) : NULL;
+    if (stack && !recalled)
+        memo_consider(&cache->memos, origin->words, context, stack, &cache->unwinder.stack);
+    else if (stack && stack != recalled)
+        ledger_stop(TROUBLE_STACK_MISMATCH, 0);
+    return stack;
+}
+
+struct ledger_stack *stack_capture(const struct stack_origin *origin)
+{
+    uint32_t context = api_function_id(origin->function);
+    if (origin->within)
+        context |= (api_function_id(origin->within) + 1U) << 16;
+    struct ledger_stack *stack = memo_recall(&origin->cache->memos, origin->words, context);
+    if (UNLIKELY(!stack || settings.verify_stacks))
+        stack = capture_afresh(origin, context, stack);
+    if (stack && UNLIKELY(stack->flags & STACK_IN_PYTHON))
+        stack = script_stack_extend(&origin->cache->script, stack);
+    return stack;
+}

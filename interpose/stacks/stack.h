@@ -1,0 +1,23 @@
+/* Turns the stack of a call into a record that all equal stacks share. */
+#pragma once
+
+#include "stacks/script_stack.h"
+#include "stacks/stack_memo.h"
+
+/* One for each thread. */
+struct stack_cache {
+    struct memo_store memos;
+    struct script_cache *script;
+    struct unwinder unwinder;
+    uint64_t frames[MAX_STACK_DEPTH];
+};
+
+struct stack_origin {
+    struct stack_cache *cache;
+    const uintptr_t *words;
+    const struct api_function *function;
+    const struct api_function *within; /* the intercepted call that this one runs inside */
+};
+
+/* NULL once the ledger is out of room. */
+struct ledger_stack *stack_capture(const struct stack_origin *origin);

@@ -1,0 +1,164 @@
+#include "stacks/unwinder.h"
+
+#include "linker/loader.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+enum {
+    SMALLEST_PAGE = 4096,
+    /* Less than the gap that the kernel leaves below the first thread's stack. */
+    LARGEST_STACK = 64 << 20,
+    LARGEST_GUESSED_FRAME = 1 << 20,
+};
+
+/* The part of this thread's own stack that is known to be there. Fibers run elsewhere. */
+static THREAD_LOCAL struct {
+    uintptr_t low;
+    uintptr_t high;
+    bool is_whole;
+    bool is_under_valgrind; /* which would report each probe as the program's mistake */
+} own;
+
+static void explore_own_stack(uintptr_t stack_pointer)
+{
+    if (!own.high) {
+        /* The C library keeps a thread's descriptor above its stack. */
+        own.low = own.high = gettid() == getpid() ? getauxval(AT_RANDOM) : pthread_self();
+        own.is_whole = own.is_under_valgrind = loader_has_image("vgpreload_core");
+    }
+    while (!own.is_whole && stack_pointer < own.low && own.high - stack_pointer < LARGEST_STACK) {
+        uintptr_t page = (own.low - 1) & ~(uintptr_t)(SMALLEST_PAGE - 1);
+        own.is_whole = !memory_is_readable(page);
+        own.low = own.is_whole ? own.low : page;
+    }
+}
+
+struct walk {
+    const uintptr_t *words;
+    struct unwound_stack *stack;
+    uintptr_t readable_page;
+    uintptr_t stack_pointer;
+    uintptr_t top;
+    /* Most saved registers decide nothing, so each is read only when a frame is counted from it. */
+    uintptr_t saved_at[SAVED_ANCHORS];
+};
+
+static bool is_on_own_stack(uintptr_t slot)
+{
+    return slot - own.low < own.high - own.low;
+}
+
+/* Unwind tables can be wrong, and a fiber's first frame has no caller, so nothing is trusted. */
+static inline bool read_slot(struct walk *walk, uintptr_t slot, uintptr_t *value)
+{
+    struct unwound_stack *stack = walk->stack;
+    if (slot % sizeof *value || !slot)
+        return false;
+    if (UNLIKELY(!is_on_own_stack(slot)) && slot / SMALLEST_PAGE != walk->readable_page) {
+        if (!own.is_under_valgrind && !memory_is_readable(slot))
+            return stack->slots_are_lasting = false;
+        walk->readable_page = slot / SMALLEST_PAGE;
+    }
+    uintptr_t offset = (slot - (uintptr_t)walk->words) / sizeof *value;
+    if (offset > UINT32_MAX || offset == RETURN_ADDRESS_WORD || stack->slot_count == MAX_SLOTS_READ)
+        stack->slots_are_lasting = false;
+    else
+        stack->slots[stack->slot_count++] = (uint32_t)offset;
+    *value = *(const uintptr_t *)slot;
+    return true;
+}
+
+/* 0 where the place is not in memory, or cannot be found. */
+static inline uintptr_t locate(struct walk *walk, struct cfi_place place)
+{
+    uintptr_t anchor = place.anchor == ANCHOR_FRAME_TOP ? walk->top : walk->stack_pointer;
+    if (place.anchor > ANCHOR_FRAME_TOP ||
+        (place.anchor < SAVED_ANCHORS && !read_slot(walk, walk->saved_at[place.anchor], &anchor)))
+        return 0;
+    return anchor + (uintptr_t)(intptr_t)place.offset;
+}
+
+static uintptr_t without_signature(uintptr_t return_address)
+{
+#ifdef __aarch64__
+    register uintptr_t link __asm__("x30") = return_address;
+    __asm__("hint 7" : "+r"(link)); /* xpaclri */
+    return link;
+#else
+    return return_address;
+#endif
+}
+
+/* Returns the caller's address, or 0. */
+static inline uintptr_t step(struct walk *walk, const struct known_rule *known)
+{
+    const struct cfi_rule *rule = &known->rule;
+    if (rule->return_address.anchor > ANCHOR_FRAME_TOP)
+        return 0;
+    walk->top = locate(walk, rule->top);
+    if (UNLIKELY(rule->top_is_stored) && !read_slot(walk, walk->top, &walk->top))
+        return 0;
+    /* A signal handler may run on a stack of its own. */
+    if (walk->top <= walk->stack_pointer && !rule->is_signal_frame)
+        return 0;
+    if (UNLIKELY(known->is_guess)) {
+        if (walk->top - walk->stack_pointer > LARGEST_GUESSED_FRAME || own.is_under_valgrind)
+            return 0;
+        walk->stack->slots_are_lasting &= is_on_own_stack(walk->top);
+    }
+    uintptr_t address, saved_at[SAVED_ANCHORS];
+    if (!read_slot(walk, locate(walk, rule->return_address), &address))
+        return 0;
+    for (size_t i = 0; i < SAVED_ANCHORS; i++)
+        saved_at[i] = rule->saved[i].anchor == ANCHOR_UNCHANGED ? walk->saved_at[i]
+                                                                : locate(walk, rule->saved[i]);
+    for (size_t i = 0; i < SAVED_ANCHORS; i++)
+        walk->saved_at[i] = saved_at[i];
+    walk->stack_pointer = walk->top;
+    return without_signature(address);
+}
+
+static SELDOM void learn_rule(struct known_rule *known, uintptr_t address, uint32_t unloads)
+{
+    /* Generated code has no tables that we can find, but mostly keeps a frame pointer. */
+    static const struct cfi_rule by_frame_pointer = {
+        .top = {16, ANCHOR_FRAME_POINTER},
+        .return_address = {-8, ANCHOR_FRAME_TOP},
+        .saved = {{-16, ANCHOR_FRAME_TOP}, {0, ANCHOR_LOST}}};
+    known->image = image_at(address);
+    known->is_guess = !cfi_find_rule(&known->image->elf, address, &known->rule);
+    if (known->is_guess)
+        known->rule = by_frame_pointer;
+    /* An object may be loaded where there is none now. */
+    known->address = known->image->elf.end ? address : 0;
+    known->unloads = unloads;
+}
+
+SELDOM void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size_t most_frames)
+{
+    struct unwound_stack *stack = &unwinder->stack;
+    struct walk walk = {
+        words, stack, (uintptr_t)&words[RETURN_ADDRESS_WORD] / SMALLEST_PAGE,
+        (uintptr_t)&words[FIRST_STACK_WORD],
+        .saved_at = {(uintptr_t)&words[FRAME_POINTER_WORD], (uintptr_t)&words[BASE_POINTER_WORD]}};
+    explore_own_stack((uintptr_t)words);
+    stack->depth = stack->slot_count = 0;
+    stack->slots_are_lasting = true;
+    uint32_t unloads = LOAD(image_unloads);
+    bool was_interrupted = false;
+    for (uintptr_t address = words[RETURN_ADDRESS_WORD]; address >= SMALLEST_PAGE;) {
+        /* A call that never returns can be the last instruction of its function. */
+        uintptr_t inside = address - !was_interrupted;
+        struct known_rule *known = &unwinder->rules[mix(inside) % KNOWN_RULES];
+        if (UNLIKELY(known->address != inside || known->unloads != unloads)) {
+            learn_rule(known, inside, unloads);
+            /* What is no address of code may have been read from beyond the end of a fiber. */
+            stack->slots_are_lasting &= known->address || is_on_own_stack(walk.stack_pointer);
+        }
+        stack->frames[stack->depth++] = (struct unwound_frame){address, known->image};
+        was_interrupted = known->rule.is_signal_frame;
+        address = stack->depth < most_frames ? step(&walk, known) : 0;
+    }
+}

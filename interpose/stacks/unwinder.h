@@ -1,0 +1,43 @@
+/*
+ * Walks the calling thread's stack. libunwind and libgcc cannot serve here: they wait for the
+ * dynamic linker's lock, which a forked child may never get, and need kilobytes of stack.
+ */
+#pragma once
+
+#include "common/option_table.h"
+#include "linker/image.h"
+#include "stacks/cfi.h"
+
+enum {
+    /* One more than is kept, to tell whether a stack was cut short. */
+    MAX_UNWOUND = MAX_STACK_DEPTH + 1,
+    /* A frame's return address, stored top and two anchors */
+    MAX_SLOTS_READ = 4 * MAX_UNWOUND,
+    KNOWN_RULES = 1024,
+};
+
+struct unwound_stack {
+    size_t depth;
+    struct unwound_frame {
+        uintptr_t address;
+        struct image *image;
+    } frames[MAX_UNWOUND];
+    /* The words that decided it, in the order read, as offsets from the call's words. */
+    uint32_t slot_count;
+    uint32_t slots[MAX_SLOTS_READ];
+    bool slots_are_lasting; /* each can be read whenever those before it have the same values */
+};
+
+struct unwinder {
+    struct unwound_stack stack;
+    struct known_rule {
+        uintptr_t address;
+        struct image *image;
+        uint32_t unloads;
+        struct cfi_rule rule;
+        bool is_guess;
+    } rules[KNOWN_RULES];
+};
+
+/* Fills unwinder->stack, from the caller of the call that has these words. */
+void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size_t most_frames);

@@ -1,7 +1,0 @@
-/* Tells the frames that a user could fix from those of the system, runtimes and vendors' headers.
- */
-#pragma once
-
-#include "model.h"
-
-bool foreign_frame(const struct frame *frame);

@@ -1,7 +1,0 @@
-/* Turns a ledger's raw stacks into frames, and picks the one that is the user's. */
-#pragma once
-
-#include "recording.h"
-
-/* NULL if the ledger has no such stack. Otherwise it has at least one frame. */
-const struct stack *stack_resolve(struct recording *recording, ledger_ref ref);

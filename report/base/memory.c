@@ -1,0 +1,77 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+struct pool_block {
+    _Alignas(max_align_t) struct pool_block *next;
+};
+
+static struct pool_block *pool;
+
+void *allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size ? size : 1);
+    if (!memory)
+        fail("out of memory");
+    return memory;
+}
+
+char *format_text(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_arguments(format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+char *copy_text(const char *text)
+{
+    return text ? memcpy(allocate(strlen(text) + 1, 1), text, strlen(text) + 1) : NULL;
+}
+
+void *pool_allocate(size_t count, size_t size)
+{
+    if (size && count > (SIZE_MAX - sizeof *pool) / size)
+        fail("out of memory");
+    struct pool_block *block = allocate(1, sizeof *block + count * size);
+    block->next = pool;
+    pool = block;
+    return block + 1;
+}
+
+char *pool_text(const char *text)
+{
+    return text ? memcpy(pool_allocate(strlen(text) + 1, 1), text, strlen(text) + 1) : NULL;
+}
+
+char *pool_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_arguments(format, arguments);
+    va_end(arguments);
+    char *pooled = pool_text(text);
+    free(text);
+    return pooled;
+}
+
+void pool_release(void)
+{
+    while (pool) {
+        struct pool_block *block = pool;
+        pool = block->next;
+        free(block);
+    }
+}
+
+/* A list's capacity is its count rounded up to a power of two, so it need not be stored. */
+void *list_grow(void *items, size_t count, size_t size)
+{
+    if (count & (count - 1))
+        return items;
+    void *larger = pool_allocate(count ? 2 * count : 1, size);
+    return count ? memcpy(larger, items, count * size) : larger;
+}

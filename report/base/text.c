@@ -1,0 +1,57 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+bool text_equal(const char *left, const char *right)
+{
+    return left == right || (left && right && strcmp(left, right) == 0);
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+    return text && strlen(text) >= strlen(suffix) &&
+           strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
+}
+
+const char *text_base_name(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path;
+}
+
+const char *text_number(uint64_t number)
+{
+    if (number < 1000)
+        return pool_format("%" PRIu64, number);
+    return pool_format("%s,%03" PRIu64, text_number(number / 1000), number % 1000);
+}
+
+const char *text_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    if (bytes < 1024)
+        return text_counted(bytes, "byte", "bytes");
+    double size = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        size /= 1024;
+    return pool_format("%.1f %s", size, units[unit]);
+}
+
+const char *text_counted(uint64_t count, const char *one, const char *many)
+{
+    return pool_format("%s %s", text_number(count), count == 1 ? one : many);
+}
+
+const char *text_joined(const char *so_far, const char *separator, const char *next)
+{
+    return so_far ? pool_format("%s%s%s", so_far, separator, next) : next;
+}

@@ -1,0 +1,17 @@
+/* Comparing and wording text. */
+#pragma once
+
+#include "base/escape.h"
+
+bool text_equal(const char *left, const char *right);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+const char *text_base_name(const char *path);
+
+/* These return pooled text: "17,335", "1.5 MiB", "1 call" or "2 calls". */
+const char *text_number(uint64_t number);
+const char *text_bytes(uint64_t bytes);
+const char *text_counted(uint64_t count, const char *one, const char *many);
+
+/* Adds one item to a list that starts as NULL. */
+const char *text_joined(const char *so_far, const char *separator, const char *next);

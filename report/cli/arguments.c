@@ -1,0 +1,246 @@
+#include "cli/arguments.h"
+
+#include "base/text.h"
+#include "model/apis.h"
+#include "render/formats.h"
+
+#include <string.h>
+
+static unsigned kinds_of_severity(enum severity least)
+{
+    unsigned set = 0;
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++)
+        set |= (unsigned)(kinds[kind].severity <= least) << kind;
+    return set;
+}
+
+struct options options_defaults(unsigned command)
+{
+    struct options options = {.command = command,
+                              .failing_kinds = kinds_of_severity(SEVERITY_ERROR)};
+    option_set_defaults(&options.values);
+    return options;
+}
+
+static const char *add_repeated(struct repeated *list, const char *value)
+{
+    if (list->count == MAX_REPEATS)
+        return "is given too often";
+    list->items[list->count++] = value;
+    return NULL;
+}
+
+static const char *add_failing(struct options *options, char *word)
+{
+    for (unsigned severity = 0; severity < SEVERITY_COUNT; severity++) {
+        if (option_name_is(severity_names[severity], word)) {
+            options->failing_kinds |= kinds_of_severity(severity);
+            return NULL;
+        }
+    }
+    for (unsigned kind = 0; kind < KIND_COUNT; kind++) {
+        if (option_name_is(kinds[kind].name, word)) {
+            options->failing_kinds |= 1U << kind;
+            return NULL;
+        }
+    }
+    return option_name_is("none", word) ? NULL
+                                        : pool_format("has no kind or severity named '%s'", word);
+}
+
+static const char *add_budget(struct options *options, char *word)
+{
+    struct budget budget = {apis_known_type(strsep(&word, "=")), 0};
+    if (!option_number(word, 0, UINT32_MAX, &budget.most))
+        return "needs TYPE=N, such as cl_event=1000";
+    if (!budget.type)
+        return "names no known handle type";
+    size_t i = 0;
+    while (i < options->budget_count && options->budgets[i].type != budget.type)
+        i++;
+    if (i == MAX_REPEATS)
+        return "is given too often";
+    options->budgets[i] = budget;
+    options->budget_count += i == options->budget_count;
+    return NULL;
+}
+
+static const char *add_trace_type(struct options *options, char *word)
+{
+    const char *type = apis_known_type(word);
+    return type ? add_repeated(&options->trace_types, type) : "names no known handle type";
+}
+
+static const char *add_each(struct options *options, const char *list,
+                            const char *(*add)(struct options *, char *))
+{
+    char *rest = pool_text(list), *word;
+    const char *mistake = NULL;
+    if (!rest[strspn(rest, ", ")])
+        return "needs a value";
+    while (!mistake && (word = strsep(&rest, ", ")))
+        mistake = *word ? add(options, word) : NULL;
+    return mistake;
+}
+
+/* A --format and an --output next to each other make a pair, in either order. */
+static const char *add_output(struct options *options, const char *format, const char *path)
+{
+    struct output *last =
+        options->output_count ? &options->outputs[options->output_count - 1] : NULL;
+    if (!last || (format ? last->format != NULL : last->path != NULL)) {
+        if (options->output_count == MAX_REPEATS)
+            return "is given too often";
+        last = &options->outputs[options->output_count++];
+    }
+    *last = (struct output){format ? format : last->format, path ? path : last->path};
+    return NULL;
+}
+
+/* The options that repeat, or name things. */
+static const char *interpret(struct options *options, enum option_id id, const char *value)
+{
+    switch (id) {
+    case OPTION_FORMAT: {
+        const struct format *format = format_named(value);
+        return format ? add_output(options, format->name, NULL)
+                      : pool_format("needs one of %s", format_names());
+    }
+    case OPTION_OUTPUT:
+        return add_output(options, NULL, value);
+    case OPTION_FAIL_ON:
+        if (!options->values.text[id])
+            options->failing_kinds = 0;
+        return add_each(options, value, add_failing);
+    case OPTION_MAX_LIVE:
+        return add_each(options, value, add_budget);
+    case OPTION_TRACE_TYPE:
+        return add_each(options, value, add_trace_type);
+    case OPTION_SUPPRESSIONS:
+        return add_repeated(&options->suppression_files, value);
+    case OPTION_DEBUG_DIR:
+        return add_repeated(&options->debug_dirs, value);
+    default:
+        return NULL;
+    }
+}
+
+static const char *apply(struct options *options, enum option_id id, const char *value)
+{
+    const struct option_info *info = option_info(id);
+    const char *mistake = NULL;
+    if (info->value && (!value || !*value))
+        return pool_format("--%s needs a value: --%s %s", info->name, info->name, info->value);
+    if (info->value)
+        mistake = interpret(options, id, value);
+    if (!option_set(&options->values, id, value)) {
+        if (!info->value)
+            return pool_format("--%s is a switch, so '%s' must be 1 or 0", info->name, value);
+        mistake = pool_format("needs a whole number from %s to %s", text_number(info->least),
+                              text_number(info->most));
+    }
+    return mistake ? pool_format("--%s %s (given '%s')", info->name, mistake, value) : NULL;
+}
+
+const char *options_try_text(struct options *options, const char *text)
+{
+    static char *storage;
+    free(storage);
+    char *rest = storage = copy_text(text ? text : ""), *name, *value;
+    const char *mistake = NULL;
+    while (!mistake && (name = option_next(&rest, &value))) {
+        enum option_id id = option_find(name);
+        mistake = id == OPTION_COUNT ? pool_format("unknown option '%s'", name)
+                                     : apply(options, id, value);
+    }
+    return mistake;
+}
+
+void options_read_text(struct options *options, const char *text)
+{
+    const char *mistake = options_try_text(options, text);
+    if (mistake)
+        fail(OPTIONS_VARIABLE ": %s", mistake);
+}
+
+static char **read_option(struct options *options, char **arguments)
+{
+    const char *typed = *arguments++, *equals = strchr(typed, '=');
+    char *name = pool_text(typed);
+    name[strcspn(name, "=")] = '\0';
+    enum option_id id = text_starts_with(name, "--") ? option_find(name + 2) : OPTION_COUNT;
+    if (id == OPTION_COUNT)
+        fail("unknown option '%s'; see refaudit --help", name);
+    if (!(option_info(id)->commands & options->command))
+        fail("%s does not apply to this command; see refaudit --help", name);
+
+    const char *value = equals ? equals + 1 : NULL;
+    if (!equals && option_info(id)->value && *arguments && !text_starts_with(*arguments, "--"))
+        value = *arguments++;
+    const char *mistake = apply(options, id, value);
+    if (mistake)
+        fail("%s", mistake);
+    return arguments;
+}
+
+void options_read_arguments(struct options *options, char **arguments)
+{
+    char **kept = options->operands = arguments;
+    bool reads_options = true;
+    while (*arguments) {
+        if (reads_options && strcmp(*arguments, "--") == 0) {
+            reads_options = false;
+            arguments++;
+        } else if (reads_options && **arguments == '-' && (*arguments)[1]) {
+            arguments = read_option(options, arguments);
+        } else {
+            /* What follows a command to run is its own. */
+            reads_options = reads_options && options->command != FOR_RUN;
+            *kept++ = *arguments++;
+        }
+    }
+    *kept = NULL;
+}
+
+static void print_quoted(FILE *out, enum option_id id, const char *value)
+{
+    if (!value)
+        return;
+    fprintf(out, "%s='", option_info(id)->name);
+    for (; *value; value++)
+        fputs(*value == '\'' ? "'\"'\"'" : (char[]){*value, '\0'}, out);
+    fputs("' ", out);
+}
+
+const char *options_for_recorder(const struct options *options)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        fail("out of memory");
+    for (enum option_id id = 0; id < OPTION_COUNT; id++)
+        if (option_info(id)->commands & FOR_RECORDER)
+            print_quoted(out, id, options->values.text[id]);
+    /* For the reports that refaudit.h asks for, in whatever folder the program is by then. */
+    for (size_t i = 0; i < options->suppression_files.count; i++) {
+        char *path = realpath(options->suppression_files.items[i], NULL);
+        print_quoted(out, OPTION_SUPPRESSIONS, path);
+        free(path);
+    }
+    fclose(out);
+    const char *pooled = pool_text(text);
+    free(text);
+    return pooled;
+}
+
+void options_print_help(FILE *out, unsigned commands)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct option_info *info = option_info(id);
+        if (info->commands & commands)
+            fprintf(out, "  %-26s %s%s\n",
+                    pool_format("--%s %s", info->name, info->value ? info->value : ""), info->help,
+                    info->preset ? pool_format(" (default: %u)", info->preset) : "");
+    }
+}

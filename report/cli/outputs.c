@@ -1,0 +1,67 @@
+#include "cli/outputs.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool any_lost, went_unheard;
+
+void output_check(const char *path)
+{
+    struct stat status;
+    if (!path || text_equal(path, "-"))
+        return;
+    bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        fail("cannot write %s: %s", path, strerror(EISDIR));
+    if (access(exists ? path : dirname(pool_text(path)), W_OK) != 0)
+        fail("cannot write %s: %s", path, strerror(errno));
+}
+
+static void note_lost(const char *path)
+{
+    complain("cannot write %s: %s", path ? path : "the report", strerror(errno));
+    any_lost = true;
+}
+
+FILE *output_open(const char *path, FILE *standard, const struct report *report)
+{
+    if (!path || text_equal(path, "-"))
+        return path ? stdout : standard;
+    const char *mark = strstr(path, "%p");
+    if (mark)
+        path = pool_format("%.*s%d%s", (int)(mark - path), path,
+                           report->processes.count ? report->processes.items[0]->pid : getpid(),
+                           mark + 2);
+    /* Opening these by name would truncate a log that they are redirected to. */
+    if (text_equal(path, "/dev/stdout") || text_equal(path, "/dev/stderr"))
+        return text_equal(path, "/dev/stdout") ? stdout : stderr;
+    FILE *out = fopen(path, "we");
+    if (!out)
+        note_lost(path);
+    return out;
+}
+
+bool output_close(FILE *out, const char *path)
+{
+    if (!out)
+        return false;
+    bool written = fflush(out) == 0 && !ferror(out);
+    if (out != stdout && out != stderr)
+        written &= fclose(out) == 0;
+    /* Whoever closes stderr wants no messages, and still has the status to go by. */
+    if (!written && out == stderr && (errno == EBADF || errno == EPIPE))
+        return went_unheard = true;
+    if (!written)
+        note_lost(path);
+    return written;
+}
+
+bool outputs_lost(const struct report *report)
+{
+    return any_lost || (went_unheard && report->verdict != VERDICT_CLEAN);
+}

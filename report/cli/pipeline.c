@@ -1,0 +1,105 @@
+#include "cli/pipeline.h"
+
+#include "base/progress.h"
+#include "cli/outputs.h"
+#include "diagnose/diagnose.h"
+#include "gate/gate.h"
+#include "render/formats.h"
+#include "symbols/symbols.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static struct allowances allowances;
+
+static void check_folder(const char *option, const char *path)
+{
+    struct stat status;
+    if (path && stat(path, &status) != 0)
+        fail("--%s %s: %s", option, path, strerror(errno));
+    if (path && !S_ISDIR(status.st_mode))
+        fail("--%s %s: %s", option, path, strerror(ENOTDIR));
+}
+
+void pipeline_prepare(const struct options *options)
+{
+    check_folder("sysroot", options->values.text[OPTION_SYSROOT]);
+    for (size_t i = 0; i < options->debug_dirs.count; i++)
+        check_folder("debug-dir", options->debug_dirs.items[i]);
+    symbols_set_search(options->values.text[OPTION_SYSROOT], options->debug_dirs.items,
+                       options->debug_dirs.count);
+    for (size_t i = 0; i < options->output_count; i++)
+        output_check(options->outputs[i].path);
+    output_check(options->values.text[OPTION_TRACE]);
+    check_folder("source-root", options->values.text[OPTION_SOURCE_ROOT]);
+    allowances = gate_read_allowances(options);
+}
+
+void pipeline_read(struct report *report, const struct options *options, text_list ledgers)
+{
+    struct map_entry *files_read = NULL;
+    progress_begin(report->is_watched ? 0 : ledgers.count);
+    FOR_EACH(path, ledgers) {
+        progress_reach((size_t)(path - ledgers.items));
+        /* A ledger that is named twice, directly and through its folder, counts once. */
+        struct stat status;
+        if (stat(*path, &status) == 0 && !map_add(&files_read, status.st_dev, status.st_ino))
+            continue;
+        struct ledger_file file;
+        const char *mistake = ledger_file_read(&file, *path);
+        report->has_unreadable_ledger |= mistake != NULL;
+        if (mistake)
+            APPEND(report->problems, pool_format("%s: %s", *path, mistake));
+        else
+            diagnose(report, &file, options);
+        ledger_file_free(&file);
+    }
+    progress_end();
+}
+
+static bool write_outputs(const struct report *report, const struct options *options,
+                          FILE *standard)
+{
+    bool written = true, is_shown = false,
+         owes_rules = options->values.text[OPTION_GEN_SUPPRESSIONS];
+    for (size_t i = 0; i < options->output_count || i == 0; i++) {
+        const struct output *output = &options->outputs[i];
+        const struct format *format = format_named(output->format ? output->format
+                                                   : owes_rules   ? "suppressions"
+                                                                  : "text");
+        owes_rules &= format->render != render_rules;
+        FILE *out = output_open(output->path, standard, report);
+        if (out)
+            format->render(out, report, options);
+        written &= output_close(out, output->path);
+        is_shown |= !output->path;
+    }
+    if (owes_rules)
+        render_rules(stdout, report, options);
+    /* A status of 23 or 125 should never come without a word. */
+    if (!is_shown && (report->gate_failed || report->problems.count))
+        render_summary(stderr, report);
+    return written;
+}
+
+void pipeline_judge(struct report *report, const struct options *options)
+{
+    gate_judge(report, options, &allowances);
+}
+
+int pipeline_finish(struct report *report, const struct options *options, FILE *standard)
+{
+    pipeline_judge(report, options);
+    bool written = write_outputs(report, options, standard);
+    const char *trace_path = options->values.text[OPTION_TRACE];
+    if (trace_path) {
+        FILE *out = output_open(trace_path, standard, report);
+        if (out)
+            render_trace(out, report, options);
+        written &= output_close(out, trace_path);
+    }
+    if (!written || report->verdict == VERDICT_INCOMPLETE)
+        return STATUS_OWN_FAILURE;
+    return report->gate_failed ? (int)options->values.number[OPTION_EXIT_CODE] : 0;
+}

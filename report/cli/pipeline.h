@@ -1,0 +1,17 @@
+/* read, diagnose, gate, render: what every command that reports has in common. */
+#pragma once
+
+#include "model/options.h"
+
+#include <stdio.h>
+
+/* Reads the files that options name and tries the outputs, so mistakes show before a long run. */
+void pipeline_prepare(const struct options *options);
+
+/* Adds each ledger to the report. One that cannot be read becomes a problem in it. */
+void pipeline_read(struct report *report, const struct options *options, text_list ledgers);
+
+void pipeline_judge(struct report *report, const struct options *options);
+
+/* Judges the report and writes every output. Returns the exit status that it calls for. */
+int pipeline_finish(struct report *report, const struct options *options, FILE *standard);

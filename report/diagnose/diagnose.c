@@ -1,0 +1,130 @@
+#include "diagnose/diagnose.h"
+
+#include "base/text.h"
+#include "diagnose/held.h"
+#include "diagnose/misuse.h"
+#include "diagnose/sites.h"
+#include "symbols/stacks.h"
+
+#include <string.h>
+
+static void add_totals(struct recording *recording)
+{
+    uint64_t live[UINT8_MAX + 1] = {0};
+    FOR_EACH(tally, recording->tallies)
+        live[(*tally)->gauge->head.tag] += (*tally)->live;
+    FOR_EACH(item, recording->tallies) {
+        struct tally *tally = *item;
+        if (tally->gauge->stack || (!tally->gauge->peak && !tally->created))
+            continue;
+        tally->live = live[tally->gauge->head.tag];
+        struct total *total = report_total(recording->report, tally->type->name);
+        total->created += tally->created;
+        total->retained += tally->retained;
+        total->released += tally->released;
+        total->live += tally->live;
+        /* Two threads' last creates may have raced, and raised the peak only once. */
+        total->peak += tally->live > tally->gauge->peak ? tally->live : tally->gauge->peak;
+        APPEND(total->timeline, recording_series(recording, tally));
+    }
+}
+
+static void add_notes(struct recording *recording)
+{
+    const struct ledger_file *file = recording->file;
+    const char *unmodelled = NULL;
+    size_t unmodelled_count = 0;
+    FOR_EACH(ref, file->records[LEDGER_NOTE]) {
+        const struct ledger_note *note = ledger_get(file, *ref, LEDGER_NOTE);
+        const char *text = ledger_text(file, note->text);
+        if (!text)
+            continue;
+        if (note->head.tag == NOTE_UNMODELLED && unmodelled_count++ < 3)
+            unmodelled = text_joined(unmodelled, ", ", text);
+        else if (note->head.tag == NOTE_UNKNOWN_ABI)
+            report_problem(recording->report,
+                           pool_format("%s is of a release whose signatures refaudit does not "
+                                       "know, so its calls passed unchecked",
+                                       text));
+        else if (note->head.tag == NOTE_NAMESPACE)
+            report_note(recording->report,
+                        pool_format("%s was opened with dlmopen, so its calls are not seen", text));
+        else if (note->head.tag == NOTE_NO_UNWINDER)
+            report_note(recording->report,
+                        "neither libunwind nor libgcc_s was found, so stacks have one frame");
+        else if (note->head.tag == NOTE_INTERPRETER)
+            report_note(recording->report,
+                        pool_format("the frames of %s cannot be read, so stacks are native", text));
+    }
+    if (unmodelled)
+        report_note(
+            recording->report,
+            pool_format("handles made or freed through entry points unknown to refaudit are "
+                        "not checked: %s%s",
+                        unmodelled,
+                        unmodelled_count > 3 ? pool_format(" and %zu more", unmodelled_count - 3)
+                                             : ""));
+}
+
+static void add_problems(struct recording *recording)
+{
+    const struct ledger_header *header = recording->file->header;
+    if (header->trouble)
+        APPEND(recording->report->problems,
+               pool_format("recording of process %d stopped after %s: %s%s%s", header->pid,
+                           text_counted(recording->process->calls, "call", "calls"),
+                           ledger_trouble_text(header->trouble), header->trouble_errno ? ": " : "",
+                           header->trouble_errno ? strerror(header->trouble_errno) : ""));
+    /* In a running process, records come and go while the file is read. */
+    bool is_corrupt = recording->unreadable && !recording->file->is_locked;
+    recording->report->has_unreadable_ledger |= is_corrupt;
+    if (is_corrupt)
+        APPEND(recording->report->problems,
+               pool_format("%s: the ledger is corrupt: %s cannot be read", recording->file->path,
+                           text_counted(recording->unreadable, "record", "records")));
+}
+
+static bool is_traced(const struct options *options, const char *type)
+{
+    for (size_t i = 0; i < options->trace_types.count; i++)
+        if (text_equal(options->trace_types.items[i], type))
+            return true;
+    return !options->trace_types.count;
+}
+
+static void add_operations(struct recording *recording, const struct options *options)
+{
+    const struct ledger_file *file = recording->file;
+    if (!file->header->traced)
+        report_note(recording->report,
+                    "a ledger recorded without --trace has no operations to list");
+    FOR_EACH(ref, file->records[LEDGER_TRACE]) {
+        const struct ledger_trace *trace = ledger_get(file, *ref, LEDGER_TRACE);
+        const struct handle_type *type = recording_type(recording, trace->head.tag);
+        const struct stack *stack = stack_resolve(recording, trace->stack);
+        if (type && stack && (trace->role <= ROLE_RELEASE || trace->role == ROLE_REFUSED) &&
+            is_traced(options, type->name))
+            APPEND(recording->report->operations,
+                   (struct operation){recording->process, stack, type->name, trace->address,
+                                      trace->ns, trace->count, trace->thread, trace->role});
+    }
+}
+
+void diagnose(struct report *report, struct ledger_file *file, const struct options *options)
+{
+    struct recording recording;
+    recording_open(&recording, report, file);
+    APPEND(report->processes, recording.process);
+    report->calls += recording.process->calls;
+    diagnose_held(&recording, options);
+    if (!options->is_mid_run) {
+        diagnose_sites(&recording, options);
+        diagnose_misuse(&recording);
+    }
+    add_totals(&recording);
+    add_notes(&recording);
+    add_problems(&recording);
+    if (options->values.text[OPTION_TRACE])
+        add_operations(&recording, options);
+    stacks_close(&recording);
+}

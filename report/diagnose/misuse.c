@@ -1,0 +1,135 @@
+#include "diagnose/misuse.h"
+
+#include "diagnose/affinity.h"
+#include "symbols/stacks.h"
+
+#include <math.h>
+
+enum {
+    MAX_STEPS_WEIGHED = 64
+};
+
+static history read_life(struct recording *recording, const struct ledger_misuse *misuse)
+{
+    const struct ledger_pattern *pattern =
+        ledger_get(recording->file, misuse->life, LEDGER_PATTERN);
+    history life = {0};
+    for (size_t i = 0; pattern && i < pattern->step_count && i < MAX_STEPS_WEIGHED; i++) {
+        const struct ledger_step *step = &pattern->steps[i];
+        const struct stack *stack = stack_resolve(recording, step->stack);
+        if (stack && step->role <= ROLE_LEND)
+            APPEND(life, (struct step){step->role, stack, step->count, 0});
+    }
+    return life;
+}
+
+/* How much better a release fits a lend than any real acquire. */
+static double fits_lend(history life, const struct stack *release, const struct stack **lend)
+{
+    double best_lend = -INFINITY, best_acquire = -INFINITY;
+    FOR_EACH(step, life) {
+        double score =
+            step->role == ROLE_RELEASE ? -INFINITY : affinity_of_stacks(step->stack, release);
+        if (step->role == ROLE_LEND && score > best_lend) {
+            best_lend = score;
+            *lend = step->stack;
+        } else if (step->role != ROLE_LEND) {
+            best_acquire = fmax(best_acquire, score);
+        }
+    }
+    return best_lend - best_acquire;
+}
+
+/*
+ * Whoever releases a handle that was only lent takes the owner's reference, and it is the owner's
+ * release that then finds none. The extra one is the borrower's.
+ */
+static const struct stack *extra_release(history life, const struct stack *failed,
+                                         const struct stack **lend)
+{
+    const struct stack *extra = failed;
+    double best = fits_lend(life, failed, lend);
+    FOR_EACH(step, life) {
+        const struct stack *its_lend = NULL;
+        double fit =
+            step->role == ROLE_RELEASE ? fits_lend(life, step->stack, &its_lend) : -INFINITY;
+        if (fit > 0 && fit > best) {
+            best = fit;
+            extra = step->stack;
+            *lend = its_lend;
+        }
+    }
+    return extra;
+}
+
+static uint64_t *parents_released_by(struct map_entry **by_release, ledger_ref stack)
+{
+    return map_value(by_release, stack, 0, sizeof(uint64_t));
+}
+
+/* Where children were never released, their leak is the fault, and pins the parent. */
+static struct map_entry *count_parents_of_leaks(const struct recording *recording)
+{
+    struct map_entry *by_release = NULL;
+    if (recording->process->end != END_EXIT || !recording->file->records[LEDGER_MISUSE].count)
+        return NULL;
+    FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
+        const struct ledger_handle *parent = ledger_get(recording->file, *ref, LEDGER_HANDLE);
+        if (parent->children && (!parent->count || (parent->flags & HANDLE_REFUSED)))
+            ++*parents_released_by(&by_release, parent->last_release);
+    }
+    return by_release;
+}
+
+static void report_misuse(struct recording *recording, const struct ledger_misuse *misuse,
+                          uint64_t count)
+{
+    static const enum finding_kind kind_of[MISUSE_KINDS] = {
+        [MISUSE_OVER_RELEASE] = KIND_OVER_RELEASE,
+        [MISUSE_USE_AFTER_RELEASE] = KIND_USE_AFTER_RELEASE,
+        [MISUSE_LATE_RELEASE] = KIND_LATE_RELEASE,
+        [MISUSE_EARLY_RELEASE] = KIND_EARLY_RELEASE,
+    };
+    const struct handle_type *type = recording_type(recording, misuse->head.tag);
+    const struct stack *failed = stack_resolve(recording, misuse->stack), *lend = NULL;
+    if (!type || !failed || misuse->what >= MISUSE_KINDS) {
+        recording->unreadable++;
+        return;
+    }
+    history life = read_life(recording, misuse);
+    const struct stack *stack =
+        misuse->what == MISUSE_OVER_RELEASE ? extra_release(life, failed, &lend) : failed;
+    struct finding *finding = report_add(recording->report, recording->process,
+                                         kind_of[misuse->what], type, stack, count);
+    if (!finding->order || misuse->order < finding->order)
+        finding->order = misuse->order;
+    if (!finding->history.count)
+        finding->history = life;
+
+    finding_relate(finding, RELATION_CREATED, stack_resolve(recording, misuse->created));
+    finding_relate(finding, RELATION_LENT, lend);
+    if (stack == failed)
+        finding_relate(finding, RELATION_RELEASED, stack_resolve(recording, misuse->last_release));
+    else
+        finding_relate(finding, RELATION_RELEASED_AGAIN, failed);
+    const struct tally *child = recording_tally(recording, misuse->child_gauge);
+    if (child)
+        finding_relate(finding, RELATION_CHILD_CREATED,
+                       stack_resolve(recording, child->gauge->stack));
+}
+
+void diagnose_misuse(struct recording *recording)
+{
+    struct map_entry *parents_of_leaks = count_parents_of_leaks(recording);
+    FOR_EACH(ref, recording->file->records[LEDGER_MISUSE]) {
+        const struct ledger_misuse *misuse = ledger_get(recording->file, *ref, LEDGER_MISUSE);
+        uint64_t count = misuse->count;
+        if (recording->process->end == END_ABNORMAL)
+            count += misuse->doubts_in_flight;
+        uint64_t explained = misuse->what == MISUSE_EARLY_RELEASE
+                                 ? *parents_released_by(&parents_of_leaks, misuse->stack)
+                                 : 0;
+        if (count > explained)
+            report_misuse(recording, misuse, count - explained);
+    }
+}

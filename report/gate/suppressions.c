@@ -1,0 +1,191 @@
+#include "gate/suppressions.h"
+
+#include "base/embed.h"
+#include "base/text.h"
+#include "base/user_file.h"
+#include "common/option_table.h"
+#include "model/apis.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MAX_FILE_MIB = 1,
+    MAX_LINE = 4096,
+    MAX_RULES = 10000,
+};
+
+EMBED_TEXT(stock_rules, "report/gate/stock.supp");
+
+static char *trim(char *text)
+{
+    text += strspn(text, " \t");
+    for (size_t length = strlen(text); length && strchr(" \t", text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+/* Text pasted from a web page has no-break spaces; a # inside a name, as in {lambda()#1}, stays. */
+static char *clean_line(char *line)
+{
+    for (char *space = line; (space = strstr(space, "\xc2\xa0"));)
+        space[0] = space[1] = ' ';
+    for (char *mark = line; (mark = strchr(mark, '#')); mark++) {
+        if (mark == line || mark[-1] == ' ' || mark[-1] == '\t') {
+            *mark = '\0';
+            break;
+        }
+    }
+    return trim(line);
+}
+
+static const char *apply_condition(struct rule *rule, const char *name, const char *value)
+{
+    if (option_name_is("type", name))
+        return (rule->type = apis_known_type(value))
+                   ? NULL
+                   : pool_format("unknown handle type '%s'", value);
+    if (option_name_is("max", name))
+        return option_number(value, 0, UINT64_MAX / 16, &rule->most)
+                   ? NULL
+                   : pool_format("max needs a whole number, not '%s'", value);
+    if (option_name_is("at", name)) {
+        rule->is_at_site = option_name_is("site", value);
+        rule->is_at_caller = option_name_is("caller", value);
+        return rule->is_at_site || rule->is_at_caller ? NULL : "at must be site or caller";
+    }
+    if (option_name_is("call", name) && *(rule->call = value))
+        return NULL;
+    return pool_format("'%s=%s' is not one of type=T, call=F, max=N and at=site|caller", name,
+                       value);
+}
+
+/* Conditions are taken off the end, since a pattern may hold spaces. */
+static const char *read_conditions(struct rule *rule, char *text)
+{
+    for (char *equals; (equals = strrchr(text, '='));) {
+        char *end = equals, *name;
+        while (end > text && strchr(" \t", end[-1]))
+            end--;
+        for (name = end; name > text && !strchr(" \t", name[-1]);)
+            name--;
+        size_t length = (size_t)(end - name);
+        if (name == text ||
+            strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") < length)
+            break;
+        *end = name[-1] = '\0';
+        const char *mistake = apply_condition(rule, name, trim(equals + 1));
+        if (mistake)
+            return mistake;
+    }
+    rule->pattern = trim(text);
+    return *rule->pattern ? NULL : "the pattern is empty; * matches everything";
+}
+
+static const char *parse_rule(struct rule *rule, char *line)
+{
+    const char *kind = trim(strsep(&line, ":"));
+    if (!line)
+        return "expected KIND:PATTERN, such as leak:my_function";
+    for (unsigned i = 0; i < KIND_COUNT; i++)
+        if (text_equal(kind, "*") || option_name_is(kinds[i].name, kind))
+            rule->kinds |= 1U << i;
+    /* What may leak may also be held when a process dies. */
+    if (rule->kinds & 1U << KIND_LEAK)
+        rule->kinds |= 1U << KIND_LIVE;
+    return rule->kinds ? read_conditions(rule, trim(line)) : pool_format("unknown kind '%s'", kind);
+}
+
+const char *suppressions_parse(rule_list *rules, char *text, const char *path)
+{
+    for (size_t number = 1; text; number++) {
+        char *line = strsep(&text, "\n");
+        if (strlen(line) > MAX_LINE)
+            return pool_format("%s:%zu: the line is over the limit of %d bytes", path, number,
+                               MAX_LINE);
+        if (!*(line = clean_line(line)))
+            continue;
+        struct rule rule = {.most = UINT64_MAX,
+                            .description = pool_format("%s:%zu: %s", path, number, line)};
+        const char *mistake =
+            rules->count == MAX_RULES ? "over the limit of 10,000 rules" : parse_rule(&rule, line);
+        if (mistake)
+            return pool_format("%s:%zu: %s", path, number, mistake);
+        APPEND(*rules, rule);
+    }
+    return NULL;
+}
+
+const char *suppressions_read(rule_list *rules, const char *path)
+{
+    char *text;
+    const char *mistake = user_file_read(path, MAX_FILE_MIB, &text);
+    return mistake ? pool_format("%s: %s", path, mistake) : suppressions_parse(rules, text, path);
+}
+
+void suppressions_add_stock(rule_list *rules)
+{
+    rule_list stock = {0};
+    const char *mistake = suppressions_parse(&stock, pool_text(stock_rules), "stock.supp");
+    if (mistake)
+        fail("%s", mistake);
+    FOR_EACH(rule, stock) {
+        rule->is_stock = true;
+        APPEND(*rules, *rule);
+    }
+}
+
+/* As LeakSanitizer's: a substring, with * for anything, and ^ and $ for the ends. */
+static bool matches(const char *pattern, const char *text)
+{
+    if (!text)
+        return false;
+    bool is_anchored = *pattern == '^';
+    pattern += is_anchored;
+    for (;; is_anchored = false) {
+        size_t length = strcspn(pattern, "*");
+        bool is_last = !pattern[length], must_end = is_last && length && pattern[length - 1] == '$';
+        length -= must_end;
+        while (strncasecmp(text, pattern, length) != 0 || (must_end && text[length]))
+            if (is_anchored || !*text++)
+                return false;
+        if (is_last)
+            return true;
+        text += length;
+        pattern += length + 1;
+    }
+}
+
+static bool rule_matches(const struct rule *rule, const struct finding *finding)
+{
+    const struct stack *stack = finding->stack;
+    if (!(rule->kinds >> finding->kind & 1) || finding->count > rule->most ||
+        (rule->type && !text_equal(rule->type, finding->type.name)) ||
+        (rule->call && strcasecmp(rule->call, stack->call) != 0))
+        return false;
+    for (size_t i = 0; i < (rule->is_at_caller ? 1
+                            : rule->is_at_site ? stack->site + 1
+                                               : stack->depth);
+         i++) {
+        const struct frame *frame = stack->frames[i];
+        if (matches(rule->pattern, frame->function) || matches(rule->pattern, frame->file) ||
+            matches(rule->pattern, frame->module))
+            return true;
+    }
+    return matches(rule->pattern, stack->call);
+}
+
+void suppressions_apply(rule_list rules, struct report *report)
+{
+    FOR_EACH(rule, rules) {
+        FOR_EACH(finding, report->findings) {
+            if (((*finding)->suppressed_by && rule->is_used) || !rule_matches(rule, *finding))
+                continue;
+            rule->is_used = true;
+            if (!(*finding)->suppressed_by)
+                (*finding)->suppressed_by = rule->description;
+        }
+        if (!rule->is_used && !rule->is_stock)
+            APPEND(report->unused_rules, rule->description);
+    }
+}

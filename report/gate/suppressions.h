@@ -1,0 +1,27 @@
+/* Rules of the form KIND:PATTERN [type=T] [call=F] [max=N] [at=site|caller]. */
+#pragma once
+
+#include "model/model.h"
+
+struct rule {
+    unsigned kinds; /* a bit for each */
+    const char *pattern;
+    const char *type;
+    const char *call;
+    uint64_t most;
+    bool is_at_site;
+    bool is_at_caller;
+    bool is_stock;
+    bool is_used;
+    const char *description;
+};
+
+typedef LIST(struct rule) rule_list;
+
+/* Returns the first mistake, with its file and line, or NULL. */
+const char *suppressions_parse(rule_list *rules, char *text, const char *path);
+const char *suppressions_read(rule_list *rules, const char *path);
+void suppressions_add_stock(rule_list *rules);
+
+/* Marks the findings that rules match, and lists the user's rules that match none. */
+void suppressions_apply(rule_list rules, struct report *report);

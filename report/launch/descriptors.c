@@ -1,0 +1,40 @@
+#include "launch/descriptors.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void descriptors_reserve(void)
+{
+    /* Open for reading only, so that a report written there counts as lost. */
+    for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
+        if (fcntl(number, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+static bool leads_to_any(int descriptor, const char *const *paths, size_t count)
+{
+    struct stat open_file, named;
+    for (size_t i = 0; i < count && fstat(descriptor, &open_file) == 0; i++)
+        if (stat(paths[i], &named) == 0 && named.st_dev == open_file.st_dev &&
+            named.st_ino == open_file.st_ino)
+            return true;
+    return false;
+}
+
+void descriptors_let_go(const char *const *paths, size_t path_count)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        bool is_inherited = *entry->d_name != '.' && fcntl(descriptor, F_GETFD) == 0;
+        if (is_inherited && descriptor != STDERR_FILENO &&
+            !leads_to_any(descriptor, paths, path_count))
+            close(descriptor);
+    }
+    if (folder)
+        closedir(folder);
+    descriptors_reserve();
+}

@@ -1,0 +1,204 @@
+#include "launch/launch.h"
+
+#include "base/text.h"
+#include "launch/descriptors.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum {
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128,
+    /* timeout(1) signals its child first, and the group a moment later. */
+    WITNESS_WAIT_NS = 20000000,
+};
+
+static sigset_t held, original_mask;
+static struct sigaction original_child_action;
+
+void launch_hold_signals(void)
+{
+    /* Job control stops us together with the command, as it would any process in the group. */
+    static const int left_alone[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT,
+                                     SIGSEGV, SIGBUS,  SIGFPE,  SIGILL};
+    sigfillset(&held);
+    for (size_t i = 0; i < COUNT_OF(left_alone); i++)
+        sigdelset(&held, left_alone[i]);
+    sigprocmask(SIG_BLOCK, &held, &original_mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original_child_action);
+}
+
+static _Noreturn void become_command(char **command, int error_pipe)
+{
+    sigaction(SIGCHLD, &original_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    execvp(*command, command);
+    int error = errno;
+    _exit(write(error_pipe, &error, sizeof error) < 0);
+}
+
+/*
+ * Nothing says whether a signal was sent to us or to our whole group, which includes the command.
+ * So an idle process in the group is asked whether it has had the same one.
+ */
+static _Noreturn void be_witness(int line)
+{
+    prctl(PR_SET_NAME, "signal-witness");
+    dup2(line, STDIN_FILENO);
+    closefrom(STDIN_FILENO + 1);
+    for (int number; read(STDIN_FILENO, &number, sizeof number) == sizeof number;) {
+        sigset_t asked;
+        sigemptyset(&asked);
+        sigaddset(&asked, number);
+        bool has_had =
+            sigtimedwait(&asked, NULL, &(struct timespec){.tv_nsec = WITNESS_WAIT_NS}) > 0;
+        send(STDIN_FILENO, &has_had, sizeof has_had, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+static bool reached_whole_group(int witness_line, int number)
+{
+    bool has_had = false;
+    return send(witness_line, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
+           read(witness_line, &has_had, sizeof has_had) > 0 && has_had;
+}
+
+static int wait_passing_signals_on(pid_t child)
+{
+    int line[2] = {-1, -1}, status = 0;
+    pid_t witness = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) == 0 ? fork() : -1;
+    if (witness == 0)
+        be_witness(line[1]);
+    close(line[1]);
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        siginfo_t signal;
+        if (sigwaitinfo(&held, &signal) <= 0 || signal.si_signo == SIGCHLD)
+            continue;
+        bool has_had = reached_whole_group(line[0], signal.si_signo) && getpgid(child) == getpgrp();
+        if (!has_had && (signal.si_code > 0 || signal.si_pid != child))
+            kill(child, signal.si_signo);
+    }
+    close(line[0]);
+    if (witness > 0 && kill(witness, SIGKILL) == 0)
+        waitpid(witness, NULL, 0);
+    return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int launch_command(char **command, text_list outputs, bool *started)
+{
+    int error_pipe[2], error = 0;
+    pid_t child = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0)
+        fail("cannot start a process: %s", strerror(errno));
+    if (child == 0)
+        become_command(command, error_pipe[1]);
+    close(error_pipe[1]);
+    descriptors_let_go(outputs.items, outputs.count);
+    *started = read(error_pipe[0], &error, sizeof error) <= 0;
+    close(error_pipe[0]);
+
+    int status = wait_passing_signals_on(child);
+    if (*started)
+        return status;
+    complain("cannot run %s: %s", *command, strerror(error));
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+static char *farewell;
+static size_t farewell_size;
+
+static void stop_reporting(int number)
+{
+    struct pollfd room = {STDERR_FILENO, POLLOUT, 0};
+    /* A full pipe may be the very reason why the report is slow. */
+    if (poll(&room, 1, 0) > 0 && write(STDERR_FILENO, farewell, farewell_size) < 0)
+        farewell_size = 0;
+    raise(number);
+}
+
+void launch_allow_interruption(const char *last_words)
+{
+    static const int requests[] = {SIGINT, SIGTERM, SIGQUIT};
+    FILE *out = open_memstream(&farewell, &farewell_size);
+    if (!out)
+        fail("out of memory");
+    fputs("\nrefaudit: interrupted", out);
+    text_print(out, last_words);
+    fputc('\n', out);
+    fclose(out);
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        struct sigaction before;
+        sigset_t request;
+        sigemptyset(&request);
+        sigaddset(&request, requests[i]);
+        sigaction(requests[i], &(struct sigaction){.sa_handler = SIG_IGN}, &before);
+        /* The recorder stops its reporter with SIGTERM, whatever the program ignores. */
+        if (before.sa_handler != SIG_IGN || requests[i] == SIGTERM)
+            sigaction(
+                requests[i],
+                &(struct sigaction){.sa_handler = stop_reporting, .sa_flags = (int)SA_RESETHAND},
+                NULL);
+        sigprocmask(SIG_UNBLOCK, &request, NULL);
+    }
+}
+
+static const char *find_in_path(const char *command)
+{
+    char *folders = pool_text(getenv("PATH")), *folder;
+    while (!strchr(command, '/') && (folder = strsep(&folders, ":"))) {
+        const char *path = pool_format("%s/%s", *folder ? folder : ".", command);
+        if (access(path, X_OK) == 0)
+            return path;
+    }
+    return command;
+}
+
+static const char *elf_obstacle(Elf *elf)
+{
+    size_t count;
+    if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count) != 0)
+        return NULL;
+    if (gelf_getclass(elf) != ELFCLASS64)
+        return "is a 32-bit program";
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr header;
+        if (gelf_getphdr(elf, (int)i, &header) && header.p_type == PT_INTERP)
+            return NULL;
+    }
+    return "is statically linked, so nothing can be preloaded into it";
+}
+
+const char *launch_obstacle(const char *command)
+{
+    const char *path = find_in_path(command);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return NULL;
+    if (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+        ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
+        (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0))
+        return "is setuid, setgid or has file capabilities, so the dynamic linker ignores "
+               "LD_PRELOAD";
+
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    const char *obstacle = elf_obstacle(elf);
+    elf_end(elf);
+    close(descriptor);
+    return obstacle;
+}

@@ -1,0 +1,33 @@
+#include "model/apis.h"
+
+#include "base/memory.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct fact {
+    enum api_topic topic;
+    const char *api;
+    const char *pattern;
+    const char *text;
+} facts[] = {
+#include "api_facts.inc"
+};
+
+const char *apis_fact(enum api_topic topic, const char *api, const char *subject)
+{
+    for (const struct fact *fact = facts; subject && fact < facts + COUNT_OF(facts); fact++)
+        if (fact->topic == topic && (!api || strcmp(fact->api, api) == 0) &&
+            fnmatch(fact->pattern, subject, 0) == 0)
+            return fact->text;
+    return NULL;
+}
+
+const char *apis_known_type(const char *typed)
+{
+    for (const struct fact *fact = facts; fact < facts + COUNT_OF(facts); fact++)
+        if (fact->topic == API_TYPE && strcasecmp(fact->pattern, typed) == 0)
+            return fact->pattern;
+    return NULL;
+}

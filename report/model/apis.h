@@ -1,0 +1,28 @@
+/* What the API tables tell the reporter. Ledgers name things, so older ones find them here too. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Each is a line of a table; docs/architecture.md describes them. */
+enum api_topic {
+    API_TYPE,
+    API_LIBRARY,
+    API_HEADER,
+    API_NAMESPACE,
+    API_FRONT,
+    API_FRONT_OWN,
+    API_FRONT_SETS_UP,
+    API_HELP,
+    API_HELP_BENEATH,
+    API_SCARCE,
+};
+
+/*
+ * What the first fact whose pattern matches the subject says, which may be empty; NULL if none
+ * does. A NULL api stands for all.
+ */
+const char *apis_fact(enum api_topic topic, const char *api, const char *subject);
+
+/* A handle type's proper name, or NULL. */
+const char *apis_known_type(const char *typed);

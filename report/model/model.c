@@ -1,0 +1,201 @@
+#include "model/model.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_RELATED = 12
+};
+
+const struct kind_info kinds[KIND_COUNT] = {
+    [KIND_USE_AFTER_RELEASE] = {"use-after-release", SEVERITY_ERROR, true,
+                                "A handle was passed to a call after its last reference went."},
+    [KIND_OVER_RELEASE] = {"over-release", SEVERITY_ERROR, true,
+                           "A handle was released more often than it was owned."},
+    [KIND_EARLY_RELEASE] = {"early-release", SEVERITY_ERROR, true,
+                            "A parent was destroyed before its children."},
+    [KIND_LATE_RELEASE] = {"late-release", SEVERITY_ERROR, true,
+                           "A handle was released after its runtime had gone."},
+    [KIND_LEAK] = {"leak", SEVERITY_ERROR, false,
+                   "A handle was still owned after all exit handlers and destructors."},
+    [KIND_LIMIT] = {"limit", SEVERITY_ERROR, false,
+                    "More handles were held at once than the budget allows."},
+    [KIND_HOARD] = {"hoard", SEVERITY_WARNING, false,
+                    "One site held 1,000 or more handles at once before releasing them."},
+    [KIND_LIVE] = {"live", SEVERITY_WARNING, false,
+                   "A handle was held by a process that died or is still running."},
+    [KIND_RELEASED_AT_EXIT] = {"released-at-exit", SEVERITY_NOTE, false,
+                               "A handle was released only by an exit handler."},
+};
+
+const char *const severity_names[SEVERITY_COUNT] = {"error", "warning", "note"};
+const char *const end_names[] = {"exit", "abnormal", "running"};
+const char *const trend_names[] = {NULL, "plateau", "growing"};
+const char *const verdict_names[] = {"clean", "findings", "incomplete", "nothing-seen"};
+const char *const role_names[] = {[ROLE_CREATE] = "create",
+                                  [ROLE_RETAIN] = "retain",
+                                  [ROLE_RELEASE] = "release",
+                                  [ROLE_LEND] = "lend",
+                                  [ROLE_REFUSED] = "refused"};
+
+const struct relation_info relations[] = {
+    [RELATION_SUSPECT] = {"suspect", "or else, since the evidence is not clear, this"},
+    [RELATION_CREATED] = {"created", "created by"},
+    [RELATION_LENT] = {"lent", "only lent by"},
+    [RELATION_RELEASED] = {"released", "last released by"},
+    [RELATION_RELEASED_AGAIN] = {"released-again", "then released again by"},
+    [RELATION_CHILD_CREATED] = {"child-created", "a child still alive was created by"},
+    [RELATION_PARENT_DESTROYED] = {"parent-destroyed", "still alive at the parent's"},
+};
+
+/*
+ * Leaves out lines, folders and addresses, and the frames of the system and runtimes, which differ
+ * between machines. Baselines hold the result, so the recipe is fixed.
+ */
+static void set_fingerprint(struct finding *finding)
+{
+    const struct stack *stack = finding->stack;
+    uint64_t hash = hash_text(hash_text(0, kinds[finding->kind].name), finding->type.name);
+    hash = hash_text(hash, stack->call);
+    for (size_t i = stack->site; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        if (frame->is_foreign && i > stack->site)
+            continue;
+        const char *name = text_base_name(frame->file ? frame->file : frame->module);
+        char *origin = copy_text(name ? name : ""), *version = strstr(origin, ".so.");
+        if (version)
+            *version = '\0';
+        hash = hash_text(hash_text(hash, frame->function), origin);
+        free(origin);
+    }
+    snprintf(finding->fingerprint, sizeof finding->fingerprint, "%016" PRIx64, hash);
+}
+
+static void add_count(struct finding *finding, const struct process *process, uint64_t count)
+{
+    /* A budget is per process, so the worst process is the figure that matters. */
+    if (finding->kind != KIND_LIMIT)
+        finding->count += count;
+    else if (count > finding->count)
+        finding->count = count;
+    if (!finding->shares.count ||
+        finding->shares.items[finding->shares.count - 1].process != process)
+        APPEND(finding->shares, (struct share){process, 0});
+    finding->shares.items[finding->shares.count - 1].count += count;
+}
+
+struct finding *report_add(struct report *report, const struct process *process,
+                           enum finding_kind kind, const struct handle_type *type,
+                           const struct stack *stack, uint64_t count)
+{
+    void **slot = map_slot(&report->findings_by_key, stack->key, hash_text(kind, type->name));
+    if (!*slot) {
+        struct finding *finding = *slot = pool_allocate(1, sizeof *finding);
+        *finding = (struct finding){.kind = kind, .type = *type, .stack = stack};
+        set_fingerprint(finding);
+        APPEND(report->findings, finding);
+    }
+    add_count(*slot, process, count);
+    return *slot;
+}
+
+struct total *report_total(struct report *report, const char *type)
+{
+    FOR_EACH(total, report->totals)
+        if (text_equal(total->type, type))
+            return total;
+    APPEND(report->totals, (struct total){.type = type});
+    return &report->totals.items[report->totals.count - 1];
+}
+
+void report_note(struct report *report, const char *note)
+{
+    if (map_add(&report->known_texts, hash_text(0, note), 0))
+        APPEND(report->notes, pool_text(note));
+}
+
+void report_problem(struct report *report, const char *problem)
+{
+    if (map_add(&report->known_texts, hash_text(0, problem), 1))
+        APPEND(report->problems, problem);
+}
+
+size_t report_count_ends(const struct report *report, enum process_end end)
+{
+    size_t count = 0;
+    FOR_EACH(process, report->processes)
+        count += (*process)->end == end;
+    return count;
+}
+
+void finding_pin(struct finding *finding, const char *type, uint64_t count)
+{
+    FOR_EACH(pin, finding->pins) {
+        if (text_equal(pin->type, type)) {
+            pin->count += count;
+            return;
+        }
+    }
+    APPEND(finding->pins, (struct pin){type, count});
+}
+
+void finding_relate(struct finding *finding, enum relation relation, const struct stack *stack)
+{
+    if (!stack || finding->related.count >= MAX_RELATED)
+        return;
+    FOR_EACH(related, finding->related)
+        if (related->relation == relation &&
+            (relation != RELATION_SUSPECT || related->stack->key == stack->key))
+            return;
+    APPEND(finding->related, (struct related){relation, stack});
+}
+
+const struct stack *finding_related(const struct finding *finding, enum relation relation)
+{
+    FOR_EACH(related, finding->related)
+        if (related->relation == relation)
+            return related->stack;
+    return NULL;
+}
+
+/* The first misuse comes first, as later trouble may follow from it; then the largest holders. */
+int finding_compare(const struct finding *left, const struct finding *right)
+{
+    bool both_misuse = kinds[left->kind].counts_calls && kinds[right->kind].counts_calls;
+    int order = ORDER(finding_is_open(right), finding_is_open(left));
+    if (!order)
+        order = both_misuse ? ORDER(left->order, right->order) : ORDER(left->kind, right->kind);
+    if (!order)
+        order = ORDER(right->count, left->count);
+    if (!order)
+        order = ORDER(right->bytes, left->bytes);
+    if (!order)
+        order = ORDER(stack_site(left->stack)->line, stack_site(right->stack)->line);
+    return order ? order : ORDER(left->stack->key, right->stack->key);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    return finding_compare(*(struct finding *const *)left, *(struct finding *const *)right);
+}
+
+uint64_t finding_fold_key(const struct finding *finding)
+{
+    const struct stack *stack = finding->stack;
+    uint64_t key = hash_text(hash_text(finding->kind, finding->type.name), stack->call);
+    return hash_number(hash_number(key, stack_site(stack)->place),
+                       stack->holder ? stack->holder->place : 0);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+    return strcmp(((const struct total *)left)->type, ((const struct total *)right)->type);
+}
+
+void report_sort(struct report *report)
+{
+    SORT(report->findings, compare_findings);
+    SORT(report->totals, compare_totals);
+}

@@ -1,0 +1,304 @@
+/* The plain data that passes from analysis to the renderers. All of it lives in the pool. */
+#pragma once
+
+#include "base/map.h"
+#include "common/ledger_format.h"
+
+struct frame {
+    const char *function; /* these three are NULL when unknown */
+    const char *file;
+    const char *module;
+    uint64_t offset; /* of the call instruction's last byte, as addr2line takes it */
+    uint32_t line;
+    bool inlined;
+    bool is_foreign;        /* the runtime's, the system's, or in a vendor's header */
+    const char *language;   /* NULL for native code */
+    uint64_t built_unix_ns; /* source that changed after this is not quoted */
+    uint64_t place;         /* equal for frames at the same line */
+    uint64_t routine;       /* equal for frames in the same function */
+};
+
+struct stack {
+    const char *call;
+    const char *api;
+    const char *undone_by;
+    uint64_t upper_key; /* where a higher layer's runtime made the call: the key of the call to that
+                           layer */
+    const char *language;  /* of its script frames */
+    const char *complaint; /* why its site has no line, and what would give it one */
+    const struct frame **frames;
+    size_t depth;
+    size_t site;
+    /* Where the site is in a wrapper's constructor, the line that made the wrapper. */
+    const struct frame *holder;
+    uint64_t key; /* equal for stacks that read the same */
+};
+
+struct handle_type {
+    const char *name;
+    const char *api;
+    const char *released_by;
+    uint32_t flags;
+};
+
+enum process_end {
+    END_EXIT,
+    END_ABNORMAL,
+    END_RUNNING,
+};
+
+struct process {
+    int32_t pid;
+    int32_t rank;
+    const char *host;
+    const char *label;
+    const char *ledger;
+    LIST(const char *) command;
+    enum process_end end;
+    bool is_incomplete;
+    uint64_t calls;
+    uint64_t started_unix_ms;
+    uint64_t duration_ms;
+};
+
+struct series {
+    const struct process *process;
+    uint32_t peak;
+    size_t count;
+    struct ledger_sample samples[LEDGER_SAMPLES + 2];
+};
+
+typedef LIST(const struct series *) timeline;
+
+struct total {
+    const char *type;
+    uint64_t created;
+    uint64_t retained;
+    uint64_t released;
+    uint64_t live;
+    uint64_t peak;
+    uint64_t budget;
+    bool has_budget;
+    timeline timeline;
+};
+
+enum severity {
+    SEVERITY_ERROR,
+    SEVERITY_WARNING,
+    SEVERITY_NOTE,
+    SEVERITY_COUNT,
+};
+
+enum finding_kind {
+    KIND_USE_AFTER_RELEASE,
+    KIND_OVER_RELEASE,
+    KIND_EARLY_RELEASE,
+    KIND_LATE_RELEASE,
+    KIND_LEAK,
+    KIND_LIMIT,
+    KIND_HOARD,
+    KIND_LIVE,
+    KIND_RELEASED_AT_EXIT,
+    KIND_COUNT,
+};
+
+struct kind_info {
+    const char *name;
+    enum severity severity;
+    bool counts_calls;
+    const char *meaning;
+};
+
+extern const struct kind_info kinds[KIND_COUNT];
+extern const char *const severity_names[SEVERITY_COUNT];
+extern const char *const end_names[];
+extern const char *const role_names[];
+extern const char *const trend_names[];
+extern const char *const verdict_names[];
+
+struct pin {
+    const char *type;
+    uint64_t count;
+};
+
+enum relation {
+    RELATION_SUSPECT,
+    RELATION_CREATED,
+    RELATION_LENT,
+    RELATION_RELEASED,
+    RELATION_RELEASED_AGAIN,
+    RELATION_CHILD_CREATED,
+    RELATION_PARENT_DESTROYED,
+};
+
+struct relation_info {
+    const char *name;
+    const char *phrase;
+};
+
+extern const struct relation_info relations[];
+
+struct related {
+    enum relation relation;
+    const struct stack *stack;
+};
+
+/* One line of a handle's history. */
+struct step {
+    enum ledger_role role;
+    const struct stack *stack;
+    uint64_t count;
+    uint64_t unmatched;
+};
+
+typedef LIST(struct step) history;
+
+struct share {
+    const struct process *process;
+    uint64_t count;
+};
+
+enum trend {
+    TREND_NONE,
+    TREND_PLATEAU,
+    TREND_GROWING,
+};
+
+enum baseline_state {
+    BASELINE_NONE,
+    BASELINE_NEW,
+    BASELINE_GROWN,
+    BASELINE_KNOWN,
+};
+
+struct finding {
+    enum finding_kind kind;
+    struct handle_type type;
+    const struct stack *stack;
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t completed; /* events known to have completed while they were held */
+    uint64_t created;   /* by the site in all */
+    uint64_t freed_at_exit;
+    uint64_t budget;
+    uint32_t order; /* of misuse, within its process */
+    bool is_retain;
+    bool was_awaited;
+    bool ended_with_parent;
+    enum trend trend;
+    LIST(struct pin) pins;
+    LIST(struct related) related;
+    LIST(struct share) shares;
+    LIST(const char *) names;
+    history history; /* of one of its handles */
+    timeline timeline;
+    char fingerprint[17];
+    const char *suppressed_by;
+    enum baseline_state baseline;
+    uint64_t baseline_count;
+    bool fails_gate;
+};
+
+struct operation {
+    const struct process *process;
+    const struct stack *stack;
+    const char *type;
+    uint64_t address;
+    uint64_t ns;
+    uint32_t count;
+    uint16_t thread;
+    enum ledger_role role;
+};
+
+static inline uint64_t operation_unix_ns(const struct operation *operation)
+{
+    return operation->process->started_unix_ms * 1000000 + operation->ns;
+}
+
+enum verdict {
+    VERDICT_CLEAN,
+    VERDICT_FINDINGS,
+    VERDICT_INCOMPLETE,
+    VERDICT_NOTHING_SEEN,
+};
+
+typedef LIST(const char *) text_list;
+
+struct report {
+    enum verdict verdict;
+    bool is_watched; /* read again and again by `top`, which has the screen */
+    bool gate_failed;
+    bool has_unreadable_ledger;
+    uint64_t calls;
+    uint64_t hidden; /* findings below --min-count */
+    LIST(struct process *) processes;
+    LIST(struct total) totals;
+    LIST(struct finding *) findings;
+    LIST(struct operation) operations;
+    text_list problems; /* why it is incomplete */
+    text_list notes;
+    text_list fixed; /* since the baseline */
+    text_list unused_rules;
+    struct map_entry *findings_by_key;
+    struct map_entry *known_texts;
+};
+
+/* Since the first operation; they must be in order. */
+static inline uint64_t report_elapsed_ns(const struct report *report,
+                                         const struct operation *operation)
+{
+    return operation_unix_ns(operation) - operation_unix_ns(report->operations.items);
+}
+
+static inline const struct frame *stack_site(const struct stack *stack)
+{
+    return stack->frames[stack->site];
+}
+
+static inline enum severity finding_severity(const struct finding *finding)
+{
+    return kinds[finding->kind].severity;
+}
+
+/* An error or warning that no rule suppresses, whether or not the baseline has it. */
+static inline bool finding_matters(const struct finding *finding)
+{
+    return !finding->suppressed_by && finding_severity(finding) != SEVERITY_NOTE;
+}
+
+/* Neither suppressed nor in the baseline. */
+static inline bool finding_is_open(const struct finding *finding)
+{
+    return !finding->suppressed_by && finding->baseline != BASELINE_KNOWN;
+}
+
+static inline bool finding_needs_attention(const struct finding *finding)
+{
+    return finding_matters(finding) && finding_is_open(finding);
+}
+
+/* --fail-on can make a note fail the gate, and then it has to be shown too. */
+static inline bool finding_is_shown(const struct finding *finding)
+{
+    return finding->fails_gate || finding_needs_attention(finding);
+}
+
+/* Returns the finding for this stack, adding it if there is none, with count added to it. */
+struct finding *report_add(struct report *report, const struct process *process,
+                           enum finding_kind kind, const struct handle_type *type,
+                           const struct stack *stack, uint64_t count);
+struct total *report_total(struct report *report, const char *type);
+void report_note(struct report *report, const char *note);
+void report_problem(struct report *report, const char *problem);
+void report_sort(struct report *report);
+size_t report_count_ends(const struct report *report, enum process_end end);
+
+/* Orders findings as reports list them. */
+int finding_compare(const struct finding *left, const struct finding *right);
+
+/* Equal for findings that the text report shows as one. */
+uint64_t finding_fold_key(const struct finding *finding);
+
+void finding_pin(struct finding *finding, const char *type, uint64_t count);
+void finding_relate(struct finding *finding, enum relation relation, const struct stack *stack);
+const struct stack *finding_related(const struct finding *finding, enum relation relation);

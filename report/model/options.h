@@ -1,0 +1,40 @@
+/* What the command line and REFAUDIT_OPTIONS ask for. It lasts for the life of the process. */
+#pragma once
+
+#include "common/option_table.h"
+#include "model/model.h"
+
+enum {
+    MAX_REPEATS = 64
+};
+
+struct output {
+    const char *format; /* its proper name, or NULL */
+    const char *path;
+};
+
+struct budget {
+    const char *type;
+    uint64_t most;
+};
+
+struct repeated {
+    const char *items[MAX_REPEATS];
+    size_t count;
+};
+
+struct options {
+    unsigned command; /* FOR_RUN and so on */
+    struct option_values values;
+    struct output outputs[MAX_REPEATS];
+    size_t output_count;
+    struct budget budgets[MAX_REPEATS];
+    size_t budget_count;
+    struct repeated suppression_files;
+    struct repeated debug_dirs;
+    struct repeated trace_types;
+    unsigned failing_kinds; /* a bit for each */
+    bool is_mid_run; /* what was created since the checkpoint, and is held, counts as leaked */
+    uint64_t checkpoint;
+    char **operands;
+};

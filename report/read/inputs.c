@@ -1,0 +1,94 @@
+#include "read/inputs.h"
+
+#include "base/text.h"
+#include "common/option_table.h"
+#include "read/ledger_file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+
+const char *inputs_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+int inputs_add_files(text_list *paths, const char *folder, const char *prefix, const char *suffix)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0)
+        return errno;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (text_starts_with(name, prefix) && text_ends_with(name, suffix))
+            APPEND(*paths, pool_format("%s/%s", folder, name));
+        free(entries[i]);
+    }
+    free(entries);
+    return 0;
+}
+
+static bool add_mapped_ledger(text_list *ledgers, uint64_t pid)
+{
+    FILE *maps = fopen(pool_format("/proc/%d/maps", (int)pid), "re");
+    if (!maps && errno != ENOENT)
+        fail("cannot inspect process %d: %s", (int)pid, strerror(errno));
+    char *line = NULL;
+    size_t size = 0, before = ledgers->count;
+    while (maps && ledgers->count == before && getline(&line, &size, maps) > 0) {
+        line[strcspn(line, "\n")] = '\0';
+        /* Through its root, since it may be in a container. */
+        if (text_ends_with(line, LEDGER_SUFFIX) && strstr(line, "/refaudit-")) {
+            const char *path = strchr(line, '/');
+            struct stat status;
+            APPEND(*ledgers, stat(path, &status) == 0
+                                 ? pool_text(path)
+                                 : pool_format("/proc/%d/root%s", (int)pid, path));
+        }
+    }
+    free(line);
+    if (maps)
+        fclose(maps);
+    return ledgers->count > before;
+}
+
+/* A process that has died left its ledger in the temporary folder, or in a run's folder there. */
+static bool add_left_ledgers(text_list *ledgers, uint64_t pid)
+{
+    static const char *const patterns[] = {"%s/refaudit-*-%d-*" LEDGER_SUFFIX,
+                                           "%s/refaudit-*/refaudit-*-%d-*" LEDGER_SUFFIX};
+    size_t before = ledgers->count;
+    for (size_t p = 0; p < COUNT_OF(patterns); p++) {
+        glob_t found;
+        if (glob(pool_format(patterns[p], inputs_temporary_folder(), (int)pid), 0, NULL, &found))
+            continue;
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            if (ledger_file_pid(found.gl_pathv[i]) == (int32_t)pid)
+                APPEND(*ledgers, pool_text(found.gl_pathv[i]));
+        globfree(&found);
+    }
+    return ledgers->count > before;
+}
+
+void inputs_add(text_list *ledgers, const char *operand)
+{
+    struct stat status;
+    uint64_t pid;
+    if (stat(operand, &status) == 0) {
+        int error =
+            S_ISDIR(status.st_mode) ? inputs_add_files(ledgers, operand, "", LEDGER_SUFFIX) : 0;
+        if (error)
+            fail("%s: %s", operand, strerror(error));
+        if (!S_ISDIR(status.st_mode))
+            APPEND(*ledgers, operand);
+    } else if (!option_number(operand, 1, INT32_MAX, &pid)) {
+        fail("%s: %s", operand, strerror(errno));
+    } else if (!add_mapped_ledger(ledgers, pid) && !add_left_ledgers(ledgers, pid)) {
+        fail("process %s has no ledger: it is gone, is not preloaded, or has made no GPU call yet",
+             operand);
+    }
+}

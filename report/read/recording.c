@@ -1,0 +1,160 @@
+#include "read/recording.h"
+
+#include <string.h>
+#include <time.h>
+
+static void read_command(struct process *process, const struct ledger_file *file)
+{
+    const struct ledger_text *text = ledger_get(file, file->header->command, LEDGER_TEXT);
+    for (size_t at = 0; text && at < text->length; at += strlen(text->bytes + at) + 1)
+        APPEND(process->command, pool_text(text->bytes + at));
+}
+
+static struct process *read_process(const struct ledger_file *file)
+{
+    const struct ledger_header *header = file->header;
+    struct process *process = pool_allocate(1, sizeof *process);
+    *process = (struct process){
+        .pid = header->pid,
+        .rank = header->rank,
+        .host = pool_format("%.*s", (int)sizeof header->host, header->host),
+        .label = pool_text(ledger_text(file, header->label)),
+        .ledger = file->path,
+        .end = header->exited    ? END_EXIT
+               : file->is_locked ? END_RUNNING
+                                 : END_ABNORMAL,
+        .is_incomplete = header->trouble != TROUBLE_NONE,
+        .started_unix_ms = header->started_unix_ms,
+        .duration_ms = header->exited_ms,
+    };
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t now_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    if (process->end == END_RUNNING && now_ms > process->started_unix_ms)
+        process->duration_ms = now_ms - process->started_unix_ms;
+    read_command(process, file);
+    FOR_EACH(ref, file->records[LEDGER_THREAD])
+        process->calls +=
+            ((const struct ledger_thread *)ledger_get(file, *ref, LEDGER_THREAD))->calls;
+    return process;
+}
+
+static void read_types(struct recording *recording)
+{
+    const struct ledger_file *file = recording->file;
+    FOR_EACH(ref, file->records[LEDGER_TYPE]) {
+        const struct ledger_type *type = ledger_get(file, *ref, LEDGER_TYPE);
+        const char *name = ledger_text(file, type->name), *api = ledger_text(file, type->api);
+        const char *released_by = ledger_text(file, type->released_by);
+        if (name && api && released_by && !recording->types[type->head.tag].name)
+            recording->types[type->head.tag] = (struct handle_type){
+                pool_text(name), pool_text(api), pool_text(released_by), type->flags};
+    }
+}
+
+static void read_modules(struct recording *recording)
+{
+    const struct ledger_file *file = recording->file;
+    recording->module_count = file->records[LEDGER_MODULE].count + 1;
+    recording->modules = pool_allocate(recording->module_count, sizeof *recording->modules);
+    FOR_EACH(ref, file->records[LEDGER_MODULE]) {
+        const struct ledger_module *module = ledger_get(file, *ref, LEDGER_MODULE);
+        const char *path = ledger_text(file, module->path);
+        if (path && module->number && module->number < recording->module_count)
+            recording->modules[module->number] = module;
+    }
+}
+
+static void note_activity(struct process *process, uint32_t ms)
+{
+    if (ms > process->duration_ms)
+        process->duration_ms = ms;
+}
+
+static void read_gauges(struct recording *recording)
+{
+    const struct ledger_file *file = recording->file;
+    FOR_EACH(ref, file->records[LEDGER_GAUGE]) {
+        const struct ledger_gauge *gauge = ledger_get(file, *ref, LEDGER_GAUGE);
+        const struct handle_type *type = recording_type(recording, gauge->head.tag);
+        if (!type || gauge->sample_count > LEDGER_SAMPLES) {
+            recording->unreadable++;
+            continue;
+        }
+        struct tally *tally = pool_allocate(1, sizeof *tally);
+        *tally = (struct tally){.gauge = gauge, .type = type};
+        *map_slot(&recording->tally_by_gauge, *ref, 0) = tally;
+        APPEND(recording->tallies, tally);
+        note_activity(recording->process, gauge->peak_ms);
+        if (gauge->sample_count)
+            note_activity(recording->process, gauge->samples[gauge->sample_count - 1].ms);
+    }
+    FOR_EACH(ref, file->records[LEDGER_CELL]) {
+        const struct ledger_cell *cell = ledger_get(file, *ref, LEDGER_CELL);
+        struct tally *tally = recording_tally(recording, cell->gauge);
+        if (!tally)
+            continue;
+        tally->created += cell->created;
+        tally->ended += cell->ended;
+        if (tally->gauge->stack) {
+            tally->ended_at_exit += cell->site.ended_at_exit;
+            if (tally->type->flags & TYPE_IS_SIZED)
+                tally->bytes_at_exit += cell->site.bytes_at_exit;
+            else
+                tally->ended_complete += cell->site.ended_complete;
+        } else {
+            tally->retained += cell->type.retained;
+            tally->released += cell->type.released;
+        }
+    }
+}
+
+void recording_open(struct recording *recording, struct report *report, struct ledger_file *file)
+{
+    *recording = (struct recording){.file = file, .report = report, .process = read_process(file)};
+    read_types(recording);
+    read_modules(recording);
+    read_gauges(recording);
+}
+
+const struct handle_type *recording_type(const struct recording *recording, uint8_t tag)
+{
+    return recording->types[tag].name ? &recording->types[tag] : NULL;
+}
+
+struct tally *recording_tally(struct recording *recording, ledger_ref gauge)
+{
+    if (!ledger_get(recording->file, gauge, LEDGER_GAUGE))
+        return NULL;
+    return *map_slot(&recording->tally_by_gauge, gauge, 0);
+}
+
+const struct series *recording_series(struct recording *recording, struct tally *tally)
+{
+    if (tally->series)
+        return tally->series;
+    const struct ledger_gauge *gauge = tally->gauge;
+    struct series *series = pool_allocate(1, sizeof *series);
+    *series = (struct series){.process = recording->process, .peak = gauge->peak};
+
+    /* The samples may have missed the peak, so it is put in where it belongs. */
+    bool has_peak = false;
+    for (size_t i = 0; i < gauge->sample_count; i++) {
+        struct ledger_sample sample = gauge->samples[i];
+        bool is_falling = i > 0 && sample.live < gauge->samples[i - 1].live;
+        if (!has_peak && sample.live < gauge->peak &&
+            (sample.ms > gauge->peak_ms || (sample.ms == gauge->peak_ms && is_falling))) {
+            series->samples[series->count++] = (struct ledger_sample){gauge->peak_ms, gauge->peak};
+            has_peak = true;
+        }
+        has_peak |= sample.live >= gauge->peak;
+        if (series->count && sample.ms < series->samples[series->count - 1].ms)
+            sample.ms = series->samples[series->count - 1].ms;
+        series->samples[series->count++] = sample;
+    }
+    if (!has_peak)
+        series->samples[series->count++] = (struct ledger_sample){gauge->peak_ms, gauge->peak};
+    series->samples[series->count++] =
+        (struct ledger_sample){(uint32_t)recording->process->duration_ms, (uint32_t)tally->live};
+    return tally->series = series;
+}

@@ -1,0 +1,20 @@
+/* One file for each format, and one line in formats.c. */
+#pragma once
+
+#include "base/json_writer.h"
+#include "model/options.h"
+
+#include <stdio.h>
+
+typedef void renderer(FILE *out, const struct report *report, const struct options *options);
+
+renderer render_text, render_json, render_html, render_sarif, render_junit, render_github,
+    render_folded, render_memcheck, render_rules, render_trace;
+
+/* The text report's last lines. */
+void render_summary(FILE *out, const struct report *report);
+
+/* The operations must be in order. */
+void render_chrome_trace(FILE *out, const struct report *report);
+
+void render_json_frame(struct json *json, const char *key, const struct frame *frame);

@@ -1,0 +1,151 @@
+#include "symbols/binary.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct candidate {
+    Elf *elf;
+    int descriptor; /* stays open with the file, since libdw finds split debug files through it */
+    uint64_t modified_unix_ns;
+};
+
+static void reject(struct candidate candidate)
+{
+    elf_end(candidate.elf);
+    close(candidate.descriptor);
+}
+
+static struct candidate open_elf(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return (struct candidate){0};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return (struct candidate){0};
+    struct candidate candidate = {elf_begin(descriptor, ELF_C_READ_MMAP, NULL), descriptor,
+                                  (uint64_t)status.st_mtim.tv_sec * 1000000000 +
+                                      (uint64_t)status.st_mtim.tv_nsec};
+    if (elf_kind(candidate.elf) == ELF_K_ELF)
+        return candidate;
+    reject(candidate);
+    return (struct candidate){0};
+}
+
+static bool has_build_id(Elf *elf, const struct ledger_module *module)
+{
+    const void *id;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+    if (size > (ssize_t)sizeof module->build_id)
+        size = sizeof module->build_id;
+    return size > 0 && size == module->build_id_size &&
+           memcmp(id, module->build_id, (size_t)size) == 0;
+}
+
+static uint32_t checksum(Elf *elf)
+{
+    size_t size = 0;
+    const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
+    uint32_t sum = UINT32_MAX;
+    for (size_t i = 0; bytes && i < size; i++) {
+        sum ^= bytes[i];
+        for (int bit = 0; bit < 8; bit++)
+            sum = sum >> 1 ^ (sum & 1 ? 0xedb88320U : 0);
+    }
+    return ~sum;
+}
+
+static void try_code(struct binary *binary, const char *path, const struct ledger_module *module)
+{
+    struct candidate candidate = binary->code ? (struct candidate){0} : open_elf(path);
+    if (!candidate.elf)
+        return;
+    binary->was_rebuilt = module->build_id_size
+                              ? !has_build_id(candidate.elf, module)
+                              : candidate.modified_unix_ns != module->modified_unix_ns;
+    if (binary->was_rebuilt) {
+        reject(candidate);
+        return;
+    }
+    binary->code = candidate.elf;
+    binary->built_unix_ns = candidate.modified_unix_ns;
+}
+
+static Dwarf *open_dwarf(Elf *elf)
+{
+    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf_CU *unit;
+    if (dwarf && dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL) != 0) {
+        dwarf_end(dwarf);
+        return NULL;
+    }
+    return dwarf;
+}
+
+static void try_debug(struct binary *binary, const char *path, const struct ledger_module *module,
+                      const GElf_Word *link_checksum)
+{
+    struct candidate candidate = binary->dwarf ? (struct candidate){0} : open_elf(path);
+    if (!candidate.elf)
+        return;
+    bool matches = module->build_id_size
+                       ? has_build_id(candidate.elf, module)
+                       : link_checksum && checksum(candidate.elf) == *link_checksum;
+    if (!matches || !(binary->dwarf = open_dwarf(candidate.elf))) {
+        reject(candidate);
+        return;
+    }
+    binary->debug = candidate.elf;
+    if (!binary->code)
+        binary->built_unix_ns = candidate.modified_unix_ns;
+}
+
+static void search_debug_dir(struct binary *binary, const char *folder, const char *path,
+                             const struct ledger_module *module)
+{
+    char id[2 * sizeof module->build_id + 1] = "";
+    for (size_t i = 0; i < module->build_id_size && i < sizeof module->build_id; i++)
+        snprintf(id + 2 * i, 3, "%02x", module->build_id[i]);
+    if (*id)
+        try_debug(binary, pool_format("%s/.build-id/%.2s/%s.debug", folder, id, id + 2), module,
+                  NULL);
+
+    GElf_Word sum = 0;
+    const char *link = binary->code ? dwelf_elf_gnu_debuglink(binary->code, &sum) : NULL;
+    const char *name = link ? link : pool_format("%s.debug", text_base_name(path));
+    try_debug(binary, pool_format("%s/%s", folder, name), module, link ? &sum : NULL);
+    try_debug(binary, pool_format("%s%s/%s", folder, dirname(pool_text(path)), name), module,
+              link ? &sum : NULL);
+    try_debug(binary, pool_format("%s/%s", folder, text_base_name(path)), module, NULL);
+}
+
+struct binary binary_open(const struct binary_search *search, const char *path,
+                          const struct ledger_module *module)
+{
+    struct binary binary = {0};
+    const char *root = search->sysroot ? search->sysroot : "";
+    const char *rooted = pool_format("%s%s", root, path);
+    elf_version(EV_CURRENT);
+    try_code(&binary, rooted, module);
+    for (size_t i = 0; i < search->debug_dir_count; i++)
+        try_code(&binary, pool_format("%s/%s", search->debug_dirs[i], text_base_name(path)),
+                 module);
+    if (*root)
+        try_code(&binary, path, module);
+
+    binary.dwarf = open_dwarf(binary.code);
+    for (size_t i = 0; i < search->debug_dir_count; i++)
+        search_debug_dir(&binary, search->debug_dirs[i], path, module);
+    const char *beside = dirname(pool_text(rooted));
+    search_debug_dir(&binary, beside, path, module);
+    search_debug_dir(&binary, pool_format("%s/.debug", beside), path, module);
+    search_debug_dir(&binary, pool_format("%s/usr/lib/debug", root), path, module);
+    return binary;
+}

@@ -1,0 +1,24 @@
+/* Finds the very build of a module that a process had loaded, and its debug information. */
+#pragma once
+
+#include "common/ledger_format.h"
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+
+struct binary_search {
+    const char *sysroot;
+    const char *const *debug_dirs;
+    size_t debug_dir_count;
+};
+
+struct binary {
+    Elf *code; /* either may be NULL */
+    Elf *debug;
+    Dwarf *dwarf;
+    uint64_t built_unix_ns; /* 0 when unknown */
+    bool was_rebuilt;       /* a file is there, but from another build */
+};
+
+struct binary binary_open(const struct binary_search *search, const char *path,
+                          const struct ledger_module *module);

@@ -1,0 +1,45 @@
+#include "symbols/foreign.h"
+
+#include "base/text.h"
+#include "model/apis.h"
+
+#include <fnmatch.h>
+
+/* The system's and the interpreters'. Those of the GPU runtimes are in their tables. */
+static const char *const modules[] = {
+    "libc.so*",   "libc-2.*",    "ld-linux*",  "libpthread*",  "libdl.so*",
+    "libstdc++*", "libc++*",     "libgcc_s*",  "libgomp*",     "libffi*",
+    "libasan*",   "libtsan*",    "libpython*", "python[0-9]*", "python",
+    "libjulia*",  "linux-vdso*", "sys.so",     "julia",
+};
+
+static const char *const files[] = {
+    "/usr/include/*",    "/usr/lib/gcc/*",      "*/include/c++/*",       "*/lib/clang/*/include/*",
+    "*/site-packages/*", "*/dist-packages/*",   "*/lib/python[0-9].*/*", "<frozen *",
+    "*/share/julia/*",   "*/.julia/packages/*",
+};
+
+/* These show up under their own names where there is no debug information. */
+static const char *const functions[] = {"std::*", "__gnu_cxx::*", "_start", "jfptr_*"};
+
+static bool matches_any(const char *const *patterns, size_t count, const char *text)
+{
+    for (size_t i = 0; text && i < count; i++)
+        if (fnmatch(patterns[i], text, 0) == 0)
+            return true;
+    return false;
+}
+
+bool foreign_frame(const struct frame *frame)
+{
+    /* Julia names its own library's files without a folder. */
+    bool is_julia_base = text_equal(frame->language, "julia") && frame->file &&
+                         *frame->file != '/' && !text_equal(frame->file, "none");
+    return is_julia_base || matches_any(files, COUNT_OF(files), frame->file) ||
+           matches_any(files, COUNT_OF(files), frame->module) ||
+           matches_any(modules, COUNT_OF(modules), text_base_name(frame->module)) ||
+           matches_any(functions, COUNT_OF(functions), frame->function) ||
+           apis_fact(API_LIBRARY, NULL, text_base_name(frame->module)) ||
+           apis_fact(API_HEADER, NULL, frame->file) ||
+           apis_fact(API_NAMESPACE, NULL, frame->function);
+}

@@ -1,0 +1,163 @@
+#include "symbols/jit.h"
+
+#include "base/text.h"
+#include "symbols/range_index.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Where LLVM puts jitdumps, under JITDUMPDIR. */
+#define JIT_DUMP_FOLDER ".debug/jit"
+
+/* The format is perf's: tools/perf/Documentation/jitdump-specification.txt in Linux. */
+enum {
+    DUMP_MAGIC = 0x4a695444,
+    RECORD_CODE_LOAD = 0,
+    RECORD_DEBUG_INFO = 2,
+    RECORD_HEAD_SIZE = 16,
+    CODE_LOAD_SIZE = 56,
+    DEBUG_INFO_SIZE = 32,
+    LINE_ENTRY_SIZE = 16,
+    /* LLVM shifts lines by the size of the ELF header that perf puts before each function. */
+    LINE_SHIFT = 0x40,
+    MAX_FILE_BYTES = 1 << 30,
+};
+
+struct jit {
+    struct range_index functions; /* each one's detail is its debug record, if it has one */
+    uint64_t started_unix_ns;
+};
+
+static uint64_t read_number(const char *at, size_t size)
+{
+    uint64_t number = 0;
+    memcpy(&number, at, size);
+    return number;
+}
+
+/* Ends in a NUL. A file older than the process belongs to an earlier one with the same id. */
+static char *read_whole(const char *path, const struct process *process, size_t *size)
+{
+    struct stat status;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char *bytes = NULL;
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_size < MAX_FILE_BYTES &&
+        (uint64_t)status.st_mtime + 3600 >= process->started_unix_ms / 1000) {
+        bytes = pool_allocate((size_t)status.st_size + 1, 1);
+        ssize_t got = read(descriptor, bytes, (size_t)status.st_size);
+        *size = got > 0 ? (size_t)got : 0;
+    }
+    if (descriptor >= 0)
+        close(descriptor);
+    return bytes;
+}
+
+static void read_dump(struct jit *jit, char *bytes, size_t size)
+{
+    if (size < RECORD_HEAD_SIZE || read_number(bytes, 4) != DUMP_MAGIC)
+        return;
+    char *lines = NULL;
+    for (size_t at = read_number(bytes + 8, 4), length; at + RECORD_HEAD_SIZE <= size;
+         at += length) {
+        char *record = bytes + at;
+        length = read_number(record + 4, 4);
+        if (length < RECORD_HEAD_SIZE || length > size - at)
+            return;
+        if (read_number(record, 4) == RECORD_DEBUG_INFO && length >= DEBUG_INFO_SIZE)
+            lines = record;
+        if (read_number(record, 4) != RECORD_CODE_LOAD || length <= CODE_LOAD_SIZE)
+            continue;
+        uint64_t start = read_number(record + 32, 8);
+        range_index_add(
+            &jit->functions,
+            (struct range){start, start + read_number(record + 40, 8),
+                           .name = record + CODE_LOAD_SIZE,
+                           .detail = lines && read_number(lines + 16, 8) == start ? lines : NULL});
+    }
+}
+
+static void read_map(struct jit *jit, char *text)
+{
+    for (char *line; (line = strsep(&text, "\n"));) {
+        uint64_t start = strtoull(line, &line, 16), size = strtoull(line, &line, 16);
+        range_index_add(&jit->functions,
+                        (struct range){start, start + size, .name = line + strspn(line, " ")});
+    }
+}
+
+struct jit *jit_open(const struct process *process)
+{
+    struct jit *jit = allocate(1, sizeof *jit);
+    jit->started_unix_ns = process->started_unix_ms * 1000000;
+    const char *folders[] = {dirname(pool_text(process->ledger)), getenv("JITDUMPDIR"),
+                             getenv("HOME")};
+    size_t size;
+    for (size_t f = 0; f < COUNT_OF(folders) && !jit->functions.count; f++) {
+        glob_t found;
+        if (!folders[f] ||
+            glob(pool_format("%s/" JIT_DUMP_FOLDER "/*/jit-%d.dump", folders[f], process->pid), 0,
+                 NULL, &found))
+            continue;
+        char *bytes = read_whole(found.gl_pathv[found.gl_pathc - 1], process, &size);
+        if (bytes)
+            read_dump(jit, bytes, size);
+        globfree(&found);
+    }
+    if (!jit->functions.count)
+        read_map(jit, read_whole(pool_format("/tmp/perf-%d.map", process->pid), process, &size));
+    return jit;
+}
+
+void jit_close(struct jit *jit)
+{
+    if (jit)
+        free(jit->functions.ranges);
+    free(jit);
+}
+
+bool jit_tidy_julia_name(char *name)
+{
+    static const char *const prefixes[] = {"julia_", "japi1_", "japi3_"};
+    char *number = name ? strrchr(name, '_') : NULL;
+    for (size_t i = 0; number && i < COUNT_OF(prefixes); i++) {
+        size_t length = strlen(prefixes[i]);
+        if (text_starts_with(name, prefixes[i]) && number > name + length &&
+            isdigit((unsigned char)number[1])) {
+            *number = '\0';
+            memmove(name, name + length, strlen(name + length) + 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void find_line(const char *record, struct frame *frame)
+{
+    const char *end = record + read_number(record + 4, 4);
+    for (const char *entry = record + DEBUG_INFO_SIZE; end - entry > LINE_ENTRY_SIZE;
+         entry += LINE_ENTRY_SIZE + strlen(entry + LINE_ENTRY_SIZE) + 1) {
+        if (read_number(entry, 8) - LINE_SHIFT > frame->offset)
+            return;
+        frame->line = (uint32_t)read_number(entry + 8, 4);
+        frame->file = entry + LINE_ENTRY_SIZE;
+    }
+}
+
+void jit_describe(struct jit *jit, struct frame *frame)
+{
+    const struct range *function = range_index_find(&jit->functions, frame->offset);
+    if (!function)
+        return;
+    char *name = pool_text(function->name);
+    frame->function = name;
+    frame->language = jit_tidy_julia_name(name) ? "julia" : "jit";
+    frame->built_unix_ns = jit->started_unix_ns;
+    if (function->detail)
+        find_line(function->detail, frame);
+}

@@ -1,0 +1,34 @@
+#include "symbols/runtime_calls.h"
+
+#include "base/text.h"
+#include "model/apis.h"
+
+/* The runtime has no debug information, so a frame with a line is past it. */
+static size_t find_entry_frame(const struct stack *stack)
+{
+    for (size_t i = 0; i < stack->depth && !stack->frames[i]->file; i++)
+        if (apis_fact(API_FRONT, stack->api, stack->frames[i]->function))
+            return i;
+    return SIZE_MAX;
+}
+
+size_t runtime_calls_name(struct stack *stack)
+{
+    size_t entry = find_entry_frame(stack);
+    if (entry == SIZE_MAX)
+        return 0;
+    if (!apis_fact(API_FRONT_SETS_UP, stack->api, stack->call)) {
+        stack->call = stack->frames[entry]->function;
+        const char *undone_by = apis_fact(API_FRONT, stack->api, stack->call);
+        stack->undone_by = *undone_by ? undone_by : stack->undone_by;
+    }
+    return entry + 1;
+}
+
+bool runtime_calls_is_unprompted(const struct stack *stack)
+{
+    const struct frame *caller = stack->frames[0];
+    return find_entry_frame(stack) == SIZE_MAX &&
+           (apis_fact(API_FRONT_OWN, stack->api, caller->function) ||
+            apis_fact(API_FRONT_OWN, stack->api, text_base_name(caller->module)));
+}

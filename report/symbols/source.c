@@ -1,0 +1,76 @@
+#include "symbols/source.h"
+
+#include "base/text.h"
+#include "symbols/symbols.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <uthash.h>
+
+enum {
+    MAX_FILE_BYTES = 16 << 20,
+    MAX_CACHED_BYTES = 256 << 20,
+    MAX_LINE_CHARACTERS = 160,
+};
+
+struct source {
+    char *file;
+    char *text;
+    char **lines;
+    size_t line_count;
+    uint64_t modified_unix_ns;
+    UT_hash_handle hh;
+};
+
+static void read_source(struct source *source)
+{
+    static size_t cached_bytes;
+    const char *path = symbols_source_path(source->file);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES ||
+        cached_bytes > MAX_CACHED_BYTES)
+        return;
+    FILE *in = fopen(path, "re");
+    if (!in)
+        return;
+    source->text = allocate((size_t)status.st_size + 1, 1);
+    cached_bytes += fread(source->text, 1, (size_t)status.st_size, in);
+    fclose(in);
+    source->modified_unix_ns =
+        (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+
+    size_t count = 1;
+    for (const char *c = source->text; *c; c++)
+        count += *c == '\n';
+    source->lines = allocate(count, sizeof *source->lines);
+    for (char *rest = source->text; rest;)
+        source->lines[source->line_count++] = strsep(&rest, "\n");
+}
+
+const char *source_line(const struct frame *frame)
+{
+    static struct source *sources;
+    if (!frame->file || !frame->line)
+        return NULL;
+    struct source *source;
+    HASH_FIND_STR(sources, frame->file, source);
+    if (!source) {
+        source = allocate(1, sizeof *source);
+        source->file = copy_text(frame->file);
+        read_source(source);
+        HASH_ADD_KEYPTR(hh, sources, source->file, (unsigned)strlen(source->file), source);
+    }
+    if (frame->line > source->line_count || source->modified_unix_ns > frame->built_unix_ns)
+        return NULL;
+
+    const char *start = source->lines[frame->line - 1];
+    start += strspn(start, " \t");
+    const char *end = start;
+    for (int i = 0; i < MAX_LINE_CHARACTERS && *end && *end != '\r'; i++)
+        text_next(&end);
+    char *line =
+        pool_format("%.*s%s", (int)(end - start), start, *end && *end != '\r' ? "..." : "");
+    for (char *tab = line; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    return line;
+}

@@ -1,0 +1,218 @@
+#include "symbols/stacks.h"
+
+#include "base/text.h"
+#include "common/option_table.h"
+#include "symbols/jit.h"
+#include "symbols/runtime_calls.h"
+#include "symbols/symbols.h"
+
+#include <string.h>
+
+typedef LIST(const struct frame *) frame_list;
+
+enum resolved_kind {
+    RESOLVED_STACK,
+    RESOLVED_MODULE,
+    RESOLVED_JIT,
+};
+
+static struct module *module_of(struct recording *recording, uint64_t frame)
+{
+    uint64_t number = frame >> FRAME_SHIFT;
+    const struct ledger_module *record =
+        number < recording->module_count ? recording->modules[number] : NULL;
+    void **module = record ? map_slot(&recording->resolved, number, RESOLVED_MODULE) : NULL;
+    if (module && !*module)
+        *module = symbols_module(ledger_text(recording->file, record->path), record);
+    return module ? *module : NULL;
+}
+
+static void add_native(frame_list *frames, struct recording *recording, uint64_t raw)
+{
+    struct module *module = module_of(recording, raw);
+    if (module) {
+        struct frames resolved = symbols_resolve(module, raw & FRAME_VALUE_MASK);
+        for (size_t i = 0; i < resolved.count; i++)
+            APPEND(*frames, &resolved.items[i]);
+        return;
+    }
+    struct frame *frame = pool_allocate(1, sizeof *frame);
+    frame->offset = (raw & FRAME_VALUE_MASK) - 1;
+    void **jit = map_slot(&recording->resolved, 0, RESOLVED_JIT);
+    if (!*jit)
+        *jit = jit_open(recording->process);
+    jit_describe(*jit, frame);
+    symbols_finish_frame(frame, false);
+    APPEND(*frames, frame);
+}
+
+/* Adds the Python frames that one native frame of the interpreter ran. Returns the next. */
+static size_t add_python(frame_list *frames, struct recording *recording,
+                         const struct ledger_stack *raw, size_t next)
+{
+    const struct ledger_file *file = recording->file;
+    while (next < raw->depth) {
+        const struct ledger_script_line *line =
+            ledger_get(file, (ledger_ref)raw->frames[next++], LEDGER_SCRIPT_LINE);
+        if (!line)
+            continue;
+        struct frame *frame = pool_allocate(1, sizeof *frame);
+        *frame = (struct frame){.function = pool_text(ledger_text(file, line->function)),
+                                .file = pool_text(ledger_text(file, line->file)),
+                                .line = line->line,
+                                .language = "python",
+                                .built_unix_ns = recording->process->started_unix_ms * 1000000};
+        symbols_finish_frame(frame, false);
+        APPEND(*frames, frame);
+        if (line->head.tag)
+            break;
+    }
+    return next;
+}
+
+/* Returns how many frames precede the first boundary. */
+static size_t add_frames(frame_list *frames, struct recording *recording,
+                         const struct ledger_stack *raw)
+{
+    size_t native_count = 0, past_boundary = 0;
+    while (native_count < raw->depth && raw->frames[native_count] >> FRAME_SHIFT != FRAME_SCRIPT)
+        native_count++;
+    size_t script = native_count;
+    for (size_t i = 0; i < native_count && i < MAX_STACK_DEPTH; i++) {
+        if (raw->frames[i] >> FRAME_SHIFT == FRAME_BOUNDARY) {
+            past_boundary = past_boundary ? past_boundary : frames->count;
+            continue;
+        }
+        uint16_t evaluators = (uint16_t)raw->frames[i];
+        if (raw->frames[i] >> FRAME_SHIFT != FRAME_INTERPRETER) {
+            add_native(frames, recording, raw->frames[i]);
+            evaluators = frames->count && text_equal(frames->items[frames->count - 1]->function,
+                                                     "_PyEval_EvalFrameDefault");
+        }
+        while (evaluators-- && script < raw->depth)
+            script = add_python(frames, recording, raw, script);
+    }
+    while (script < raw->depth)
+        script = add_python(frames, recording, raw, script);
+    if (!frames->count)
+        add_native(frames, recording, 1);
+    return past_boundary;
+}
+
+static size_t choose_site(const struct stack *stack, size_t first)
+{
+    for (size_t i = first; i < stack->depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        /* Beneath a script, native code without lines is somebody else's. */
+        if (stack->language && !frame->language && !frame->file)
+            continue;
+        /* A static loader or a forwarding layer has a function of the same name. */
+        if (!frame->is_foreign && !text_equal(frame->function, stack->call))
+            return i;
+    }
+    return first < stack->depth ? first : 0;
+}
+
+/* Steps over one component of a qualified name. The length leaves out template arguments. */
+static bool next_component(const char **name, const char **start, size_t *length)
+{
+    if (!**name)
+        return false;
+    *start = *name;
+    *length = strcspn(*name, "<:[");
+    for (int nesting = 0; **name && (nesting || !text_starts_with(*name, "::")); ++*name)
+        nesting += (**name == '<') - (**name == '>');
+    if (**name)
+        *name += 2;
+    return true;
+}
+
+static bool copies_a_wrapper(const char *function)
+{
+    const char *class_name = NULL, *member = NULL, *start;
+    size_t class_length = 0, member_length = 0, length;
+    while (function && next_component(&function, &start, &length)) {
+        class_name = member;
+        class_length = member_length;
+        member = start;
+        member_length = length;
+    }
+    return class_name &&
+           (text_equal(member, "operator=") ||
+            (class_length == member_length && !memcmp(class_name, member, member_length)));
+}
+
+static const struct frame *find_holder(const struct stack *stack)
+{
+    if (!copies_a_wrapper(stack_site(stack)->function))
+        return NULL;
+    for (size_t i = stack->site + 1; i < stack->depth; i++)
+        if (!stack->frames[i]->is_foreign)
+            return stack->frames[i];
+    return NULL;
+}
+
+static uint64_t key_of(const char *call, const struct stack *stack, size_t first)
+{
+    uint64_t key = hash_text(0, call);
+    for (size_t i = first; i < stack->depth; i++)
+        key = hash_number(key, stack->frames[i]->place);
+    return key;
+}
+
+static const char *explain_gap(struct recording *recording, const struct ledger_stack *raw,
+                               const struct frame *site)
+{
+    for (size_t i = 0; !site->line && i < raw->depth; i++) {
+        struct module *module = module_of(recording, raw->frames[i]);
+        if (module && (raw->frames[i] & FRAME_VALUE_MASK) == site->offset + 1)
+            return symbols_complaint(module);
+    }
+    return NULL;
+}
+
+static struct stack *build(struct recording *recording, const struct ledger_stack *raw)
+{
+    const struct ledger_file *file = recording->file;
+    const struct ledger_function *function = ledger_get(file, raw->function, LEDGER_FUNCTION);
+    if (!function || !ledger_text(file, function->name) || !ledger_text(file, function->api))
+        return NULL;
+    struct stack *stack = pool_allocate(1, sizeof *stack);
+    stack->call = pool_text(ledger_text(file, function->name));
+    stack->api = pool_text(ledger_text(file, function->api));
+    stack->undone_by = pool_text(ledger_text(file, function->undone_by));
+
+    frame_list frames = {0};
+    size_t past_boundary = add_frames(&frames, recording, raw);
+    FOR_EACH(frame, frames)
+        if (!stack->language)
+            stack->language = (*frame)->language;
+    stack->frames = frames.items;
+    stack->depth = frames.count;
+    stack->site = choose_site(stack, runtime_calls_name(stack));
+    stack->complaint = explain_gap(recording, raw, stack_site(stack));
+    stack->holder = find_holder(stack);
+    stack->key = key_of(stack->call, stack, 0);
+    /* In a callback, the user's own frames come before the boundary. */
+    const struct ledger_function *within = ledger_get(file, raw->within, LEDGER_FUNCTION);
+    if (within && past_boundary <= stack->site &&
+        !text_equal(ledger_text(file, within->api), stack->api))
+        stack->upper_key = key_of(ledger_text(file, within->name), stack, past_boundary);
+    return stack;
+}
+
+const struct stack *stack_resolve(struct recording *recording, ledger_ref ref)
+{
+    const struct ledger_stack *raw = ledger_get(recording->file, ref, LEDGER_STACK);
+    if (!raw)
+        return NULL;
+    void **known = map_slot(&recording->resolved, ref, RESOLVED_STACK);
+    if (!*known)
+        *known = build(recording, raw);
+    return *known;
+}
+
+void stacks_close(struct recording *recording)
+{
+    jit_close(*map_slot(&recording->resolved, 0, RESOLVED_JIT));
+}

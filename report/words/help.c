@@ -1,0 +1,102 @@
+#include "words/help.h"
+
+#include "base/text.h"
+#include "model/apis.h"
+
+static const char *releasing_call(const struct finding *finding)
+{
+    return finding->stack->undone_by ? finding->stack->undone_by : finding->type.released_by;
+}
+
+static const char *leak_help(const struct finding *finding)
+{
+    const char *release = releasing_call(finding), *call = finding->stack->call;
+    const char *beneath = apis_fact(API_HELP_BENEATH, finding->type.api, finding->type.name);
+    if (beneath && finding->stack->site > 0)
+        return beneath;
+    if (finding->ended_with_parent)
+        return pool_format("call %s; these went only when their context did", release);
+    if (finding->stack->holder)
+        return pool_format(
+            "make sure that this object is destroyed, and that its destructor calls %s", release);
+    if (finding->is_retain)
+        return pool_format("pair this %s with a %s, or drop it if the reference is owned already",
+                           call, release);
+    if (finding->was_awaited)
+        return pool_format("waiting for an event does not release it; call %s as well", release);
+    const char *special = apis_fact(API_HELP, NULL, pool_format("%s:%s", finding->type.name, call));
+    if (special)
+        return special;
+    if (finding->created > finding->count && finding->count > 2)
+        return pool_format("call %s on every path, and before the variable is given a new handle",
+                           release);
+    return pool_format("call %s once it is no longer needed", release);
+}
+
+static const char *scarcity(const struct finding *finding)
+{
+    const char *limit = apis_fact(API_SCARCE, NULL, finding->type.name);
+    return limit && finding->count >= 1000 ? pool_format("%s; ", limit) : "";
+}
+
+static const char *hoard_help(const struct finding *finding)
+{
+    const char *release = releasing_call(finding);
+    if (finding->freed_at_exit)
+        return pool_format("only exit handlers free these; call %s as soon as each is done with",
+                           release);
+    if (finding->trend == TREND_PLATEAU)
+        return pool_format(
+            "a ring or cache fills before anything is freed; make it smaller, or call "
+            "%s on finished entries",
+            release);
+    return pool_format("these pile up and are freed late; call %s as each one finishes", release);
+}
+
+static const char *collector_help(const struct finding *finding)
+{
+    const char *sooner =
+        text_equal(finding->stack->language, "julia")
+            ? "call finalize on each when it is done, or GC.gc(false) now and then"
+            : "drop each reference when it is done, and call gc.collect() if they form cycles";
+    if (finding->kind == KIND_LEAK)
+        return pool_format("no finalizer ever ran for these; %s, or call %s", sooner,
+                           releasing_call(finding));
+    if (finding->freed_at_exit)
+        return pool_format("only finalizers at exit freed these; %s", sooner);
+    return pool_format("these were still referenced, or waiting for the collector; %s", sooner);
+}
+
+const char *help_for(const struct finding *finding)
+{
+    bool is_collected = text_equal(finding->stack->language, "python") ||
+                        text_equal(finding->stack->language, "julia");
+    if (is_collected && !kinds[finding->kind].counts_calls &&
+        finding->kind != KIND_RELEASED_AT_EXIT)
+        return pool_format("%s%s", scarcity(finding), collector_help(finding));
+    switch (finding->kind) {
+    case KIND_LEAK:
+        return leak_help(finding);
+    case KIND_LIVE:
+        return finding->trend == TREND_GROWING
+                   ? pool_format("this site kept growing; check that each one reaches %s",
+                                 releasing_call(finding))
+                   : "these may simply have been in use: the process has not reached a normal exit";
+    case KIND_HOARD:
+    case KIND_LIMIT:
+        return pool_format("%s%s", scarcity(finding), hoard_help(finding));
+    case KIND_RELEASED_AT_EXIT:
+        return "harmless for a few objects, provided that the runtime outlives the exit handler";
+    case KIND_USE_AFTER_RELEASE:
+        return "move the release after the last use, or keep a reference for as long as it is used";
+    case KIND_OVER_RELEASE:
+        return finding_related(finding, RELATION_LENT)
+                   ? "a query only lends its result; retain it first, or do not release it"
+                   : "each create or retain allows one release; remove one, or retain when sharing";
+    case KIND_EARLY_RELEASE:
+        return pool_format("destroy everything made from this %s first", finding->type.name);
+    default:
+        return "release it before main returns or the runtime is unloaded, not in a static "
+               "destructor";
+    }
+}

@@ -1,0 +1,6 @@
+/* What to do about each finding. */
+#pragma once
+
+#include "model/model.h"
+
+const char *help_for(const struct finding *finding);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "model/model.h"
+
+/* The shape of the busiest series, in pooled text; NULL if it has too few samples to have one. */
+const char *sparkline(timeline all, size_t width);

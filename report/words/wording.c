@@ -1,0 +1,197 @@
+#include "words/wording.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum {
+    PROCESSES_NAMED = 3,
+    RANGES_NAMED = 16,
+};
+
+static const char *when_held(const struct finding *finding)
+{
+    const struct process *process = finding->shares.items[0].process;
+    if (process->is_incomplete)
+        return "held when recording stopped";
+    return process->end == END_RUNNING ? "held now" : "held when the process ended abnormally";
+}
+
+const char *wording_headline(const struct finding *finding)
+{
+    const char *type = finding->type.name, *call = finding->stack->call;
+    const char *handles =
+        pool_format("%s %s%s", text_number(finding->count), type,
+                    finding->bytes ? pool_format(" (%s)", text_bytes(finding->bytes)) : "");
+    const char *times = finding->count > 1
+                            ? pool_format(" (%s)", text_counted(finding->count, "call", "calls"))
+                            : "";
+    const char *origin = pool_format("%s %s", finding->is_retain ? "retained by" : "from", call);
+    switch (finding->kind) {
+    case KIND_LEAK:
+        return pool_format("%s %s, never released", handles, origin);
+    case KIND_LIVE:
+        return pool_format("%s %s, %s", handles, origin, when_held(finding));
+    case KIND_HOARD:
+        return pool_format("%s %s, held at once%s", handles, origin,
+                           finding->freed_at_exit ? " until exit" : "");
+    case KIND_LIMIT:
+        return pool_format("%s held at once, over the budget of %s; most are from %s", handles,
+                           text_number(finding->budget), call);
+    case KIND_RELEASED_AT_EXIT:
+        return pool_format("%s %s, released only at exit", handles, origin);
+    case KIND_USE_AFTER_RELEASE:
+        return pool_format("%s passed to %s after its last release%s", type, call, times);
+    case KIND_OVER_RELEASE:
+        return pool_format("%s of a %s that the caller does not own%s", call, type, times);
+    case KIND_EARLY_RELEASE:
+        return pool_format("%s of a %s that still has children%s", call, type, times);
+    default:
+        return pool_format("%s of a %s after its runtime shut down%s", call, type, times);
+    }
+}
+
+const char *wording_pins(const struct finding *finding)
+{
+    const char *text = NULL;
+    FOR_EACH(pin, finding->pins)
+        text = text_joined(text, ", ", pool_format("%s %s", text_number(pin->count), pin->type));
+    return text;
+}
+
+const char *wording_completion(const struct finding *finding)
+{
+    if (!finding->completed || finding->kind == KIND_LEAK)
+        return NULL;
+    if (finding->kind == KIND_LIVE)
+        return pool_format("at least %s of them had already completed",
+                           text_number(finding->completed));
+    return pool_format("at least %s of the %s made here had completed while still held",
+                       text_number(finding->completed), text_number(finding->created));
+}
+
+const char *wording_process(const struct process *process)
+{
+    if (process->label)
+        return process->label;
+    const char *text = NULL;
+    for (size_t i = 0; i < process->command.count && (!text || strlen(text) < 60); i++)
+        text = text_joined(
+            text, " ", i ? process->command.items[i] : text_base_name(process->command.items[0]));
+    return text ? text : pool_format("process %d", process->pid);
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    return ORDER(*(const int32_t *)left, *(const int32_t *)right);
+}
+
+static const char *rank_list(const struct finding *finding)
+{
+    LIST(int32_t) ranks = {0};
+    FOR_EACH(share, finding->shares)
+        if (share->process->rank >= 0)
+            APPEND(ranks, share->process->rank);
+    SORT(ranks, compare_ranks);
+    const char *text = NULL;
+    size_t ranges = 0;
+    for (size_t first = 0, last; first < ranks.count; first = last + 1) {
+        for (last = first;
+             last + 1 < ranks.count && ranks.items[last + 1] - ranks.items[last] <= 1;)
+            last++;
+        if (++ranges > RANGES_NAMED)
+            return pool_format("ranks %s and %zu more", text, ranks.count - first);
+        int32_t low = ranks.items[first], high = ranks.items[last];
+        text = text_joined(text, ", ",
+                           low == high ? pool_format("%d", low) : pool_format("%d-%d", low, high));
+    }
+    return text ? pool_format("%s %s", ranks.count > 1 ? "ranks" : "rank", text) : NULL;
+}
+
+const char *wording_processes(const struct finding *finding)
+{
+    const char *ranks = rank_list(finding), *names = NULL;
+    struct map_entry *seen = NULL;
+    size_t distinct = 0;
+    FOR_EACH(share, finding->shares) {
+        const char *name = wording_process(share->process);
+        if (map_add(&seen, hash_text(0, name), 0) && distinct++ < PROCESSES_NAMED)
+            names = text_joined(names, "; ", name);
+    }
+    if (distinct > PROCESSES_NAMED)
+        names = pool_format("%s; and %zu more", names, distinct - PROCESSES_NAMED);
+    if (ranks)
+        return pool_format("%s of %s", ranks, names);
+    return finding->shares.count > 1
+               ? pool_format("%zu processes: %s", finding->shares.count, names)
+               : names;
+}
+
+static const char *counted_kinds(const struct report *report)
+{
+    static const char *const plurals[KIND_COUNT] = {
+        [KIND_USE_AFTER_RELEASE] = "uses after release",
+        [KIND_OVER_RELEASE] = "over-releases",
+        [KIND_EARLY_RELEASE] = "early releases",
+        [KIND_LATE_RELEASE] = "late releases",
+        [KIND_LEAK] = "leaks",
+        [KIND_LIMIT] = "limits exceeded",
+        [KIND_HOARD] = "hoards",
+        [KIND_LIVE] = "sites with live handles",
+    };
+    static const char *const singulars[KIND_COUNT] = {
+        [KIND_LIMIT] = "limit exceeded", [KIND_LIVE] = "site with live handles"};
+    uint64_t counts[KIND_COUNT] = {0};
+    struct map_entry *seen = NULL;
+    FOR_EACH(finding, report->findings)
+        if (finding_is_open(*finding) && map_add(&seen, finding_fold_key(*finding), 0))
+            counts[(*finding)->kind]++;
+    const char *text = NULL;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        if (counts[kind] && kinds[kind].severity != SEVERITY_NOTE)
+            text = text_joined(text, ", ",
+                               text_counted(counts[kind],
+                                            singulars[kind] ? singulars[kind] : kinds[kind].name,
+                                            plurals[kind]));
+    return text;
+}
+
+static const char *set_aside(const struct report *report)
+{
+    uint64_t suppressed = 0, known = 0;
+    FOR_EACH(finding, report->findings) {
+        suppressed += (*finding)->suppressed_by && finding_severity(*finding) != SEVERITY_NOTE;
+        known += finding_matters(*finding) && (*finding)->baseline == BASELINE_KNOWN;
+    }
+    const struct {
+        uint64_t count;
+        const char *what;
+    } parts[] = {{report_count_ends(report, END_ABNORMAL), "ended abnormally"},
+                 {report_count_ends(report, END_RUNNING), "still running"},
+                 {suppressed, "suppressed"},
+                 {known, "in the baseline"},
+                 {report->hidden, "below --min-count"}};
+    const char *text = "";
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].count)
+            text = pool_format("%s; %s %s", text, text_number(parts[i].count), parts[i].what);
+    return text;
+}
+
+const char *wording_summary(const struct report *report)
+{
+    if (report->verdict == VERDICT_NOTHING_SEEN)
+        return "no GPU call was seen, so nothing was checked";
+    bool has_running = report_count_ends(report, END_RUNNING);
+    const char *found = counted_kinds(report);
+    if (report->verdict == VERDICT_INCOMPLETE)
+        found = pool_format("incomplete: %s", found ? found : "no finding in what was recorded");
+    else if (!found)
+        found = report->hidden                        ? "nothing large"
+                : report->verdict == VERDICT_FINDINGS ? "nothing new"
+                : has_running                         ? "nothing held so far"
+                                                      : "no leaks";
+    return pool_format("%s in %s%s; %s checked", found,
+                       text_counted(report->processes.count, "process", "processes"),
+                       set_aside(report), text_counted(report->calls, "call", "calls"));
+}

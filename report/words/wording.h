@@ -1,0 +1,17 @@
+/* The phrases that formats share. All are pooled, and none is escaped yet. */
+#pragma once
+
+#include "model/places.h"
+
+/* "17,335 cl_event from clEnqueueSVMUnmap, never released" */
+const char *wording_headline(const struct finding *finding);
+
+/* These are NULL when there is nothing to say. */
+const char *wording_pins(const struct finding *finding);
+const char *wording_completion(const struct finding *finding);
+const char *wording_processes(const struct finding *finding);
+
+/* "1 leak in 1 process; 52,011 calls checked" */
+const char *wording_summary(const struct report *report);
+
+const char *wording_process(const struct process *process);
