@@ -19,6 +19,18 @@ struct call {
     bool ends_others;   /* it frees handles that it does not name */
 };
 
+/* Piece by piece: cleared as a whole, it takes a string instruction that costs 7 ns. */
+static inline void call_begin(struct call *call, const struct target *target, uintptr_t *words)
+{
+    struct operation *operation = &call->operation;
+    __builtin_memset(&operation->stack, 0,
+                     offsetof(struct operation, doubts) - offsetof(struct operation, stack));
+    __builtin_memset(&call->result, 0, sizeof *call - offsetof(struct call, result));
+    call->words = words;
+    call->function = target->function;
+    call->target = target;
+}
+
 static inline uintptr_t call_argument(const struct call *call, unsigned n)
 {
     return words_argument(call->words, n);

@@ -157,12 +157,11 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
         return forward_inside(visit.binding, words);
     }
     const struct api_function *function = visit.binding->target.function;
-    struct call call = {.operation = {&thread->handles,
-                                      {&thread->stacks, words, function,
-                                       own.outer ? own.outer->target.function : NULL}},
-                        .words = words,
-                        .function = function,
-                        .target = &visit.binding->target};
+    struct call call;
+    call_begin(&call, &visit.binding->target, words);
+    call.operation.cache = &thread->handles;
+    call.operation.origin = (struct stack_origin){&thread->stacks, words, function,
+                                                  own.outer ? own.outer->target.function : NULL};
     visit.ledger = thread->ledger;
     BUMP(thread->record->calls, 1);
     return function->is_simple && LIKELY(!settings.quarantine) ? record_simple(&call, visit)
