@@ -23,7 +23,7 @@ REPORTER_SOURCES := $(wildcard report/*/*.c)
 REPORTER_OBJECTS := $(REPORTER_SOURCES:%.c=$(BUILD)/%.o)
 REPORTER_LIBRARIES := -ldw -lelf -ljansson -liberty -lm
 
-API_TABLES := $(sort $(wildcard interpose/api/*.api))
+API_TABLES := $(sort $(wildcard interpose/api/*.api interpose/api/*/*.api))
 GENERATED := $(addprefix $(BUILD)/generated/,api_ids.h api_exports.inc api_tables.c \
 	api_facts.inc)
 
@@ -35,9 +35,11 @@ $(GENERATED) &: $(API_TABLES) scripts/generate_api.py scripts/api_table.py
 	@mkdir -p $(BUILD)/generated
 	$(PYTHON) -B scripts/generate_api.py $(BUILD)/generated $(API_TABLES)
 
-# CORE_FLAGS is for a sanitizer, which cannot instrument the code that runs while it starts up.
+# CORE_FLAGS is for a sanitizer, which cannot instrument the code that runs while it starts up,
+# nor that of a helper process.
 START_UP_OBJECTS := $(addprefix $(BUILD)/interpose/,api/api.o entry/dl_hooks.o entry/rebinding.o \
-	linker/elf_image.o linker/link_map.o linker/loader.o process/streams.o)
+	linker/elf_image.o linker/link_map.o linker/loader.o process/streams.o base/helper.o) \
+	$(filter $(BUILD)/interpose/scan/%,$(RECORDER_OBJECTS))
 $(START_UP_OBJECTS): override CORE_FLAGS :=
 
 $(BUILD)/interpose/%.o: interpose/%.c Makefile | $(GENERATED)
@@ -61,7 +63,7 @@ $(BUILD)/report/%.o: report/%.c Makefile | $(GENERATED)
 	$(CC) $(REPORTER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/report/render/html.o: $(wildcard report/render/page/*)
-$(BUILD)/report/gate/suppressions.o: report/gate/stock.supp
+$(BUILD)/report/gate/suppressions.o: $(wildcard report/gate/*.supp)
 
 $(BUILD)/refaudit: $(REPORTER_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(REPORTER_LIBRARIES) -o $@

@@ -13,7 +13,8 @@
 #include <stdint.h>
 
 #define LEDGER_MAGIC "refaudit"
-#define LEDGER_VERSION 1
+/* 2: the recorder looks for who holds each handle, so a reader needs no list of libraries. */
+#define LEDGER_VERSION 2
 #define LEDGER_SUFFIX ".ledger"
 /* An empty refaudit-RUN-COMMAND.unchecked says that the command was started outside the run. */
 #define UNCHECKED_SUFFIX ".unchecked"
@@ -133,7 +134,8 @@ struct ledger_function {
 };
 
 enum {
-    MODULE_IS_RUNTIME = 1 << 0
+    MODULE_IS_RUNTIME = 1 << 0,
+    MODULE_IS_PROGRAM = 1 << 1,
 };
 
 struct ledger_module {
@@ -198,6 +200,13 @@ struct ledger_sample {
     uint32_t live;
 };
 
+enum ledger_holder_kind {
+    HOLDER_NONE,
+    HOLDER_GLOBAL, /* its address, written as a frame is */
+    HOLDER_HANDLE, /* of a higher layer: the gauge of its site */
+    HOLDER_THREAD, /* its id, or 0 for the first */
+};
+
 /* The live count of one type: in the whole process, or (with a stack) from one site. */
 struct ledger_gauge {
     struct ledger_head head;
@@ -210,7 +219,13 @@ struct ledger_gauge {
     uint32_t stride;
     uint8_t sample_count;
     uint8_t lock;
-    uint8_t reserved[26];
+    /* What the latest search of memory found of a site's handles, and the holder of one. */
+    uint8_t holder_kind;
+    uint8_t reserved;
+    uint64_t holder;
+    uint32_t found_held;
+    uint32_t found_lost;
+    uint64_t more_reserved;
     struct ledger_sample samples[LEDGER_SAMPLES];
 };
 
@@ -256,6 +271,9 @@ enum {
     HANDLE_ORPHANED = 1 << 11,  /* ended with its parent, without a release of its own */
     HANDLE_COMPLETES = 1 << 12, /* the extent is finishes.begun, of the parent at its birth */
     HANDLE_REFUSED = 1 << 13,   /* the driver refused its release because of its children */
+    HANDLE_HELD = 1 << 14,      /* its value could be reached when the exit began */
+    HANDLE_LOST = 1 << 15,
+    HANDLE_UNSEARCHABLE = HANDLE_HELD | HANDLE_LOST, /* its value is a small number */
 };
 
 struct ledger_handle {
@@ -357,11 +375,12 @@ struct ledger_misuse {
 };
 
 enum ledger_note_kind {
-    NOTE_UNMODELLED,  /* text: an entry point */
-    NOTE_INTERPRETER, /* text: an interpreter whose frames cannot be read */
-    NOTE_NAMESPACE,   /* text: a library opened with dlmopen */
-    NOTE_NO_UNWINDER, /* only in older ledgers */
-    NOTE_UNKNOWN_ABI, /* text: a library or function whose calls passed unchecked */
+    NOTE_UNMODELLED,      /* text: an entry point */
+    NOTE_INTERPRETER,     /* text: an interpreter whose frames cannot be read */
+    NOTE_NAMESPACE,       /* text: a library opened with dlmopen */
+    NOTE_NO_UNWINDER,     /* only in older ledgers */
+    NOTE_UNKNOWN_ABI,     /* text: a library or function whose calls passed unchecked */
+    NOTE_SCAN_UNFINISHED, /* text: why */
 };
 
 struct ledger_note {

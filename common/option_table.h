@@ -48,7 +48,8 @@ struct option_info {
     X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_GATE, "fail when more than N handles of TYPE are held at once") \
     X(REQUIRE_CALLS, "require-calls", TAKES_NOTHING, FOR_GATE, "fail when no call was seen") \
     X(SUPPRESSIONS, "suppressions", TAKES_TEXT("FILE"), FOR_GATE | FOR_DIFF, "set aside the findings that its rules match; repeatable") \
-    X(NO_STOCK_SUPPRESSIONS, "no-stock-suppressions", TAKES_NOTHING, FOR_GATE | FOR_DIFF | FOR_RECORDER, "also report what runtimes keep on purpose") \
+    X(NO_STOCK_SUPPRESSIONS, "no-stock-suppressions", TAKES_NOTHING, FOR_GATE | FOR_DIFF | FOR_RECORDER, "turn the built-in rules off") \
+    X(OWN, "own", TAKES_TEXT("PATTERN"), FOR_GATE | FOR_DIFF, "modules whose path matches are your own code; repeatable") \
     X(GEN_SUPPRESSIONS, "gen-suppressions", TAKES_NOTHING, FOR_GATE, "print rules that would suppress the findings") \
     X(BASELINE, "baseline", TAKES_TEXT("FILE"), FOR_GATE, "an earlier JSON report; only new or grown findings fail") \
     X(SOURCE_ROOT, "source-root", TAKES_TEXT("DIR"), FOR_GATE, "what SARIF and GitHub paths are relative to") \
@@ -58,6 +59,7 @@ struct option_info {
     X(TRACE_TYPE, "trace-type", TAKES_TEXT("LIST"), FOR_GATE, "limit the trace to these handle types") \
     X(DEPTH, "depth", TAKES_NUMBER("N", 1, MAX_STACK_DEPTH, 64), FOR_RUN | FOR_RECORDER, "frames to keep of each stack") \
     X(MAX_LEDGER, "max-ledger", TAKES_NUMBER("MIB", 1, 16384, 4096), FOR_RUN | FOR_RECORDER, "the largest size of one ledger") \
+    X(SCAN_SECONDS, "scan-seconds", TAKES_NUMBER("N", 0, 3600, 10), FOR_RUN | FOR_RECORDER, "the longest search for who holds each handle; 0 turns it off") \
     X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_RUN | FOR_RECORDER, "compare each remembered stack with a fresh unwind") \
     X(LABEL, "label", TAKES_TEXT("TEXT"), FOR_RUN | FOR_RECORDER, "a name for these processes, such as the test's") \
     X(INTERVAL, "interval", TAKES_NUMBER("MS", 10, 3600000, 1000), FOR_TOP, "for top: the time between readings") \

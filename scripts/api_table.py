@@ -9,10 +9,10 @@ HANDLE_FLAGS = {"parent", "sibling", "shown", "lenient", "shared", "unless-owned
 # Roles that name an argument which the call interpreter reads by position.
 POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "callback", "name",
                   "function", "table", "version"}
-OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64"}
+OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "struct128"}
 TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
-PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up"}
+PATTERN_TOPICS = {"library", "driver", "header", "namespace", "front-own", "front-sets-up"}
 TEXT_TOPICS = {"front", "help", "help-beneath", "scarce"}
 PLAIN_RESULTS = {"void", "pointer", "function"}
 
@@ -63,6 +63,8 @@ class Api:
     abis: dict[str, Abi] = field(default_factory=dict)
     newest: int = 0
     doubts_misuse: bool = False
+    is_layer: bool = False
+    also_succeeds: int = 0
     bad_handle: list[int] = field(default_factory=list)
     shut_down: list[int] = field(default_factory=list)
     types: dict[str, HandleType] = field(default_factory=dict)
@@ -134,6 +136,12 @@ def parse_line(api: Api, line: str) -> None:
         api.newest = int(words[0])
     elif keyword == "doubts-misuse":
         api.doubts_misuse = True
+    elif keyword == "layer":
+        api.is_layer = True
+    elif keyword == "succeeds":
+        api.also_succeeds = int(words[0], 0)
+    elif keyword in ("holds", "caches"):
+        api.facts += [(keyword, f"{known_type(api, words[0])}:{known_type(api, held)}", "") for held in words[1:]]
     elif keyword == "bad-handle":
         api.bad_handle += [int(word, 0) for word in words]
     elif keyword == "shut-down":

@@ -12,7 +12,7 @@ from pathlib import Path
 
 # Top first. Each folder, with its subfolders, may use only itself, those after it, and SHARED.
 LAYERS = {
-    "interpose": ["entry", "process", "calls", "handles", "stacks", "ledger", "linker", "api", "base"],
+    "interpose": ["entry", "process", "scan", "calls", "handles", "stacks", "ledger", "linker", "api", "base"],
     "report": ["cli", "launch", "render", "words", "gate", "diagnose", "symbols", "read", "model", "base"],
 }
 SHARED = ["common", "include"]

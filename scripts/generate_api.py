@@ -22,7 +22,7 @@ def lay_out(arguments: list[Argument], machine: str) -> tuple[list[int], int]:
     words = []
     for argument in arguments:
         # AAPCS64 passes a large structure by reference; System V copies it onto the stack.
-        size = {"struct12": 2, "struct24": 3, "struct64": 8}.get(argument.role, 1)
+        size = {"struct12": 2, "struct24": 3, "struct64": 8, "struct128": 16}.get(argument.role, 1)
         size = 1 if size > 2 and machine == "aarch64" else size
         if size <= 2 and used + size <= registers:
             words.append(used)
@@ -150,6 +150,14 @@ def abi_list(api: Api) -> str:
     return f"(const struct api_abi[]){{{items}}}, {len(api.abis)}" if items else "NULL, 0"
 
 
+def api_entry(api: Api) -> str:
+    drivers = [pattern for topic, pattern, _ in api.facts if topic == "driver"]
+    fields = [f'"{api.name}"', f'"{api.marker}"', status_list(api.bad_handle), status_list(api.shut_down),
+              pack_names(api.plain), pack_names(drivers), abi_list(api), int(api.doubts_misuse), int(api.is_layer),
+              api.also_succeeds, api.newest]
+    return f"    {{{', '.join(str(field) for field in fields)}}},\n"
+
+
 def write_outputs(output: Path, apis: list[Api]) -> None:
     functions = sorted(((api, f) for api in apis for f in api.functions.values()),
                        key=lambda pair: pair[1].name)
@@ -174,9 +182,7 @@ def write_outputs(output: Path, apis: list[Api]) -> None:
                          for api in apis for topic, pattern, text in api.facts))
     (output / "api_tables.c").write_text(
         BANNER + '#include "api/api.h"\n\nconst struct api apis[] = {\n'
-        + "".join(f'    {{"{api.name}", "{api.marker}", {status_list(api.bad_handle)}, {status_list(api.shut_down)},\n'
-                  f"{pack_names(api.plain)}, {abi_list(api)}, {int(api.doubts_misuse)}, {api.newest}}},\n"
-                  for api in apis)
+        + "".join(api_entry(api) for api in apis)
         + "};\n\nconst struct api_type api_types[] = {\n"
         + "".join(f'    {{"{t.name}", "{t.released_by}", API_{api.name}, '
                   f"{flag_set('TYPE_IS', t.flags)}, TYPE_{t.wraps or 'COUNT'}}},\n" for api, t in types)

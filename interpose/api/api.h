@@ -104,10 +104,13 @@ struct api {
     const int32_t *bad_handle; /* statuses, ending in 0 */
     const int32_t *shut_down;
     const char *plain;          /* functions with no effect on handles, each ending in a NUL */
+    const char *driver_names;   /* patterns, packed likewise, of its modules that lack the marker */
     const struct api_abi *abis; /* none where signatures never change */
     uint8_t abi_count;
-    bool doubts_misuse; /* handles come from places that the table cannot list */
-    int32_t newest;     /* the latest version, in a lookup by version, that the table describes */
+    bool doubts_misuse;    /* handles come from places that the table cannot list */
+    bool is_layer;         /* its objects hold handles of other APIs */
+    int32_t also_succeeds; /* a status besides 0 */
+    int32_t newest; /* the latest version, in a lookup by version, that the table describes */
 };
 
 extern const struct api apis[API_COUNT];

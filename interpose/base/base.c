@@ -30,7 +30,7 @@ static PER_PROCESS uint32_t forks_waiting;
 static THREAD_LOCAL uint32_t slow_work_depth;
 static THREAD_LOCAL bool is_forking;
 static PER_PROCESS uint32_t exit_delays;
-THREAD_LOCAL bool is_delaying_exit;
+THREAD_LOCAL bool is_recording, is_delaying_exit;
 
 /* Not nanosleep(), which is a cancellation point. */
 static void nap(void)

@@ -79,6 +79,9 @@ void write_number(struct writer *writer, uint64_t number, unsigned base);
 int slow_work_begin(void);
 void slow_work_end(int cancel_state);
 
+/* Seen from outside the recorder, this is true only in a signal handler that has interrupted it. */
+extern THREAD_LOCAL bool is_recording;
+
 /*
  * A thread's first call, or a new stack, can take milliseconds to record. If the process ended
  * meanwhile, a release that it had begun would show as a leak, so exit waits for such calls.

@@ -17,6 +17,7 @@ struct settings {
     uint64_t depth;
     uint64_t quarantine;
     uint64_t max_ledger_mib;
+    uint64_t scan_seconds;
 };
 
 extern struct settings settings;

@@ -204,9 +204,10 @@ void effects_note_result(struct call *call, uintptr_t result)
     const struct api_function *function = call->function;
     call->result = result;
     call->forwarded = true;
-    call->succeeded = function->result == RESULT_POINTER && !call_word(call, function->status_word)
-                          ? result != 0
-                          : status_of(call) == 0;
+    call->succeeded =
+        function->result == RESULT_POINTER && !call_word(call, function->status_word)
+            ? result != 0
+            : status_of(call) == 0 || status_of(call) == apis[function->api].also_succeeds;
 }
 
 SELDOM FLATTEN void effects_after(struct call *call)

@@ -50,7 +50,8 @@ static COLD struct binding *resolve_export(struct image *caller, uint32_t functi
     const struct api_function *function = &api_functions[function_id];
     /* A tail call or a call through a pointer comes from an object that may not need the loader. */
     void *target = loader_find_function(function->name, caller->elf.start,
-                                        SCOPE_AFTER_OWN | SCOPE_DEPENDENCIES | SCOPE_ANYWHERE);
+                                        SCOPE_AFTER_OWN | SCOPE_DEPENDENCIES | SCOPE_ANYWHERE |
+                                            SCOPE_SAME_VERSION);
     struct binding *binding = target ? intern(function, target) : NULL;
     if (!binding) {
         /* As the dynamic linker would have ended it. */

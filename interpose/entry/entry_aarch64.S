@@ -73,6 +73,30 @@ watch_exec:
 	.cfi_endproc
 	.size watch_exec, . - watch_exec
 
+/* The caller's registers may be all that holds a handle, so they are put where the scan looks. */
+	.globl exit
+	.type exit, %function
+exit:
+	.cfi_startproc
+	LANDING_PAD
+	stp x0, x30, [sp, #-96]!
+	.cfi_def_cfa_offset 96
+	.cfi_offset x30, -88
+	stp x19, x20, [sp, #16]
+	stp x21, x22, [sp, #32]
+	stp x23, x24, [sp, #48]
+	stp x25, x26, [sp, #64]
+	stp x27, x28, [sp, #80]
+	mov x0, sp
+	bl route_exit
+	mov x16, x0
+	ldp x0, x30, [sp], #96
+	.cfi_restore x30
+	.cfi_def_cfa_offset 0
+	br x16
+	.cfi_endproc
+	.size exit, . - exit
+
 /*
  * These functions act on behalf of whoever their return address points to. So a hook only asks
  * route(first, second, third, caller) where to go, and jumps there with the link register intact.

@@ -73,6 +73,25 @@ watch_exec:
 	.cfi_endproc
 	.size watch_exec, . - watch_exec
 
+/* The caller's registers may be all that holds a handle, so they are put where the scan looks. */
+	.globl exit
+	.type exit, @function
+exit:
+	.cfi_startproc
+	endbr64
+	.irp register, rbx, rbp, r12, r13, r14, r15, rdi
+	push %\register
+	.cfi_adjust_cfa_offset 8
+	.endr
+	mov %rsp, %rdi
+	call route_exit
+	pop %rdi
+	add $48, %rsp
+	.cfi_def_cfa_offset 8
+	jmp *%rax
+	.cfi_endproc
+	.size exit, . - exit
+
 /*
  * These functions act on behalf of whoever their return address points to. So a hook only asks
  * route(first, second, third, caller) where to go, and jumps there with the stack untouched.

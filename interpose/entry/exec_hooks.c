@@ -7,6 +7,7 @@
 #include "common/ledger_format.h"
 #include "common/option_table.h"
 #include "linker/elf_image.h"
+#include "process/session.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,4 +89,10 @@ void *route_exec(const uintptr_t *words, uint32_t number)
     void *next = elf_find_system_function(functions[number].name);
     errno = saved_errno;
     return next;
+}
+
+void *route_exit(uintptr_t live_stack)
+{
+    session_begin_exit(live_stack);
+    return elf_find_system_function("exit");
 }

@@ -27,4 +27,7 @@
 /* Called by the entry code, with the function's place in the list. Returns where to jump. */
 void *route_exec(const uintptr_t *words, uint32_t number);
 
+/* Likewise for exit, with the lowest address of the caller's saved registers and live frames. */
+void *route_exit(uintptr_t live_stack);
+
 #endif

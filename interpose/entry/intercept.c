@@ -151,7 +151,7 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
 {
     struct thread *thread = is_own ? NULL : thread_begin_recording();
     if (UNLIKELY(!thread)) {
-        if (!is_own && !thread_is_recording())
+        if (!is_own && !is_recording)
             quarantine_flush();
         *visit.error_number = visit.entry_errno;
         return forward_inside(visit.binding, words);

@@ -102,7 +102,8 @@ static uint16_t add_module(const struct image *image)
     struct ledger_module *module = ledger_at(ref);
     module->path = path_ref;
     module->number = ++catalog.module_count;
-    module->flags = image->runtime_of ? MODULE_IS_RUNTIME : 0;
+    module->flags =
+        (image->runtime_of ? MODULE_IS_RUNTIME : 0) | (*image->elf.path ? 0 : MODULE_IS_PROGRAM);
     module->loaded_ms = ledger_now_ms();
     module->load_address = image->elf.bias;
     module->build_id_size =

@@ -181,6 +181,15 @@ bool elf_defines_version(const struct elf_image *image, const char *version)
     return false;
 }
 
+/* A symbol without a version, as another preload's is, satisfies any. */
+bool elf_provides_version(const struct elf_image *image, const char *name, const char *version)
+{
+    const uint16_t *versions = dynamic_pointer(image, DT_VERSYM);
+    const ElfW(Sym) *symbols = dynamic_pointer(image, DT_SYMTAB);
+    return !versions || versions[elf_find_symbol(image, name) - symbols] <= VER_NDX_GLOBAL ||
+           elf_defines_version(image, version);
+}
+
 static uint32_t count_symbols(const struct elf_image *image)
 {
     const uint32_t *gnu = dynamic_pointer(image, DT_GNU_HASH);
@@ -193,7 +202,28 @@ static uint32_t count_symbols(const struct elf_image *image)
         last = buckets[i] > last ? buckets[i] : last;
     while (last && !(hashes[last - gnu[1]] & 1))
         last++;
-    return last + 1;
+    return last ? last + 1 : gnu[1];
+}
+
+const char *elf_needed_version(const struct elf_image *image, const char *name)
+{
+    const ElfW(Sym) *symbols = dynamic_pointer(image, DT_SYMTAB);
+    const uint16_t *versions = dynamic_pointer(image, DT_VERSYM);
+    const char *strings = dynamic_pointer(image, DT_STRTAB),
+               *at = dynamic_pointer(image, DT_VERNEED);
+    uint32_t index = 1, count = versions && at ? count_symbols(image) : 0;
+    while (index < count && (symbols[index].st_shndx != SHN_UNDEF ||
+                             compare_text(strings + symbols[index].st_name, name) != 0))
+        index++;
+    for (size_t left = index < count ? dynamic_value(image, DT_VERNEEDNUM) : 0; left; left--) {
+        const ElfW(Verneed) *file = (const ElfW(Verneed) *)at;
+        const char *entry = at + file->vn_aux;
+        for (size_t i = 0; i < file->vn_cnt; i++, entry += ((const ElfW(Vernaux) *)entry)->vna_next)
+            if (((const ElfW(Vernaux) *)entry)->vna_other == versions[index])
+                return strings + ((const ElfW(Vernaux) *)entry)->vna_name;
+        at += file->vn_next;
+    }
+    return NULL;
 }
 
 uint32_t elf_fingerprint(const struct elf_image *image, const char *prefix)

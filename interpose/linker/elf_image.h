@@ -54,6 +54,10 @@ const char *elf_own_path(void);
 /* The default version of a symbol that the image itself defines. */
 const ElfW(Sym) * elf_find_symbol(const struct elf_image *image, const char *name);
 void *elf_find_function(const struct elf_image *image, const char *name);
+
+/* The version that the image asks for of a symbol that it imports, or NULL. */
+const char *elf_needed_version(const struct elf_image *image, const char *name);
+bool elf_provides_version(const struct elf_image *image, const char *name, const char *version);
 bool elf_defines_version(const struct elf_image *image, const char *version);
 
 /* Sums the names of the functions that it defines with this prefix, as scripts/abi.py does. */

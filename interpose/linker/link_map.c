@@ -22,7 +22,7 @@ static int find_mutex_taken_twice(struct dl_phdr_info *info, size_t size, void *
 {
     (void)info, (void)size;
     struct lock_search *search = data;
-    for (size_t at = 0; at + sizeof *list_lock <= search->size; at += sizeof(void *)) {
+    for (size_t at = 0; at + sizeof(pthread_mutex_t) <= search->size; at += sizeof(void *)) {
         const pthread_mutex_t *mutex = (const pthread_mutex_t *)(search->start + at);
         if (mutex->__data.__kind == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count == 2 &&
             mutex->__data.__owner == gettid())

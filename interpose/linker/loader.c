@@ -38,9 +38,9 @@ static int has_name(struct dl_phdr_info *info, size_t size, void *prefix)
     return info->dlpi_name && strncmp(basename(info->dlpi_name), prefix, strlen(prefix)) == 0;
 }
 
-bool loader_has_image(const char *prefix)
+bool loader_is_under_valgrind(void)
 {
-    return link_map_visit(has_name, (void *)prefix);
+    return link_map_visit(has_name, (void *)"vgpreload_core");
 }
 
 struct containing_search {
@@ -80,6 +80,7 @@ struct candidate {
 
 struct search {
     const char *name;
+    const char *version;
     uintptr_t caller_address;
     unsigned scopes;
     struct candidate *images;
@@ -106,8 +107,13 @@ static int collect_image(struct dl_phdr_info *info, size_t size, void *data)
 static void try_image(struct search *search, const struct candidate *candidate)
 {
     bool passed = (search->scopes & SCOPE_PAST_CALLER) && candidate == search->caller;
-    if (!search->found && !passed && !elf_is_recorder(&candidate->image))
-        search->found = elf_find_function(&candidate->image, search->name);
+    void *found =
+        search->found || passed ? NULL : elf_find_function(&candidate->image, search->name);
+    /* Two releases of a library may be loaded, which only their symbols' versions tell apart. */
+    if (found && !elf_is_recorder(&candidate->image) &&
+        (!search->version ||
+         elf_provides_version(&candidate->image, search->name, search->version)))
+        search->found = found;
 }
 
 static void try_range(struct search *search, size_t first, size_t end)
@@ -148,6 +154,8 @@ static int search_while_locked(struct dl_phdr_info *info, size_t info_size, void
         return 1;
     }
     link_map_visit(collect_image, search);
+    if (search->caller && (search->scopes & SCOPE_SAME_VERSION))
+        search->version = elf_needed_version(&search->caller->image, search->name);
     if (search->scopes & SCOPE_BEFORE_OWN)
         try_range(search, 0, search->own);
     if (search->scopes & SCOPE_AFTER_OWN)

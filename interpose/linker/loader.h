@@ -8,13 +8,14 @@ enum loader_scope {
     SCOPE_AFTER_OWN = 1 << 1,    /* everything else that was loaded at start-up */
     SCOPE_DEPENDENCIES = 1 << 2, /* the caller and what it needs */
     SCOPE_ANYWHERE = 1 << 3,
-    SCOPE_PAST_CALLER = 1 << 4, /* as for RTLD_NEXT */
+    SCOPE_PAST_CALLER = 1 << 4,  /* as for RTLD_NEXT */
+    SCOPE_SAME_VERSION = 1 << 5, /* as the caller imports */
 };
 
 /* Notes which objects came with the program. Must precede the first dlopen. */
 void loader_mark_startup(void);
 size_t loader_count_images(void);
-bool loader_has_image(const char *file_name_prefix);
+bool loader_is_under_valgrind(void);
 bool loader_find_containing(uintptr_t address, struct elf_image *image);
 bool loader_precedes_own(const struct elf_image *image);
 

@@ -1,32 +1,29 @@
 #include "process/exit_report.h"
 
+#include "base/helper.h"
 #include "base/settings.h"
 #include "common/option_table.h"
 #include "handles/gauge.h"
 #include "ledger/catalog.h"
 #include "ledger/ledger.h"
-#include "linker/elf_image.h"
+#include "linker/loader.h"
 #include "process/streams.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     STATUS_OWN_FAILURE = 125,
-    HELPER_STACK = 256 << 10,
-    LOOK_AGAIN_NS = 1000000,
     RAW_SITES_SHOWN = 10,
     RAW_FRAMES_SHOWN = 8,
 };
@@ -41,6 +38,7 @@ static struct {
     char **environment;
     size_t environment_size;
     pid_t reporter;
+    const sigset_t *program_mask;
     sigset_t pending;
     struct sigaction action;
 } job;
@@ -146,14 +144,8 @@ static int print_report(void)
     return STATUS_OWN_FAILURE;
 }
 
-/*
- * Shares the program's memory, but has its own stack, descriptors and signals, and sends none when
- * it ends. So the program's SIGCHLD handler and its calls to wait see neither it nor the reporter.
- */
-static int be_helper(void *unused)
+static int be_helper(void)
 {
-    (void)unused;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     /* In mid-run the program has asked for the report, and chosen where stderr leads. */
     if (!*job.since)
@@ -161,28 +153,23 @@ static int be_helper(void *unused)
     return print_report();
 }
 
-static bool is_asked_to_stop(const sigset_t *program_mask)
+static bool is_asked_to_stop(void)
 {
     static const int requests[] = {SIGINT, SIGTERM, SIGQUIT};
     sigpending(&job.pending);
     for (size_t i = 0; i < COUNT_OF(requests); i++)
-        if (sigismember(&job.pending, requests[i]) && !sigismember(program_mask, requests[i]) &&
+        if (sigismember(&job.pending, requests[i]) && !sigismember(job.program_mask, requests[i]) &&
             sigaction(requests[i], NULL, &job.action) == 0 && job.action.sa_handler != SIG_IGN)
             return true;
     return false;
 }
 
-static int await_helper(pid_t helper, const sigset_t *program_mask)
+static bool pass_on_stop(void)
 {
-    int status;
-    long ended;
-    while (!(ended = syscall(SYS_wait4, helper, &status, __WALL | WNOHANG, NULL))) {
-        pid_t child = LOAD(job.reporter);
-        if (child && is_asked_to_stop(program_mask))
-            kill(child, SIGTERM);
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = LOOK_AGAIN_NS}, NULL);
-    }
-    return ended == helper && WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_OWN_FAILURE;
+    pid_t child = LOAD(job.reporter);
+    if (child && is_asked_to_stop())
+        kill(child, SIGTERM);
+    return true;
 }
 
 static int report(const struct ledger_distress *distress, const uint32_t *checkpoint)
@@ -196,23 +183,21 @@ static int report(const struct ledger_distress *distress, const uint32_t *checkp
 
     job.distress = distress;
     job.environment = NULL;
-    job.reporter = *job.since = 0;
+    job.program_mask = &program_mask;
+    job.reporter = 0;
+    *job.since = '\0';
     if (checkpoint)
         write_number(&WRITER(job.since), *checkpoint, 10);
-    char *stack = memory_map(HELPER_STACK);
-    pid_t helper = stack ? clone(be_helper, stack + HELPER_STACK, CLONE_VM, NULL) : -1;
-    int verdict = STATUS_OWN_FAILURE;
-    if (helper > 0)
-        verdict = await_helper(helper, &program_mask);
-    else if (checkpoint || streams_are_intact())
+    /* valgrind ends a program that tries to share its memory with a process. */
+    int verdict = helper_run(be_helper, pass_on_stop, !loader_is_under_valgrind());
+    if (verdict == HELPER_NOT_STARTED && (checkpoint || streams_are_intact()))
         verdict = print_report();
-    if (stack)
-        munmap(stack, HELPER_STACK);
+    verdict = verdict < 0 ? STATUS_OWN_FAILURE : verdict;
     if (job.environment)
         munmap(job.environment, job.environment_size);
 
     /* At exit such a request has come too late for the program, which still has to flush. */
-    bool stays_blocked = !checkpoint && is_asked_to_stop(&program_mask);
+    bool stays_blocked = !checkpoint && is_asked_to_stop();
     lock_drop(&lock);
     pthread_setcancelstate(cancel_state, NULL);
     if (!stays_blocked)

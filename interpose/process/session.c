@@ -7,7 +7,9 @@
 #include "linker/link_map.h"
 #include "linker/loader.h"
 #include "process/exit_report.h"
+#include "process/python_exit.h"
 #include "process/streams.h"
+#include "scan/scan.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,6 +17,14 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+enum {
+    EXIT_FRAMES_SIZE = 1024
+};
+
+extern void *__libc_stack_end;
+extern void *__dso_handle __attribute__((visibility("hidden")));
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *module);
 
 static pid_t session_pid;
 
@@ -60,6 +70,29 @@ static void forget_parent_session(void)
     image_after_fork();
 }
 
+void session_begin_exit(uintptr_t live_stack)
+{
+    int saved_errno = errno;
+    /* The child of a vfork shares the ledger, and a signal handler may have interrupted its writer.
+     */
+    if (ledger_current() && session_pid == getpid() && !is_recording)
+        scan_new_handles(live_stack);
+    errno = saved_errno;
+}
+
+/* Once main has returned, the frames of exit hold nothing but what main left there. */
+static void begin_exit_from_here(void)
+{
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0), top = (uintptr_t)__libc_stack_end;
+    session_begin_exit(top - here < EXIT_FRAMES_SIZE ? top : here);
+}
+
+static void on_main_return(void *unused)
+{
+    (void)unused;
+    begin_exit_from_here();
+}
+
 bool session_start(void)
 {
     if (LOAD(session.tried)) {
@@ -75,6 +108,8 @@ bool session_start(void)
     STORE(session.tried, true);
     lock_drop(&session.lock);
     slow_work_end(cancel_state);
+    if (settings.scan_seconds)
+        python_exit_watch(begin_exit_from_here);
     return ledger_current();
 }
 
@@ -96,6 +131,7 @@ static void end_session(int status, void *unused)
         return;
     if (session.has_ledger) {
         exit_await_delays();
+        begin_exit_from_here();
         struct ledger_header *header = ledger_header();
         header->exit_status = status & 0xff;
         header->exited_ms = ledger_now_ms();
@@ -129,4 +165,7 @@ __attribute__((constructor)) static void on_load(void)
     settings_capture();
     process_watch_forks(forget_parent_session);
     session_prepare();
+    /* The C library calls its own exit when main returns, and that runs these first. */
+    if (settings.scan_seconds)
+        __cxa_thread_atexit_impl(on_main_return, NULL, &__dso_handle);
 }

@@ -10,6 +10,10 @@ bool session_start(void);
 /* Must precede the program's own code, which may register exit handlers, fork or close stderr. */
 void session_prepare(void);
 
+/* Destructors drop what libraries have kept on purpose, so holders are looked for before they run.
+ */
+void session_begin_exit(uintptr_t live_stack);
+
 /* Whether calls have gone unrecorded in this process. */
 bool session_has_failed(void);
 

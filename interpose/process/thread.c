@@ -6,7 +6,6 @@
 #include <pthread.h>
 
 static THREAD_LOCAL struct thread *thread_own;
-static THREAD_LOCAL bool is_recording;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -93,9 +92,4 @@ void thread_end_recording(void)
         exit_delay_end();
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     is_recording = false;
-}
-
-bool thread_is_recording(void)
-{
-    return is_recording;
 }

@@ -15,6 +15,3 @@ struct thread {
 /* Bracket all recording, and start the session if need be. NULL when nothing can be recorded. */
 struct thread *thread_begin_recording(void);
 void thread_end_recording(void);
-
-/* True only in a signal handler that has interrupted the recorder. */
-bool thread_is_recording(void);

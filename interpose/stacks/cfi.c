@@ -58,7 +58,7 @@ struct bytes {
 static uint64_t take_fixed(struct bytes *bytes, unsigned size)
 {
     uint64_t value = 0;
-    for (unsigned i = 0; i < size && bytes->at < bytes->end; i++)
+    for (unsigned i = 0; i < size && bytes->at && bytes->at < bytes->end; i++)
         value |= (uint64_t)*bytes->at++ << 8 * i;
     return value;
 }
@@ -304,7 +304,7 @@ SELDOM bool cfi_find_rule(const struct elf_image *image, uintptr_t address, stru
     struct bytes entry = entry_at(image, find_entry(image, address, &start));
     uintptr_t link = (uintptr_t)entry.at;
     struct bytes common = entry_at(image, link - take_fixed(&entry, 4));
-    struct machine machine = {.now = {lost, lost, {unchanged, unchanged}},
+    struct machine machine = {.now = {lost, lost, .saved = {unchanged, unchanged}},
                               .bytes_to_go = (int64_t)(address - start)};
     if (!start || !read_common(&machine, &common))
         return false;

@@ -35,7 +35,7 @@ static SELDOM void describe(const struct stack_origin *origin, struct ledger_sta
             }
             continue;
         }
-        if (image != unwound->frames[i].image) {
+        if (!image || image != unwound->frames[i].image) {
             image = unwound->frames[i].image;
             module = image->elf.end ? catalog_module(image) : FRAME_NO_MODULE;
         }

@@ -26,7 +26,7 @@ static void explore_own_stack(uintptr_t stack_pointer)
     if (!own.high) {
         /* The C library keeps a thread's descriptor above its stack. */
         own.low = own.high = gettid() == getpid() ? getauxval(AT_RANDOM) : pthread_self();
-        own.is_whole = own.is_under_valgrind = loader_has_image("vgpreload_core");
+        own.is_whole = own.is_under_valgrind = loader_is_under_valgrind();
     }
     while (!own.is_whole && stack_pointer < own.low && own.high - stack_pointer < LARGEST_STACK) {
         uintptr_t page = (own.low - 1) & ~(uintptr_t)(SMALLEST_PAGE - 1);

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 bool text_equal(const char *left, const char *right)
 {
@@ -54,4 +55,24 @@ const char *text_counted(uint64_t count, const char *one, const char *many)
 const char *text_joined(const char *so_far, const char *separator, const char *next)
 {
     return so_far ? pool_format("%s%s%s", so_far, separator, next) : next;
+}
+
+bool text_matches(const char *pattern, const char *text)
+{
+    if (!text)
+        return false;
+    bool is_anchored = *pattern == '^';
+    pattern += is_anchored;
+    for (;; is_anchored = false) {
+        size_t length = strcspn(pattern, "*");
+        bool is_last = !pattern[length], must_end = is_last && length && pattern[length - 1] == '$';
+        length -= must_end;
+        while (strncasecmp(text, pattern, length) != 0 || (must_end && text[length]))
+            if (is_anchored || !*text++)
+                return false;
+        if (is_last)
+            return true;
+        text += length;
+        pattern += length + 1;
+    }
 }

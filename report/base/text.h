@@ -8,6 +8,9 @@ bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 const char *text_base_name(const char *path);
 
+/* As LeakSanitizer's patterns: a substring, with * for anything, and ^ and $ for the ends. */
+bool text_matches(const char *pattern, const char *text);
+
 /* These return pooled text: "17,335", "1.5 MiB", "1 call" or "2 calls". */
 const char *text_number(uint64_t number);
 const char *text_bytes(uint64_t bytes);

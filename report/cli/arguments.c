@@ -35,12 +35,14 @@ static const char *add_failing(struct options *options, char *word)
     for (unsigned severity = 0; severity < SEVERITY_COUNT; severity++) {
         if (option_name_is(severity_names[severity], word)) {
             options->failing_kinds |= kinds_of_severity(severity);
+            options->failing_notes |= severity == SEVERITY_NOTE ? ~0U : 0;
             return NULL;
         }
     }
     for (unsigned kind = 0; kind < KIND_COUNT; kind++) {
         if (option_name_is(kinds[kind].name, word)) {
             options->failing_kinds |= 1U << kind;
+            options->failing_notes |= 1U << kind;
             return NULL;
         }
     }
@@ -118,6 +120,8 @@ static const char *interpret(struct options *options, enum option_id id, const c
         return add_each(options, value, add_trace_type);
     case OPTION_SUPPRESSIONS:
         return add_repeated(&options->suppression_files, value);
+    case OPTION_OWN:
+        return add_repeated(&options->own_modules, value);
     case OPTION_DEBUG_DIR:
         return add_repeated(&options->debug_dirs, value);
     default:
@@ -228,6 +232,8 @@ const char *options_for_recorder(const struct options *options)
         print_quoted(out, OPTION_SUPPRESSIONS, path);
         free(path);
     }
+    for (size_t i = 0; i < options->own_modules.count; i++)
+        print_quoted(out, OPTION_OWN, options->own_modules.items[i]);
     fclose(out);
     const char *pooled = pool_text(text);
     free(text);

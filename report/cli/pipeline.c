@@ -5,6 +5,7 @@
 #include "diagnose/diagnose.h"
 #include "gate/gate.h"
 #include "render/formats.h"
+#include "symbols/makers.h"
 #include "symbols/symbols.h"
 
 #include <errno.h>
@@ -29,6 +30,7 @@ void pipeline_prepare(const struct options *options)
         check_folder("debug-dir", options->debug_dirs.items[i]);
     symbols_set_search(options->values.text[OPTION_SYSROOT], options->debug_dirs.items,
                        options->debug_dirs.count);
+    makers_set_own(options->own_modules.items, options->own_modules.count);
     for (size_t i = 0; i < options->output_count; i++)
         output_check(options->outputs[i].path);
     output_check(options->values.text[OPTION_TRACE]);

@@ -46,6 +46,12 @@ static void add_notes(struct recording *recording)
                            pool_format("%s is of a release whose signatures refaudit does not "
                                        "know, so its calls passed unchecked",
                                        text));
+        else if (note->head.tag == NOTE_SCAN_UNFINISHED)
+            report_note(
+                recording->report,
+                pool_format("the search for who holds each handle did not finish, since %s; what a "
+                            "library keeps on purpose may show as a leak",
+                            text));
         else if (note->head.tag == NOTE_NAMESPACE)
             report_note(recording->report,
                         pool_format("%s was opened with dlmopen, so its calls are not seen", text));

@@ -2,20 +2,27 @@
 
 #include "base/text.h"
 #include "diagnose/blame.h"
+#include "diagnose/holders.h"
 #include "diagnose/sites.h"
+#include "model/apis.h"
 #include "symbols/stacks.h"
 
 enum {
     MAX_GENERATIONS = 16,
     MAX_NAMES = 5,
+    LAST_RANK = 1024,
+    MAX_CONTAINERS = 256,
+    MOST_REFERENCES_KEPT = 999,
     /* Acquire and release pairs to weigh for one ledger: a few seconds' work. */
     BLAME_BUDGET = 2000000,
 };
 
-/* Handles of one type, site and life. */
+/* Handles of one type, site and life, that the search of memory found alike. */
 struct group {
     struct tally *site;
     struct life *life;
+    uint16_t found;
+    size_t rank; /* those that others may be part of come first */
     uint64_t count;
     uint64_t bytes;
     uint64_t completed;
@@ -25,6 +32,14 @@ struct group {
     ref_list parents;
     text_list names;
     struct finding *finding;
+};
+
+/* Objects of a higher runtime that are never destroyed, and so hold further handles inside it. */
+struct container {
+    const char *type;
+    uint64_t count;
+    struct finding *finding;
+    struct map_entry *taken; /* how many of each type it has been found to hold */
 };
 
 struct survey {
@@ -37,6 +52,7 @@ struct survey {
     struct map_entry *charted;  /* the sites whose timelines each finding has */
     struct map_entry *by_stack; /* findings, by the keys of the calls that acquired their handles */
     LIST(struct group *) groups;
+    LIST(struct container) containers;
 };
 
 static struct group *group_for(struct survey *survey, const struct ledger_handle *handle,
@@ -47,10 +63,11 @@ static struct group *group_for(struct survey *survey, const struct ledger_handle
         !ledger_get(survey->recording->file, site->gauge->stack, LEDGER_STACK))
         return NULL;
     struct life *life = lives_add_owned(&survey->lives, handle, site->gauge->stack, name);
-    void **slot = map_slot(&survey->by_key, (uintptr_t)life, handle->gauge);
+    uint16_t found = handle->flags & HANDLE_UNSEARCHABLE;
+    void **slot = map_slot(&survey->by_key, (uintptr_t)life, (uint64_t)found << 32 | handle->gauge);
     if (!*slot) {
         struct group *group = *slot = pool_allocate(1, sizeof *group);
-        *group = (struct group){.site = site, .life = life};
+        *group = (struct group){.site = site, .life = life, .found = found};
         APPEND(survey->groups, group);
     }
     return *slot;
@@ -90,7 +107,7 @@ static void gather(struct survey *survey)
             !handle->history && ledger_get(recording->file, handle->gauge, LEDGER_GAUGE);
         const char *name = NULL;
         struct group *group = is_plain ? plain[handle->gauge / 2] : NULL;
-        if (!group)
+        if (!group || group->found != (handle->flags & HANDLE_UNSEARCHABLE))
             group = group_for(survey, handle, &name);
         if (!group) {
             recording->unreadable++;
@@ -99,6 +116,7 @@ static void gather(struct survey *survey)
         if (is_plain)
             plain[handle->gauge / 2] = group;
         group->site->live++;
+        group->site->lost += group->found == HANDLE_LOST;
         /* A refused release is reported as early, or as the leak of the children behind it. */
         if (handle->flags & (HANDLE_IGNORED | HANDLE_REFUSED))
             continue;
@@ -129,6 +147,74 @@ static void pin_ancestors(struct survey *survey, struct finding *finding, ledger
     }
 }
 
+static bool is_inside_runtime(const struct survey *survey, const struct group *group,
+                              const struct stack *stack)
+{
+    return survey->recording->process->ledger_version > 1 && stack->site > 0 &&
+           apis_fact(API_HELP_BENEATH, stack->api, group->site->type->name);
+}
+
+static struct finding *find_container(struct survey *survey, const struct group *group)
+{
+    const char *type = group->site->type->name;
+    FOR_EACH(container, survey->containers) {
+        const char *pair = pool_format("%s:%s", container->type, type);
+        uint64_t *taken = map_value(&container->taken, hash_text(0, type), 0, sizeof *taken);
+        if (apis_fact(API_CACHES, NULL, pair) ||
+            (apis_fact(API_HOLDS, NULL, pair) && *taken + group->count <= container->count)) {
+            *taken += group->count;
+            return container->finding;
+        }
+    }
+    return NULL;
+}
+
+/* One leak is reported once, at the highest layer. */
+static struct finding *find_upper(struct survey *survey, const struct group *group,
+                                  const struct stack *stack)
+{
+    struct recording *recording = survey->recording;
+    struct finding *upper =
+        stack->upper_key ? *map_slot(&survey->by_stack, stack->upper_key, 0) : NULL;
+    const struct ledger_gauge *gauge = group->site->gauge;
+    bool is_in_handle = group->found == HANDLE_HELD && gauge->holder_kind == HOLDER_HANDLE &&
+                        !stack->is_users && stack->maker && stack->maker->is_foreign;
+    const struct tally *holder =
+        !upper && is_in_handle ? recording_tally(recording, (ledger_ref)gauge->holder) : NULL;
+    const struct stack *made = holder ? stack_resolve(recording, holder->gauge->stack) : NULL;
+    if (made)
+        upper = *map_slot(&survey->by_stack, made->key, 0);
+    return upper || !is_inside_runtime(survey, group, stack) ? upper
+                                                             : find_container(survey, group);
+}
+
+/* Lets the handles beneath these find their finding. */
+static void offer_as_upper(struct survey *survey, const struct group *group,
+                           const struct stack *stack, struct finding *finding)
+{
+    const struct stack *created = stack_resolve(survey->recording, group->site->gauge->stack);
+    *map_slot(&survey->by_stack, stack->key, 0) = finding;
+    if (created)
+        *map_slot(&survey->by_stack, created->key, 0) = finding;
+    if (is_inside_runtime(survey, group, stack) && survey->containers.count < MAX_CONTAINERS)
+        APPEND(survey->containers,
+               (struct container){group->site->type->name, group->count, finding, NULL});
+}
+
+static enum finding_kind kind_of(const struct survey *survey, const struct group *group,
+                                 const struct stack *stack, struct holder holder)
+{
+    const struct recording *recording = survey->recording;
+    const struct process *process = recording->process;
+    if (holders_keep(recording, stack, holder, group->found) &&
+        group->life->references <= MOST_REFERENCES_KEPT &&
+        !sites_is_large_and_growing(recording, group->site))
+        return KIND_KEPT;
+    return (process->end == END_EXIT || survey->options->is_mid_run) && !process->is_incomplete
+               ? KIND_LEAK
+               : KIND_LIVE;
+}
+
 static void report_act(struct survey *survey, struct group *group, const struct act *act)
 {
     struct recording *recording = survey->recording;
@@ -139,23 +225,19 @@ static void report_act(struct survey *survey, struct group *group, const struct 
         recording->unreadable++;
         return;
     }
-    /* One leak is reported once, at the highest layer. */
-    struct finding *upper =
-        stack->upper_key ? *map_slot(&survey->by_stack, stack->upper_key, 0) : NULL;
+    struct finding *upper = find_upper(survey, group, stack);
     if (upper) {
         finding_pin(upper, group->site->type->name, group->count);
+        offer_as_upper(survey, group, stack, upper);
         return;
     }
-    enum finding_kind kind =
-        (process->end == END_EXIT || survey->options->is_mid_run) && !process->is_incomplete
-            ? KIND_LEAK
-            : KIND_LIVE;
+    struct holder holder = holders_of(recording, group->site, group->found);
     struct finding *finding =
-        report_add(recording->report, process, kind, group->site->type, stack, group->count);
+        report_add(recording->report, process, kind_of(survey, group, stack, holder),
+                   group->site->type, stack, group->count);
     const struct stack *created = stack_resolve(recording, group->site->gauge->stack);
-    *map_slot(&survey->by_stack, stack->key, 0) = finding;
-    if (created)
-        *map_slot(&survey->by_stack, created->key, 0) = finding;
+    offer_as_upper(survey, group, stack, finding);
+    holders_merge(&finding->holder, holder);
     /* Two missing releases on one handle are two findings, but its bytes count once. */
     if (!group->finding)
         finding->bytes += group->bytes;
@@ -183,17 +265,49 @@ static void report_act(struct survey *survey, struct group *group, const struct 
         diagnose_add_site(recording, finding, group->site);
 }
 
-static void report_layer(struct survey *survey, bool is_lower)
+/* How many kinds of object can hold one of this type. */
+static size_t count_container_types(const struct survey *survey, const char *type)
 {
-    FOR_EACH(item, survey->groups) {
-        const struct blame *blame = (*item)->life->blame;
-        for (size_t i = 0; (*item)->count && i < blame->unmatched.count; i++) {
-            const struct stack *stack =
-                stack_resolve(survey->recording, blame->unmatched.items[i]->stack);
-            if ((stack && stack->upper_key) == is_lower)
-                report_act(survey, *item, blame->unmatched.items[i]);
-        }
+    size_t count = 0;
+    for (size_t tag = 0; tag < COUNT_OF(survey->recording->types); tag++) {
+        const char *other = survey->recording->types[tag].name;
+        const char *pair = other ? pool_format("%s:%s", other, type) : NULL;
+        count += apis_fact(API_CACHES, NULL, pair) ? LAST_RANK / 2
+                                                   : apis_fact(API_HOLDS, NULL, pair) != NULL;
     }
+    return count;
+}
+
+static size_t rank_of(struct survey *survey, const struct group *group, struct map_entry **by_type)
+{
+    const struct blame *blame = group->life->blame;
+    const struct stack *stack =
+        blame->unmatched.count ? stack_resolve(survey->recording, blame->unmatched.items[0]->stack)
+                               : NULL;
+    size_t layers =
+        stack ? 2 * stack->layers + (group->site->gauge->holder_kind == HOLDER_HANDLE) : 0;
+    size_t *of_type = map_value(by_type, (uintptr_t)group->site->type, 0, sizeof *of_type);
+    if (!*of_type)
+        *of_type = 1 + count_container_types(survey, group->site->type->name);
+    return layers * LAST_RANK + *of_type;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    return ORDER((*(struct group *const *)left)->rank, (*(struct group *const *)right)->rank);
+}
+
+static void report_groups(struct survey *survey)
+{
+    struct map_entry *by_type = NULL;
+    FOR_EACH(group, survey->groups)
+        if ((*group)->count)
+            (*group)->rank =
+                rank_of(survey, *group, &by_type) << 32 | (size_t)(group - survey->groups.items);
+    SORT(survey->groups, compare_ranks);
+    FOR_EACH(group, survey->groups)
+        for (size_t i = 0; (*group)->count && i < (*group)->life->blame->unmatched.count; i++)
+            report_act(survey, *group, (*group)->life->blame->unmatched.items[i]);
 }
 
 void diagnose_held(struct recording *recording, const struct options *options)
@@ -211,6 +325,5 @@ void diagnose_held(struct recording *recording, const struct options *options)
     FOR_EACH(group, survey.groups)
         if ((*group)->count && !(*group)->life->blame)
             (*group)->life->blame = blame_life(&survey.lives, (*group)->life, &budget);
-    report_layer(&survey, false);
-    report_layer(&survey, true);
+    report_groups(&survey);
 }

@@ -1,6 +1,8 @@
 #include "diagnose/misuse.h"
 
+#include "base/text.h"
 #include "diagnose/affinity.h"
+#include "symbols/makers.h"
 #include "symbols/stacks.h"
 
 #include <math.h>
@@ -81,6 +83,18 @@ static struct map_entry *count_parents_of_leaks(const struct recording *recordin
     return by_release;
 }
 
+/* The frames outside exit belong to whoever called it. */
+static bool is_library_affair(const struct stack *release, const struct stack *created)
+{
+    for (size_t i = 0;
+         i < release->depth && !text_equal(release->frames[i]->function, "__GI_exit") &&
+         !text_equal(release->frames[i]->function, "exit");
+         i++)
+        if (!release->is_set_up && makers_is_users(release->frames[i]))
+            return false;
+    return !release->is_users && (!created || !created->is_users);
+}
+
 static void report_misuse(struct recording *recording, const struct ledger_misuse *misuse,
                           uint64_t count)
 {
@@ -101,6 +115,9 @@ static void report_misuse(struct recording *recording, const struct ledger_misus
         misuse->what == MISUSE_OVER_RELEASE ? extra_release(life, failed, &lend) : failed;
     struct finding *finding = report_add(recording->report, recording->process,
                                          kind_of[misuse->what], type, stack, count);
+    finding->is_only_note = misuse->what == MISUSE_LATE_RELEASE &&
+                            recording->process->ledger_version > 1 &&
+                            is_library_affair(stack, stack_resolve(recording, misuse->created));
     if (!finding->order || misuse->order < finding->order)
         finding->order = misuse->order;
     if (!finding->history.count)

@@ -1,6 +1,7 @@
 #include "diagnose/sites.h"
 
 #include "base/text.h"
+#include "diagnose/holders.h"
 #include "symbols/runtime_calls.h"
 #include "symbols/stacks.h"
 
@@ -23,6 +24,11 @@ static enum trend trend_of(const struct recording *recording, const struct tally
         return TREND_PLATEAU;
     bool stopped_early = 2 * (uint64_t)gauge->peak_ms + GRACE_MS < recording->process->duration_ms;
     return stopped_early && site->live ? TREND_NONE : TREND_GROWING;
+}
+
+bool sites_is_large_and_growing(const struct recording *recording, const struct tally *site)
+{
+    return site->live + site->ended_at_exit >= HOARD && trend_of(recording, site) == TREND_GROWING;
 }
 
 void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site)
@@ -67,6 +73,20 @@ static struct map_entry *find_swept_sites(struct recording *recording)
             *map_slot(&swept, life->steps[0].stack, 0) = recording;
     }
     return swept;
+}
+
+static void add_swept(struct recording *recording, struct tally *site)
+{
+    const struct stack *stack = stack_resolve(recording, site->gauge->stack);
+    struct holder holder = holders_of_site(recording, site);
+    bool is_kept = stack && holders_keep(recording, stack, holder, 0) &&
+                   !sites_is_large_and_growing(recording, site);
+    struct finding *finding =
+        add(recording, is_kept ? KIND_KEPT : KIND_LEAK, site, site->ended_at_exit);
+    if (!finding)
+        return;
+    finding->bytes += site->bytes_at_exit;
+    holders_merge(&finding->holder, holder);
 }
 
 struct line_sum {
@@ -144,9 +164,7 @@ void diagnose_sites(struct recording *recording, const struct options *options)
         if (!site->gauge->stack)
             continue;
         if (site->ended_at_exit && *map_slot(&swept, site->gauge->stack, 0)) {
-            struct finding *leak = add(recording, KIND_LEAK, site, site->ended_at_exit);
-            if (leak)
-                leak->bytes += site->bytes_at_exit;
+            add_swept(recording, site);
             continue;
         }
         /* What is still held is reported as such, and is not a hoard as well. */

@@ -8,3 +8,6 @@ void diagnose_sites(struct recording *recording, const struct options *options);
 
 /* Adds a site's history to a finding about its handles. */
 void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site);
+
+/* No library keeps that on purpose. */
+bool sites_is_large_and_growing(const struct recording *recording, const struct tally *site);

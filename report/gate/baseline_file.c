@@ -80,7 +80,16 @@ static const char *read_finding(struct baseline *baseline, json_t *object)
         APPEND(known.by_process,
                (struct named_count){text_of(process, "name"), number_of(process, "count")});
     }
-    APPEND(baseline->findings, known);
+    if (!json_array_size(member(object, "folded")))
+        APPEND(baseline->findings, known);
+    json_t *part;
+    json_array_foreach(member(object, "folded"), i, part)
+    {
+        known.fingerprint = word_of(part, "fingerprint");
+        known.count = number_of(part, "count");
+        if (known.fingerprint && known.count)
+            APPEND(baseline->findings, known);
+    }
     return NULL;
 }
 

@@ -46,7 +46,10 @@ void gate_judge(struct report *report, const struct options *options,
             finding->trend = TREND_NONE;
         has_findings |= finding_matters(finding);
         finding->fails_gate =
-            finding_is_open(finding) && (options->failing_kinds >> finding->kind & 1);
+            finding_is_open(finding) &&
+            ((finding->is_only_note ? options->failing_notes : options->failing_kinds) >>
+                 finding->kind &
+             1);
         report->gate_failed |= finding->fails_gate;
         if (finding_needs_attention(finding) && finding->stack->complaint)
             report_note(report, finding->stack->complaint);

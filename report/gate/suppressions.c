@@ -16,6 +16,7 @@ enum {
 };
 
 EMBED_TEXT(stock_rules, "report/gate/stock.supp");
+EMBED_TEXT(version_1_rules, "report/gate/ledger_version_1.supp");
 
 static char *trim(char *text)
 {
@@ -90,9 +91,9 @@ static const char *parse_rule(struct rule *rule, char *line)
     for (unsigned i = 0; i < KIND_COUNT; i++)
         if (text_equal(kind, "*") || option_name_is(kinds[i].name, kind))
             rule->kinds |= 1U << i;
-    /* What may leak may also be held when a process dies. */
+    /* What may leak may also be held when a process dies, or be kept. */
     if (rule->kinds & 1U << KIND_LEAK)
-        rule->kinds |= 1U << KIND_LIVE;
+        rule->kinds |= 1U << KIND_LIVE | 1U << KIND_KEPT;
     return rule->kinds ? read_conditions(rule, trim(line)) : pool_format("unknown kind '%s'", kind);
 }
 
@@ -123,42 +124,31 @@ const char *suppressions_read(rule_list *rules, const char *path)
     return mistake ? pool_format("%s: %s", path, mistake) : suppressions_parse(rules, text, path);
 }
 
-void suppressions_add_stock(rule_list *rules)
+static void add_built_in(rule_list *rules, const char *text, bool is_for_version_1)
 {
     rule_list stock = {0};
-    const char *mistake = suppressions_parse(&stock, pool_text(stock_rules), "stock.supp");
+    const char *mistake = suppressions_parse(&stock, pool_text(text), "stock.supp");
     if (mistake)
         fail("%s", mistake);
     FOR_EACH(rule, stock) {
         rule->is_stock = true;
+        rule->is_for_version_1 = is_for_version_1;
         APPEND(*rules, *rule);
     }
 }
 
-/* As LeakSanitizer's: a substring, with * for anything, and ^ and $ for the ends. */
-static bool matches(const char *pattern, const char *text)
+void suppressions_add_stock(rule_list *rules)
 {
-    if (!text)
-        return false;
-    bool is_anchored = *pattern == '^';
-    pattern += is_anchored;
-    for (;; is_anchored = false) {
-        size_t length = strcspn(pattern, "*");
-        bool is_last = !pattern[length], must_end = is_last && length && pattern[length - 1] == '$';
-        length -= must_end;
-        while (strncasecmp(text, pattern, length) != 0 || (must_end && text[length]))
-            if (is_anchored || !*text++)
-                return false;
-        if (is_last)
-            return true;
-        text += length;
-        pattern += length + 1;
-    }
+    add_built_in(rules, version_1_rules, true);
+    add_built_in(rules, stock_rules, false);
 }
 
 static bool rule_matches(const struct rule *rule, const struct finding *finding)
 {
     const struct stack *stack = finding->stack;
+    if (rule->is_stock &&
+        rule->is_for_version_1 != (finding->shares.items[0].process->ledger_version == 1))
+        return false;
     if (!(rule->kinds >> finding->kind & 1) || finding->count > rule->most ||
         (rule->type && !text_equal(rule->type, finding->type.name)) ||
         (rule->call && strcasecmp(rule->call, stack->call) != 0))
@@ -168,11 +158,11 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding)
                                                : stack->depth);
          i++) {
         const struct frame *frame = stack->frames[i];
-        if (matches(rule->pattern, frame->function) || matches(rule->pattern, frame->file) ||
-            matches(rule->pattern, frame->module))
+        if (text_matches(rule->pattern, frame->function) ||
+            text_matches(rule->pattern, frame->file) || text_matches(rule->pattern, frame->module))
             return true;
     }
-    return matches(rule->pattern, stack->call);
+    return text_matches(rule->pattern, stack->call);
 }
 
 void suppressions_apply(rule_list rules, struct report *report)

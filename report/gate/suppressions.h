@@ -12,6 +12,7 @@ struct rule {
     bool is_at_site;
     bool is_at_caller;
     bool is_stock;
+    bool is_for_version_1; /* of the ledger */
     bool is_used;
     const char *description;
 };

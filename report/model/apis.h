@@ -8,6 +8,9 @@
 enum api_topic {
     API_TYPE,
     API_LIBRARY,
+    API_DRIVER,
+    API_HOLDS,
+    API_CACHES,
     API_HEADER,
     API_NAMESPACE,
     API_FRONT,

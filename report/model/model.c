@@ -26,11 +26,14 @@ const struct kind_info kinds[KIND_COUNT] = {
                     "One site held 1,000 or more handles at once before releasing them."},
     [KIND_LIVE] = {"live", SEVERITY_WARNING, false,
                    "A handle was held by a process that died or is still running."},
+    [KIND_KEPT] = {"kept", SEVERITY_NOTE, false,
+                   "Someone else's library made a handle, and still held it at exit."},
     [KIND_RELEASED_AT_EXIT] = {"released-at-exit", SEVERITY_NOTE, false,
                                "A handle was released only by an exit handler."},
 };
 
 const char *const severity_names[SEVERITY_COUNT] = {"error", "warning", "note"};
+const char *const holder_names[] = {"unknown", "held", "lost"};
 const char *const end_names[] = {"exit", "abnormal", "running"};
 const char *const trend_names[] = {NULL, "plateau", "growing"};
 const char *const verdict_names[] = {"clean", "findings", "incomplete", "nothing-seen"};
@@ -57,7 +60,9 @@ const struct relation_info relations[] = {
 static void set_fingerprint(struct finding *finding)
 {
     const struct stack *stack = finding->stack;
-    uint64_t hash = hash_text(hash_text(0, kinds[finding->kind].name), finding->type.name);
+    /* Older baselines have what is kept as a leak. */
+    enum finding_kind kind = finding->kind == KIND_KEPT ? KIND_LEAK : finding->kind;
+    uint64_t hash = hash_text(hash_text(0, kinds[kind].name), finding->type.name);
     hash = hash_text(hash, stack->call);
     for (size_t i = stack->site; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
@@ -166,6 +171,8 @@ int finding_compare(const struct finding *left, const struct finding *right)
     bool both_misuse = kinds[left->kind].counts_calls && kinds[right->kind].counts_calls;
     int order = ORDER(finding_is_open(right), finding_is_open(left));
     if (!order)
+        order = ORDER(finding_severity(left), finding_severity(right));
+    if (!order)
         order = both_misuse ? ORDER(left->order, right->order) : ORDER(left->kind, right->kind);
     if (!order)
         order = ORDER(right->count, left->count);
@@ -186,7 +193,7 @@ uint64_t finding_fold_key(const struct finding *finding)
     const struct stack *stack = finding->stack;
     uint64_t key = hash_text(hash_text(finding->kind, finding->type.name), stack->call);
     return hash_number(hash_number(key, stack_site(stack)->place),
-                       stack->holder ? stack->holder->place : 0);
+                       stack->wrapped_by ? stack->wrapped_by->place : 0);
 }
 
 static int compare_totals(const void *left, const void *right)

@@ -11,7 +11,10 @@ struct frame {
     uint64_t offset; /* of the call instruction's last byte, as addr2line takes it */
     uint32_t line;
     bool inlined;
-    bool is_foreign;        /* the runtime's, the system's, or in a vendor's header */
+    bool is_foreign; /* the runtime's, the system's, or in a vendor's header */
+    bool is_passage; /* it only passes a call on: the system's, an interpreter's or a header's */
+    bool is_runtime; /* its module implements an API */
+    bool is_program;
     const char *language;   /* NULL for native code */
     uint64_t built_unix_ns; /* source that changed after this is not quoted */
     uint64_t place;         /* equal for frames at the same line */
@@ -30,8 +33,12 @@ struct stack {
     size_t depth;
     size_t site;
     /* Where the site is in a wrapper's constructor, the line that made the wrapper. */
-    const struct frame *holder;
-    uint64_t key; /* equal for stacks that read the same */
+    const struct frame *wrapped_by;
+    const struct frame *maker; /* the code that asked for the call, or NULL */
+    bool is_users;             /* that code is the user's own */
+    bool is_set_up;            /* a runtime made the call for itself */
+    unsigned layers;           /* how many intercepted calls it ran inside */
+    uint64_t key;              /* equal for stacks that read the same */
 };
 
 struct handle_type {
@@ -56,6 +63,7 @@ struct process {
     LIST(const char *) command;
     enum process_end end;
     bool is_incomplete;
+    uint32_t ledger_version;
     uint64_t calls;
     uint64_t started_unix_ms;
     uint64_t duration_ms;
@@ -98,6 +106,7 @@ enum finding_kind {
     KIND_LIMIT,
     KIND_HOARD,
     KIND_LIVE,
+    KIND_KEPT,
     KIND_RELEASED_AT_EXIT,
     KIND_COUNT,
 };
@@ -171,6 +180,21 @@ enum baseline_state {
     BASELINE_KNOWN,
 };
 
+/* Of the handles of one finding, the later state wins. */
+enum holder_state {
+    HOLDER_UNKNOWN,
+    HOLDER_HELD,
+    HOLDER_LOST,
+};
+
+extern const char *const holder_names[];
+
+struct holder {
+    enum holder_state state;
+    const char *by;     /* a global's name, a thread or a module; or NULL */
+    const char *module; /* of that global */
+};
+
 struct finding {
     enum finding_kind kind;
     struct handle_type type;
@@ -185,6 +209,8 @@ struct finding {
     bool is_retain;
     bool was_awaited;
     bool ended_with_parent;
+    bool is_only_note; /* whatever its kind, since the user's code has no part in it */
+    struct holder holder;
     enum trend trend;
     LIST(struct pin) pins;
     LIST(struct related) related;
@@ -257,7 +283,7 @@ static inline const struct frame *stack_site(const struct stack *stack)
 
 static inline enum severity finding_severity(const struct finding *finding)
 {
-    return kinds[finding->kind].severity;
+    return finding->is_only_note ? SEVERITY_NOTE : kinds[finding->kind].severity;
 }
 
 /* An error or warning that no rule suppresses, whether or not the baseline has it. */

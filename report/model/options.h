@@ -32,8 +32,10 @@ struct options {
     size_t budget_count;
     struct repeated suppression_files;
     struct repeated debug_dirs;
+    struct repeated own_modules;
     struct repeated trace_types;
     unsigned failing_kinds; /* a bit for each */
+    unsigned failing_notes; /* likewise, where a finding is only a note */
     bool is_mid_run; /* what was created since the checkpoint, and is held, counts as leaked */
     uint64_t checkpoint;
     char **operands;

@@ -24,6 +24,7 @@ static struct process *read_process(const struct ledger_file *file)
                : file->is_locked ? END_RUNNING
                                  : END_ABNORMAL,
         .is_incomplete = header->trouble != TROUBLE_NONE,
+        .ledger_version = header->version,
         .started_unix_ms = header->started_unix_ms,
         .duration_ms = header->exited_ms,
     };

@@ -16,6 +16,7 @@ struct tally {
     uint64_t retained; /* these two for a whole type */
     uint64_t released;
     uint64_t live;
+    uint64_t lost; /* of those */
     const struct series *series;
 };
 

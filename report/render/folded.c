@@ -15,7 +15,7 @@ void render_folded(FILE *out, const struct report *report, const struct options 
     (void)options;
     FOR_EACH(item, report->findings) {
         const struct finding *finding = *item;
-        if (!finding_matters(finding))
+        if (!finding_matters(finding) && !finding->fails_gate)
             continue;
         text_print_escaped(out, pool_format("%s %s", kinds[finding->kind].name, finding->type.name),
                            ";", as_hex);

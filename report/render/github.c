@@ -1,7 +1,6 @@
 /* GitHub Actions: annotations, and a table added to the step's summary. */
 #include "base/text.h"
 #include "render/renderers.h"
-#include "words/help.h"
 #include "words/repository.h"
 #include "words/wording.h"
 
@@ -33,7 +32,7 @@ static void annotate(FILE *out, const struct finding *finding, const struct opti
     fprintf(out, "title=refaudit %s::", kinds[finding->kind].name);
     put_message(out, pool_format("%s\nat %s, in %s\nhelp: %s", wording_headline(finding),
                                  place_with_function(stack_site(finding->stack)),
-                                 wording_processes(finding), help_for(finding)));
+                                 wording_processes(finding), wording_advice(finding)));
 }
 
 static void put_cell(FILE *out, const char *text)

@@ -2,18 +2,17 @@
 #include "base/json_writer.h"
 #include "render/renderers.h"
 #include "symbols/source.h"
+#include "words/folds.h"
 #include "words/help.h"
 #include "words/wording.h"
 
 enum {
-    SCHEMA_VERSION = 1
+    SCHEMA_VERSION = 1,
+    FRAMES_OF_ASIDE = 8,
 };
 
-void render_json_frame(struct json *json, const char *key, const struct frame *frame)
+static void put_frame_fields(struct json *json, const struct frame *frame)
 {
-    unsigned indented_depth = json->indented_depth;
-    json_open(json, key, '{');
-    json->indented_depth = 1;
     json_put_string(json, "function", frame->function);
     json_put_string(json, "file", frame->file);
     json_put_optional(json, "line", frame->line, frame->line);
@@ -22,18 +21,38 @@ void render_json_frame(struct json *json, const char *key, const struct frame *f
     json_put_bool(json, "inlined", frame->inlined);
     if (frame->language)
         json_put_string(json, "language", frame->language);
+}
+
+/* The holder shares its key with the line that made a wrapper, which scripts may rely on. */
+static void put_frame(struct json *json, const char *key, const struct frame *frame,
+                      const struct holder *holder)
+{
+    unsigned indented_depth = json->indented_depth;
+    json_open(json, key, '{');
+    json->indented_depth = 1;
+    if (holder) {
+        json_put_string(json, "state", holder_names[holder->state]);
+        json_put_string(json, "by", holder->by);
+    }
+    put_frame_fields(json, frame ? frame : &(struct frame){0});
     json_close(json, '}');
     json->indented_depth = indented_depth;
 }
 
-static void put_stack(struct json *json, const struct stack *stack)
+void render_json_frame(struct json *json, const char *key, const struct frame *frame)
+{
+    put_frame(json, key, frame, NULL);
+}
+
+static void put_stack(struct json *json, const struct stack *stack, const struct holder *holder,
+                      size_t most_frames)
 {
     json_put_string(json, "call", stack->call);
     render_json_frame(json, "site", stack_site(stack));
-    if (stack->holder)
-        render_json_frame(json, "holder", stack->holder);
+    if (stack->wrapped_by || holder)
+        put_frame(json, "holder", stack->wrapped_by, holder);
     json_open(json, "stack", '[');
-    for (size_t i = 0; i < stack->depth; i++)
+    for (size_t i = 0; i < stack->depth && i < most_frames; i++)
         render_json_frame(json, NULL, stack->frames[i]);
     json_close(json, ']');
 }
@@ -65,13 +84,14 @@ static void put_total(struct json *json, const struct total *total)
     json_close(json, '}');
 }
 
-static void put_evidence(struct json *json, const struct finding *finding, bool is_verbose)
+static void put_evidence(struct json *json, const struct finding *finding, bool is_verbose,
+                         size_t most_frames)
 {
     json_open(json, "related", '[');
     FOR_EACH(related, finding->related) {
         json_open(json, NULL, '{');
         json_put_string(json, "relation", relations[related->relation].name);
-        put_stack(json, related->stack);
+        put_stack(json, related->stack, NULL, most_frames);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -83,7 +103,7 @@ static void put_evidence(struct json *json, const struct finding *finding, bool 
         json_put_string(json, "operation", role_names[step->role]);
         json_put_number(json, "count", step->count);
         json_put_number(json, "unmatched", step->unmatched);
-        put_stack(json, step->stack);
+        put_stack(json, step->stack, NULL, most_frames);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -103,8 +123,48 @@ static void put_shares(struct json *json, const struct finding *finding)
     json_close(json, ']');
 }
 
-static void put_finding(struct json *json, const struct finding *finding, bool is_verbose)
+static bool is_aside(const struct finding *finding)
 {
+    return !finding->fails_gate && !finding_matters(finding);
+}
+
+/* A framework's run has hundreds of notes, which differ only in the way to one line of a library.
+ */
+static uint64_t aside_key(const struct finding *finding)
+{
+    const struct stack *stack = finding->stack;
+    if (!is_aside(finding))
+        return (uintptr_t)finding;
+    uint64_t key = hash_text(hash_text(hash_text(finding->kind, finding->type.name), stack->call),
+                             finding->suppressed_by);
+    return stack->is_set_up ? key
+           : stack->is_users || !stack->maker
+               ? hash_number(key, stack_site(stack)->place)
+               : hash_text(key, stack->maker->module ? stack->maker->module : stack->maker->file);
+}
+
+static uint64_t own_key(const struct finding *finding)
+{
+    return (uintptr_t)finding;
+}
+
+/* So that the report still serves as a baseline for each of them. */
+static void put_parts(struct json *json, const struct fold *fold)
+{
+    json_open(json, "folded", '[');
+    FOR_EACH(part, fold->parts) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "fingerprint", (*part)->fingerprint);
+        json_put_number(json, "count", (*part)->count);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_finding(struct json *json, const struct fold *fold, bool is_verbose)
+{
+    const struct finding *finding = &fold->sum;
+    size_t most_frames = is_verbose || !is_aside(finding) ? SIZE_MAX : FRAMES_OF_ASIDE;
     static const char *const baseline_states[] = {NULL, "new", "grown", "known"};
     json_open(json, NULL, '{');
     json_put_string(json, "kind", kinds[finding->kind].name);
@@ -112,7 +172,7 @@ static void put_finding(struct json *json, const struct finding *finding, bool i
     json_put_string(json, "type", finding->type.name);
     json_put_number(json, "count", finding->count);
     json_put_number(json, "bytes", finding->bytes);
-    put_stack(json, finding->stack);
+    put_stack(json, finding->stack, &finding->holder, most_frames);
     json_put_string(json, "source", source_line(stack_site(finding->stack)));
     json_open(json, "pins", '[');
     FOR_EACH(pin, finding->pins) {
@@ -132,8 +192,10 @@ static void put_finding(struct json *json, const struct finding *finding, bool i
     json_put_string(json, "message", wording_headline(finding));
     json_put_string(json, "help", help_for(finding));
     json_put_strings(json, "names", finding->names.items, finding->names.count);
-    put_evidence(json, finding, is_verbose);
+    put_evidence(json, finding, is_verbose, most_frames);
     put_shares(json, finding);
+    if (fold->parts.count > 1)
+        put_parts(json, fold);
     json_close(json, '}');
 }
 
@@ -154,8 +216,10 @@ void render_json(FILE *out, const struct report *report, const struct options *o
     json_close(&json, ']');
     json.indented_depth = 4;
     json_open(&json, "findings", '[');
-    FOR_EACH(finding, report->findings)
-        put_finding(&json, *finding, options->values.text[OPTION_VERBOSE]);
+    bool is_verbose = options->values.text[OPTION_VERBOSE];
+    fold_list folds = folds_of(report, is_verbose ? own_key : aside_key);
+    FOR_EACH(fold, folds)
+        put_finding(&json, *fold, is_verbose);
     json_close(&json, ']');
     json_put_strings(&json, "problems", report->problems.items, report->problems.count);
     json_put_strings(&json, "notes", report->notes.items, report->notes.count);

@@ -1,7 +1,6 @@
 /* JUnit XML: one test case for each program or label, failed by the findings that it caused. */
 #include "base/text.h"
 #include "render/renderers.h"
-#include "words/help.h"
 #include "words/wording.h"
 
 struct test_case {
@@ -28,7 +27,7 @@ static void put_failure(FILE *out, const struct test_case *test)
             put(out, place_as_caller((*finding)->stack->frames[i]));
         }
         fputs("\n  help: ", out);
-        put(out, help_for(*finding));
+        put(out, wording_advice(*finding));
         fputc('\n', out);
     }
     fputs("</failure>\n", out);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "render/renderers.h"
 #include "symbols/source.h"
+#include "words/folds.h"
 #include "words/help.h"
 #include "words/sparkline.h"
 #include "words/wording.h"
@@ -25,15 +26,6 @@ struct page {
     bool is_verbose;
     bool names_processes;
 };
-
-/* The findings at one site, summed into one. */
-struct fold {
-    struct finding sum;
-    LIST(const struct finding *) parts;
-    size_t rank;
-};
-
-typedef LIST(struct fold *) fold_list;
 
 static const char BOLD[] = "1", DIM[] = "2", BLUE[] = "1;34", PLAIN[] = "";
 static const char *const severity_colours[SEVERITY_COUNT] = {"1;31", "1;33", "1;36"};
@@ -119,7 +111,7 @@ static void put_callers(const struct page *page, const struct stack *stack,
 
 static void put_stack(const struct page *page, const struct stack *stack)
 {
-    const struct frame *holder = stack->holder;
+    const struct frame *holder = stack->wrapped_by;
     put_site(page, stack_site(stack));
     if (holder)
         put_site(page, holder);
@@ -152,7 +144,7 @@ static void put_history(const struct page *page, history steps)
         end_line(page);
     }
     FOR_EACH(step, steps) {
-        const struct frame *holder = step->stack->holder;
+        const struct frame *holder = step->stack->wrapped_by;
         put(page, PLAIN, "    %c%-9s %s at %s%s%s",
             step->role == ROLE_LEND      ? ' '
             : step->role == ROLE_RELEASE ? '-'
@@ -210,6 +202,7 @@ static void put_fold(const struct page *page, const struct fold *fold)
         put_history(page, finding->history);
     FOR_EACH(name, finding->names)
         put_detail(page, "named:", *name);
+    put_detail(page, "at exit:", wording_holder(finding));
     put_detail(page, "keeps alive:", wording_pins(finding));
     put_detail(page, "finished:", wording_completion(finding));
     const struct process *process = finding->shares.items[0].process;
@@ -220,32 +213,6 @@ static void put_fold(const struct page *page, const struct fold *fold)
     end_line(page);
 }
 
-static void add_to_fold(struct fold *fold, const struct finding *finding, struct map_entry **seen)
-{
-    struct finding *sum = &fold->sum;
-    if (!fold->parts.count) {
-        *sum = *finding;
-        sum->count = sum->bytes = sum->completed = sum->created = sum->baseline_count = 0;
-        sum->pins.count = sum->shares.count = 0;
-    }
-    APPEND(fold->parts, finding);
-    sum->count += sum->kind != KIND_LIMIT || !sum->count ? finding->count : 0;
-    sum->bytes += finding->bytes;
-    sum->completed += finding->completed;
-    sum->created += finding->created;
-    sum->baseline_count += finding->baseline_count;
-    FOR_EACH(share, finding->shares)
-        if (map_add(seen, (uintptr_t)fold, (uintptr_t)share->process))
-            APPEND(sum->shares, *share);
-    /* Several stacks mostly pin the same parents, so the most that any one pins is shown. */
-    FOR_EACH(pin, finding->pins) {
-        finding_pin(sum, pin->type, 0);
-        FOR_EACH(known, sum->pins)
-            if (text_equal(known->type, pin->type) && known->count < pin->count)
-                known->count = pin->count;
-    }
-}
-
 static int compare_folds(const void *left_place, const void *right_place)
 {
     const struct fold *left = *(struct fold *const *)left_place,
@@ -254,24 +221,14 @@ static int compare_folds(const void *left_place, const void *right_place)
     return order ? order : ORDER(left->rank, right->rank);
 }
 
-static fold_list fold_by_site(const struct report *report, bool is_verbose)
+static uint64_t site_key(const struct finding *finding)
 {
-    fold_list folds = {0};
-    struct map_entry *by_site = NULL, *seen = NULL;
-    FOR_EACH(item, report->findings) {
-        const struct finding *finding = *item;
-        if (!finding_is_shown(finding) && !is_verbose)
-            continue;
-        void **slot = map_slot(&by_site, finding_fold_key(finding), finding_is_open(finding));
-        if (!*slot) {
-            struct fold *fold = *slot = pool_allocate(1, sizeof *fold);
-            fold->rank = folds.count;
-            APPEND(folds, fold);
-        }
-        add_to_fold(*slot, finding, &seen);
-    }
-    SORT(folds, compare_folds);
-    return folds;
+    return hash_number(finding_fold_key(finding), finding_is_open(finding));
+}
+
+static uint64_t site_key_if_shown(const struct finding *finding)
+{
+    return finding_is_shown(finding) ? site_key(finding) : 0;
 }
 
 static void put_remarks(const struct page *page, const char *label, text_list remarks)
@@ -314,7 +271,8 @@ void render_text(FILE *out, const struct report *report, const struct options *o
 {
     struct page page = open_page(out, report);
     page.is_verbose = options->values.text[OPTION_VERBOSE];
-    fold_list folds = fold_by_site(report, page.is_verbose);
+    fold_list folds = folds_of(report, page.is_verbose ? site_key : site_key_if_shown);
+    SORT(folds, compare_folds);
     for (size_t i = 0; i < folds.count; i++) {
         const struct finding *finding = &folds.items[i]->sum;
         if (i < SHOWN_IN_FULL || page.is_verbose) {

@@ -2,7 +2,6 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "render/renderers.h"
-#include "words/help.h"
 #include "words/repository.h"
 #include "words/wording.h"
 
@@ -80,7 +79,7 @@ static void put_result(struct json *json, const struct options *options,
     json_put_string(json, "ruleId", kinds[finding->kind].name);
     json_put_string(json, "level", severity_names[finding_severity(finding)]);
     put_message(json, "message",
-                pool_format("%s; %s", wording_headline(finding), help_for(finding)));
+                pool_format("%s; %s", wording_headline(finding), wording_advice(finding)));
     json_open(json, "locations", '[');
     put_location(json, NULL, options, repository_frame(options, finding->stack),
                  finding->stack->call);

@@ -14,10 +14,12 @@ static const char *const modules[] = {
 };
 
 static const char *const files[] = {
-    "/usr/include/*",    "/usr/lib/gcc/*",      "*/include/c++/*",       "*/lib/clang/*/include/*",
-    "*/site-packages/*", "*/dist-packages/*",   "*/lib/python[0-9].*/*", "<frozen *",
-    "*/share/julia/*",   "*/.julia/packages/*",
+    "/usr/include/*",        "/usr/lib/gcc/*", "*/include/c++/*", "*/lib/clang/*/include/*",
+    "*/lib/python[0-9].*/*", "<frozen *",      "*/share/julia/*",
 };
+
+static const char *const packages[] = {"*/site-packages/*", "*/dist-packages/*",
+                                       "*/.julia/packages/*"};
 
 /* These show up under their own names where there is no debug information. */
 static const char *const functions[] = {"std::*", "__gnu_cxx::*", "_start", "jfptr_*"};
@@ -30,16 +32,20 @@ static bool matches_any(const char *const *patterns, size_t count, const char *t
     return false;
 }
 
-bool foreign_frame(const struct frame *frame)
+void foreign_classify(struct frame *frame)
 {
     /* Julia names its own library's files without a folder. */
     bool is_julia_base = text_equal(frame->language, "julia") && frame->file &&
                          *frame->file != '/' && !text_equal(frame->file, "none");
-    return is_julia_base || matches_any(files, COUNT_OF(files), frame->file) ||
-           matches_any(files, COUNT_OF(files), frame->module) ||
-           matches_any(modules, COUNT_OF(modules), text_base_name(frame->module)) ||
-           matches_any(functions, COUNT_OF(functions), frame->function) ||
-           apis_fact(API_LIBRARY, NULL, text_base_name(frame->module)) ||
-           apis_fact(API_HEADER, NULL, frame->file) ||
-           apis_fact(API_NAMESPACE, NULL, frame->function);
+    const char *module = text_base_name(frame->module);
+    bool is_packaged = matches_any(packages, COUNT_OF(packages), frame->module);
+    bool is_packaged_file = matches_any(packages, COUNT_OF(packages), frame->file);
+    frame->is_passage =
+        is_julia_base || (!is_packaged_file && matches_any(files, COUNT_OF(files), frame->file)) ||
+        (!is_packaged && matches_any(files, COUNT_OF(files), frame->module)) ||
+        matches_any(modules, COUNT_OF(modules), module) ||
+        matches_any(functions, COUNT_OF(functions), frame->function) ||
+        apis_fact(API_HEADER, NULL, frame->file) || apis_fact(API_NAMESPACE, NULL, frame->function);
+    frame->is_foreign = frame->is_passage || frame->is_runtime || is_packaged || is_packaged_file ||
+                        apis_fact(API_LIBRARY, NULL, module);
 }

@@ -4,4 +4,5 @@
 
 #include "model/model.h"
 
-bool foreign_frame(const struct frame *frame);
+/* Sets is_passage and is_foreign. */
+void foreign_classify(struct frame *frame);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "model/apis.h"
 
+#include <string.h>
+
 /* The runtime has no debug information, so a frame with a line is past it. */
 static size_t find_entry_frame(const struct stack *stack)
 {
@@ -15,9 +17,15 @@ static size_t find_entry_frame(const struct stack *stack)
 size_t runtime_calls_name(struct stack *stack)
 {
     size_t entry = find_entry_frame(stack);
-    if (entry == SIZE_MAX)
+    bool sets_up = apis_fact(API_FRONT_SETS_UP, stack->api, stack->call);
+    if (entry == SIZE_MAX) {
+        stack->is_set_up = sets_up && runtime_calls_is_unprompted(stack);
         return 0;
-    if (!apis_fact(API_FRONT_SETS_UP, stack->api, stack->call)) {
+    }
+    /* Unless it was asked for that very thing, by a name that differs only in its prefix. */
+    const char *verb = stack->call + strspn(stack->call, "abcdefghijklmnopqrstuvwxyz");
+    stack->is_set_up = sets_up && !text_ends_with(stack->frames[entry]->function, verb);
+    if (!stack->is_set_up) {
         stack->call = stack->frames[entry]->function;
         const char *undone_by = apis_fact(API_FRONT, stack->api, stack->call);
         stack->undone_by = *undone_by ? undone_by : stack->undone_by;

@@ -15,6 +15,7 @@ enum {
 
 struct source {
     char *file;
+    bool exists;
     char *text;
     char **lines;
     size_t line_count;
@@ -27,8 +28,8 @@ static void read_source(struct source *source)
     static size_t cached_bytes;
     const char *path = symbols_source_path(source->file);
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES ||
-        cached_bytes > MAX_CACHED_BYTES)
+    source->exists = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    if (!source->exists || status.st_size > MAX_FILE_BYTES || cached_bytes > MAX_CACHED_BYTES)
         return;
     FILE *in = fopen(path, "re");
     if (!in)
@@ -47,11 +48,9 @@ static void read_source(struct source *source)
         source->lines[source->line_count++] = strsep(&rest, "\n");
 }
 
-const char *source_line(const struct frame *frame)
+static const struct source *source_of(const struct frame *frame)
 {
     static struct source *sources;
-    if (!frame->file || !frame->line)
-        return NULL;
     struct source *source;
     HASH_FIND_STR(sources, frame->file, source);
     if (!source) {
@@ -60,7 +59,19 @@ const char *source_line(const struct frame *frame)
         read_source(source);
         HASH_ADD_KEYPTR(hh, sources, source->file, (unsigned)strlen(source->file), source);
     }
-    if (frame->line > source->line_count || source->modified_unix_ns > frame->built_unix_ns)
+    return source;
+}
+
+bool source_exists(const struct frame *frame)
+{
+    return frame->file && source_of(frame)->exists;
+}
+
+const char *source_line(const struct frame *frame)
+{
+    const struct source *source = frame->file && frame->line ? source_of(frame) : NULL;
+    if (!source || frame->line > source->line_count ||
+        source->modified_unix_ns > frame->built_unix_ns)
         return NULL;
 
     const char *start = source->lines[frame->line - 1];

@@ -5,3 +5,5 @@
 
 /* NULL if the file is missing, or has changed since it was compiled. */
 const char *source_line(const struct frame *frame);
+
+bool source_exists(const struct frame *frame);

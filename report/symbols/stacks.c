@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "common/option_table.h"
 #include "symbols/jit.h"
+#include "symbols/makers.h"
 #include "symbols/runtime_calls.h"
 #include "symbols/symbols.h"
 
@@ -42,7 +43,7 @@ static void add_native(frame_list *frames, struct recording *recording, uint64_t
     if (!*jit)
         *jit = jit_open(recording->process);
     jit_describe(*jit, frame);
-    symbols_finish_frame(frame, false);
+    symbols_finish_frame(frame);
     APPEND(*frames, frame);
 }
 
@@ -62,7 +63,7 @@ static size_t add_python(frame_list *frames, struct recording *recording,
                                 .line = line->line,
                                 .language = "python",
                                 .built_unix_ns = recording->process->started_unix_ms * 1000000};
-        symbols_finish_frame(frame, false);
+        symbols_finish_frame(frame);
         APPEND(*frames, frame);
         if (line->head.tag)
             break;
@@ -142,7 +143,7 @@ static bool copies_a_wrapper(const char *function)
             (class_length == member_length && !memcmp(class_name, member, member_length)));
 }
 
-static const struct frame *find_holder(const struct stack *stack)
+static const struct frame *find_wrapper_user(const struct stack *stack)
 {
     if (!copies_a_wrapper(stack_site(stack)->function))
         return NULL;
@@ -190,8 +191,11 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     stack->frames = frames.items;
     stack->depth = frames.count;
     stack->site = choose_site(stack, runtime_calls_name(stack));
+    makers_find(stack);
+    for (size_t i = 0; i < raw->depth; i++)
+        stack->layers += raw->frames[i] >> FRAME_SHIFT == FRAME_BOUNDARY;
     stack->complaint = explain_gap(recording, raw, stack_site(stack));
-    stack->holder = find_holder(stack);
+    stack->wrapped_by = find_wrapper_user(stack);
     stack->key = key_of(stack->call, stack, 0);
     /* In a callback, the user's own frames come before the boundary. */
     const struct ledger_function *within = ledger_get(file, raw->within, LEDGER_FUNCTION);
@@ -210,6 +214,13 @@ const struct stack *stack_resolve(struct recording *recording, ledger_ref ref)
     if (!*known)
         *known = build(recording, raw);
     return *known;
+}
+
+struct holder stacks_global(struct recording *recording, uint64_t address)
+{
+    struct module *module = module_of(recording, address);
+    return module ? symbols_global(module, address & FRAME_VALUE_MASK)
+                  : (struct holder){.state = HOLDER_HELD};
 }
 
 void stacks_close(struct recording *recording)

@@ -28,12 +28,12 @@ struct module {
     uint64_t identity;
     uint64_t build;
     char *path;
-    bool is_runtime;
     bool is_open;
     struct ledger_module record;
     struct binary binary;
     struct range_index symbols;
-    struct range_index units; /* each one's detail is the range_index of its functions */
+    struct range_index variables; /* filled when first needed */
+    struct range_index units;     /* each one's detail is the range_index of its functions */
     struct resolved *resolved;
     UT_hash_handle hh, by_build;
 };
@@ -63,17 +63,15 @@ struct module *symbols_module(const char *path, const struct ledger_module *reco
     HASH_FIND(hh, modules, &identity, sizeof identity, module);
     if (!module) {
         module = allocate(1, sizeof *module);
-        *module = (struct module){.identity = identity,
-                                  .build = build,
-                                  .path = copy_text(path),
-                                  .is_runtime = record->flags & MODULE_IS_RUNTIME,
-                                  .record = *record};
+        *module = (struct module){
+            .identity = identity, .build = build, .path = copy_text(path), .record = *record};
         HASH_ADD(hh, modules, identity, sizeof identity, module);
     }
     return module;
 }
 
-static void index_symbols(struct module *module, Elf *elf, uint32_t section_type)
+static void index_section(struct range_index *index, Elf *elf, uint32_t section_type,
+                          int symbol_type)
 {
     for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
@@ -82,12 +80,20 @@ static void index_symbols(struct module *module, Elf *elf, uint32_t section_type
         Elf_Data *data = elf_getdata(section, NULL);
         GElf_Sym symbol;
         for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-            if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
+            if (GELF_ST_TYPE(symbol.st_info) == symbol_type && symbol.st_shndx != SHN_UNDEF)
                 range_index_add(
-                    &module->symbols,
-                    (struct range){symbol.st_value, symbol.st_value + symbol.st_size,
-                                   .name = elf_strptr(elf, header.sh_link, symbol.st_name)});
+                    index, (struct range){symbol.st_value, symbol.st_value + symbol.st_size,
+                                          .name = elf_strptr(elf, header.sh_link, symbol.st_name)});
     }
+}
+
+static void index_symbols(struct range_index *index, const struct binary *binary, int symbol_type)
+{
+    index_section(index, binary->code, SHT_SYMTAB, symbol_type);
+    if (!index->count)
+        index_section(index, binary->debug, SHT_SYMTAB, symbol_type);
+    if (!index->count)
+        index_section(index, binary->code, SHT_DYNSYM, symbol_type);
 }
 
 static void index_die(struct range_index *index, Dwarf_Die *covering, Dwarf_Die *die)
@@ -112,11 +118,7 @@ static void open_module(struct module *module)
     module->binary = binary_open(&search, module->path, &module->record);
     if (module->binary.code || module->binary.dwarf)
         HASH_ADD(by_build, builds, build, sizeof module->build, module);
-    index_symbols(module, module->binary.code, SHT_SYMTAB);
-    if (!module->symbols.count)
-        index_symbols(module, module->binary.debug, SHT_SYMTAB);
-    if (!module->symbols.count)
-        index_symbols(module, module->binary.code, SHT_DYNSYM);
+    index_symbols(&module->symbols, &module->binary, STT_FUNC);
 
     Dwarf_Die die, split;
     uint8_t type;
@@ -236,9 +238,9 @@ static void locate_address(struct frame *frame, Dwarf_Die *unit, uint64_t addres
     }
 }
 
-void symbols_finish_frame(struct frame *frame, bool is_runtime)
+void symbols_finish_frame(struct frame *frame)
 {
-    frame->is_foreign = is_runtime || foreign_frame(frame);
+    foreign_classify(frame);
     uint64_t origin = hash_text(0, frame->file ? frame->file : frame->module);
     frame->routine =
         frame->function ? hash_text(origin, frame->function) : hash_number(origin, frame->offset);
@@ -261,6 +263,8 @@ static struct frames describe(struct module *module, uint64_t address)
         frames[i] = (struct frame){.module = module->path,
                                    .offset = address,
                                    .inlined = scope > 0,
+                                   .is_runtime = module->record.flags & MODULE_IS_RUNTIME,
+                                   .is_program = module->record.flags & MODULE_IS_PROGRAM,
                                    .built_unix_ns = module->binary.built_unix_ns};
         char *name = function ? scope_name(&scopes[scope], scope ? NULL : symbol_name)
                               : readable_name(symbol_name);
@@ -273,7 +277,7 @@ static struct frames describe(struct module *module, uint64_t address)
             frames[i].language = "julia";
             jit_tidy_julia_name(name);
         }
-        symbols_finish_frame(&frames[i], module->is_runtime);
+        symbols_finish_frame(&frames[i]);
     }
     return (struct frames){frames, count};
 }
@@ -292,6 +296,20 @@ struct frames symbols_resolve(struct module *module, uint64_t return_address)
         HASH_ADD(hh, module->resolved, address, sizeof address, resolved);
     }
     return resolved->frames;
+}
+
+struct holder symbols_global(struct module *module, uint64_t address)
+{
+    if (!module->is_open)
+        open_module(module);
+    if (!module->variables.count)
+        index_symbols(&module->variables, &module->binary, STT_OBJECT);
+    const struct range *variable = range_index_find(&module->variables, address);
+    char *name = variable ? readable_name(variable->name) : NULL;
+    const char *file = text_base_name(module->path);
+    struct holder holder = {HOLDER_HELD, name ? pool_text(name) : file, name ? file : NULL};
+    free(name);
+    return holder;
 }
 
 const char *symbols_complaint(const struct module *module)

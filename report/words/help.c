@@ -14,9 +14,21 @@ static const char *leak_help(const struct finding *finding)
     const char *beneath = apis_fact(API_HELP_BENEATH, finding->type.api, finding->type.name);
     if (beneath && finding->stack->site > 0)
         return beneath;
+    const struct frame *maker = finding->stack->maker;
+    if (!finding->stack->is_users && maker && finding->holder.state != HOLDER_UNKNOWN &&
+        !finding->is_retain) {
+        const char *library = text_base_name(maker->module ? maker->module : maker->file);
+        return pool_format(
+            finding->holder.state == HOLDER_LOST
+                ? "%s made these, and nothing has them any more; free what it returns, or else it "
+                  "lacks a call to %s"
+                : "%s holds more and more of these; it needs to call %s on those that it is done "
+                  "with",
+            library ? library : "a library", release);
+    }
     if (finding->ended_with_parent)
         return pool_format("call %s; these went only when their context did", release);
-    if (finding->stack->holder)
+    if (finding->stack->wrapped_by)
         return pool_format(
             "make sure that this object is destroyed, and that its destructor calls %s", release);
     if (finding->is_retain)
@@ -27,6 +39,9 @@ static const char *leak_help(const struct finding *finding)
     const char *special = apis_fact(API_HELP, NULL, pool_format("%s:%s", finding->type.name, call));
     if (special)
         return special;
+    if (finding->holder.state == HOLDER_HELD && finding->holder.module)
+        return pool_format("call %s on what %s holds, before the program ends", release,
+                           finding->holder.by);
     if (finding->created > finding->count && finding->count > 2)
         return pool_format("call %s on every path, and before the variable is given a new handle",
                            release);
@@ -59,9 +74,6 @@ static const char *collector_help(const struct finding *finding)
         text_equal(finding->stack->language, "julia")
             ? "call finalize on each when it is done, or GC.gc(false) now and then"
             : "drop each reference when it is done, and call gc.collect() if they form cycles";
-    if (finding->kind == KIND_LEAK)
-        return pool_format("no finalizer ever ran for these; %s, or call %s", sooner,
-                           releasing_call(finding));
     if (finding->freed_at_exit)
         return pool_format("only finalizers at exit freed these; %s", sooner);
     return pool_format("these were still referenced, or waiting for the collector; %s", sooner);
@@ -69,14 +81,18 @@ static const char *collector_help(const struct finding *finding)
 
 const char *help_for(const struct finding *finding)
 {
-    bool is_collected = text_equal(finding->stack->language, "python") ||
-                        text_equal(finding->stack->language, "julia");
-    if (is_collected && !kinds[finding->kind].counts_calls &&
-        finding->kind != KIND_RELEASED_AT_EXIT)
+    /* A script that makes the call itself has a bare number, which no Python object frees. */
+    bool is_collected =
+        text_equal(finding->stack->language, "julia") ||
+        (text_equal(finding->stack->language, "python") && !finding->stack->is_users);
+    if (is_collected &&
+        (finding->kind == KIND_HOARD || finding->kind == KIND_LIMIT || finding->kind == KIND_LIVE))
         return pool_format("%s%s", scarcity(finding), collector_help(finding));
     switch (finding->kind) {
     case KIND_LEAK:
         return leak_help(finding);
+    case KIND_KEPT:
+        return "the library keeps these on purpose; if it is yours, say so with --own";
     case KIND_LIVE:
         return finding->trend == TREND_GROWING
                    ? pool_format("this site kept growing; check that each one reaches %s",

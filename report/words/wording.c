@@ -1,6 +1,7 @@
 #include "words/wording.h"
 
 #include "base/text.h"
+#include "words/help.h"
 
 #include <string.h>
 
@@ -32,6 +33,8 @@ const char *wording_headline(const struct finding *finding)
         return pool_format("%s %s, never released", handles, origin);
     case KIND_LIVE:
         return pool_format("%s %s, %s", handles, origin, when_held(finding));
+    case KIND_KEPT:
+        return pool_format("%s %s, kept until exit", handles, origin);
     case KIND_HOARD:
         return pool_format("%s %s, held at once%s", handles, origin,
                            finding->freed_at_exit ? " until exit" : "");
@@ -57,6 +60,24 @@ const char *wording_pins(const struct finding *finding)
     FOR_EACH(pin, finding->pins)
         text = text_joined(text, ", ", pool_format("%s %s", text_number(pin->count), pin->type));
     return text;
+}
+
+const char *wording_holder(const struct finding *finding)
+{
+    struct holder holder = finding->holder;
+    if (holder.state == HOLDER_LOST)
+        return "lost: nothing referred to it when the exit began";
+    if (holder.state == HOLDER_UNKNOWN)
+        return NULL;
+    return holder.module
+               ? pool_format("held by %s, in %s", holder.by, holder.module)
+               : pool_format("held%s%s", holder.by ? " by " : "", holder.by ? holder.by : "");
+}
+
+const char *wording_advice(const struct finding *finding)
+{
+    const char *holder = wording_holder(finding);
+    return holder ? pool_format("%s (%s)", help_for(finding), holder) : help_for(finding);
 }
 
 const char *wording_completion(const struct finding *finding)
@@ -144,7 +165,8 @@ static const char *counted_kinds(const struct report *report)
     uint64_t counts[KIND_COUNT] = {0};
     struct map_entry *seen = NULL;
     FOR_EACH(finding, report->findings)
-        if (finding_is_open(*finding) && map_add(&seen, finding_fold_key(*finding), 0))
+        if (finding_is_open(*finding) && !(*finding)->is_only_note &&
+            map_add(&seen, finding_fold_key(*finding), 0))
             counts[(*finding)->kind]++;
     const char *text = NULL;
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
@@ -158,9 +180,10 @@ static const char *counted_kinds(const struct report *report)
 
 static const char *set_aside(const struct report *report)
 {
-    uint64_t suppressed = 0, known = 0;
+    uint64_t suppressed = 0, known = 0, kept = 0;
     FOR_EACH(finding, report->findings) {
         suppressed += (*finding)->suppressed_by && finding_severity(*finding) != SEVERITY_NOTE;
+        kept += (*finding)->kind == KIND_KEPT ? (*finding)->count : 0;
         known += finding_matters(*finding) && (*finding)->baseline == BASELINE_KNOWN;
     }
     const struct {
@@ -168,6 +191,7 @@ static const char *set_aside(const struct report *report)
         const char *what;
     } parts[] = {{report_count_ends(report, END_ABNORMAL), "ended abnormally"},
                  {report_count_ends(report, END_RUNNING), "still running"},
+                 {kept, "kept by libraries"},
                  {suppressed, "suppressed"},
                  {known, "in the baseline"},
                  {report->hidden, "below --min-count"}};

@@ -6,8 +6,12 @@
 /* "17,335 cl_event from clEnqueueSVMUnmap, never released" */
 const char *wording_headline(const struct finding *finding);
 
+/* The help with the holder, for formats that have no place of their own for that. */
+const char *wording_advice(const struct finding *finding);
+
 /* These are NULL when there is nothing to say. */
 const char *wording_pins(const struct finding *finding);
+const char *wording_holder(const struct finding *finding);
 const char *wording_completion(const struct finding *finding);
 const char *wording_processes(const struct finding *finding);
 

@@ -1,20 +1,23 @@
-"""Checks refaudit on an NVIDIA GPU. It needs nvcc, PyTorch and CuPy, but not pytest.
+"""Checks refaudit on an NVIDIA GPU. It needs nvcc and the frameworks, but not pytest.
 
 usage: check.py [NAME...]
 """
+import json
 import os
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.harness import OPENCL, TESTS, audit, build, line_of, recording, run  # noqa: E402
 
-CUDA, FRAMEWORKS = "gpu/leaks.cu", "gpu/frameworks.py"
+CUDA, LIBRARIES, FRAMEWORKS = "gpu/leaks.cu", "gpu/libraries.cu", "gpu/frameworks.py"
 CORES = ",".join(str(core) for core in sorted(os.sched_getaffinity(0))[-2:])
 scratch = Path(tempfile.mkdtemp())
 RECORDING = recording(scratch)
@@ -64,7 +67,11 @@ def check_opencl():
     result = audit(build(source, OPENCL))
     assert (result.brief(), result.status) == ([("leak", 17335, "cl_event", line_of(source))], 23), result.stderr
     audit(build(source, "-DREPAIRED=1", OPENCL)).assert_clean()
+
+
+def check_speed():
     print_cost("OpenCL enqueue+release", time_in_runs(build("bench/loop.c", "-O2", OPENCL), "enqueue", 24, 1, 1, 0.4))
+    print_cost("CUDA event create+destroy", time_in_turns(cuda_program("-cudart", "static"), "loop"))
 
 
 def check_cuda():
@@ -78,19 +85,80 @@ def check_cuda():
                 ("cudaStreamCreate", 1, 0, line_of(CUDA, "stream"))], result.stderr
     theirs = run("compute-sanitizer", "--leak-check", "full", program, "leaky", "reset").stdout
     print("compute-sanitizer:", re.findall(r"Leaked .*|LEAK SUMMARY.*", theirs))
-    print_cost("CUDA event create+destroy", time_in_turns(program, "loop"))
 
 
-def check_framework(name):
-    command = [sys.executable, TESTS / FRAMEWORKS, name]
-    result = audit(*command, 0)
-    assert (result.stdout, result.status, result.errors) == (run(*command, 0, check=True).stdout, 0, []), result.stderr
-    result = audit(*command, 5000)
-    assert [finding[1:] for finding in result.brief()] == [(5000, "CUevent", line_of(FRAMEWORKS, name))], result.stderr
+def in_parallel(check, cases):
+    def attempt(case):
+        try:
+            return f"{case}: {check(*case)}", False
+        except AssertionError as error:
+            return f"{case}: FAILED {str(error)[-3000:]}", True
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(attempt, cases))
+    print("\n".join(text for text, _ in results))
+    assert not any(has_failed for _, has_failed in results)
 
 
-CHECKS = {"opencl": check_opencl, "cuda": check_cuda, "torch": lambda: check_framework("torch"),
-          "cupy": lambda: check_framework("cupy")}
+def audit_strictly(*command):
+    """With KEEP set to a folder, the ledgers stay there."""
+    name = "-".join(Path(str(word)).stem for word in command[1:])
+    kept = ["--ledger-dir", Path(os.environ["KEEP"], name)] if "KEEP" in os.environ else []
+    return audit(*command, options=["--no-stock-suppressions", *kept], env={
+        "NCCL_SOCKET_IFNAME": "lo", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+
+
+def check_libraries():
+    program = scratch / "libraries"
+    run("nvcc", "-g", TESTS / LIBRARIES, "-o", program, check=True,
+        *(f"-l{name}" for name in "cublas cublasLt cufft curand cusolver cusparse cudnn nccl".split()))
+
+    def check(forgotten):
+        result = audit_strictly(program, forgotten)
+        expected = [] if forgotten == "none" else [("leak", 1, forgotten, line_of(LIBRARIES, forgotten))]
+        assert (result.brief(), result.status) == (expected, 23 * len(expected)), result.stderr
+        return [finding["pins"] for finding in result.findings]
+    in_parallel(check, [["none"], *([name] for name in re.findall(r"<- (\w+)", (TESTS / LIBRARIES).read_text()))])
+
+
+SCRIPTS = ("training jax_gradient solvers compiled all_reduce numba_kernel generation cupy_arrays cupy_libraries "
+           "cupy_graph torch_graph torch_attention torch_expandable jax_solvers numba_streams").split()
+
+
+def check_frameworks():
+    def check(name):
+        command = [sys.executable, TESTS / FRAMEWORKS, name]
+        native = run(*command, check=True, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+        result = audit_strictly(*command)
+        assert (result.stdout, result.status, result.errors) == (native.stdout, 0, []), result.stderr
+        return result.stderr.splitlines()[-1], result.report["notes"], f"{len(json.dumps(result.report))} bytes of JSON"
+    in_parallel(check, [[name] for name in SCRIPTS])
+
+
+def check_twins():
+    types = {"event": "CUevent", "cublas": "cublasHandle", "cufft": "cufftHandle", "cupy": "CUevent"}
+
+    def check(name, *faults):
+        result = audit_strictly(sys.executable, TESTS / FRAMEWORKS, name, *faults)
+        assert sorted(result.brief()) == sorted(("leak", 1, types[f], line_of(FRAMEWORKS, f)) for f in faults), result.stderr
+        return "found"
+    more = {"training": ["cublas"], "solvers": ["cublas", "cufft"], "cupy_arrays": ["cupy"]}
+    in_parallel(check, [[name, "event", *more.get(name, [])] for name in SCRIPTS[:8]])
+
+
+def time_exit(script, seconds):
+    code = f"import runpy, time; runpy.run_path({str(TESTS / FRAMEWORKS)!r}); print(time.time())"
+    output = run(sys.executable, "-c", code, *script, check=True,
+                 env={**RECORDING, "REFAUDIT_OPTIONS": f"scan-seconds={seconds}"}).stdout
+    return time.time() - float(output.split()[-1])
+
+
+def check_exit():
+    for script in (["training"], ["training", "event"]):
+        without, scanning = zip(*((time_exit(script, 0), time_exit(script, 10)) for _ in range(3)))
+        print(f"exit of {script}: {statistics.median(without):.2f} s, with the search {statistics.median(scanning):.2f} s")
+
+
+CHECKS = {name.removeprefix("check_"): check for name, check in globals().items() if name.startswith("check_")}
 failures = 0
 for check in sys.argv[1:] or CHECKS:
     try:

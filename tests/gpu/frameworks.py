@@ -1,8 +1,10 @@
-"""usage: frameworks.py torch|cupy EVENTS_TO_KEEP. Prints a result that must not depend on refaudit."""
+"""usage: frameworks.py NAME [FAULT]. Correct uses of frameworks, which a fault turns into leaking ones."""
+import ctypes
+import os
 import sys
 
 
-def with_torch(kept):
+def training():
     import torch
     torch.manual_seed(0)
     torch.backends.cudnn.deterministic = True
@@ -14,15 +16,155 @@ def with_torch(kept):
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
-        print(loss.item())
-    return [torch.cuda.current_stream().record_event() for _ in range(kept)]  # <- torch
+        return loss.item()
 
 
-def with_cupy(kept):
+def jax_gradient():
+    import jax
+    return float(jax.grad(lambda x: (x @ x).sum())(jax.numpy.ones((32, 32))).sum())
+
+
+def solvers():
+    import torch
+    matrix = torch.eye(64, device="cuda") * 2
+    return (torch.fft.fft(matrix).real.sum() + torch.linalg.solve(matrix, matrix).sum()
+            + torch.linalg.svdvals(matrix).sum() + (matrix.to_sparse_csr() @ matrix).sum()).item()
+
+
+def compiled():
+    import torch
+    function = torch.compile(lambda x: (x.sin() + 1).sum(), mode="reduce-overhead")
+    return [function(torch.ones(256, device="cuda")).item() for _ in range(5)][-1]
+
+
+def all_reduce():
+    import torch
+    import torch.distributed as distributed
+    os.environ["NCCL_SOCKET_IFNAME"] = "lo"
+    distributed.init_process_group("nccl", store=distributed.HashStore(), rank=0, world_size=1)
+    values = torch.ones(8, device="cuda")
+    for _ in range(100):
+        distributed.all_reduce(values)
+    distributed.destroy_process_group()
+    return values.sum().item()
+
+
+def numba_kernel():
+    import numpy
+    from numba import cuda
+
+    @cuda.jit
+    def increment(values):
+        values[cuda.grid(1)] += 1
+    for _ in range(9):
+        values = cuda.to_device(numpy.zeros(32))
+        increment[1, 32](values)
+    return values.copy_to_host().sum()
+
+
+def generation():
+    import torch
+    import transformers
+    torch.manual_seed(0)
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(n_layer=2, n_head=2, n_embd=32)).cuda().eval()
+    return model.generate(torch.ones(1, 4, dtype=torch.long).cuda(), max_new_tokens=8, do_sample=False).tolist()
+
+
+def cupy_arrays():
     import cupy
     values = cupy.asarray(list(range(4096)), dtype=cupy.float32).reshape(64, 64)
-    print((values @ values.T + 1).sum().get())
-    return [cupy.cuda.Event() for _ in range(kept)]  # <- cupy
+    return (values @ values.T + 1).sum().get()
 
 
-events = globals()[f"with_{sys.argv[1]}"](int(sys.argv[2]))
+def cupy_libraries():
+    import cupy
+    import cupyx.scipy.sparse
+    matrix = cupy.eye(32) + cupy.random.default_rng(0).random((32, 32)) * 0 + cupy.random.rand(32, 32) * 0
+    return float(cupy.fft.fft(matrix).real.sum() + cupy.linalg.inv(matrix).sum()
+                 + (cupyx.scipy.sparse.csr_matrix(matrix) @ matrix[0]).sum())
+
+
+def cupy_graph():
+    import cupy
+    kernel = cupy.RawKernel('extern "C" __global__ void add(float *x) { x[threadIdx.x] += 1; }', "add")
+    values, stream = cupy.zeros(32, cupy.float32), cupy.cuda.Stream(non_blocking=True)
+    kernel((1,), (32,), (values,))
+    with stream:
+        stream.begin_capture()
+        kernel((1,), (32,), (values,))
+        stream.end_capture().launch()
+    stream.synchronize()
+    return float(values.sum())
+
+
+def torch_graph():
+    import torch
+    values, graph = torch.ones(64, 64, device="cuda"), torch.cuda.CUDAGraph()
+    result = values @ values
+    with torch.cuda.graph(graph):
+        result = values @ values
+    graph.replay()
+    return result.sum().item()
+
+
+def torch_attention():
+    import torch
+    torch.manual_seed(0)
+    layer, recurrent = torch.nn.TransformerEncoderLayer(32, 2, dropout=0).cuda(), torch.nn.LSTM(32, 8).cuda()
+    loader = torch.utils.data.DataLoader(torch.ones(8, 4, 32), batch_size=2, pin_memory=True, num_workers=2)
+    for batch in loader:
+        with torch.autocast("cuda"):
+            loss = recurrent(layer(batch.cuda(non_blocking=True)))[0].sum()
+        loss.backward()
+    return round(loss.item(), 1)
+
+
+def torch_expandable():
+    os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
+    import torch
+    return sum(torch.ones(1 << size, device="cuda").sum().item() for size in range(10, 24))
+
+
+def jax_solvers():
+    import jax
+    matrix = jax.numpy.eye(32) + 0 * jax.random.normal(jax.random.key(0), (32, 32))
+    blurred = jax.lax.conv(matrix[None, None], matrix[None, None, :3, :3], (1, 1), "SAME")
+    return float(jax.numpy.linalg.eigvalsh(matrix).sum() + jax.numpy.fft.fft(matrix).real.sum() + blurred.sum())
+
+
+def numba_streams():
+    import numpy
+    from numba import cuda
+    total, stream, done = cuda.reduce(lambda a, b: a + b), cuda.stream(), cuda.event()
+    pinned = cuda.pinned_array(256, numpy.float64)
+    pinned[:] = 1
+    values = cuda.to_device(pinned, stream=stream)
+    done.record(stream)
+    done.synchronize()
+    return total(values)
+
+
+def open_loaded(name):
+    with open("/proc/self/maps") as maps:
+        return ctypes.CDLL(next((line.split()[-1] for line in maps if f"/{name}" in line), name))
+
+
+def add_fault(fault):
+    handle, driver = ctypes.c_void_p(), ctypes.CDLL("libcuda.so.1")
+    driver.cuDevicePrimaryCtxRetain(ctypes.byref(handle), 0)
+    driver.cuCtxSetCurrent(handle)
+    if fault == "event":
+        driver.cuEventCreate(ctypes.byref(handle), 0)  # <- event
+    elif fault == "cublas":
+        open_loaded("libcublas.so.13").cublasCreate_v2(ctypes.byref(handle))  # <- cublas
+    elif fault == "cufft":
+        open_loaded("libcufft.so.12").cufftPlan1d(ctypes.byref(handle), 1000, 0x29, 1)  # <- cufft
+    elif fault == "cupy":
+        import cupy
+        cupy.cuda.runtime.eventCreate()  # <- cupy
+    driver.cuDevicePrimaryCtxRelease_v2(0)
+
+
+print(globals()[sys.argv[1]]())
+for name in sys.argv[2:]:
+    add_fault(name)

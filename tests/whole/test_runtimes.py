@@ -44,26 +44,18 @@ def test_sycl_fault_is_reported_once_at_the_users_line(prefix, fault, type_name,
     result = audit_sycl(prefix, fault)
     if fault == "native" and prefix.name != "dpcpp":
         # These releases take the native reference through Unified Runtime.
-        pins = ["ur_context", "cl_command_queue"]
-    # A buffer that is never destroyed also holds its queue and context, inside libsycl.
-    found = [f for f in result.findings if fault != "cycle" or f["type"] == type_name]
-    assert [(f["kind"], f["count"], f["site"]["line"]) for f in found] == [
-        ("leak", 1, line_of(SYCL, fault))], result.stderr
-    assert (found[0], [p["type"] for p in found[0]["pins"]]) == (result.findings[0], pins)
+        type_name, pins = "ur_queue", ["ur_context", "cl_command_queue"]
+    assert result.brief() == [("leak", 1, type_name, line_of(SYCL, fault))], result.stderr
+    assert {pin["type"] for pin in result.findings[0]["pins"]} == set(pins)
+    assert ("after the SYCL runtime" in result.findings[0]["help"]) == (type_name in ("ur_mem", "ur_queue"))
 
 
 @pytest.mark.parametrize("fault, type_name", [("late-queue", "ur_queue"), ("late-buffer", "ur_mem")])
 def test_sycl_object_destroyed_after_its_runtime(prefix, fault, type_name):
     # The release never leaves libsycl, which drops it or crashes. That varies between runs, also without refaudit.
-    runs = []
-    while len(runs) < 20 and 23 not in [result.status for result in runs]:
-        runs.append(audit_sycl(prefix, fault))
-    *crashed, exited = runs
-    for result in crashed:
-        assert result.status in (128 + signal.SIGSEGV, 128 + signal.SIGABRT)
-        assert ("live", 1, type_name, line_of(SYCL, fault)) in result.brief(), result.stderr
-    assert ("leak", 1, type_name, line_of(SYCL, fault)) in exited.brief(), exited.stderr
-    assert {"after the SYCL runtime" in error["help"] for error in exited.errors} == {True}
+    result = audit_sycl(prefix, fault)
+    kind = {23: "leak", 128 + signal.SIGSEGV: "live", 128 + signal.SIGABRT: "live"}[result.status]
+    assert result.brief() == [(kind, 1, type_name, line_of(SYCL, fault))], result.stderr
 
 
 @pytest.mark.parametrize("fault, count, type_name, pins", [

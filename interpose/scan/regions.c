@@ -1,0 +1,153 @@
+#include "scan/regions.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    HINTS = 4096,
+    HINT_SHIFT = 18,
+    PAGES_AT_ONCE = 512,
+    /* Asking costs about as much as reading this much. */
+    LEAST_WORTH_ASKING = 64 << 10,
+};
+
+static GROWING(struct region) regions;
+static struct span first_stack;
+static long page_map;
+static size_t page_size;
+
+static struct hint {
+    uintptr_t granule;
+    size_t first; /* the first region that ends beyond the granule's start */
+} * hints;
+
+/* "start-end rw-p offset device inode [name]" */
+static void add_line(const char *line)
+{
+    char *rest;
+    struct span span = {strtoul(line, &rest, 16), 0};
+    span.end = strtoul(rest + 1, &rest, 16);
+    const char *name = strpbrk(rest, "/[");
+    bool is_stack = name && strcmp(name, "[stack]") == 0;
+    if (is_stack)
+        first_stack = span;
+    if (strncmp(rest, " rw", 3) == 0 && rest[4] == 'p' && (!name || *name == '['))
+        PUSH(regions, (struct region){span, name && strcmp(name, "[heap]") == 0,
+                                      .stack = is_stack ? span : (struct span){0}});
+}
+
+bool regions_read(void)
+{
+    static char line[128], block[SCAN_PAGE];
+    regions.count = regions.capacity = 0;
+    page_size = (size_t)getpagesize();
+    page_map = -1;
+    long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    size_t length = 0;
+    for (long got; file >= 0 && (got = syscall(SYS_read, file, block, sizeof block)) > 0;) {
+        for (long i = 0; i < got; i++) {
+            line[length] = (char)(block[i] == '\n' ? '\0' : block[i]);
+            if (block[i] == '\n')
+                add_line(line);
+            length = block[i] == '\n' ? 0 : length + (length < sizeof line - 1);
+        }
+    }
+    if (file >= 0)
+        syscall(SYS_close, file);
+    hints = scratch_take(HINTS * sizeof *hints);
+    return regions.count && hints;
+}
+
+static size_t first_ending_beyond(uintptr_t address)
+{
+    size_t low = 0, high = regions.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (regions.items[middle].span.end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A module's zeroed data is an anonymous mapping too, which may have merged with the next. */
+void regions_leave_out(struct span module)
+{
+    uintptr_t end = (module.end + page_size - 1) & ~(page_size - 1);
+    for (size_t i = first_ending_beyond(module.start);
+         i < regions.count && regions.items[i].span.start < end; i++) {
+        struct span *span = &regions.items[i].span;
+        span->start = span->end < end ? span->end : end;
+    }
+}
+
+struct span regions_first_stack(void)
+{
+    return first_stack;
+}
+
+struct region *region_at(uintptr_t address)
+{
+    if (address < regions.items[0].span.start ||
+        address >= regions.items[regions.count - 1].span.end)
+        return NULL;
+    uintptr_t granule = (address >> HINT_SHIFT) + 1;
+    struct hint *hint = &hints[granule % HINTS];
+    if (hint->granule != granule)
+        *hint = (struct hint){granule, first_ending_beyond((granule - 1) << HINT_SHIFT)};
+    struct region *region = &regions.items[hint->first];
+    while (region->span.end <= address)
+        region++;
+    return region->span.start <= address ? region : NULL;
+}
+
+bool region_visit(struct region *region, uintptr_t address, bool is_inside_runtime)
+{
+    uint64_t **bits = &region->visited[is_inside_runtime];
+    size_t word = (address - region->span.start) / sizeof address;
+    if (!*bits && !(*bits = scratch_take((region->span.end - region->span.start) / 64 + 8)))
+        return false;
+    if (bit_is_set(*bits, word))
+        return false;
+    bit_set(*bits, word);
+    return true;
+}
+
+void regions_open_page_map(void)
+{
+    page_map = syscall(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+}
+
+static bool is_written(uint64_t entry)
+{
+    const uint64_t present = UINT64_C(1) << 63, swapped = present >> 1, from_file = present >> 2;
+    return (entry & (present | swapped)) && !(entry & from_file);
+}
+
+struct span regions_written_part(struct span span)
+{
+    static uint64_t entries[PAGES_AT_ONCE];
+    while (page_map >= 0 && span.start + LEAST_WORTH_ASKING <= span.end) {
+        size_t page = span.start / page_size, wanted = (span.end - 1) / page_size - page + 1;
+        long got = syscall(SYS_pread64, page_map, entries,
+                           (wanted < PAGES_AT_ONCE ? wanted : PAGES_AT_ONCE) * sizeof *entries,
+                           page * sizeof *entries);
+        size_t count = got > 0 ? (size_t)got / sizeof *entries : 0, first = 0;
+        if (!count)
+            break;
+        while (first < count && !is_written(entries[first]))
+            first++;
+        size_t last = first;
+        while (last < count && is_written(entries[last]))
+            last++;
+        uintptr_t start = (page + first) * page_size, end = (page + last) * page_size;
+        span.start = !first ? span.start : start < span.end ? start : span.end;
+        if (first < count)
+            return (struct span){span.start, end < span.end ? end : span.end};
+    }
+    return span;
+}

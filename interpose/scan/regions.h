@@ -1,0 +1,43 @@
+/*
+ * The memory that a pointer may be followed into: private, anonymous and outside every module. That
+ * leaves out devices, files and the ledger.
+ */
+#pragma once
+
+#include "scan/scratch.h"
+
+struct span {
+    uintptr_t start;
+    uintptr_t end;
+};
+
+static inline bool span_holds(struct span span, uintptr_t address)
+{
+    return address - span.start < span.end - span.start;
+}
+
+enum {
+    SCAN_PAGE = 4096
+};
+
+struct region {
+    struct span span;
+    bool is_break;        /* the kernel calls it the heap */
+    struct span stack;    /* the part that is a thread's stack, of which only the live end counts */
+    uint64_t *visited[2]; /* a bit for each word; the second is for searches inside a runtime */
+    bool has_been_surveyed;
+    uint64_t *chunk_starts; /* where glibc has a heap in it: a bit for each 16 bytes */
+};
+
+/* Before anything else is mapped for the scan. Returns false if the kernel does not say. */
+bool regions_read(void);
+void regions_leave_out(struct span module);
+struct span regions_first_stack(void);
+struct region *region_at(uintptr_t address);
+
+/* Marks a word. Returns false if it had been marked, or cannot be. */
+bool region_visit(struct region *region, uintptr_t address, bool is_inside_runtime);
+
+/* The first stretch of pages in the span that have ever been written; empty if there is none. */
+struct span regions_written_part(struct span span);
+void regions_open_page_map(void);

@@ -1,0 +1,175 @@
+#include "scan/scan.h"
+
+#include "base/helper.h"
+#include "base/settings.h"
+#include "handles/state.h"
+#include "ledger/catalog.h"
+#include "ledger/notes.h"
+#include "linker/loader.h"
+#include "scan/roots.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+enum {
+    /* A smaller value is an index, which memory is full of. */
+    LEAST_ADDRESS = 1 << 16
+};
+
+struct target {
+    struct ledger_handle *handle;
+    uintptr_t address;
+    ledger_ref gauge;
+    bool is_wanted;
+    const struct sought *sought;
+};
+
+static PER_PROCESS uint8_t lock;
+static GROWING(struct target) targets;
+static volatile size_t next_layer_handle;
+static uint64_t deadline_ns;
+
+static bool is_unjudged(const struct ledger_handle *handle)
+{
+    return LOAD(handle->count) && LOAD(handle->gauge) &&
+           !(handle_flags(handle) & (HANDLE_HELD | HANDLE_LOST));
+}
+
+static bool any_is_unjudged(void)
+{
+    for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_HANDLE));)
+        if (is_unjudged(ledger_at(ref)))
+            return true;
+    return false;
+}
+
+static uint8_t api_of(const struct target *target)
+{
+    return api_types[LOAD(target->handle->head.tag)].api;
+}
+
+static bool list_targets(void)
+{
+    targets.count = targets.capacity = next_layer_handle = 0;
+    for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_HANDLE));) {
+        struct ledger_handle *handle = ledger_at(ref);
+        if (LOAD(handle->count) || LOAD(handle->children))
+            PUSH(targets, (struct target){handle, LOAD(handle->address), LOAD(handle->gauge),
+                                          is_unjudged(handle), NULL});
+    }
+    if (!search_begin(targets.count))
+        return false;
+    for (struct target *target = targets.items; target < targets.items + targets.count; target++) {
+        bool is_gone = handle_flags(target->handle) & HANDLE_SUPERSEDED;
+        if (target->address >= LEAST_ADDRESS)
+            target->sought = search_add_handle(target->address, api_of(target), target->is_wanted,
+                                               !is_gone && !apis[api_of(target)].is_layer);
+    }
+    return true;
+}
+
+/* What a higher layer's handle has inside is held by that handle, even if that is itself lost. */
+static void add_roots(void)
+{
+    roots_add();
+    while (next_layer_handle < targets.count) {
+        const struct target *target = &targets.items[next_layer_handle++];
+        bool is_memory = api_types[LOAD(target->handle->head.tag)].flags & TYPE_IS_SIZED;
+        if (target->sought && apis[api_of(target)].is_layer && !is_memory)
+            search_add_block(target->address,
+                             (struct origin){target->gauge, HOLDER_HANDLE, api_of(target)});
+    }
+}
+
+static int be_helper(void)
+{
+    search_run(add_roots);
+    return 0;
+}
+
+static bool has_time(void)
+{
+    return ledger_now_ns() < deadline_ns;
+}
+
+static void name_holder(struct ledger_gauge *site, struct origin origin)
+{
+    /* A global says more than a thread's stack, which a value may only be passing through. */
+    if (site->holder_kind && site->holder_kind <= origin.kind)
+        return;
+    site->holder = origin.value;
+    if (origin.kind == HOLDER_GLOBAL) {
+        struct image *image = image_at(origin.value);
+        site->holder =
+            (uint64_t)catalog_module(image) << FRAME_SHIFT | (origin.value - image->elf.bias);
+    }
+    STORE(site->holder_kind, (uint8_t)origin.kind);
+}
+
+static void write_result(const struct target *target, bool is_finished)
+{
+    struct ledger_handle *handle = target->handle;
+    struct ledger_gauge *site = ledger_at(target->gauge);
+    bool is_held = target->sought && target->sought->found_from.kind;
+    if (is_held)
+        name_holder(site, target->sought->found_from);
+    lock_take(&handle->lock);
+    if (is_unjudged(handle) && handle->address == target->address &&
+        handle->gauge == target->gauge) {
+        if (is_held) {
+            state_apply(handle, HANDLE_IS_FOUND);
+            site->found_held++;
+        } else if (!target->sought) {
+            state_apply(handle, HANDLE_IS_NO_ADDRESS);
+        } else if (is_finished) {
+            state_apply(handle, HANDLE_IS_NOT_FOUND);
+            site->found_lost++;
+        }
+    }
+    lock_drop(&handle->lock);
+}
+
+/* Returns why it could not finish, or NULL. */
+static const char *scan(uintptr_t live_stack)
+{
+    if (loader_is_under_valgrind())
+        return "it cannot run under valgrind";
+    if (!regions_read() || !list_targets())
+        return scratch_ran_out() ? "there was not enough memory" : "/proc is not mounted";
+    roots_survey(live_stack);
+    deadline_ns = ledger_now_ns() + settings.scan_seconds * 1000000000;
+    int outcome = helper_run(be_helper, has_time, true);
+    roots_restore_allocator();
+    const char *trouble = outcome == HELPER_NOT_STARTED ? "no helper process could be started"
+                          : scratch_ran_out()           ? "there was not enough memory"
+                          : outcome == 0                ? NULL
+                          : has_time()                  ? "its helper process was killed"
+                                       : "it reached its limit of time (--scan-seconds)";
+    for (size_t i = 0; i < targets.count; i++)
+        if (targets.items[i].is_wanted)
+            write_result(&targets.items[i], !trouble);
+    return trouble;
+}
+
+void scan_new_handles(uintptr_t live_stack)
+{
+    static PER_PROCESS bool has_given_up;
+    if (!settings.scan_seconds || LOAD(has_given_up) || !any_is_unjudged())
+        return;
+    static sigset_t all;
+    sigset_t program_mask;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    lock_take(&lock);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &program_mask);
+    const char *trouble = scan(live_stack);
+    scratch_release();
+    if (trouble) {
+        notes_add(NOTE_SCAN_UNFINISHED, trouble);
+        STORE(has_given_up, true);
+    }
+    lock_drop(&lock);
+    pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+}

@@ -1,0 +1,41 @@
+#include "symbols/makers.h"
+
+#include "base/text.h"
+#include "model/apis.h"
+#include "symbols/source.h"
+
+static const char *const *own_patterns;
+static size_t own_count;
+
+void makers_set_own(const char *const *patterns, size_t count)
+{
+    own_patterns = patterns;
+    own_count = count;
+}
+
+bool makers_is_users(const struct frame *frame)
+{
+    for (size_t i = 0; i < own_count; i++)
+        if (text_matches(own_patterns[i], frame->module ? frame->module : frame->file))
+            return true;
+    return !frame->is_foreign && (frame->is_program || frame->language || source_exists(frame));
+}
+
+/* A runtime passes on calls of its own API, but what it asks of a lower one is its own affair. */
+static bool passes_on(const struct frame *frame, const struct stack *stack)
+{
+    const char *module = text_base_name(frame->module);
+    if (frame->is_passage || (!frame->module && !frame->language) ||
+        text_equal(frame->function, stack->call) || apis_fact(API_LIBRARY, stack->api, module))
+        return true;
+    return apis_fact(API_LIBRARY, NULL, module) && !frame->is_runtime &&
+           !apis_fact(API_DRIVER, NULL, module);
+}
+
+void makers_find(struct stack *stack)
+{
+    for (size_t i = 0; i < stack->depth && !stack->maker; i++)
+        if (!passes_on(stack->frames[i], stack))
+            stack->maker = stack->frames[i];
+    stack->is_users = !stack->is_set_up && (!stack->maker || makers_is_users(stack->maker));
+}

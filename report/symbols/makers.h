@@ -1,0 +1,12 @@
+/* Whose code asked for a call: the user's own, or someone else's library. */
+#pragma once
+
+#include "model/model.h"
+
+/* The patterns of --own, which must outlast every report. */
+void makers_set_own(const char *const *patterns, size_t count);
+
+bool makers_is_users(const struct frame *frame);
+
+/* Sets the stack's maker and is_users. */
+void makers_find(struct stack *stack);

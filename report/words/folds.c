@@ -1,0 +1,53 @@
+#include "words/folds.h"
+
+#include "base/text.h"
+
+static void add_to_fold(struct fold *fold, const struct finding *finding, struct map_entry **seen)
+{
+    struct finding *sum = &fold->sum;
+    if (!fold->parts.count) {
+        *sum = *finding;
+        sum->count = sum->bytes = sum->completed = sum->created = sum->baseline_count = 0;
+        sum->pins.count = sum->shares.count = 0;
+    }
+    APPEND(fold->parts, finding);
+    sum->count += sum->kind != KIND_LIMIT || !sum->count ? finding->count : 0;
+    sum->bytes += finding->bytes;
+    sum->holder = finding->holder.state > sum->holder.state ? finding->holder : sum->holder;
+    sum->completed += finding->completed;
+    sum->created += finding->created;
+    sum->baseline_count += finding->baseline_count;
+    FOR_EACH(share, finding->shares) {
+        size_t *place = map_value(seen, (uintptr_t)fold, (uintptr_t)share->process, sizeof *place);
+        if (!*place) {
+            APPEND(sum->shares, (struct share){share->process, 0});
+            *place = sum->shares.count;
+        }
+        sum->shares.items[*place - 1].count += share->count;
+    }
+    /* Several stacks mostly pin the same parents, so the most that any one pins is shown. */
+    FOR_EACH(pin, finding->pins) {
+        finding_pin(sum, pin->type, 0);
+        FOR_EACH(known, sum->pins)
+            if (text_equal(known->type, pin->type) && known->count < pin->count)
+                known->count = pin->count;
+    }
+}
+
+fold_list folds_of(const struct report *report, uint64_t (*key_of)(const struct finding *finding))
+{
+    fold_list folds = {0};
+    struct map_entry *by_key = NULL, *seen = NULL;
+    FOR_EACH(finding, report->findings) {
+        uint64_t key = key_of(*finding);
+        void **slot = key ? map_slot(&by_key, key, 0) : NULL;
+        if (slot && !*slot) {
+            struct fold *fold = *slot = pool_allocate(1, sizeof *fold);
+            fold->rank = folds.count;
+            APPEND(folds, fold);
+        }
+        if (slot)
+            add_to_fold(*slot, *finding, &seen);
+    }
+    return folds;
+}

@@ -1,0 +1,16 @@
+/* Findings that a report shows as one. */
+#pragma once
+
+#include "model/model.h"
+
+struct fold {
+    struct finding sum;
+    LIST(const struct finding *) parts;
+    size_t rank;
+};
+
+typedef LIST(struct fold *) fold_list;
+
+/* Sums the findings that have equal keys, in the order of their first. A key of 0 leaves one out.
+ */
+fold_list folds_of(const struct report *report, uint64_t (*key_of)(const struct finding *finding));
