@@ -115,6 +115,7 @@ enum {
     TYPE_IS_CHILDREN_FIRST = 1 << 2,
     TYPE_IS_ONLY_WHEN_CREATED = 1 << 3,
     /* Older ledgers may have the next two bits set. */
+    TYPE_IS_KNOWN_BY_PARTS = 1 << 6,
 };
 
 /* Tags differ between releases; this record gives a tag its meaning within one file. */
@@ -284,6 +285,7 @@ struct ledger_handle {
     uint64_t address;
     union {
         uint64_t bytes;
+        uint64_t part; /* of a type that has parts: one that the program was given */
         struct {
             uint32_t begun;
             uint32_t done;

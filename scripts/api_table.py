@@ -10,7 +10,7 @@ HANDLE_FLAGS = {"parent", "sibling", "shown", "lenient", "shared", "unless-owned
 POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "callback", "name",
                   "function", "table", "version"}
 OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "struct128"}
-TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created"}
+TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
 PATTERN_TOPICS = {"library", "driver", "header", "namespace", "front-own", "front-sets-up"}
 TEXT_TOPICS = {"front", "help", "help-beneath", "scarce"}
@@ -64,6 +64,7 @@ class Api:
     newest: int = 0
     doubts_misuse: bool = False
     is_layer: bool = False
+    lists_handles: bool = True
     also_succeeds: int = 0
     bad_handle: list[int] = field(default_factory=list)
     shut_down: list[int] = field(default_factory=list)
@@ -137,7 +138,7 @@ def parse_line(api: Api, line: str) -> None:
     elif keyword == "doubts-misuse":
         api.doubts_misuse = True
     elif keyword == "layer":
-        api.is_layer = True
+        api.is_layer, api.lists_handles = True, words == ["lists-handles"]
     elif keyword == "succeeds":
         api.also_succeeds = int(words[0], 0)
     elif keyword in ("holds", "caches"):

@@ -154,7 +154,7 @@ def api_entry(api: Api) -> str:
     drivers = [pattern for topic, pattern, _ in api.facts if topic == "driver"]
     fields = [f'"{api.name}"', f'"{api.marker}"', status_list(api.bad_handle), status_list(api.shut_down),
               pack_names(api.plain), pack_names(drivers), abi_list(api), int(api.doubts_misuse), int(api.is_layer),
-              api.also_succeeds, api.newest]
+              int(api.lists_handles), api.also_succeeds, api.newest]
     return f"    {{{', '.join(str(field) for field in fields)}}},\n"
 
 

@@ -109,6 +109,7 @@ struct api {
     uint8_t abi_count;
     bool doubts_misuse;    /* handles come from places that the table cannot list */
     bool is_layer;         /* its objects hold handles of other APIs */
+    bool lists_handles;    /* so its own data would lead to every one, lost or not */
     int32_t also_succeeds; /* a status besides 0 */
     int32_t newest; /* the latest version, in a lookup by version, that the table describes */
 };

@@ -7,6 +7,7 @@
 #include "process/exit_report.h"
 #include "process/session.h"
 #include "process/thread.h"
+#include "scan/scan.h"
 
 #include <errno.h>
 #include <string.h>
@@ -51,6 +52,17 @@ static void mark(uintptr_t address, const char *name)
     thread_end_recording();
 }
 
+static bool report_since(uint32_t checkpoint)
+{
+    bool can_scan = ledger_current() && !is_recording;
+    if (can_scan)
+        scan_new_handles((uintptr_t)__builtin_frame_address(0), checkpoint);
+    bool has_failed = exit_report_since(checkpoint, session_distress());
+    if (can_scan)
+        scan_forget();
+    return has_failed;
+}
+
 static long answer(enum refaudit_request request, uintptr_t value, const char *text)
 {
     switch (request) {
@@ -62,7 +74,7 @@ static long answer(enum refaudit_request request, uintptr_t value, const char *t
         return count_held(TYPE_COUNT, (uint32_t)value, HANDLE_IGNORED);
     case REFAUDIT_REPORT_SINCE:
         return count_held(TYPE_COUNT, (uint32_t)value, HANDLE_IGNORED) &&
-               exit_report_since((uint32_t)value, session_distress());
+               report_since((uint32_t)value);
     case REFAUDIT_LIVE_COUNT:
         return count_live(text);
     case REFAUDIT_NAME:

@@ -28,6 +28,7 @@ enum handle_event {
     HANDLE_IS_FOUND,
     HANDLE_IS_NOT_FOUND,
     HANDLE_IS_NO_ADDRESS,
+    HANDLE_AWAITS_NEW_SEARCH,
 
     HANDLE_JOINS_PARENT,
     HANDLE_JOINS_QUEUE,
@@ -67,6 +68,7 @@ static inline __attribute__((always_inline)) uint32_t state_apply(struct ledger_
         [HANDLE_IS_FOUND] = {.set = HANDLE_HELD},
         [HANDLE_IS_NOT_FOUND] = {.set = HANDLE_LOST},
         [HANDLE_IS_NO_ADDRESS] = {.set = HANDLE_UNSEARCHABLE},
+        [HANDLE_AWAITS_NEW_SEARCH] = {.clear = HANDLE_HELD | HANDLE_LOST},
         [HANDLE_JOINS_PARENT] = {.set = HANDLE_HOLDS_PARENT},
         [HANDLE_JOINS_QUEUE] = {.set = HANDLE_HOLDS_PARENT | HANDLE_COMPLETES},
         [HANDLE_LEAVES_PARENT] = {.clear = HANDLE_HOLDS_PARENT},

@@ -153,6 +153,12 @@ SELDOM struct image *image_at(uintptr_t address)
     return image ? image : &nowhere;
 }
 
+bool image_is_on_a_stack(uintptr_t address)
+{
+    const struct image *image = loaded_at(address);
+    return image && LOAD(image->module);
+}
+
 void image_expect_load(void)
 {
     for (size_t i = 0; LOAD(images) && i < COUNT_OF(pages_outside_images); i++)

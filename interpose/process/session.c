@@ -76,7 +76,7 @@ void session_begin_exit(uintptr_t live_stack)
     /* The child of a vfork shares the ledger, and a signal handler may have interrupted its writer.
      */
     if (ledger_current() && session_pid == getpid() && !is_recording)
-        scan_new_handles(live_stack);
+        scan_new_handles(live_stack, 0);
     errno = saved_errno;
 }
 

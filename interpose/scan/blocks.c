@@ -53,10 +53,10 @@ static enum block_answer python_block(struct region *region, uintptr_t address, 
     uintptr_t size = ((word_at(pool + 32) >> 32) + 1) * 16, offsets = word_at(pool + 40);
     if (size > LARGEST_POOLED || offsets >> 32 != pool_size - size)
         return BLOCK_UNKNOWN;
-    if (region_visit(region, pool + 8, false))
-        for (uintptr_t free = word_at(pool + 8);
-             free - pool < pool_size - 8 && region_visit(region, free, false); free = word_at(free))
-            region_visit(region, free, true);
+    /* Its free blocks are marked as seen, once. */
+    uintptr_t free = region_mark(region, pool, MARK_BLOCK) ? word_at(pool + 8) : 0;
+    while (free - pool < pool_size - 8 && region_mark(region, free, MARK_BLOCK))
+        free = word_at(free);
     uint32_t offset = (uint32_t)(address - pool);
     if (offset < POOL_HEADER || offset >= (uint32_t)offsets || !(uint32_t)word_at(pool))
         return BLOCK_FREE;

@@ -65,9 +65,8 @@ static void pass_fast_bins(uintptr_t bins)
         uintptr_t chunk = word_at(bin), size = LEAST_CHUNK + 2 * (bin - bins);
         for (int i = 0;
              i < LONGEST_BIN && !(chunk % ALIGNMENT) && (region = region_at(chunk + HEADER)) &&
-             size_of(chunk) == size && region_visit(region, chunk + HEADER, false);
+             size_of(chunk) == size && region_mark(region, chunk + HEADER, MARK_BLOCK);
              i++) {
-            region_visit(region, chunk + HEADER, true);
             chunk = link_in(chunk);
         }
     }

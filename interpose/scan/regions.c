@@ -105,9 +105,15 @@ struct region *region_at(uintptr_t address)
     return region->span.start <= address ? region : NULL;
 }
 
-bool region_visit(struct region *region, uintptr_t address, bool is_inside_runtime)
+bool region_is_marked(const struct region *region, uintptr_t address, unsigned mark)
 {
-    uint64_t **bits = &region->visited[is_inside_runtime];
+    return region->marks[mark] &&
+           bit_is_set(region->marks[mark], (address - region->span.start) / sizeof address);
+}
+
+bool region_mark(struct region *region, uintptr_t address, unsigned mark)
+{
+    uint64_t **bits = &region->marks[mark];
     size_t word = (address - region->span.start) / sizeof address;
     if (!*bits && !(*bits = scratch_take((region->span.end - region->span.start) / 64 + 8)))
         return false;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "api/api.h"
 #include "scan/scratch.h"
 
 struct span {
@@ -20,11 +21,19 @@ enum {
     SCAN_PAGE = 4096
 };
 
+/* A search inside a runtime overlooks that API's handles, so each has marks of its own. */
+enum {
+    MARK_BLOCK,
+    MARK_POINTER,
+    MARKS_PER_SEARCH,
+    MARK_KINDS = MARKS_PER_SEARCH * (API_COUNT + 1),
+};
+
 struct region {
     struct span span;
-    bool is_break;        /* the kernel calls it the heap */
-    struct span stack;    /* the part that is a thread's stack, of which only the live end counts */
-    uint64_t *visited[2]; /* a bit for each word; the second is for searches inside a runtime */
+    bool is_break;     /* the kernel calls it the heap */
+    struct span stack; /* the part that is a thread's stack, of which only the live end counts */
+    uint64_t *marks[MARK_KINDS]; /* a bit for each word */
     bool has_been_surveyed;
     uint64_t *chunk_starts; /* where glibc has a heap in it: a bit for each 16 bytes */
 };
@@ -36,7 +45,8 @@ struct span regions_first_stack(void);
 struct region *region_at(uintptr_t address);
 
 /* Marks a word. Returns false if it had been marked, or cannot be. */
-bool region_visit(struct region *region, uintptr_t address, bool is_inside_runtime);
+bool region_mark(struct region *region, uintptr_t address, unsigned mark);
+bool region_is_marked(const struct region *region, uintptr_t address, unsigned mark);
 
 /* The first stretch of pages in the span that have ever been written; empty if there is none. */
 struct span regions_written_part(struct span span);

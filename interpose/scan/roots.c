@@ -1,6 +1,7 @@
 #include "scan/roots.h"
 
 #include "api/api.h"
+#include "linker/image.h"
 #include "linker/link_map.h"
 #include "scan/blocks.h"
 
@@ -30,6 +31,11 @@ struct storage {
     uint8_t inside;
 };
 
+struct data {
+    struct span span;
+    struct origin origin;
+};
+
 struct task {
     uint32_t id;
     uintptr_t stack_pointer; /* 0 for one that is running */
@@ -39,6 +45,7 @@ struct task {
 static struct {
     GROWING(struct storage) storage;
     GROWING(struct task) tasks;
+    GROWING(struct data) callers, bystanders; /* by whether a recorded stack passes through them */
     uintptr_t pointer_from_list; /* what to add to a robust list's address for the thread pointer */
     volatile size_t next_task;
     void *allocator_storage, *allocator_copy;
@@ -80,6 +87,8 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
     bool is_driver = api != NO_API && !apis[api].is_layer;
     if (is_driver)
         search_add_driver(whole);
+    if (api != NO_API && !apis[api].lists_handles)
+        api = NO_API;
     /* A driver lists its own objects, an allocator its free blocks, and the linker dead stacks. */
     bool is_root =
         is_program || !(is_ours || is_driver || is_allocator || module.bias == _r_debug.r_ldbase);
@@ -95,8 +104,11 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
         } else if (header->p_type == PT_LOAD && (header->p_flags & PF_W)) {
             if (is_libc)
                 glibc_heap_begin((struct span){data.start, data.start + header->p_filesz});
-            if (is_root)
-                search_add_root(data, (struct origin){0, HOLDER_GLOBAL, api});
+            struct origin origin = {0, HOLDER_GLOBAL, api};
+            if (is_root && image_is_on_a_stack(module.start))
+                PUSH(roots.callers, (struct data){data, origin});
+            else if (is_root)
+                PUSH(roots.bystanders, (struct data){data, origin});
         }
     }
     return 0;
@@ -226,8 +238,17 @@ static void add_task(const struct task *task)
     search_add_root(stack, origin);
 }
 
-void roots_add(void)
+void roots_add_likely(void)
 {
+    for (size_t i = 0; i < roots.callers.count; i++)
+        search_add_root(roots.callers.items[i].span, roots.callers.items[i].origin);
+    roots.callers.count = 0;
     while (roots.next_task < roots.tasks.count)
         add_task(&roots.tasks.items[roots.next_task++]);
+}
+
+void roots_add_rest(void)
+{
+    for (size_t i = 0; i < roots.bystanders.count; i++)
+        search_add_root(roots.bystanders.items[i].span, roots.bystanders.items[i].origin);
 }

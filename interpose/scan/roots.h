@@ -6,8 +6,10 @@
 /* In the program's own thread, whose stack is live from the given address up. */
 void roots_survey(uintptr_t live_stack);
 
-/* In the helper. */
-void roots_add(void);
+/* In the helper. Starting with the modules that make calls ends sooner, and names the real holder.
+ */
+void roots_add_likely(void);
+void roots_add_rest(void);
 
 /* Asking an allocator about a block may write to its cache in the calling thread's storage. */
 void roots_restore_allocator(void);

@@ -21,17 +21,18 @@ struct target {
     uintptr_t address;
     ledger_ref gauge;
     bool is_wanted;
-    const struct sought *sought;
+    struct sought *sought;
 };
 
 static PER_PROCESS uint8_t lock;
 static GROWING(struct target) targets;
-static volatile size_t next_layer_handle;
+static volatile size_t next_layer_handle, rounds;
 static uint64_t deadline_ns;
+static THREAD_LOCAL uint32_t first_checkpoint;
 
 static bool is_unjudged(const struct ledger_handle *handle)
 {
-    return LOAD(handle->count) && LOAD(handle->gauge) &&
+    return LOAD(handle->count) && LOAD(handle->gauge) && handle->checkpoint >= first_checkpoint &&
            !(handle_flags(handle) & (HANDLE_HELD | HANDLE_LOST));
 }
 
@@ -50,7 +51,7 @@ static uint8_t api_of(const struct target *target)
 
 static bool list_targets(void)
 {
-    targets.count = targets.capacity = next_layer_handle = 0;
+    targets.count = targets.capacity = next_layer_handle = rounds = 0;
     for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_HANDLE));) {
         struct ledger_handle *handle = ledger_at(ref);
         if (LOAD(handle->count) || LOAD(handle->children))
@@ -64,14 +65,16 @@ static bool list_targets(void)
         if (target->address >= LEAST_ADDRESS)
             target->sought = search_add_handle(target->address, api_of(target), target->is_wanted,
                                                !is_gone && !apis[api_of(target)].is_layer);
+        bool has_parts = api_types[LOAD(target->handle->head.tag)].flags & TYPE_IS_KNOWN_BY_PARTS;
+        if (target->sought && has_parts && LOAD(target->handle->extent.part))
+            search_add_part(LOAD(target->handle->extent.part), target->sought);
     }
     return true;
 }
 
 /* What a higher layer's handle has inside is held by that handle, even if that is itself lost. */
-static void add_roots(void)
+static void add_layer_handles(void)
 {
-    roots_add();
     while (next_layer_handle < targets.count) {
         const struct target *target = &targets.items[next_layer_handle++];
         bool is_memory = api_types[LOAD(target->handle->head.tag)].flags & TYPE_IS_SIZED;
@@ -79,6 +82,17 @@ static void add_roots(void)
             search_add_block(target->address,
                              (struct origin){target->gauge, HOLDER_HANDLE, api_of(target)});
     }
+}
+
+static bool add_roots(void)
+{
+    if (rounds == 0) {
+        roots_add_likely();
+        add_layer_handles();
+    } else if (rounds == 1) {
+        roots_add_rest();
+    }
+    return rounds++ < 2;
 }
 
 static int be_helper(void)
@@ -151,8 +165,9 @@ static const char *scan(uintptr_t live_stack)
     return trouble;
 }
 
-void scan_new_handles(uintptr_t live_stack)
+void scan_new_handles(uintptr_t live_stack, uint32_t checkpoint)
 {
+    first_checkpoint = checkpoint;
     static PER_PROCESS bool has_given_up;
     if (!settings.scan_seconds || LOAD(has_given_up) || !any_is_unjudged())
         return;
@@ -172,4 +187,20 @@ void scan_new_handles(uintptr_t live_stack)
     lock_drop(&lock);
     pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
     pthread_setcancelstate(cancel_state, NULL);
+}
+
+void scan_forget(void)
+{
+    for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_HANDLE));) {
+        struct ledger_handle *handle = ledger_at(ref);
+        if (!(handle_flags(handle) & (HANDLE_HELD | HANDLE_LOST)))
+            continue;
+        lock_take(&handle->lock);
+        state_apply(handle, HANDLE_AWAITS_NEW_SEARCH);
+        lock_drop(&handle->lock);
+    }
+    for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_GAUGE));) {
+        struct ledger_gauge *site = ledger_at(ref);
+        site->found_held = site->found_lost = site->holder_kind = 0;
+    }
 }

@@ -8,7 +8,11 @@
 #include <stdint.h>
 
 /*
- * Judges the live handles that have not been judged, so it costs nothing when there is none. The
- * calling thread's stack counts from live_stack up. The thread must not be recording.
+ * Judges the live handles since the checkpoint that have not been judged, so it costs nothing when
+ * there is none. The calling thread's stack counts from live_stack up. The thread must not be
+ * recording.
  */
-void scan_new_handles(uintptr_t live_stack);
+void scan_new_handles(uintptr_t live_stack, uint32_t checkpoint);
+
+/* What was found in mid-run says nothing about the exit. */
+void scan_forget(void);

@@ -9,11 +9,11 @@
 enum {
     /* How far to read from a pointer into a block whose bounds nobody knows. */
     UNBOUNDED_REACH = 64 << 10,
-    FETCH_AHEAD = 8,
+    FETCH_AHEAD = 12,
 };
 
 struct work {
-    struct span span;
+    struct span span; /* with an end of 0, only a pointer, whose block has yet to be found */
     struct origin origin;
 };
 
@@ -30,14 +30,13 @@ static struct {
     volatile size_t next;
     volatile size_t next_to_close;
     volatile uintptr_t at;
-    volatile bool is_following;
     void *after_fault[5];
 } search;
 
 bool search_begin(size_t most_handles)
 {
     size_t slots = 1024;
-    while (slots < 2 * most_handles)
+    while (slots < 3 * most_handles)
         slots *= 2;
     search = (__typeof__(search)){scratch_take(slots * sizeof *search.table), slots - 1,
                                   .values = {UINTPTR_MAX, 0}, .all_drivers = {UINTPTR_MAX, 0}};
@@ -56,10 +55,16 @@ struct sought *search_add_handle(uintptr_t address, uint8_t api, bool is_wanted,
     size_t slot = mix(address) & search.mask;
     while (search.table[slot].address)
         slot = (slot + 1) & search.mask;
-    search.table[slot] = (struct sought){address, {0}, api, is_wanted, is_opaque};
+    search.table[slot] =
+        (struct sought){address, &search.table[slot], {0}, api, is_wanted, is_opaque};
     search.wanted += is_wanted;
     widen(&search.values, (struct span){address, address + 1});
     return &search.table[slot];
+}
+
+void search_add_part(uintptr_t address, struct sought *whole)
+{
+    search_add_handle(address, whole->api, false, true)->whole = whole;
 }
 
 void search_add_driver(struct span module)
@@ -91,8 +96,8 @@ static inline bool note_if_handle(uintptr_t value, struct origin origin)
         return false;
     for (size_t slot = mix(value) & search.mask; search.table[slot].address;
          slot = (slot + 1) & search.mask) {
-        struct sought *sought = &search.table[slot];
-        if (sought->address != value)
+        struct sought *sought = search.table[slot].whole;
+        if (search.table[slot].address != value)
             continue;
         is_handle = true;
         if (sought->is_wanted && !sought->found_from.kind && sought->api != origin.inside) {
@@ -116,41 +121,51 @@ static bool is_driver_object(uintptr_t address)
     return !search_is_in_driver(word_at(word_at(table) & ~(uintptr_t)7));
 }
 
-/* Each page is queued once. */
-static void add_unbounded(struct region *region, uintptr_t address, struct origin origin)
+static bool mark_once(struct region *region, uintptr_t address, unsigned mark, struct origin origin)
 {
-    uintptr_t start = address & ~(uintptr_t)(SCAN_PAGE - 1), end = start;
-    while (end < start + UNBOUNDED_REACH && end < region->span.end &&
-           !span_holds(region->stack, end) &&
-           region_visit(region, end + SCAN_PAGE - sizeof end, origin.inside != NO_API))
-        end += SCAN_PAGE;
-    search_add_root((struct span){start, end}, origin);
+    if (origin.inside == NO_API)
+        return region_mark(region, address, mark);
+    return !region_is_marked(region, address, mark) &&
+           region_mark(region, address, mark + MARKS_PER_SEARCH * (origin.inside + 1U));
 }
 
 void search_add_block(uintptr_t address, struct origin origin)
 {
     struct region *region = region_at(address);
+    if (region && !span_holds(region->stack, address) &&
+        mark_once(region, address, MARK_POINTER, origin))
+        PUSH(search.queue, (struct work){{address, 0}, origin});
+}
+
+/* Each page is read once. */
+static struct span unbounded_reach(struct region *region, uintptr_t address, struct origin origin)
+{
+    uintptr_t start = address & ~(uintptr_t)(SCAN_PAGE - 1), end = start;
+    while (end < start + UNBOUNDED_REACH && end < region->span.end &&
+           !span_holds(region->stack, end) &&
+           mark_once(region, end + SCAN_PAGE - sizeof end, MARK_BLOCK, origin))
+        end += SCAN_PAGE;
+    return (struct span){start, end};
+}
+
+/* What there is to read behind a pointer; never a span that ends at 0. */
+static struct span resolve(uintptr_t address, struct origin origin)
+{
+    struct region *region = region_at(address);
     struct span block;
-    if (!region || span_holds(region->stack, address))
-        return;
-    /* Most pointers are to a block's start, and many to one that has been seen. */
-    if (region->visited[0] &&
-        bit_is_set(region->visited[0], (address - region->span.start) / sizeof address))
-        return;
     enum block_answer answer = blocks_find(region, address, &block);
     if (answer == BLOCK_UNKNOWN && !is_driver_object(address))
-        add_unbounded(region, address, origin);
-    else if (answer == BLOCK_IN_USE && region_visit(region, block.start, origin.inside != NO_API) &&
-             !is_driver_object(block.start) && !is_driver_object(address))
-        search_add_root(block, origin);
+        return unbounded_reach(region, address, origin);
+    if (answer == BLOCK_IN_USE && mark_once(region, block.start, MARK_BLOCK, origin) &&
+        !is_driver_object(block.start) && (address == block.start || !is_driver_object(address)))
+        return block;
+    return (struct span){address, address};
 }
 
 static inline void follow(uintptr_t value, struct origin origin)
 {
-    search.is_following = true;
     if (!note_if_handle(value, origin))
         search_add_block(value, origin);
-    search.is_following = false;
 }
 
 static void read_part(struct span part, struct origin origin)
@@ -167,31 +182,38 @@ static void read_part(struct span part, struct origin origin)
     }
 }
 
+static void read_span(struct work work)
+{
+    size_t found_before = search.found;
+    for (struct span rest = {search.at, work.span.end}; rest.start < rest.end;) {
+        struct span part = regions_written_part(rest);
+        read_part(part, work.origin);
+        rest.start = part.end;
+    }
+    /* An array of handles may be longer than the reach. */
+    if (search.found > found_before && work.span.end - work.span.start == UNBOUNDED_REACH)
+        search_add_block(work.span.end, work.origin);
+}
+
+/* Blocks are looked at only now, when the processor has had time to fetch them. */
 static void read_queue(void)
 {
-    for (; search.next < search.queue.count && search.found < search.wanted;
-         search.at = 0, search.next++) {
-        struct work work = search.queue.items[search.next];
-        if (search.next + FETCH_AHEAD < search.queue.count)
-            __builtin_prefetch(
-                (const void *)search.queue.items[search.next + FETCH_AHEAD].span.start);
-        struct span rest = {search.at ? search.at : work.span.start, work.span.end};
-        search.at = rest.start;
-        uintptr_t integer = rest.start == work.span.start ? blocks_python_integer(work.span) : 0;
-        if (integer)
-            follow(integer, work.origin);
-        while (rest.start < rest.end) {
-            struct span part = regions_written_part(rest);
-            size_t found_before = search.found;
-            read_part(part, work.origin);
-            rest.start = part.end;
-            /* An array of handles may be longer than the reach. */
-            if (search.found > found_before && work.span.end - work.span.start == UNBOUNDED_REACH &&
-                rest.start == rest.end && work.span.end % SCAN_PAGE == 0) {
-                search.at = rest.end;
-                search_add_block(rest.end, work.origin);
-            }
+    while (search.next < search.queue.count && search.found < search.wanted) {
+        struct work *work = &search.queue.items[search.next];
+        if (search.next + FETCH_AHEAD < search.queue.count) {
+            __builtin_prefetch((const char *)work[FETCH_AHEAD].span.start - 16);
+            __builtin_prefetch((const char *)work[FETCH_AHEAD].span.start + 48);
         }
+        if (!work->span.end) {
+            /* After a fault here, there is nothing to read. */
+            work->span.end = work->span.start;
+            work->span = resolve(work->span.start, work->origin);
+            follow(blocks_python_integer(work->span), work->origin);
+        }
+        search.at = search.at ? search.at : search.queue.items[search.next].span.start;
+        read_span(search.queue.items[search.next]);
+        search.at = 0;
+        search.next++;
     }
 }
 
@@ -203,7 +225,7 @@ static void close_handles(void)
         struct region *region = sought->is_opaque ? region_at(sought->address) : NULL;
         struct span block;
         if (region && glibc_heap_block(region, sought->address, &block) == BLOCK_IN_USE)
-            region_visit(region, block.start, false), region_visit(region, block.start, true);
+            region_mark(region, block.start, MARK_BLOCK);
     }
 }
 
@@ -231,17 +253,15 @@ static void catch_faults(void)
     }
 }
 
-void search_run(void (*add_roots)(void))
+void search_run(bool (*add_roots)(void))
 {
     catch_faults();
     regions_open_page_map();
     /* Other threads still run, and may unmap what was there a moment ago. */
-    if (__builtin_setjmp(search.after_fault) && search.at) {
-        search.at =
-            search.is_following ? search.at + sizeof search.at : (search.at | (SCAN_PAGE - 1)) + 1;
-        search.is_following = false;
-    }
+    if (__builtin_setjmp(search.after_fault) && search.at)
+        search.at = (search.at | (SCAN_PAGE - 1)) + 1;
     close_handles();
-    add_roots();
-    read_queue();
+    do
+        read_queue();
+    while (search.found < search.wanted && add_roots());
 }

@@ -16,6 +16,7 @@ struct origin {
 
 struct sought {
     uintptr_t address;
+    struct sought *whole;     /* itself, or the handle that it is a part of */
     struct origin found_from; /* of kind HOLDER_NONE until then */
     uint8_t api;
     bool is_wanted; /* otherwise it only stops the search */
@@ -25,10 +26,14 @@ struct sought {
 /* Returns false when there is no memory for so many. */
 bool search_begin(size_t most_handles);
 struct sought *search_add_handle(uintptr_t address, uint8_t api, bool is_wanted, bool is_opaque);
+void search_add_part(uintptr_t address, struct sought *whole);
 void search_add_driver(struct span module);
 void search_add_root(struct span span, struct origin origin);
 void search_add_block(uintptr_t address, struct origin origin);
 bool search_is_in_driver(uintptr_t address);
 
-/* Calls add_roots, and then searches. After a fault add_roots is called again, and must go on. */
-void search_run(void (*add_roots)(void));
+/*
+ * Searches from the roots that each call of add_roots adds, until all is found or it returns false.
+ * A fault inside it ends that call only.
+ */
+void search_run(bool (*add_roots)(void));

@@ -206,7 +206,12 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
 {
     const struct recording *recording = survey->recording;
     const struct process *process = recording->process;
-    if (holders_keep(recording, stack, holder, group->found) &&
+    /* In mid-run a script may hold a library's objects itself. Events and memory are what it would.
+     */
+    bool is_per_use = group->site->type->flags & (TYPE_IS_SIZED | TYPE_IS_COMPLETES);
+    bool is_in_library = holder.module && !holder.is_outside_library;
+    bool may_be_users = survey->options->is_mid_run && is_per_use && !is_in_library;
+    if (holders_keep(recording, stack, holder, group->found) && !may_be_users &&
         group->life->references <= MOST_REFERENCES_KEPT &&
         !sites_is_large_and_growing(recording, group->site))
         return KIND_KEPT;

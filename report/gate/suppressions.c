@@ -6,8 +6,8 @@
 #include "common/option_table.h"
 #include "model/apis.h"
 
+#include <fnmatch.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     MAX_FILE_MIB = 1,
@@ -151,7 +151,7 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding)
         return false;
     if (!(rule->kinds >> finding->kind & 1) || finding->count > rule->most ||
         (rule->type && !text_equal(rule->type, finding->type.name)) ||
-        (rule->call && strcasecmp(rule->call, stack->call) != 0))
+        (rule->call && fnmatch(rule->call, stack->call, FNM_CASEFOLD) != 0))
         return false;
     for (size_t i = 0; i < (rule->is_at_caller ? 1
                             : rule->is_at_site ? stack->site + 1

@@ -191,8 +191,9 @@ extern const char *const holder_names[];
 
 struct holder {
     enum holder_state state;
-    const char *by;     /* a global's name, a thread or a module; or NULL */
-    const char *module; /* of that global */
+    const char *by;          /* a global's name, a thread or a module; or NULL */
+    const char *module;      /* of that global */
+    bool is_outside_library; /* that module is an interpreter, or the program */
 };
 
 struct finding {

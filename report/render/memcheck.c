@@ -33,7 +33,7 @@ void render_memcheck(FILE *out, const struct report *report, const struct option
         put_line(out, pid,
                  pool_format("  %s: %s", kinds[finding->kind].name, wording_headline(finding)));
         if (wording_holder(finding))
-            put_line(out, pid, pool_format("  %s", wording_holder(finding)));
+            put_line(out, pid, pool_format("  holder: %s", wording_holder(finding)));
         for (size_t i = finding->stack->site; i < finding->stack->depth; i++)
             put_line(out, pid,
                      pool_format("    at %s", place_as_caller(finding->stack->frames[i])));

@@ -202,7 +202,7 @@ static void put_fold(const struct page *page, const struct fold *fold)
         put_history(page, finding->history);
     FOR_EACH(name, finding->names)
         put_detail(page, "named:", *name);
-    put_detail(page, "at exit:", wording_holder(finding));
+    put_detail(page, "holder:", wording_holder(finding));
     put_detail(page, "keeps alive:", wording_pins(finding));
     put_detail(page, "finished:", wording_completion(finding));
     const struct process *process = finding->shares.items[0].process;

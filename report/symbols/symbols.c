@@ -307,7 +307,10 @@ struct holder symbols_global(struct module *module, uint64_t address)
     const struct range *variable = range_index_find(&module->variables, address);
     char *name = variable ? readable_name(variable->name) : NULL;
     const char *file = text_base_name(module->path);
-    struct holder holder = {HOLDER_HELD, name ? pool_text(name) : file, name ? file : NULL};
+    struct frame frame = {.module = module->path};
+    foreign_classify(&frame);
+    struct holder holder = {HOLDER_HELD, name ? pool_text(name) : file, name ? file : NULL,
+                            frame.is_passage || (module->record.flags & MODULE_IS_PROGRAM)};
     free(name);
     return holder;
 }

@@ -66,18 +66,18 @@ const char *wording_holder(const struct finding *finding)
 {
     struct holder holder = finding->holder;
     if (holder.state == HOLDER_LOST)
-        return "lost: nothing referred to it when the exit began";
+        return "none; the handle was lost";
     if (holder.state == HOLDER_UNKNOWN)
         return NULL;
-    return holder.module
-               ? pool_format("held by %s, in %s", holder.by, holder.module)
-               : pool_format("held%s%s", holder.by ? " by " : "", holder.by ? holder.by : "");
+    return holder.module ? pool_format("%s, in %s", holder.by, holder.module)
+           : holder.by   ? holder.by
+                         : "something without a name";
 }
 
 const char *wording_advice(const struct finding *finding)
 {
     const char *holder = wording_holder(finding);
-    return holder ? pool_format("%s (%s)", help_for(finding), holder) : help_for(finding);
+    return holder ? pool_format("%s (holder: %s)", help_for(finding), holder) : help_for(finding);
 }
 
 const char *wording_completion(const struct finding *finding)

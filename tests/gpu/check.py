@@ -153,8 +153,8 @@ def time_exit(script, seconds):
 
 
 def check_exit():
-    for script in (["training"], ["training", "event"]):
-        without, scanning = zip(*((time_exit(script, 0), time_exit(script, 10)) for _ in range(3)))
+    for script in (["training"], ["solvers"], ["training", "event"]):
+        without, scanning = zip(*((time_exit(script, 0), time_exit(script, 10)) for _ in range(2)))
         print(f"exit of {script}: {statistics.median(without):.2f} s, with the search {statistics.median(scanning):.2f} s")
 
 

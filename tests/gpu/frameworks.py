@@ -49,9 +49,15 @@ def all_reduce():
     return values.sum().item()
 
 
-def numba_kernel():
+def import_numba():
     import numpy
+    numpy.row_stack = numpy.vstack  # numba-cuda still wants it
     from numba import cuda
+    return numpy, cuda
+
+
+def numba_kernel():
+    numpy, cuda = import_numba()
 
     @cuda.jit
     def increment(values):
@@ -133,8 +139,7 @@ def jax_solvers():
 
 
 def numba_streams():
-    import numpy
-    from numba import cuda
+    numpy, cuda = import_numba()
     total, stream, done = cuda.reduce(lambda a, b: a + b), cuda.stream(), cuda.event()
     pinned = cuda.pinned_array(256, numpy.float64)
     pinned[:] = 1

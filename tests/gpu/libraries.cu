@@ -21,7 +21,8 @@ int main(int, char **arguments)
 
     cublasHandle_t blas;
     CHECK(cublasCreate(&blas)); // <- cublasHandle
-    CHECK(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, 64, 64, 64, &one, numbers, 64, numbers, 64, &one, numbers + 8192, 64));
+    CHECK(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, 64, 64, 64, &one, numbers, 64, numbers, 64,
+                      &one, numbers + 8192, 64));
     END("cublasHandle", cublasDestroy(blas));
 
     cublasLtHandle_t light;

@@ -119,9 +119,9 @@ def test_level_zero_dispatch_tables_have_the_headers_order():
 
 def test_recorder_exports_only_what_it_intercepts():
     exported = set(run("nm", "-D", "--defined-only", "--without-symbol-versions", "-j", RECORDER).stdout.split())
-    tables = [read_table(path) for path in (ROOT / "interpose" / "api").glob("*.api")]
+    tables = [read_table(path) for path in (ROOT / "interpose" / "api").rglob("*.api")]
     assert exported - {name for api in tables for name in api.functions} == {
-        "dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "__gmon_start__",
+        "dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "__gmon_start__", "exit",
         "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve", "popen", "system",
         "posix_spawn", "posix_spawnp", "GLIBC_2.15", "__asan_default_options", "refaudit_control"}
 

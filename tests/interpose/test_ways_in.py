@@ -76,10 +76,10 @@ def test_static_level_zero_loader(loader, placement):
 def test_opencv_which_opens_the_loader_itself():
     command = [SYSTEM_PYTHON, TESTS / "programs/opencv_blur.py"]
     env = {"OPENCV_OPENCL_DEVICE": ":CPU:"}
-    result = audit(*command, env=env)
+    result = audit(*command, env=env, options=["--no-stock-suppressions"])
     assert result.stdout == run(*command, env=env).stdout and result.stdout.startswith("True")
     assert result.totals["cl_mem"]["created"] >= 2 and result.totals["cl_kernel"]["created"] >= 1
-    assert {f["type"] for f in result.report["findings"] if f["suppressed"]} >= {"cl_context"}
+    assert {f["type"] for f in result.report["findings"] if f["kind"] == "kept"} >= {"cl_context"}
     result.assert_clean()
 
 

@@ -141,15 +141,28 @@ static void in_drivers_list(void *handle)
 {
 }
 
-#define STYLE(is_kept, name) {is_kept, #name, name}
+#define STYLE(is_kept, name) \
+    {                        \
+        is_kept, #name, name \
+    }
 static const struct style {
     bool is_kept;
     const char *name;
     void (*put)(void *handle);
-} styles[] = {STYLE(1, in_global), STYLE(1, in_block), STYLE(1, in_large_block), STYLE(1, in_aligned_block),
-              STYLE(1, behind_inner_pointer), STYLE(1, down_a_list), STYLE(1, in_own_mapping),
-              STYLE(1, in_thread_local), STYLE(1, on_other_thread), STYLE(0, nowhere), STYLE(0, in_freed_block),
-              STYLE(0, behind_dangling_pointer), STYLE(0, in_dead_stack), STYLE(0, in_drivers_list)};
+} styles[] = {STYLE(1, in_global),
+              STYLE(1, in_block),
+              STYLE(1, in_large_block),
+              STYLE(1, in_aligned_block),
+              STYLE(1, behind_inner_pointer),
+              STYLE(1, down_a_list),
+              STYLE(1, in_own_mapping),
+              STYLE(1, in_thread_local),
+              STYLE(1, on_other_thread),
+              STYLE(0, nowhere),
+              STYLE(0, in_freed_block),
+              STYLE(0, behind_dangling_pointer),
+              STYLE(0, in_dead_stack),
+              STYLE(0, in_drivers_list)};
 
 FRAME void make_some(int number)
 {
@@ -160,13 +173,16 @@ FRAME void make_some(int number)
                                                  : (void *)NEW_EVENT(gpu));
 }
 
-#define DEFINE(number)              \
-    FRAME void site_##number(void)  \
-    {                               \
-        make_some(number);          \
+#define DEFINE(number)             \
+    FRAME void site_##number(void) \
+    {                              \
+        make_some(number);         \
     }
 #define CALL(number) site_##number();
-#define TEN(X, tens) X(tens##0) X(tens##1) X(tens##2) X(tens##3) X(tens##4) X(tens##5) X(tens##6) X(tens##7) X(tens##8) X(tens##9)
+#define TEN(X, tens)                                                                        \
+    X(tens##0)                                                                              \
+    X(tens##1) X(tens##2) X(tens##3) X(tens##4) X(tens##5) X(tens##6) X(tens##7) X(tens##8) \
+        X(tens##9)
 #define SITES(X) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4)
 SITES(DEFINE)
 

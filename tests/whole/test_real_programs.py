@@ -30,7 +30,7 @@ def results(name, output):
 def test_real_program_is_unharmed_and_not_accused(name, tmp_path):
     need(PROGRAMS[name][0])
     native = run(*PROGRAMS[name], cwd=tmp_path)
-    result = audit(*PROGRAMS[name], cwd=tmp_path)
+    result = audit(*PROGRAMS[name], cwd=tmp_path, options=["--no-stock-suppressions"])
     assert result.status == native.returncode == 0, result.stderr
     assert results(name, result.stdout) == results(name, native.stdout)
     assert result.verdict == "clean", result.stderr

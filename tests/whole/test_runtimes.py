@@ -39,14 +39,16 @@ def test_correct_sycl_program_is_clean(prefix):
 
 @pytest.mark.parametrize("fault, type_name, pins", [
     ("memory", "ur_usm", ["ur_context", "cl_svm"]), ("native", "cl_command_queue", []),
-    ("cycle", "ur_mem", ["cl_mem"])])
+    ("cycle", "ur_mem", ["cl_mem", "ur_queue", "ur_context", "ur_event", "ur_program", "ur_kernel"])])
 def test_sycl_fault_is_reported_once_at_the_users_line(prefix, fault, type_name, pins):
     result = audit_sycl(prefix, fault)
     if fault == "native" and prefix.name != "dpcpp":
         # These releases take the native reference through Unified Runtime.
         type_name, pins = "ur_queue", ["ur_context", "cl_command_queue"]
     assert result.brief() == [("leak", 1, type_name, line_of(SYCL, fault))], result.stderr
-    assert {pin["type"] for pin in result.findings[0]["pins"]} == set(pins)
+    found = {pin["type"] for pin in result.findings[0]["pins"]}
+    # What lies beneath a buffer's queue and context differs between releases.
+    assert found >= set(pins) if fault == "cycle" else found == set(pins)
     assert ("after the SYCL runtime" in result.findings[0]["help"]) == (type_name in ("ur_mem", "ur_queue"))
 
 

@@ -1,6 +1,7 @@
 #include "calls/quirk.h"
 #include "calls/runtime.h"
 #include "handles/handle.h"
+#include "handles/handle_index.h"
 
 void ends_in_bulk(struct call *call)
 {
@@ -20,4 +21,16 @@ void quirk_release_implied(struct call *call, unsigned type, uintptr_t address)
         call->counted = handle_release(&call->operation, type, address);
     else if (call->counted && !call->succeeded && !runtime_says_it_is_gone(call))
         handle_undo(&call->operation, ROLE_RELEASE, type, address);
+}
+
+/* The first argument receives a part of the handle that the second names. */
+void gives_part(struct call *call)
+{
+    struct ledger_handle *whole =
+        call->succeeded ? index_peek(call->operation.cache, call->function->effects->type,
+                                     call_argument(call, 1))
+                              .record
+                        : NULL;
+    if (whole)
+        STORE(whole->extent.part, *(const uintptr_t *)call_argument(call, 0));
 }

@@ -36,7 +36,7 @@ function findingView(finding, index) {
       fact(data.phrases[related.phrase], `${data.phrases[related.call]} at ${siteOf(related).place}`), stackView(related))),
     finding.history?.length && historyView(finding.history),
     fact("Keeps alive:", finding.pins && `${finding.type} → ${finding.pins.replaceAll(", ", " → ")}`),
-    fact("At exit:", finding.holder), fact("Finished:", finding.finished), fact("In:", finding.where), fact("Suppressed by:", finding.rule),
+    fact("Holder:", finding.holder), fact("Finished:", finding.finished), fact("In:", finding.where), fact("Suppressed by:", finding.rule),
     fact("Help:", finding.help));
 }
 
