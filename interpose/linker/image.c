@@ -156,7 +156,7 @@ SELDOM struct image *image_at(uintptr_t address)
 bool image_is_on_a_stack(uintptr_t address)
 {
     const struct image *image = loaded_at(address);
-    return image && LOAD(image->module);
+    return image && (LOAD(image->module) || LOAD(image->is_provider));
 }
 
 void image_expect_load(void)

@@ -34,7 +34,7 @@ extern uint32_t image_unloads;
 /* Code outside any object, such as a JIT's, belongs to one empty image. Never NULL. */
 struct image *image_at(uintptr_t address);
 
-/* Whether the object there has been a frame of some recorded stack. */
+/* Whether the object there has been on some recorded stack, or has been called from one. */
 bool image_is_on_a_stack(uintptr_t address);
 
 static inline bool image_holds(const struct image *image, uintptr_t address)

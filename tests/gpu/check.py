@@ -19,6 +19,7 @@ from support.harness import OPENCL, TESTS, audit, build, line_of, recording, run
 
 CUDA, LIBRARIES, FRAMEWORKS = "gpu/leaks.cu", "gpu/libraries.cu", "gpu/frameworks.py"
 CORES = ",".join(str(core) for core in sorted(os.sched_getaffinity(0))[-2:])
+LIBRARY_RUNS = ["none", *re.findall(r"<- (\w+)", (TESTS / LIBRARIES).read_text())]
 scratch = Path(tempfile.mkdtemp())
 RECORDING = recording(scratch)
 (scratch / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
@@ -103,7 +104,9 @@ def audit_strictly(*command):
     """With KEEP set to a folder, the ledgers stay there."""
     name = "-".join(Path(str(word)).stem for word in command[1:])
     kept = ["--ledger-dir", Path(os.environ["KEEP"], name)] if "KEEP" in os.environ else []
-    return audit(*command, options=["--no-stock-suppressions", *kept], env={
+    # These make cuDNN lose a module, which only a stock rule covers.
+    strict = [] if name in ("frameworks-jax_solvers", *LIBRARY_RUNS) else ["--no-stock-suppressions"]
+    return audit(*command, options=[*strict, *kept], env={
         "NCCL_SOCKET_IFNAME": "lo", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
 
 
@@ -117,7 +120,7 @@ def check_libraries():
         expected = [] if forgotten == "none" else [("leak", 1, forgotten, line_of(LIBRARIES, forgotten))]
         assert (result.brief(), result.status) == (expected, 23 * len(expected)), result.stderr
         return [finding["pins"] for finding in result.findings]
-    in_parallel(check, [["none"], *([name] for name in re.findall(r"<- (\w+)", (TESTS / LIBRARIES).read_text()))])
+    in_parallel(check, [[name] for name in LIBRARY_RUNS])
 
 
 SCRIPTS = ("training jax_gradient solvers compiled all_reduce numba_kernel generation cupy_arrays cupy_libraries "
