@@ -95,6 +95,8 @@ enum ledger_kind {
     LEDGER_NOTE,
     LEDGER_TRACE,
     LEDGER_SCRIPT_LINE,
+    LEDGER_POINTERS,
+    LEDGER_KINDS,
 };
 
 struct ledger_head {
@@ -180,6 +182,26 @@ struct ledger_stack {
     uint16_t flags;
     uint16_t depth;
     uint64_t frames[]; /* native ones innermost first, then script ones likewise */
+};
+
+enum {
+    POINTER_FRAMES = 3,
+    POINTER_REGISTERS = 6, /* x86-64's rbx, rbp and r12 to r15 */
+    POINTER_WORDS = 32,
+};
+
+/*
+ * What looked like an address in the innermost frames, when a stack was first seen. With debug
+ * information, that tells which object made the call. Any other value is written as 0.
+ */
+struct ledger_pointers {
+    struct ledger_head head; /* tag: the number of words */
+    ledger_ref stack;
+    uint32_t order;
+    uint32_t frame_ends[POINTER_FRAMES]; /* in bytes from the stack pointer; 0 if unknown */
+    uint64_t stack_pointer;
+    uint64_t registers[POINTER_REGISTERS];
+    uint64_t words[];
 };
 
 struct ledger_script_line {

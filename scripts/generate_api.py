@@ -10,8 +10,8 @@ from pathlib import Path
 from api_table import POSITION_ROLES, Api, Argument, Function, TableError, read_table
 
 BANNER = "/* Generated from the API tables by scripts/generate_api.py. */\n"
-# The entry code lays out the argument registers, then four words of its own, then the stack arguments.
-FRAME_RECORD_WORDS = 4
+# The entry code lays out the argument registers, then words of its own, then the stack arguments.
+ENTRY_WORDS = {"x86_64": 8, "aarch64": 4}
 MAX_STACK_WORDS = 26
 
 
@@ -28,7 +28,7 @@ def lay_out(arguments: list[Argument], machine: str) -> tuple[list[int], int]:
             words.append(used)
             used += size
             continue
-        words.append(registers + FRAME_RECORD_WORDS + stack)
+        words.append(registers + ENTRY_WORDS[machine] + stack)
         stack += size
         if machine == "aarch64":
             used = registers

@@ -15,7 +15,8 @@
  * from, its return address, and then the arguments on the stack. */
 enum {
     REGISTER_WORDS = BY_MACHINE(6, 8),
-    BASE_POINTER_WORD = REGISTER_WORDS + 1, /* after a word of padding */
+    R12_WORD = REGISTER_WORDS,                             /* and on to r15; only on x86-64 */
+    BASE_POINTER_WORD = REGISTER_WORDS + BY_MACHINE(5, 1), /* after a word of padding */
     FRAME_POINTER_WORD,
     RETURN_ADDRESS_WORD,
     FIRST_STACK_WORD,

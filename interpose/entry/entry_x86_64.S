@@ -20,6 +20,10 @@
 	.cfi_def_cfa_register %rbp
 	push %rbx
 	push %rbx
+	push %r15
+	push %r14
+	push %r13
+	push %r12
 	push %r9
 	push %r8
 	push %rcx

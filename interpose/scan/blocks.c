@@ -70,8 +70,9 @@ uintptr_t blocks_python_integer(struct span block)
     if (block.end - block.start != 32 || !known.python_integer_type ||
         word_at(block.start + 8) != known.python_integer_type)
         return 0;
-    uintptr_t digits = word_at(block.start + 24);
-    return (uint32_t)digits | digits >> 32 << 30;
+    /* The count of digits is shifted by 3 since 3.12. One that is not used holds anything. */
+    uintptr_t count = word_at(block.start + 16), digits = word_at(block.start + 24);
+    return (uint32_t)digits | (count == 2 || count == 2 << 3 ? digits >> 32 << 30 : 0);
 }
 
 static bool is_addressable(uintptr_t address)

@@ -27,7 +27,7 @@ static struct ledger_stack *find(ledger_ref ref, const struct ledger_stack *want
     return NULL;
 }
 
-static struct ledger_stack *add(const struct ledger_stack *wanted, const uint64_t *frames)
+static struct ledger_stack *add(struct ledger_stack *wanted, const uint64_t *frames)
 {
     if (!depot.buckets)
         STORE(depot.buckets, memory_map(BUCKETS * sizeof *depot.buckets));
@@ -42,9 +42,9 @@ static struct ledger_stack *add(const struct ledger_stack *wanted, const uint64_
     if (!ref)
         return stack;
     stack = ledger_at(ref);
+    wanted->self = ref;
     struct ledger_stack record = *wanted;
     record.head = stack->head;
-    record.self = ref;
     record.next = *bucket;
     *stack = record;
     memcpy(stack->frames, frames, wanted->depth * sizeof *frames);

@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "ledger/catalog.h"
 #include "stacks/depot.h"
+#include "stacks/pointers.h"
 #include "stacks/python.h"
 
 /* The interpreter takes other paths as it specialises a line, which must not split that line's
@@ -64,6 +65,8 @@ static SELDOM struct ledger_stack *capture_afresh(const struct stack_origin *ori
     unwinder_run(&cache->unwinder, origin->words, settings.depth + 1);
     describe(origin, &wanted);
     struct ledger_stack *stack = wanted.function ? depot_intern(&wanted, cache->frames) : NULL;
+    if (wanted.self)
+        pointers_keep(wanted.self, origin->words, &cache->unwinder.stack);
     if (stack && !recalled)
         memo_consider(&cache->memos, origin->words, context, stack, &cache->unwinder.stack);
     else if (stack && stack != recalled)

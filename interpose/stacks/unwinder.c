@@ -157,7 +157,8 @@ SELDOM void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size
             /* What is no address of code may have been read from beyond the end of a fiber. */
             stack->slots_are_lasting &= known->address || is_on_own_stack(walk.stack_pointer);
         }
-        stack->frames[stack->depth++] = (struct unwound_frame){address, known->image};
+        stack->frames[stack->depth++] =
+            (struct unwound_frame){address, known->image, walk.stack_pointer};
         was_interrupted = known->rule.is_signal_frame;
         address = stack->depth < most_frames ? step(&walk, known) : 0;
     }

@@ -21,6 +21,7 @@ struct unwound_stack {
     struct unwound_frame {
         uintptr_t address;
         struct image *image;
+        uintptr_t stack_pointer;
     } frames[MAX_UNWOUND];
     /* The words that decided it, in the order read, as offsets from the call's words. */
     uint32_t slot_count;

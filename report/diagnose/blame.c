@@ -1,135 +1,340 @@
 #include "diagnose/blame.h"
 
-#include "diagnose/affinity.h"
 #include "diagnose/matching.h"
-#include "symbols/stacks.h"
+#include "diagnose/reasons.h"
 
 enum {
-    MAX_PAIRS = 1 << 16,
+    MAX_PAIRS = 1 << 17,
     MAX_SUSPECTS = 3,
 };
 
-/* In the units of affinity.c. */
-static const double DOUBT = 4;
-
-typedef LIST(size_t) act_numbers;
-
-struct problem {
-    struct lives *lives;
-    const struct life *life;
-    act_numbers acquires;
-    act_numbers releases;
-    uint64_t *unmatched; /* for each act */
-};
-
-/* Too many stacks to weigh: first set aside each retain that its release followed at once. */
-static void list_acts(struct problem *problem, bool drops_tight_pairs)
+static void add_party(struct lives *lives, struct parties *parties, const struct act *act,
+                      uint64_t count, bool is_missing)
 {
-    const struct act *acts = problem->life->acts.items;
-    problem->acquires.count = problem->releases.count = 0;
-    for (size_t i = 0; i < problem->life->acts.count; i++) {
-        const struct act *open = problem->acquires.count
-                                     ? &acts[problem->acquires.items[problem->acquires.count - 1]]
-                                     : NULL;
-        if (acts[i].role != ROLE_RELEASE)
-            APPEND(problem->acquires, i);
-        else if (drops_tight_pairs && open && open->role == ROLE_RETAIN &&
-                 open->count == acts[i].count && open->level == acts[i].level)
-            problem->acquires.count--;
-        else
-            APPEND(problem->releases, i);
-    }
+    const struct stack *stack = stack_resolve(lives->recording, act->stack);
+    party_list *side = act->role == ROLE_RELEASE ? &parties->releases : &parties->acquires;
+    if (stack)
+        APPEND(*side, (struct party){act, stack, lives_books(lives, act->stack), count,
+                                     .is_missing = is_missing});
 }
 
-static uint64_t sum_counts(const struct problem *problem, act_numbers numbers)
+static void absorb(struct party *party, const struct party *copy)
+{
+    struct act *act = pool_allocate(1, sizeof *act);
+    struct books *books = pool_allocate(1, sizeof *books);
+    *act = *party->act;
+    *books = *party->books;
+    act->count += copy->act->count;
+    act->last = copy->act->last > act->last ? copy->act->last : act->last;
+    books->of_all += copy->books->of_all;
+    books->of_balanced += copy->books->of_balanced;
+    *party = (struct party){act, party->stack, books, party->count + copy->count,
+                            .is_missing = party->is_missing};
+}
+
+/* An optimiser copies calls, but it is the line whose counts add up. */
+static void merge_copies(party_list *parties)
+{
+    struct map_entry *places = NULL;
+    size_t kept = 0;
+    FOR_EACH(party, *parties) {
+        size_t *place = map_value(&places, party->stack->key + party->is_missing,
+                                  party->books->object.address, sizeof *place);
+        if (*place) {
+            absorb(&parties->items[*place - 1], party);
+        } else {
+            parties->items[kept] = *party;
+            *place = ++kept;
+        }
+    }
+    parties->count = kept;
+}
+
+static uint64_t sum_counts(party_list parties)
 {
     uint64_t sum = 0;
-    FOR_EACH(number, numbers)
-        sum += problem->life->acts.items[*number].count;
+    FOR_EACH(party, parties)
+        sum += party->count;
     return sum;
 }
 
-static void add_suspects(struct blame *blame, const struct problem *problem, double *regret)
+/* Where a handle with the same acquires ended well, the releases that this one lacks are known. */
+static void add_missing_releases(struct lives *lives, struct parties *parties,
+                                 const struct life *twin)
 {
-    while (blame->suspects.count < MAX_SUSPECTS) {
-        size_t best = SIZE_MAX;
-        for (size_t row = 0; row < problem->acquires.count; row++)
-            if (!problem->unmatched[problem->acquires.items[row]] && regret[row] < DOUBT &&
-                (best == SIZE_MAX || regret[row] < regret[best]))
-                best = row;
-        if (best == SIZE_MAX)
-            return;
-        regret[best] = DOUBT;
-        APPEND(blame->suspects, &problem->life->acts.items[problem->acquires.items[best]]);
+    struct map_entry *made = NULL;
+    size_t real_count = parties->releases.count;
+    FOR_EACH(party, parties->releases)
+        *(uint64_t *)map_value(&made, party->act->stack, 0, sizeof(uint64_t)) += party->count;
+    FOR_EACH(act, twin->acts) {
+        uint64_t count = *(uint64_t *)map_value(&made, act->stack, 0, sizeof count);
+        if (act->role == ROLE_RELEASE && act->count > count)
+            add_party(lives, parties, act, act->count - count, true);
     }
+    /* It had releases that the twin had not, so it took another path. */
+    if (sum_counts(parties->releases) != sum_counts(parties->acquires))
+        parties->releases.count = real_count;
 }
 
-static void weigh(struct blame *blame, struct problem *problem, uint64_t surplus)
+static void settle(struct party *acquire, struct party *release)
 {
-    const struct act *acts = problem->life->acts.items;
-    size_t rows = problem->acquires.count, last = problem->releases.count;
-    struct matching matching = matching_new(rows, last + 1);
+    uint64_t count = acquire->count < release->count ? acquire->count : release->count;
+    acquire->count -= count;
+    release->count -= count;
+}
+
+static int compare_paths(const void *left_place, const void *right_place)
+{
+    const struct party *left = *(struct party *const *)left_place,
+                       *right = *(struct party *const *)right_place;
+    size_t shared = reasons_shared_callers(left->stack, right->stack);
+    const struct frame *ours = left->stack->frames[left->stack->depth - 1 - shared],
+                       *theirs = right->stack->frames[right->stack->depth - 1 - shared];
+    int order = ours->line != theirs->line ? ORDER(ours->line, theirs->line)
+                                           : ORDER(ours->offset, theirs->offset);
+    return order ? order : ORDER(left->act->first, right->act->first);
+}
+
+static size_t count_open(party_list parties)
+{
+    size_t count = 0;
+    FOR_EACH(party, parties)
+        count += party->count > 0;
+    return count;
+}
+
+static bool is_small(const struct parties *parties)
+{
+    return count_open(parties->acquires) * count_open(parties->releases) <= MAX_PAIRS;
+}
+
+/*
+ * Too many to rank every pair. So the sure ones go first: those of one object, and then neighbours
+ * in the call tree, from its leaves up. Returns false if any had to be paired at its very root.
+ */
+static bool settle_in_bulk(struct parties *parties)
+{
+    LIST(struct party *) open = {0};
+    size_t deepest = 0;
+    FOR_EACH(release, parties->releases) {
+        if (release->same_object && !release->is_missing)
+            settle((struct party *)release->same_object, release);
+        if (!release->is_missing)
+            APPEND(open, release);
+    }
+    FOR_EACH(acquire, parties->acquires) {
+        APPEND(open, acquire);
+        deepest = acquire->stack->depth > deepest ? acquire->stack->depth : deepest;
+    }
+    SORT(open, compare_paths);
+    bool is_sure = true;
+    for (size_t depth = deepest; depth-- > 0 && !is_small(parties);) {
+        size_t kept = 0;
+        FOR_EACH(item, open) {
+            struct party *party = *item, *before;
+            while (party->count && kept && (before = open.items[kept - 1]) &&
+                   (before->act->role == ROLE_RELEASE) != (party->act->role == ROLE_RELEASE) &&
+                   reasons_shared_callers(before->stack, party->stack) >= depth) {
+                /* With another acquire in the same run, the choice was by place alone. */
+                is_sure &= kept < 2 || reasons_shared_callers(open.items[kept - 2]->stack,
+                                                              party->stack) < depth;
+                settle(before, party);
+                kept -= !before->count;
+            }
+            if (party->count)
+                open.items[kept++] = party;
+        }
+        open.count = kept;
+    }
+    return is_sure;
+}
+
+typedef LIST(struct party *) party_pointers;
+
+static party_pointers open_ones(party_list parties)
+{
+    party_pointers open = {0};
+    FOR_EACH(party, parties)
+        if (party->count)
+            APPEND(open, party);
+    return open;
+}
+
+struct problem {
+    struct parties parties;
+    party_pointers rows;
+    party_pointers made; /* the releases that happened */
+    party_pointers missing;
+    struct matching matching;
+};
+
+static const struct party *best_missing(struct problem *problem, const struct party *acquire,
+                                        double *rank)
+{
+    const struct party *best = NULL;
+    *rank = 0;
+    FOR_EACH(release, problem->missing) {
+        double its = reasons_rank(&problem->parties, acquire, *release);
+        if (!best || its > *rank)
+            best = *release, *rank = its;
+    }
+    return best;
+}
+
+/* The last column takes what stays unmatched, and stands for the missing releases. */
+static void pair_up(struct problem *problem, uint64_t surplus)
+{
+    size_t last = problem->made.count;
+    struct matching matching = matching_new(problem->rows.count, last + 1);
     for (size_t column = 0; column < last; column++)
-        matching.demand[column] = acts[problem->releases.items[column]].count;
+        matching.demand[column] = problem->made.items[column]->count;
     matching.demand[last] = surplus;
-    for (size_t row = 0; row < rows; row++) {
-        const struct act *acquire = &acts[problem->acquires.items[row]];
+    for (size_t row = 0; row < problem->rows.count; row++) {
+        const struct party *acquire = problem->rows.items[row];
         double *scores = &matching.score[row * (last + 1)];
         matching.supply[row] = acquire->count;
         for (size_t column = 0; column < last; column++)
-            scores[column] = affinity_of_acts(problem->lives, acquire,
-                                              &acts[problem->releases.items[column]], surplus);
-        scores[last] = affinity_for_nothing(problem->lives, acquire);
+            scores[column] = reasons_rank(&problem->parties, acquire, problem->made.items[column]);
+        best_missing(problem, acquire, &scores[last]);
     }
     matching_solve(&matching);
-    for (size_t row = 0; row < rows; row++)
-        problem->unmatched[problem->acquires.items[row]] = matching.flow[row * (last + 1) + last];
-    add_suspects(blame, problem, matching.regret);
-    matching_free(&matching);
+    problem->matching = matching;
 }
 
-static void blame_create(struct blame *blame, struct problem *problem)
+static uint64_t flow(const struct problem *problem, size_t row, size_t column)
 {
-    problem->unmatched[0] = 1;
-    FOR_EACH(number, problem->acquires)
-        if (*number && blame->suspects.count < MAX_SUSPECTS)
-            APPEND(blame->suspects, &problem->life->acts.items[*number]);
+    return problem->matching.flow[row * (problem->made.count + 1) + column];
 }
 
-static void solve(struct blame *blame, struct problem *problem, int64_t *budget)
+static bool has_key(stack_list stacks, const struct stack *stack)
 {
-    list_acts(problem, false);
-    if (problem->acquires.count * problem->releases.count > MAX_PAIRS || *budget <= 0)
-        list_acts(problem, true);
-    uint64_t acquired = sum_counts(problem, problem->acquires);
-    uint64_t released = sum_counts(problem, problem->releases);
-    size_t pairs = problem->acquires.count * problem->releases.count;
-    if (!pairs) {
-        FOR_EACH(number, problem->acquires)
-            problem->unmatched[*number] = problem->life->acts.items[*number].count;
-    } else if (acquired <= released || pairs > MAX_PAIRS || *budget <= 0) {
-        blame_create(blame, problem);
-    } else {
-        *budget -= (int64_t)pairs;
-        weigh(blame, problem, acquired - released);
+    FOR_EACH(known, stacks)
+        if ((*known)->key == stack->key)
+            return true;
+    return false;
+}
+
+static void add_culprit(struct blame *blame, struct problem *problem, size_t row,
+                        struct map_entry **by_key)
+{
+    const struct party *acquire = problem->rows.items[row];
+    /* An unrolled loop gives one line several stacks. */
+    size_t *place = map_value(by_key, acquire->stack->key, 0, sizeof *place);
+    if (!*place) {
+        APPEND(blame->culprits, (struct culprit){acquire->act, .stack = acquire->stack});
+        *place = blame->culprits.count;
+    }
+    struct culprit *culprit = &blame->culprits.items[*place - 1];
+    culprit->unmatched += flow(problem, row, problem->made.count);
+    double rank;
+    const struct party *usual = best_missing(problem, acquire, &rank);
+    culprit->usual_release = usual ? usual->stack : culprit->usual_release;
+    for (size_t column = 0; !usual && column < problem->made.count; column++) {
+        if (flow(problem, row, column) > culprit->released_here) {
+            culprit->released_here = flow(problem, row, column);
+            culprit->usual_release = problem->made.items[column]->stack;
+        }
+    }
+    for (size_t i = 0; acquire->stack->wrapped_by && i < problem->parties.acquires.count; i++) {
+        const struct party *other = &problem->parties.acquires.items[i];
+        culprit->others_are_destroyed |= other->stack->wrapped_by && other->has_same_object;
     }
 }
 
-const struct blame *blame_life(struct lives *lives, struct life *life, int64_t *budget)
+/* An acquire is cleared when leaving it unmatched instead would go against a strong reason. */
+static void add_suspects(struct blame *blame, struct problem *problem, struct map_entry **culprits)
+{
+    double *regret = problem->matching.regret, cleared = reasons_unit(FIRST_WEAK_REASON - 1) / 2;
+    for (size_t row = 0; row < problem->rows.count; row++)
+        regret[row] = flow(problem, row, problem->made.count) ? 0 : regret[row];
+    while (blame->suspects.count < MAX_SUSPECTS) {
+        size_t best = 0;
+        for (size_t row = 1; row < problem->rows.count; row++)
+            best = regret[row] < regret[best] ? row : best;
+        if (!problem->rows.count || regret[best] >= cleared)
+            return;
+        regret[best] = cleared;
+        const struct stack *stack = problem->rows.items[best]->stack;
+        if (!*map_slot(culprits, stack->key, 0) && !has_key(blame->suspects, stack))
+            APPEND(blame->suspects, stack);
+    }
+}
+
+static void write_history(struct blame *blame, struct lives *lives, const struct life *life,
+                          struct map_entry **culprits)
+{
+    struct map_entry *steps = NULL;
+    FOR_EACH(act, life->acts) {
+        const struct stack *stack = stack_resolve(lives->recording, act->stack);
+        size_t *place = stack ? map_value(&steps, stack->key, act->role, sizeof *place) : NULL;
+        if (place && !*place) {
+            const size_t *culprit =
+                act->role == ROLE_RELEASE ? NULL : *map_slot(culprits, stack->key, 0);
+            APPEND(blame->history,
+                   (struct step){act->role, stack, 0,
+                                 culprit ? blame->culprits.items[*culprit - 1].unmatched : 0});
+            *place = blame->history.count;
+            if (act->role != ROLE_RELEASE)
+                APPEND(blame->acquires, stack);
+        }
+        if (place)
+            blame->history.items[*place - 1].count += act->count;
+    }
+    if (life->acts.count == 1)
+        blame->history.count = 0;
+}
+
+/* Returns whether every pair was ranked, or settled beyond doubt. */
+static bool pose(struct problem *problem, struct lives *lives, const struct life *life,
+                 struct blame *blame)
+{
+    struct parties *parties = &problem->parties;
+    FOR_EACH(act, life->acts)
+        add_party(lives, parties, act, act->count, false);
+    /* Counts wrap, and a running process is read in mid-change. */
+    if (sum_counts(parties->releases) >= sum_counts(parties->acquires))
+        parties->releases.count = 0;
+    const struct life *twin = lives_balanced_twin(lives, life, &blame->has_one_balanced_life);
+    if (twin)
+        add_missing_releases(lives, parties, twin);
+    merge_copies(&parties->acquires);
+    merge_copies(&parties->releases);
+    reasons_prepare(parties);
+    bool is_sure = is_small(parties) || settle_in_bulk(parties);
+    problem->rows = open_ones(parties->acquires);
+    FOR_EACH(release, parties->releases) {
+        party_pointers *side = release->is_missing ? &problem->missing : &problem->made;
+        if (release->count)
+            APPEND(*side, release);
+    }
+    return is_sure;
+}
+
+const struct blame *blame_life(struct lives *lives, const struct life *life)
 {
     struct blame *blame = pool_allocate(1, sizeof *blame);
-    struct problem problem = {lives, life,
-                              .unmatched = allocate(life->acts.count, sizeof(uint64_t))};
-    solve(blame, &problem, budget);
-    for (size_t i = 0; i < life->acts.count; i++) {
-        const struct act *act = &life->acts.items[i];
-        const struct stack *stack = stack_resolve(lives->recording, act->stack);
-        if (problem.unmatched[i])
-            APPEND(blame->unmatched, act);
-        if (stack && life->acts.count > 1)
-            APPEND(blame->history,
-                   (struct step){act->role, stack, act->count, problem.unmatched[i]});
+    struct problem problem = {0};
+    bool is_sure = pose(&problem, lives, life, blame);
+    uint64_t surplus = sum_counts(problem.parties.acquires);
+    FOR_EACH(release, problem.made)
+        surplus -= (*release)->count;
+    pair_up(&problem, surplus);
+
+    struct map_entry *culprits = NULL;
+    for (size_t row = 0; row < problem.rows.count; row++)
+        if (flow(&problem, row, problem.made.count))
+            add_culprit(blame, &problem, row, &culprits);
+    add_suspects(blame, &problem, &culprits);
+    matching_free(&problem.matching);
+    if (problem.rows.count > 1) {
+        problem.parties.doubts_likeness = true;
+        pair_up(&problem, surplus);
+        add_suspects(blame, &problem, &culprits);
+        matching_free(&problem.matching);
     }
-    free(problem.unmatched);
+    write_history(blame, lives, life, &culprits);
+    blame->confidence = blame->suspects.count || !is_sure ? CONFIDENCE_UNSURE
+                        : blame->acquires.count > 1       ? CONFIDENCE_LIKELY
+                                                          : CONFIDENCE_CERTAIN;
     return blame;
 }

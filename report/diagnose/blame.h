@@ -3,12 +3,22 @@
 
 #include "diagnose/lives.h"
 
+struct culprit {
+    const struct act *act;
+    const struct stack *stack;
+    uint64_t unmatched;
+    const struct stack *usual_release; /* what gives its references back at other times, or NULL */
+    uint64_t released_here;            /* how often that did, on this very handle */
+    bool others_are_destroyed;         /* other objects with its constructor gave theirs back */
+};
+
 struct blame {
-    LIST(const struct act *) unmatched;
-    LIST(const struct act *)
-    suspects; /* others that the evidence does not clear, likeliest first */
+    LIST(struct culprit) culprits;
+    stack_list suspects; /* others that the evidence does not clear, likeliest first */
+    stack_list acquires;
+    enum confidence confidence;
+    bool has_one_balanced_life; /* its site's other handles all lived alike */
     history history;
 };
 
-/* *budget is the work that may still be done for this ledger; without any, counts alone decide. */
-const struct blame *blame_life(struct lives *lives, struct life *life, int64_t *budget);
+const struct blame *blame_life(struct lives *lives, const struct life *life);

@@ -122,11 +122,11 @@ void diagnose(struct report *report, struct ledger_file *file, const struct opti
     recording_open(&recording, report, file);
     APPEND(report->processes, recording.process);
     report->calls += recording.process->calls;
-    diagnose_held(&recording, options);
-    if (!options->is_mid_run) {
-        diagnose_sites(&recording, options);
+    if (!options->is_mid_run)
         diagnose_misuse(&recording);
-    }
+    diagnose_held(&recording, options);
+    if (!options->is_mid_run)
+        diagnose_sites(&recording, options);
     add_totals(&recording);
     add_notes(&recording);
     add_problems(&recording);

@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "diagnose/blame.h"
+#include "diagnose/factories.h"
 #include "diagnose/holders.h"
 #include "diagnose/sites.h"
 #include "model/apis.h"
+#include "model/places.h"
 #include "symbols/stacks.h"
 
 enum {
@@ -13,8 +15,6 @@ enum {
     LAST_RANK = 1024,
     MAX_CONTAINERS = 256,
     MOST_REFERENCES_KEPT = 999,
-    /* Acquire and release pairs to weigh for one ledger: a few seconds' work. */
-    BLAME_BUDGET = 2000000,
 };
 
 /* Handles of one type, site and life, that the search of memory found alike. */
@@ -46,6 +46,7 @@ struct survey {
     struct recording *recording;
     const struct options *options;
     struct lives lives;
+    struct factories factories;
     struct map_entry *by_key;
     struct map_entry *seen_parents;
     struct map_entry *pinned;
@@ -220,16 +221,62 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
                : KIND_LIVE;
 }
 
-static void report_act(struct survey *survey, struct group *group, const struct act *act)
+static const char *explain(const struct group *group, const struct culprit *culprit,
+                           const struct stack *lead, uint64_t ended_well)
+{
+    const struct blame *blame = group->life->blame;
+    uint64_t unmatched = culprit->unmatched * group->count,
+             released = culprit->released_here * group->count;
+    const char *release =
+        culprit->usual_release ? place_location(stack_site(culprit->usual_release)) : NULL;
+    if (lead != culprit->stack)
+        return pool_format(
+            "%s that other callers got from %s were released; those from this call were not",
+            text_number(ended_well), place_as_caller(stack_site(culprit->stack)));
+    if (blame->confidence == CONFIDENCE_UNSURE)
+        return "the evidence does not tell which of these references the releases gave back";
+    if (release && !released && blame->has_one_balanced_life)
+        released = group->site->ended * culprit->act->count;
+    if (released)
+        return pool_format("%s of %s references taken here were released at %s; %s %s not",
+                           text_number(released), text_number(released + unmatched), release,
+                           unmatched > 1 ? pool_format("these %s", text_number(unmatched))
+                                         : "this one",
+                           unmatched > 1 ? "were" : "was");
+    if (release)
+        return pool_format(
+            "on handles that ended well, the reference taken here was released at %s", release);
+    return blame->acquires.count > 1 ? "each release of this handle goes with another of its "
+                                       "references; --verbose lists them"
+                                     : NULL;
+}
+
+static void add_blame(struct finding *finding, const struct blame *blame,
+                      const struct culprit *culprit)
+{
+    finding->confidence =
+        blame->confidence > finding->confidence ? blame->confidence : finding->confidence;
+    finding->is_retain = culprit->act->role == ROLE_RETAIN;
+    finding->is_never_destroyed |= culprit->others_are_destroyed;
+    if (!finding->history.count)
+        finding->history = blame->history;
+    if (!finding->rivals.count && blame->acquires.count > 1)
+        finding->rivals = blame->acquires;
+    FOR_EACH(suspect, blame->suspects)
+        finding_relate(finding, RELATION_SUSPECT, *suspect);
+}
+
+static void report_culprit(struct survey *survey, struct group *group,
+                           const struct culprit *culprit)
 {
     struct recording *recording = survey->recording;
     const struct blame *blame = group->life->blame;
     const struct process *process = recording->process;
-    const struct stack *stack = stack_resolve(recording, act->stack);
-    if (!stack) {
-        recording->unreadable++;
-        return;
-    }
+    uint64_t ended_well = 0;
+    const struct stack *stack =
+        culprit->act->role == ROLE_CREATE
+            ? factories_lead(&survey->factories, culprit->stack, &ended_well)
+            : culprit->stack;
     struct finding *upper = find_upper(survey, group, stack);
     if (upper) {
         finding_pin(upper, group->site->type->name, group->count);
@@ -250,14 +297,9 @@ static void report_act(struct survey *survey, struct group *group, const struct 
     finding->completed += group->completed;
     finding->was_awaited |= group->was_awaited;
     finding->ended_with_parent |= group->ended_with_parent;
-    finding->is_retain = act->role == ROLE_RETAIN;
-    if (!finding->history.count)
-        finding->history = blame->history;
-    FOR_EACH(suspect, blame->suspects) {
-        const struct stack *other = stack_resolve(recording, (*suspect)->stack);
-        if (other && other->key != stack->key)
-            finding_relate(finding, RELATION_SUSPECT, other);
-    }
+    if (!finding->why || blame->confidence > finding->confidence)
+        finding->why = explain(group, culprit, stack, ended_well);
+    add_blame(finding, blame, culprit);
     if (finding->is_retain)
         finding_relate(finding, RELATION_CREATED, created);
     FOR_EACH(name, group->names)
@@ -286,9 +328,7 @@ static size_t count_container_types(const struct survey *survey, const char *typ
 static size_t rank_of(struct survey *survey, const struct group *group, struct map_entry **by_type)
 {
     const struct blame *blame = group->life->blame;
-    const struct stack *stack =
-        blame->unmatched.count ? stack_resolve(survey->recording, blame->unmatched.items[0]->stack)
-                               : NULL;
+    const struct stack *stack = blame->culprits.count ? blame->culprits.items[0].stack : NULL;
     size_t layers =
         stack ? 2 * stack->layers + (group->site->gauge->holder_kind == HOLDER_HANDLE) : 0;
     size_t *of_type = map_value(by_type, (uintptr_t)group->site->type, 0, sizeof *of_type);
@@ -310,9 +350,22 @@ static void report_groups(struct survey *survey)
             (*group)->rank =
                 rank_of(survey, *group, &by_type) << 32 | (size_t)(group - survey->groups.items);
     SORT(survey->groups, compare_ranks);
-    FOR_EACH(group, survey->groups)
-        for (size_t i = 0; (*group)->count && i < (*group)->life->blame->unmatched.count; i++)
-            report_act(survey, *group, (*group)->life->blame->unmatched.items[i]);
+    FOR_EACH(group, survey->groups) {
+        if (!(*group)->count)
+            continue;
+        survey->recording->unreadable += !(*group)->life->blame->culprits.count;
+        FOR_EACH(culprit, (*group)->life->blame->culprits)
+            report_culprit(survey, *group, culprit);
+    }
+}
+
+/* A release that came too late freed nothing beneath its handle. */
+static void offer_late_releases(struct survey *survey)
+{
+    FOR_EACH(finding, survey->recording->late_releases)
+        FOR_EACH(related, (*finding)->related)
+            if (related->relation == RELATION_CREATED)
+                *map_slot(&survey->by_stack, related->stack->key, 0) = *finding;
 }
 
 void diagnose_held(struct recording *recording, const struct options *options)
@@ -321,14 +374,15 @@ void diagnose_held(struct recording *recording, const struct options *options)
     bool needs_blame = false;
     FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
         const struct ledger_handle *handle = ledger_get(recording->file, *ref, LEDGER_HANDLE);
-        needs_blame |= handle->count && handle->history;
+        needs_blame |= handle->count;
     }
     if (needs_blame)
         lives_add_balanced(&survey.lives);
     gather(&survey);
-    int64_t budget = BLAME_BUDGET;
+    survey.factories = factories_find(&survey.lives);
     FOR_EACH(group, survey.groups)
         if ((*group)->count && !(*group)->life->blame)
-            (*group)->life->blame = blame_life(&survey.lives, (*group)->life, &budget);
+            (*group)->life->blame = blame_life(&survey.lives, (*group)->life);
+    offer_late_releases(&survey);
     report_groups(&survey);
 }

@@ -1,66 +1,68 @@
 #include "diagnose/lives.h"
 
-#include "symbols/stacks.h"
-
 enum {
     MAX_TREE_DEPTH = 80
 };
 
-struct appearances *lives_of_stack(struct lives *lives, ledger_ref stack)
+static struct books *books_of(struct lives *lives, ledger_ref stack)
 {
-    return map_value(&lives->by_stack, stack, 0, sizeof(struct appearances));
+    return map_value(&lives->by_stack, stack, 0, sizeof(struct books));
 }
 
-static size_t *stacks_at_site(struct lives *lives, const struct stack *stack)
+const struct books *lives_books(struct lives *lives, ledger_ref stack)
 {
-    return map_value(&lives->by_site, stack_site(stack)->place, 0, sizeof(size_t));
+    struct books *books = books_of(lives, stack);
+    if (!books->knows_object)
+        books->object = stacks_object(lives->recording, stack);
+    books->knows_object = true;
+    return books;
 }
 
-/* An optimiser that unrolls a loop gives one line several addresses, and so several stacks. */
-static ledger_ref first_equal_stack(struct lives *lives, ledger_ref ref)
+static uint64_t acquires_of(const struct life *life)
 {
-    const struct stack *stack = stack_resolve(lives->recording, ref);
-    void **first = stack ? map_slot(&lives->by_key, stack->key, 0) : NULL;
-    if (first && !*first) {
-        *first = (void *)(uintptr_t)ref;
-        ++*stacks_at_site(lives, stack);
-    }
-    return first ? (ledger_ref)(uintptr_t)*first : ref;
+    uint64_t sum = 0;
+    FOR_EACH(act, life->acts)
+        sum += act->role == ROLE_RELEASE ? 0 : hash_number(act->stack, act->count);
+    return sum;
 }
 
-static void merge_equal_acts(struct lives *lives, struct life *life)
+static uint32_t *balanced_lives_of(struct lives *lives, const struct life *life)
 {
-    struct map_entry *by_stack = NULL;
-    size_t kept = 0;
-    FOR_EACH(act, life->acts) {
-        act->stack = first_equal_stack(lives, act->stack);
-        struct act **earlier =
-            life->acts.count > 2 ? (struct act **)map_slot(&by_stack, act->stack, act->role) : NULL;
-        if (earlier && *earlier) {
-            (*earlier)->count += act->count;
-            (*earlier)->last = act->last > (*earlier)->last ? act->last : (*earlier)->last;
-            continue;
-        }
-        if (earlier)
-            *earlier = &life->acts.items[kept];
-        life->acts.items[kept++] = *act;
-    }
-    life->acts.count = kept;
+    return map_value(&lives->by_acquires, life->acts.count ? life->acts.items[0].stack : 0, 1,
+                     sizeof(uint32_t));
+}
+
+const struct life *lives_balanced_twin(struct lives *lives, const struct life *life, bool *is_alone)
+{
+    *is_alone = *balanced_lives_of(lives, life) == 1;
+    return *map_slot(&lives->by_acquires, acquires_of(life), 0);
 }
 
 static void add_life(struct lives *lives, struct life *life)
 {
-    uint32_t number = (uint32_t)lives->all.count;
-    merge_equal_acts(lives, life);
     APPEND(lives->all, life);
+    uint64_t mark = hash_number(1, lives->all.count);
     FOR_EACH(act, life->acts) {
-        struct appearances *seen = lives_of_stack(lives, act->stack);
-        if (!seen->list.count || seen->list.items[seen->list.count - 1].life != number) {
-            APPEND(seen->list, (struct appearance){number, 0});
-            seen->in_balanced += !life->references;
-        }
-        seen->list.items[seen->list.count - 1].count += act->count;
+        struct books *books = books_of(lives, act->stack);
+        books->of_all += mark * act->count;
+        books->of_balanced += life->references ? 0 : mark * act->count;
+        books->life_count++;
     }
+    if (life->references)
+        return;
+    ++*balanced_lives_of(lives, life);
+    void **twin = map_slot(&lives->by_acquires, acquires_of(life), 0);
+    *twin = *twin ? *twin : life;
+}
+
+/* A pattern has the last release apart, though its stack may have made earlier ones too. */
+static void add_step(struct life *life, const struct ledger_step *step)
+{
+    struct act *last_release = life->acts.count > 1 ? &life->acts.items[1] : NULL;
+    if (last_release && last_release->stack == step->stack && last_release->role == step->role)
+        last_release->count += step->count;
+    else
+        APPEND(life->acts, (struct act){step->role, step->stack, .count = step->count});
 }
 
 void lives_add_balanced(struct lives *lives)
@@ -74,7 +76,7 @@ void lives_add_balanced(struct lives *lives)
         for (const struct ledger_step *step = pattern->steps;
              step < pattern->steps + pattern->step_count; step++)
             if (step->role < ROLE_LEND)
-                APPEND(life->acts, (struct act){step->role, step->stack, .count = step->count});
+                add_step(life, step);
         add_life(lives, life);
     }
 }
@@ -100,8 +102,7 @@ static void collect(struct lives *lives, ledger_ref ref, unsigned depth, size_t 
         *name = ledger_text(file, entry->first);
     if ((role == ROLE_RETAIN || role == ROLE_RELEASE) && entry->count)
         push(lives, count,
-             (struct act){role, entry->key, entry->count, entry->first, entry->last, entry->level,
-                          entry->thread});
+             (struct act){role, entry->key, entry->count, entry->first, entry->last, entry->level});
     collect(lives, entry->child[0], depth + 1, count, name);
     collect(lives, entry->child[1], depth + 1, count, name);
 }
@@ -117,8 +118,7 @@ struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *ha
                              ledger_ref created, const char **name)
 {
     size_t count = 0;
-    push(lives, &count,
-         (struct act){ROLE_CREATE, created, 1, .level = 1, .thread = handle->thread});
+    push(lives, &count, (struct act){ROLE_CREATE, created, 1, .level = 1});
     collect(lives, handle->history, 0, &count, name);
     if (count > 2)
         qsort(lives->scratch, count, sizeof *lives->scratch, compare_by_time);
@@ -136,9 +136,4 @@ struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *ha
         add_life(lives, life);
     }
     return *slot;
-}
-
-bool lives_share_site(struct lives *lives, const struct stack *stack)
-{
-    return *stacks_at_site(lives, stack) > 1;
 }

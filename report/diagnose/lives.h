@@ -1,7 +1,7 @@
 /* The distinct lives that handles have had: which stacks did what to them, and how often. */
 #pragma once
 
-#include "read/recording.h"
+#include "symbols/stacks.h"
 
 struct act {
     enum ledger_role role;
@@ -11,7 +11,6 @@ struct act {
     uint32_t first;
     uint32_t last;
     uint16_t level;
-    uint8_t thread;
 };
 
 struct life {
@@ -20,24 +19,21 @@ struct life {
     const struct blame *blame; /* NULL until it has been worked out */
 };
 
-struct appearance {
-    uint32_t life;
-    uint64_t count;
-};
-
-struct appearances {
-    LIST(struct appearance) list;
-    uint32_t in_balanced;
+/* What one stack did to all handles, as sums that are equal for equal books. */
+struct books {
+    uint64_t of_all;
+    uint64_t of_balanced;
+    uint32_t life_count;
+    bool knows_object;
+    struct acting_object object;
 };
 
 struct lives {
     struct recording *recording;
     LIST(struct life *) all;
+    struct map_entry *by_acquires; /* a balanced life for each set of acquires */
     struct map_entry *by_signature;
     struct map_entry *by_stack;
-    struct map_entry *by_key;
-    struct map_entry *by_site;
-    struct map_entry *affinities;
     struct act *scratch;
     size_t scratch_size;
 };
@@ -48,7 +44,9 @@ void lives_add_balanced(struct lives *lives);
 struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *handle,
                              ledger_ref created, const char **name);
 
-struct appearances *lives_of_stack(struct lives *lives, ledger_ref stack);
+const struct books *lives_books(struct lives *lives, ledger_ref stack);
 
-/* Whether other stacks lead to the same line. */
-bool lives_share_site(struct lives *lives, const struct stack *stack);
+/* A life that ended well after the same acquires, or NULL. *is_alone says that its site has no
+ * other. */
+const struct life *lives_balanced_twin(struct lives *lives, const struct life *life,
+                                       bool *is_alone);

@@ -10,7 +10,7 @@ enum {
     MAX_REFINEMENTS = 256,
 };
 
-static const double NEGLIGIBLE = 1e-6;
+static const double NEGLIGIBLE = 0.25;
 
 struct matching matching_new(size_t rows, size_t columns)
 {

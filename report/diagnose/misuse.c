@@ -1,11 +1,9 @@
 #include "diagnose/misuse.h"
 
 #include "base/text.h"
-#include "diagnose/affinity.h"
+#include "diagnose/reasons.h"
 #include "symbols/makers.h"
 #include "symbols/stacks.h"
-
-#include <math.h>
 
 enum {
     MAX_STEPS_WEIGHED = 64
@@ -25,18 +23,17 @@ static history read_life(struct recording *recording, const struct ledger_misuse
     return life;
 }
 
-/* How much better a release fits a lend than any real acquire. */
-static double fits_lend(history life, const struct stack *release, const struct stack **lend)
+/* Above 0 if a release lies nearer in the call tree to a lend than to any real acquire. */
+static long fits_lend(history life, const struct stack *release, const struct stack **lend)
 {
-    double best_lend = -INFINITY, best_acquire = -INFINITY;
+    long best_lend = -1, best_acquire = -1;
     FOR_EACH(step, life) {
-        double score =
-            step->role == ROLE_RELEASE ? -INFINITY : affinity_of_stacks(step->stack, release);
-        if (step->role == ROLE_LEND && score > best_lend) {
-            best_lend = score;
+        long nearness = (long)reasons_shared_callers(step->stack, release);
+        if (step->role == ROLE_LEND && nearness > best_lend) {
+            best_lend = nearness;
             *lend = step->stack;
-        } else if (step->role != ROLE_LEND) {
-            best_acquire = fmax(best_acquire, score);
+        } else if (step->role < ROLE_RELEASE && nearness > best_acquire) {
+            best_acquire = nearness;
         }
     }
     return best_lend - best_acquire;
@@ -50,11 +47,10 @@ static const struct stack *extra_release(history life, const struct stack *faile
                                          const struct stack **lend)
 {
     const struct stack *extra = failed;
-    double best = fits_lend(life, failed, lend);
+    long best = fits_lend(life, failed, lend);
     FOR_EACH(step, life) {
         const struct stack *its_lend = NULL;
-        double fit =
-            step->role == ROLE_RELEASE ? fits_lend(life, step->stack, &its_lend) : -INFINITY;
+        long fit = step->role == ROLE_RELEASE ? fits_lend(life, step->stack, &its_lend) : 0;
         if (fit > 0 && fit > best) {
             best = fit;
             extra = step->stack;
@@ -118,6 +114,8 @@ static void report_misuse(struct recording *recording, const struct ledger_misus
     finding->is_only_note = misuse->what == MISUSE_LATE_RELEASE &&
                             recording->process->ledger_version > 1 &&
                             is_library_affair(stack, stack_resolve(recording, misuse->created));
+    if (misuse->what == MISUSE_LATE_RELEASE)
+        APPEND(recording->late_releases, finding);
     if (!finding->order || misuse->order < finding->order)
         finding->order = misuse->order;
     if (!finding->history.count)

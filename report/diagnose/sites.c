@@ -7,7 +7,6 @@
 
 enum {
     HOARD = 1000,
-    LEAST_TO_GROW = 3,
     /* A short run says nothing about whether growth has stopped. */
     GRACE_MS = 2000,
 };

@@ -85,9 +85,34 @@ static int64_t *growth_of(struct map_entry **growth, const struct known_finding 
     return map_value(growth, hash_text(0, known->fingerprint), 0, sizeof(int64_t));
 }
 
+/* The baseline may be from a release that blamed another of the same handles' acquires. */
+static void follow_blame(known_list old, known_list current)
+{
+    struct map_entry *unclaimed = NULL;
+    FOR_EACH(known, old)
+        *growth_of(&unclaimed, known) = 1;
+    FOR_EACH(known, current)
+        *growth_of(&unclaimed, known) = *growth_of(&unclaimed, known) ? -1 : 0;
+    FOR_EACH(known, current) {
+        const struct finding *finding = known->finding;
+        FOR_EACH(rival, finding->rivals) {
+            struct known_finding as_rival = {
+                .fingerprint = fingerprint_of(finding->kind, known->type, *rival)};
+            if (*growth_of(&unclaimed, &as_rival) == 1)
+                *map_slot(&unclaimed, hash_text(0, as_rival.fingerprint), 1) =
+                    (void *)known->fingerprint;
+        }
+    }
+    FOR_EACH(known, old) {
+        const char *now = *map_slot(&unclaimed, hash_text(0, known->fingerprint), 1);
+        known->fingerprint = now ? now : known->fingerprint;
+    }
+}
+
 void baseline_apply(const struct baseline *baseline, struct report *report)
 {
     known_list old = relevant_part(baseline, report), current = baseline_of_report(report);
+    follow_blame(old, current);
     baseline_pair(old, current);
     /* A rebuild can split or join the stacks behind a fingerprint, so their sum decides. */
     struct map_entry *growth = NULL;

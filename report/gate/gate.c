@@ -42,7 +42,7 @@ void gate_judge(struct report *report, const struct options *options,
     FOR_EACH(item, report->findings) {
         struct finding *finding = *item;
         /* A lone leak at a busy site has no trend of its own. */
-        if (finding->count < 3)
+        if (finding->count < LEAST_TO_GROW)
             finding->trend = TREND_NONE;
         has_findings |= finding_matters(finding);
         finding->fails_gate =

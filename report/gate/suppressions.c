@@ -143,9 +143,21 @@ void suppressions_add_stock(rule_list *rules)
     add_built_in(rules, stock_rules, false);
 }
 
-static bool rule_matches(const struct rule *rule, const struct finding *finding)
+/* How many frames a rule looks at. Recovered tail calls do not push the others out of its reach. */
+static size_t reach_of(const struct rule *rule, const struct stack *stack)
 {
-    const struct stack *stack = finding->stack;
+    size_t caller = 0;
+    while (caller + 1 < stack->depth && stack->frames[caller]->is_tail_call)
+        caller++;
+    return rule->is_at_caller ? caller + 1
+           : rule->is_at_site
+               ? (stack->site > stack->first_own ? stack->site : stack->first_own) + 1
+               : stack->depth;
+}
+
+static bool rule_matches(const struct rule *rule, const struct finding *finding,
+                         const struct stack *stack)
+{
     if (rule->is_stock &&
         rule->is_for_version_1 != (finding->shares.items[0].process->ledger_version == 1))
         return false;
@@ -153,10 +165,7 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding)
         (rule->type && !text_equal(rule->type, finding->type.name)) ||
         (rule->call && fnmatch(rule->call, stack->call, FNM_CASEFOLD) != 0))
         return false;
-    for (size_t i = 0; i < (rule->is_at_caller ? 1
-                            : rule->is_at_site ? stack->site + 1
-                                               : stack->depth);
-         i++) {
+    for (size_t i = 0, reach = reach_of(rule, stack); i < reach; i++) {
         const struct frame *frame = stack->frames[i];
         if (text_matches(rule->pattern, frame->function) ||
             text_matches(rule->pattern, frame->file) || text_matches(rule->pattern, frame->module))
@@ -165,16 +174,35 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding)
     return text_matches(rule->pattern, stack->call);
 }
 
+static void suppress(struct rule *rule, struct finding *finding)
+{
+    rule->is_used = true;
+    if (!finding->suppressed_by)
+        finding->suppressed_by = rule->description;
+}
+
+/* A rule that matches nothing may have been written when another of a handle's acquires was blamed.
+ */
+static void try_rivals(struct rule *rule, struct report *report)
+{
+    FOR_EACH(finding, report->findings)
+        FOR_EACH(rival, (*finding)->rivals)
+            if (!(*finding)->suppressed_by && rule_matches(rule, *finding, *rival))
+                suppress(rule, *finding);
+}
+
 void suppressions_apply(rule_list rules, struct report *report)
 {
     FOR_EACH(rule, rules) {
-        FOR_EACH(finding, report->findings) {
-            if (((*finding)->suppressed_by && rule->is_used) || !rule_matches(rule, *finding))
-                continue;
-            rule->is_used = true;
-            if (!(*finding)->suppressed_by)
-                (*finding)->suppressed_by = rule->description;
-        }
+        rule->is_used = false;
+        FOR_EACH(finding, report->findings)
+            if (!((*finding)->suppressed_by && rule->is_used) &&
+                rule_matches(rule, *finding, (*finding)->stack))
+                suppress(rule, *finding);
+    }
+    FOR_EACH(rule, rules) {
+        if (!rule->is_used && !rule->is_stock)
+            try_rivals(rule, report);
         if (!rule->is_used && !rule->is_stock)
             APPEND(report->unused_rules, rule->description);
     }

@@ -34,6 +34,7 @@ const struct kind_info kinds[KIND_COUNT] = {
 
 const char *const severity_names[SEVERITY_COUNT] = {"error", "warning", "note"};
 const char *const holder_names[] = {"unknown", "held", "lost"};
+const char *const confidence_names[] = {"certain", "likely", "unsure"};
 const char *const end_names[] = {"exit", "abnormal", "running"};
 const char *const trend_names[] = {NULL, "plateau", "growing"};
 const char *const verdict_names[] = {"clean", "findings", "incomplete", "nothing-seen"};
@@ -57,16 +58,14 @@ const struct relation_info relations[] = {
  * Leaves out lines, folders and addresses, and the frames of the system and runtimes, which differ
  * between machines. Baselines hold the result, so the recipe is fixed.
  */
-static void set_fingerprint(struct finding *finding)
+const char *fingerprint_of(enum finding_kind kind, const char *type, const struct stack *stack)
 {
-    const struct stack *stack = finding->stack;
-    /* Older baselines have what is kept as a leak. */
-    enum finding_kind kind = finding->kind == KIND_KEPT ? KIND_LEAK : finding->kind;
-    uint64_t hash = hash_text(hash_text(0, kinds[kind].name), finding->type.name);
+    /* Older baselines have what is kept as a leak, and no tail calls. */
+    uint64_t hash = hash_text(hash_text(0, kinds[kind == KIND_KEPT ? KIND_LEAK : kind].name), type);
     hash = hash_text(hash, stack->call);
-    for (size_t i = stack->site; i < stack->depth; i++) {
+    for (size_t i = stack->first_own; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        if (frame->is_foreign && i > stack->site)
+        if ((frame->is_foreign && i > stack->first_own) || frame->is_tail_call)
             continue;
         const char *name = text_base_name(frame->file ? frame->file : frame->module);
         char *origin = copy_text(name ? name : ""), *version = strstr(origin, ".so.");
@@ -75,7 +74,7 @@ static void set_fingerprint(struct finding *finding)
         hash = hash_text(hash_text(hash, frame->function), origin);
         free(origin);
     }
-    snprintf(finding->fingerprint, sizeof finding->fingerprint, "%016" PRIx64, hash);
+    return pool_format("%016" PRIx64, hash);
 }
 
 static void add_count(struct finding *finding, const struct process *process, uint64_t count)
@@ -99,7 +98,7 @@ struct finding *report_add(struct report *report, const struct process *process,
     if (!*slot) {
         struct finding *finding = *slot = pool_allocate(1, sizeof *finding);
         *finding = (struct finding){.kind = kind, .type = *type, .stack = stack};
-        set_fingerprint(finding);
+        finding->fingerprint = fingerprint_of(kind, type->name, stack);
         APPEND(report->findings, finding);
     }
     add_count(*slot, process, count);

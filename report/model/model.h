@@ -11,9 +11,11 @@ struct frame {
     uint64_t offset; /* of the call instruction's last byte, as addr2line takes it */
     uint32_t line;
     bool inlined;
-    bool is_foreign; /* the runtime's, the system's, or in a vendor's header */
-    bool is_passage; /* it only passes a call on: the system's, an interpreter's or a header's */
-    bool is_runtime; /* its module implements an API */
+    bool is_tail_call; /* it had left the stack, and comes from debug information */
+    bool is_ambiguous; /* other tail calls lead the same way */
+    bool is_foreign;   /* the runtime's, the system's, or in a vendor's header */
+    bool is_passage;   /* it only passes a call on: the system's, an interpreter's or a header's */
+    bool is_runtime;   /* its module implements an API */
     bool is_program;
     const char *language;   /* NULL for native code */
     uint64_t built_unix_ns; /* source that changed after this is not quoted */
@@ -32,6 +34,7 @@ struct stack {
     const struct frame **frames;
     size_t depth;
     size_t site;
+    size_t first_own; /* of the frames that were on the stack; the site may be another */
     /* Where the site is in a wrapper's constructor, the line that made the wrapper. */
     const struct frame *wrapped_by;
     const struct frame *maker; /* the code that asked for the call, or NULL */
@@ -167,6 +170,11 @@ struct share {
     uint64_t count;
 };
 
+/* A handful made one after another is no trend. */
+enum {
+    LEAST_TO_GROW = 16
+};
+
 enum trend {
     TREND_NONE,
     TREND_PLATEAU,
@@ -196,6 +204,17 @@ struct holder {
     bool is_outside_library; /* that module is an interpreter, or the program */
 };
 
+/* Of the handles of one finding, the later wins. */
+enum confidence {
+    CONFIDENCE_CERTAIN,
+    CONFIDENCE_LIKELY,
+    CONFIDENCE_UNSURE,
+};
+
+extern const char *const confidence_names[];
+
+typedef LIST(const struct stack *) stack_list;
+
 struct finding {
     enum finding_kind kind;
     struct handle_type type;
@@ -212,6 +231,10 @@ struct finding {
     bool ended_with_parent;
     bool is_only_note; /* whatever its kind, since the user's code has no part in it */
     struct holder holder;
+    enum confidence confidence;
+    const char *why;         /* this line is blamed; may be NULL */
+    bool is_never_destroyed; /* other objects that are made here do release */
+    stack_list rivals; /* its handles' other acquires, which an earlier release may have blamed */
     enum trend trend;
     LIST(struct pin) pins;
     LIST(struct related) related;
@@ -219,7 +242,7 @@ struct finding {
     LIST(const char *) names;
     history history; /* of one of its handles */
     timeline timeline;
-    char fingerprint[17];
+    const char *fingerprint;
     const char *suppressed_by;
     enum baseline_state baseline;
     uint64_t baseline_count;
@@ -268,6 +291,7 @@ struct report {
     text_list unused_rules;
     struct map_entry *findings_by_key;
     struct map_entry *known_texts;
+    struct map_entry *call_sites; /* for whoever recovers tail calls */
 };
 
 /* Since the first operation; they must be in order. */
@@ -319,6 +343,8 @@ void report_note(struct report *report, const char *note);
 void report_problem(struct report *report, const char *problem);
 void report_sort(struct report *report);
 size_t report_count_ends(const struct report *report, enum process_end end);
+
+const char *fingerprint_of(enum finding_kind kind, const char *type, const struct stack *stack);
 
 /* Orders findings as reports list them. */
 int finding_compare(const struct finding *left, const struct finding *right);

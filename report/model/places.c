@@ -29,6 +29,8 @@ const char *place_location(const struct frame *frame)
 const char *place_with_function(const struct frame *frame)
 {
     const char *location = place_location(frame);
+    if (frame->is_ambiguous)
+        location = pool_format("%s (or another tail call)", location);
     return frame->function ? pool_format("%s in %s", location, frame->function) : location;
 }
 

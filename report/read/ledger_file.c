@@ -27,6 +27,8 @@ static size_t needed_size(const struct ledger_head *head)
     case LEDGER_PATTERN:
         return sizeof(struct ledger_pattern) +
                ((const struct ledger_pattern *)record)->step_count * sizeof(struct ledger_step);
+    case LEDGER_POINTERS:
+        return sizeof(struct ledger_pointers) + head->tag * sizeof(uint64_t);
     case LEDGER_GAUGE:
         return sizeof(struct ledger_gauge);
     case LEDGER_MODULE:
@@ -49,8 +51,7 @@ static bool is_listed(const struct ledger_head *head)
     const struct ledger_handle *handle = (const void *)head;
     if (head->kind == LEDGER_HANDLE)
         return handle->count || handle->children;
-    return head->kind > LEDGER_TEXT && head->kind <= LEDGER_SCRIPT_LINE &&
-           head->kind != LEDGER_ENTRY;
+    return head->kind > LEDGER_TEXT && head->kind < LEDGER_KINDS && head->kind != LEDGER_ENTRY;
 }
 
 static const char *check_header(const struct ledger_header *header, size_t size)

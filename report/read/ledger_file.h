@@ -13,7 +13,7 @@ struct ledger_file {
     const struct ledger_header *header;
     bool is_locked; /* its process still has it mapped */
     /* Records by kind. Of handles, only the owned ones and the parents; of entries, none. */
-    ref_list records[LEDGER_SCRIPT_LINE + 1];
+    ref_list records[LEDGER_KINDS];
 };
 
 /* Returns what is wrong with the file, or NULL. Free it either way. */

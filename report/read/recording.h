@@ -31,6 +31,7 @@ struct recording {
     struct map_entry *tally_by_gauge;
     LIST(struct tally *) tallies;
     uint64_t unreadable; /* records that point at nothing */
+    LIST(struct finding *) late_releases;
 };
 
 void recording_open(struct recording *recording, struct report *report, struct ledger_file *file);

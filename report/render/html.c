@@ -122,6 +122,7 @@ static void put_finding(struct page *page, const struct finding *finding, bool i
     put_phrase(page, "help", help_for(finding));
     put_phrase(page, "trend", trend_names[finding->trend]);
     put_phrase(page, "pins", wording_pins(finding));
+    put_phrase(page, "why", finding->why);
     put_phrase(page, "holder", wording_holder(finding));
     put_phrase(page, "finished", wording_completion(finding));
     put_phrase(page, "rule", finding->suppressed_by);

@@ -19,6 +19,8 @@ static void put_frame_fields(struct json *json, const struct frame *frame)
     json_put_string(json, "module", frame->module);
     json_put_optional(json, "offset", frame->module, frame->offset);
     json_put_bool(json, "inlined", frame->inlined);
+    if (frame->is_tail_call)
+        json_put_string(json, "tail_call", frame->is_ambiguous ? "ambiguous" : "recovered");
     if (frame->language)
         json_put_string(json, "language", frame->language);
 }
@@ -182,6 +184,8 @@ static void put_finding(struct json *json, const struct fold *fold, bool is_verb
         json_close(json, '}');
     }
     json_close(json, ']');
+    json_put_string(json, "confidence", confidence_names[finding->confidence]);
+    json_put_string(json, "why", finding->why);
     json_put_bool(json, "growing", finding->trend == TREND_GROWING);
     json_put_string(json, "trend", trend_names[finding->trend]);
     json_put_number(json, "completed", finding->completed);

@@ -83,7 +83,9 @@ static void put_whole_stack(const struct page *page, const struct stack *stack)
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
         put(page, frame->is_foreign ? DIM : PLAIN, "      #%-2zu %s%s", i, place_as_caller(frame),
-            frame->inlined ? " [inlined]" : "");
+            frame->inlined        ? " [inlined]"
+            : frame->is_tail_call ? " [tail call]"
+                                  : "");
         end_line(page);
     }
 }
@@ -113,6 +115,10 @@ static void put_stack(const struct page *page, const struct stack *stack)
 {
     const struct frame *holder = stack->wrapped_by;
     put_site(page, stack_site(stack));
+    if (stack->site > stack->first_own && !page->is_verbose) {
+        put(page, DIM, "      through %s", place_as_caller(stack->frames[stack->first_own]));
+        end_line(page);
+    }
     if (holder)
         put_site(page, holder);
     if (page->is_verbose)
@@ -196,6 +202,7 @@ static void put_fold(const struct page *page, const struct fold *fold)
             text_counted(fold->parts.count - 1, "other stack", "other stacks"));
         end_line(page);
     }
+    put_detail(page, "why:", finding->why);
     FOR_EACH(related, finding->related)
         put_related(page, related);
     if (page->is_verbose)

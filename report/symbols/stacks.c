@@ -4,17 +4,24 @@
 #include "common/option_table.h"
 #include "symbols/jit.h"
 #include "symbols/makers.h"
+#include "symbols/objects.h"
 #include "symbols/runtime_calls.h"
 #include "symbols/symbols.h"
+#include "symbols/tail_calls.h"
 
 #include <string.h>
 
 typedef LIST(const struct frame *) frame_list;
 
+enum {
+    LARGEST_STACK = 8 << 20
+};
+
 enum resolved_kind {
     RESOLVED_STACK,
     RESOLVED_MODULE,
     RESOLVED_JIT,
+    RESOLVED_POINTERS,
 };
 
 static struct module *module_of(struct recording *recording, uint64_t frame)
@@ -71,9 +78,26 @@ static size_t add_python(frame_list *frames, struct recording *recording,
     return next;
 }
 
+static void add_tail_calls(frame_list *frames, struct recording *recording,
+                           const struct ledger_stack *raw, size_t i, const char *call)
+{
+    struct module *module = module_of(recording, raw->frames[i]);
+    struct arrival arrival = {0, call};
+    if (i > 0 && module_of(recording, raw->frames[i - 1]) == module)
+        arrival = (struct arrival){(raw->frames[i - 1] & FRAME_VALUE_MASK) - 1, NULL};
+    else if (i > 0)
+        arrival.symbol = frames->count ? frames->items[frames->count - 1]->function : NULL;
+    struct frames gone = {0};
+    if (module && symbols_has_lines(module))
+        gone = tail_calls_between(&recording->report->call_sites, module,
+                                  raw->frames[i] & FRAME_VALUE_MASK, arrival);
+    for (size_t k = 0; k < gone.count; k++)
+        APPEND(*frames, &gone.items[k]);
+}
+
 /* Returns how many frames precede the first boundary. */
 static size_t add_frames(frame_list *frames, struct recording *recording,
-                         const struct ledger_stack *raw)
+                         const struct ledger_stack *raw, const char *call)
 {
     size_t native_count = 0, past_boundary = 0;
     while (native_count < raw->depth && raw->frames[native_count] >> FRAME_SHIFT != FRAME_SCRIPT)
@@ -86,6 +110,7 @@ static size_t add_frames(frame_list *frames, struct recording *recording,
         }
         uint16_t evaluators = (uint16_t)raw->frames[i];
         if (raw->frames[i] >> FRAME_SHIFT != FRAME_INTERPRETER) {
+            add_tail_calls(frames, recording, raw, i, call);
             add_native(frames, recording, raw->frames[i]);
             evaluators = frames->count && text_equal(frames->items[frames->count - 1]->function,
                                                      "_PyEval_EvalFrameDefault");
@@ -100,17 +125,20 @@ static size_t add_frames(frame_list *frames, struct recording *recording,
     return past_boundary;
 }
 
-static size_t choose_site(const struct stack *stack, size_t first)
+static size_t choose_site(const struct stack *stack, size_t first, bool takes_tail_calls)
 {
     for (size_t i = first; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
         /* Beneath a script, native code without lines is somebody else's. */
-        if (stack->language && !frame->language && !frame->file)
+        if ((stack->language && !frame->language && !frame->file) ||
+            (frame->is_tail_call && !takes_tail_calls))
             continue;
         /* A static loader or a forwarding layer has a function of the same name. */
         if (!frame->is_foreign && !text_equal(frame->function, stack->call))
             return i;
     }
+    while (!takes_tail_calls && first < stack->depth && stack->frames[first]->is_tail_call)
+        first++;
     return first < stack->depth ? first : 0;
 }
 
@@ -157,7 +185,8 @@ static uint64_t key_of(const char *call, const struct stack *stack, size_t first
 {
     uint64_t key = hash_text(0, call);
     for (size_t i = first; i < stack->depth; i++)
-        key = hash_number(key, stack->frames[i]->place);
+        if (!stack->frames[i]->is_tail_call)
+            key = hash_number(key, stack->frames[i]->place);
     return key;
 }
 
@@ -184,13 +213,15 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     stack->undone_by = pool_text(ledger_text(file, function->undone_by));
 
     frame_list frames = {0};
-    size_t past_boundary = add_frames(&frames, recording, raw);
+    size_t past_boundary = add_frames(&frames, recording, raw, stack->call);
     FOR_EACH(frame, frames)
         if (!stack->language)
             stack->language = (*frame)->language;
     stack->frames = frames.items;
     stack->depth = frames.count;
-    stack->site = choose_site(stack, runtime_calls_name(stack));
+    size_t past_runtime = runtime_calls_name(stack);
+    stack->site = choose_site(stack, past_runtime, true);
+    stack->first_own = choose_site(stack, past_runtime, false);
     makers_find(stack);
     for (size_t i = 0; i < raw->depth; i++)
         stack->layers += raw->frames[i] >> FRAME_SHIFT == FRAME_BOUNDARY;
@@ -214,6 +245,45 @@ const struct stack *stack_resolve(struct recording *recording, ledger_ref ref)
     if (!*known)
         *known = build(recording, raw);
     return *known;
+}
+
+static const struct ledger_pointers *pointers_of(struct recording *recording, ledger_ref stack)
+{
+    const struct ledger_file *file = recording->file;
+    if (map_add(&recording->resolved, 0, RESOLVED_POINTERS)) {
+        FOR_EACH(ref, file->records[LEDGER_POINTERS]) {
+            const struct ledger_pointers *pointers = ledger_get(file, *ref, LEDGER_POINTERS);
+            if (pointers->stack)
+                *map_slot(&recording->resolved, pointers->stack, RESOLVED_POINTERS) =
+                    (void *)pointers;
+        }
+    }
+    return stack ? *map_slot(&recording->resolved, stack, RESOLVED_POINTERS) : NULL;
+}
+
+struct acting_object stacks_object(struct recording *recording, ledger_ref ref)
+{
+    const struct ledger_stack *raw = ledger_get(recording->file, ref, LEDGER_STACK);
+    const struct stack *stack = stack_resolve(recording, ref);
+    const struct ledger_pointers *pointers = stack ? pointers_of(recording, ref) : NULL;
+    struct acting_object object = {0};
+    enum object_answer answer = OBJECT_NONE;
+    for (size_t i = 0, frame = 0;
+         pointers && answer == OBJECT_NONE && i < POINTER_FRAMES && i < raw->depth; i++) {
+        struct module *module = module_of(recording, raw->frames[i]);
+        /* A method that ended in a tail call has taken its object with it. */
+        if (!module || frame >= stack->depth || stack->frames[frame]->is_tail_call)
+            return object;
+        answer =
+            objects_find(module, raw->frames[i] & FRAME_VALUE_MASK, pointers, i, &object.address);
+        frame += symbols_resolve(module, raw->frames[i] & FRAME_VALUE_MASK).count;
+    }
+    if (answer != OBJECT_FOUND)
+        return (struct acting_object){0};
+    object.order = pointers->order;
+    object.is_local =
+        object.address - pointers->stack_pointer < LARGEST_STACK || object.address >> 47;
+    return object;
 }
 
 struct holder stacks_global(struct recording *recording, uint64_t address)

@@ -6,6 +6,15 @@
 /* NULL if the ledger has no such stack. Otherwise it has at least one frame. */
 const struct stack *stack_resolve(struct recording *recording, ledger_ref ref);
 
+/* The object whose method made the call, when its stack was first seen. */
+struct acting_object {
+    uint64_t address; /* 0 when unknown */
+    uint32_t order;   /* in which stacks were first seen */
+    bool is_local;    /* so it lies there each time */
+};
+
+struct acting_object stacks_object(struct recording *recording, ledger_ref ref);
+
 /* Names a variable whose address is written as a frame's is. */
 struct holder stacks_global(struct recording *recording, uint64_t address);
 

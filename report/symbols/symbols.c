@@ -14,13 +14,17 @@
 #include <uthash.h>
 
 enum {
-    MAX_INLINED = 64,
     MAX_NESTING = 128,
 };
 
 struct resolved {
     uint64_t address;
     struct frames frames;
+    UT_hash_handle hh;
+};
+
+struct named {
+    uint64_t address;
     UT_hash_handle hh;
 };
 
@@ -35,6 +39,7 @@ struct module {
     struct range_index variables; /* filled when first needed */
     struct range_index units;     /* each one's detail is the range_index of its functions */
     struct resolved *resolved;
+    struct named *by_name; /* its functions; filled when first needed */
     UT_hash_handle hh, by_build;
 };
 
@@ -252,10 +257,9 @@ static struct frames describe(struct module *module, uint64_t address)
     const struct range *symbol = range_index_find(&module->symbols, address);
     const char *symbol_name = symbol ? symbol->name : NULL;
     struct range *unit = range_index_find(&module->units, address);
-    const struct range *function =
-        unit ? range_index_find(functions_of(module, unit), address) : NULL;
     Dwarf_Die scopes[MAX_INLINED];
-    size_t count = function ? find_scopes(function->die, address, scopes) : 1;
+    size_t scope_count = symbols_scopes(module, address, scopes),
+           count = scope_count ? scope_count : 1;
 
     struct frame *frames = allocate(count, sizeof *frames);
     for (size_t i = 0; i < count; i++) {
@@ -266,10 +270,10 @@ static struct frames describe(struct module *module, uint64_t address)
                                    .is_runtime = module->record.flags & MODULE_IS_RUNTIME,
                                    .is_program = module->record.flags & MODULE_IS_PROGRAM,
                                    .built_unix_ns = module->binary.built_unix_ns};
-        char *name = function ? scope_name(&scopes[scope], scope ? NULL : symbol_name)
-                              : readable_name(symbol_name);
+        char *name = scope_count ? scope_name(&scopes[scope], scope ? NULL : symbol_name)
+                                 : readable_name(symbol_name);
         frames[i].function = name;
-        if (i > 0)
+        if (i > 0 && unit)
             locate_inlined_call(&frames[i], &unit->die, &scopes[scope + 1]);
         else if (unit)
             locate_address(&frames[i], &unit->die, address);
@@ -296,6 +300,37 @@ struct frames symbols_resolve(struct module *module, uint64_t return_address)
         HASH_ADD(hh, module->resolved, address, sizeof address, resolved);
     }
     return resolved->frames;
+}
+
+size_t symbols_scopes(struct module *module, uint64_t address, Dwarf_Die *scopes)
+{
+    if (!module->is_open)
+        open_module(module);
+    struct range *unit = range_index_find(&module->units, address);
+    const struct range *function =
+        unit ? range_index_find(functions_of(module, unit), address) : NULL;
+    return function ? find_scopes(function->die, address, scopes) : 0;
+}
+
+bool symbols_has_lines(struct module *module)
+{
+    if (!module->is_open)
+        open_module(module);
+    return module->binary.dwarf;
+}
+
+uint64_t symbols_address_of(struct module *module, const char *symbol)
+{
+    struct named *named = module->by_name ? NULL : allocate(module->symbols.count, sizeof *named);
+    for (size_t i = 0; named && i < module->symbols.count; i++) {
+        const char *name = module->symbols.ranges[i].name ? module->symbols.ranges[i].name : "";
+        named[i].address = module->symbols.ranges[i].start;
+        HASH_ADD_KEYPTR(hh, module->by_name, name, (unsigned)strlen(name), &named[i]);
+    }
+    if (!module->by_name)
+        free(named);
+    HASH_FIND_STR(module->by_name, symbol, named);
+    return named ? named->address : 0;
 }
 
 struct holder symbols_global(struct module *module, uint64_t address)

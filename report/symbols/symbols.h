@@ -3,6 +3,12 @@
 
 #include "model/model.h"
 
+#include <elfutils/libdw.h>
+
+enum {
+    MAX_INLINED = 64
+};
+
 struct module;
 
 struct frames {
@@ -13,6 +19,14 @@ struct frames {
 void symbols_set_search(const char *sysroot, const char *const *debug_dirs, size_t count);
 struct module *symbols_module(const char *path, const struct ledger_module *record);
 struct frames symbols_resolve(struct module *module, uint64_t return_address);
+
+/* The function and what is inlined into it at the address, outermost first. Returns how many. */
+size_t symbols_scopes(struct module *module, uint64_t address, Dwarf_Die *scopes);
+
+bool symbols_has_lines(struct module *module);
+
+/* Of a function, or 0. */
+uint64_t symbols_address_of(struct module *module, const char *symbol);
 
 /* Names the variable at an address, or else its module. Pooled. */
 struct holder symbols_global(struct module *module, uint64_t address);

@@ -28,9 +28,17 @@ static const char *leak_help(const struct finding *finding)
     }
     if (finding->ended_with_parent)
         return pool_format("call %s; these went only when their context did", release);
+    if (finding->is_never_destroyed)
+        return "this object is never destroyed; delete it, or let a smart pointer or a scope own "
+               "it";
     if (finding->stack->wrapped_by)
         return pool_format(
             "make sure that this object is destroyed, and that its destructor calls %s", release);
+    if (finding->is_retain && finding->stack->language && !finding->stack->is_users)
+        return pool_format(
+            "this takes a reference of its own; do not ask it to retain one that the script owns "
+            "already, or call %s on that one",
+            release);
     if (finding->is_retain)
         return pool_format("pair this %s with a %s, or drop it if the reference is owned already",
                            call, release);

@@ -1,6 +1,6 @@
 /*
  * Every retain comes from one copy constructor, and one of the copies is never destroyed.
- * finds: leak 1 cl_mem at fault holder=holder
+ * finds: leak 1 cl_mem at fault holder=holder help=destroyed
  */
 #include "opencl_setup.h"
 

@@ -1,6 +1,6 @@
 /*
- * References are handed to two threads, and one forgets its release.
- * finds: leak 1 cl_event at fault
+ * References are handed to two threads, and one forgets its release. Nothing tells whose it was.
+ * finds: leak 1 cl_event at other suspect=fault confidence="unsure"
  */
 #include "opencl_setup.h"
 
@@ -27,7 +27,7 @@ static void reader_start(pthread_t *thread, cl_event event)
 
 static void writer_start(pthread_t *thread, cl_event event)
 {
-    CHECK(clRetainEvent(event));
+    CHECK(clRetainEvent(event)); // <- other
     CHECK(pthread_create(thread, NULL, writer_run, event));
 }
 

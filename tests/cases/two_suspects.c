@@ -1,6 +1,6 @@
 /*
  * Nothing tells which of two retains the one release belongs to, so both are shown.
- * finds: leak 1 cl_event at first suspect=second
+ * finds: leak 1 cl_event at first suspect=second confidence="unsure"
  */
 #include "opencl_setup.h"
 

@@ -31,7 +31,7 @@ def test_stacks_are_those_that_glibc_finds(compiler, flags):
     program = build(SOURCE, *flags.split(), "-w", "-g0", OPENCL, compiler=need(compiler))
     oracle = run(program, env={"LD_PRELOAD": build("programs/true_stacks.c", *SHARED)}, check=True)
     theirs = {tuple(map(int, line.split()[1:])) for line in oracle.stdout.splitlines()}
-    ours = {tuple(frame["offset"] for frame in finding["stack"])
+    ours = {tuple(frame["offset"] for frame in finding["stack"] if "tail_call" not in frame)
             for finding in audit(program, options=["--depth=62"]).findings}
     assert len(ours) > 60 and ours == theirs
 

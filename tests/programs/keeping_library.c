@@ -179,10 +179,8 @@ FRAME void make_some(int number)
         make_some(number);         \
     }
 #define CALL(number) site_##number();
-#define TEN(X, tens)                                                                        \
-    X(tens##0)                                                                              \
-    X(tens##1) X(tens##2) X(tens##3) X(tens##4) X(tens##5) X(tens##6) X(tens##7) X(tens##8) \
-        X(tens##9)
+#define FIVE(X, tens, a, b, c, d, e) X(tens##a) X(tens##b) X(tens##c) X(tens##d) X(tens##e)
+#define TEN(X, tens) FIVE(X, tens, 0, 1, 2, 3, 4) FIVE(X, tens, 5, 6, 7, 8, 9)
 #define SITES(X) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4)
 SITES(DEFINE)
 

@@ -4,7 +4,7 @@ const data = JSON.parse(byId("data").textContent);
 const frames = data.frames.map(([name, location, source, isForeign]) =>
   ({ source, isForeign, place: name ? `${location} in ${name}` : location }));
 for (const finding of data.findings)
-  for (const key of ["kind", "severity", "type", "title", "help", "trend", "pins", "holder", "finished", "rule", "where"])
+  for (const key of ["kind", "severity", "type", "title", "help", "trend", "pins", "holder", "why", "finished", "rule", "where"])
     finding[key] = data.phrases[finding[key]];
 const siteOf = (holder) => frames[holder.stack[holder.site]];
 const matters = (finding) => finding.severity === "error" || finding.severity === "warning";
@@ -36,7 +36,7 @@ function findingView(finding, index) {
       fact(data.phrases[related.phrase], `${data.phrases[related.call]} at ${siteOf(related).place}`), stackView(related))),
     finding.history?.length && historyView(finding.history),
     fact("Keeps alive:", finding.pins && `${finding.type} → ${finding.pins.replaceAll(", ", " → ")}`),
-    fact("Holder:", finding.holder), fact("Finished:", finding.finished), fact("In:", finding.where), fact("Suppressed by:", finding.rule),
+    fact("Why:", finding.why), fact("Holder:", finding.holder), fact("Finished:", finding.finished), fact("In:", finding.where), fact("Suppressed by:", finding.rule),
     fact("Help:", finding.help));
 }
 

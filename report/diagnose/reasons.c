@@ -1,0 +1,175 @@
+#include "diagnose/reasons.h"
+
+enum {
+    DEEPEST_RUN = 63,
+    FRAMES_COMPARED = 3,
+    /* Keeps a few pairs' weaker reasons from adding up to a stronger one. */
+    HEADROOM = 4,
+};
+
+double reasons_unit(enum reason reason)
+{
+    static const unsigned steps[REASONS] = {[REASON_POSSIBLE] = 2,
+                                            [REASON_OBJECT] = 4,
+                                            [REASON_BOOKS] = 3,
+                                            [REASON_SAME_RUN] = DEEPEST_RUN + 1,
+                                            [REASON_OWN_FRAME] = 2,
+                                            [REASON_COUNT] = 2,
+                                            [REASON_SIDE_BY_SIDE] = FRAMES_COMPARED + 1,
+                                            [REASON_MAKER_SETTLES] = 2,
+                                            [REASON_SAME_DEPTH] = 2,
+                                            [REASON_NESTED] = 2};
+    double unit = 1;
+    for (unsigned weaker = reason + 1; weaker < REASONS; weaker++)
+        unit *= steps[weaker] * HEADROOM;
+    return unit;
+}
+
+size_t reasons_shared_callers(const struct stack *left, const struct stack *right)
+{
+    size_t shared = 0;
+    while (shared + 1 < left->depth && shared + 1 < right->depth &&
+           left->frames[left->depth - 1 - shared]->place ==
+               right->frames[right->depth - 1 - shared]->place)
+        shared++;
+    return shared;
+}
+
+static int compare_by_object(const void *left_place, const void *right_place)
+{
+    struct acting_object left = (*(struct party *const *)left_place)->books->object,
+                         right = (*(struct party *const *)right_place)->books->object;
+    return left.address != right.address ? ORDER(left.address, right.address)
+                                         : ORDER(left.order, right.order);
+}
+
+/* Addresses are reused, so a release goes with the latest open acquire at its object's. */
+static void link_objects(struct parties *parties)
+{
+    LIST(struct party *) known = {0};
+    FOR_EACH(party, parties->acquires)
+        if (party->books->object.address)
+            APPEND(known, party);
+    FOR_EACH(party, parties->releases)
+        if (party->books->object.address)
+            APPEND(known, party);
+    SORT(known, compare_by_object);
+    LIST(struct party *) open = {0};
+    struct party *latest = NULL;
+    FOR_EACH(item, known) {
+        struct party *party = *item;
+        struct acting_object object = party->books->object;
+        if (latest && latest->books->object.address != object.address)
+            latest = NULL, open.count = 0;
+        if (party->act->role != ROLE_RELEASE) {
+            APPEND(open, latest = party);
+        } else if (latest && (object.is_local || open.count)) {
+            for (size_t i = open.count; i-- > 0 && !open.items[i]->has_same_object;)
+                open.items[i]->has_same_object = true;
+            party->same_object = object.is_local ? latest : open.items[--open.count];
+        }
+    }
+}
+
+struct line {
+    uint64_t file;
+    uint32_t number;
+    uint64_t place;
+};
+
+typedef LIST(struct line) line_list;
+
+static void add_lines(line_list *lines, party_list parties)
+{
+    FOR_EACH(party, parties) {
+        for (size_t i = 0; i < party->stack->depth && i < FRAMES_COMPARED; i++) {
+            const struct frame *frame = party->stack->frames[i];
+            if (frame->line)
+                APPEND(*lines, (struct line){hash_text(0, frame->file), frame->line, frame->place});
+        }
+    }
+}
+
+static int compare_lines(const void *left_line, const void *right_line)
+{
+    const struct line *left = left_line, *right = right_line;
+    return left->file != right->file ? ORDER(left->file, right->file)
+                                     : ORDER(left->number, right->number);
+}
+
+void reasons_prepare(struct parties *parties)
+{
+    link_objects(parties);
+    line_list lines = {0};
+    add_lines(&lines, parties->acquires);
+    add_lines(&lines, parties->releases);
+    SORT(lines, compare_lines);
+    for (size_t i = 1; i < lines.count; i++)
+        if (lines.items[i].file == lines.items[i - 1].file &&
+            lines.items[i].number != lines.items[i - 1].number)
+            *map_slot(&parties->next_lines, lines.items[i - 1].place, 0) =
+                (void *)(uintptr_t)lines.items[i].place;
+}
+
+/* Of the frames below the function in which the stacks part. */
+static unsigned count_side_by_side(struct parties *parties, const struct stack *acquire,
+                                   const struct stack *release, size_t shared)
+{
+    unsigned count = 0;
+    for (size_t a = 0; a < FRAMES_COMPARED && a + shared + 1 < acquire->depth; a++) {
+        uint64_t next = (uintptr_t)*map_slot(&parties->next_lines, acquire->frames[a]->place, 0);
+        bool follows = false;
+        for (size_t r = 0; r < FRAMES_COMPARED && r + shared + 1 < release->depth; r++)
+            follows |= release->frames[r]->place == next;
+        count += follows;
+    }
+    return count;
+}
+
+/* Short of the same object, like goes with like: no object, one on the stack, one elsewhere. */
+static unsigned judge_objects(const struct party *acquire, const struct party *release)
+{
+    if (release->same_object == acquire)
+        return 3;
+    struct acting_object taker = acquire->books->object, giver = release->books->object;
+    /* What creates a handle is often a queue or a factory, which hands it on. */
+    if (acquire->act->role == ROLE_CREATE && !acquire->has_same_object)
+        return 2;
+    if (!taker.address != !giver.address)
+        return 1;
+    return taker.is_local == giver.is_local ? 2 : 0;
+}
+
+static unsigned judge_books(const struct books *acquire, const struct books *release)
+{
+    /* On one handle alone, equal counts may be chance. */
+    if (acquire->life_count < 2 && release->life_count < 2)
+        return 1;
+    return acquire->of_all == release->of_all ? 2 : acquire->of_balanced == release->of_balanced;
+}
+
+double reasons_rank(struct parties *parties, const struct party *acquire,
+                    const struct party *release)
+{
+    const struct act *taken = acquire->act, *given = release->act;
+    size_t shared = reasons_shared_callers(acquire->stack, release->stack);
+    bool is_own_frame = shared + 1 == acquire->stack->depth && shared + 1 == release->stack->depth;
+    const unsigned digits[REASONS] = {
+        [REASON_POSSIBLE] = release->is_missing || given->last >= taken->first,
+        [REASON_OBJECT] = parties->doubts_likeness && release->same_object != acquire
+                              ? 2
+                              : judge_objects(acquire, release),
+        [REASON_BOOKS] = judge_books(acquire->books, release->books),
+        [REASON_SAME_RUN] = shared < DEEPEST_RUN ? (unsigned)shared : DEEPEST_RUN,
+        [REASON_OWN_FRAME] = is_own_frame,
+        [REASON_COUNT] = taken->count == given->count,
+        [REASON_SIDE_BY_SIDE] = count_side_by_side(parties, acquire->stack, release->stack, shared),
+        [REASON_MAKER_SETTLES] = (taken->role == ROLE_CREATE) == (shared > 0),
+        [REASON_SAME_DEPTH] = acquire->stack->depth == release->stack->depth,
+        [REASON_NESTED] = given->level == taken->level && taken->first < given->first,
+    };
+    double rank = 0;
+    for (enum reason reason = 0; reason < REASONS; reason++)
+        rank += digits[reason] * reasons_unit(reason);
+    return rank;
+}

@@ -1,0 +1,54 @@
+/* Why one acquire and one release belong together. docs/blame.md explains each reason. */
+#pragma once
+
+#include "diagnose/lives.h"
+
+/* Strongest first: no amount of a later one outweighs an earlier. */
+enum reason {
+    REASON_POSSIBLE,
+    REASON_OBJECT,
+    REASON_BOOKS,
+    REASON_SAME_RUN,
+    REASON_OWN_FRAME,
+    REASON_COUNT,
+    /* These choose which suspect comes first, but clear none. */
+    REASON_MAKER_SETTLES,
+    REASON_SIDE_BY_SIDE,
+    REASON_SAME_DEPTH,
+    REASON_NESTED,
+    REASONS,
+    FIRST_WEAK_REASON = REASON_MAKER_SETTLES,
+};
+
+/* An act, as one party to a pair. */
+struct party {
+    const struct act *act;
+    const struct stack *stack;
+    const struct books *books;
+    uint64_t count;  /* still to be paired */
+    bool is_missing; /* a release that handles which ended well had, and this one has not */
+    const struct party *same_object; /* for a release: the acquire that its object made */
+    bool has_same_object;            /* for an acquire: something at that address releases */
+};
+
+typedef LIST(struct party) party_list;
+
+struct parties {
+    party_list acquires;
+    party_list releases;
+    struct map_entry *next_lines;
+    bool doubts_likeness; /* references move between objects, so only the very same one counts */
+};
+
+/* Works out what the reasons need to know of all the parties together. */
+void reasons_prepare(struct parties *parties);
+
+/* How well each reason speaks for the pair, as the digits of one number. */
+double reasons_rank(struct parties *parties, const struct party *acquire,
+                    const struct party *release);
+
+/* What one step of a reason is worth in that number. */
+double reasons_unit(enum reason reason);
+
+/* How many of their outer frames two stacks share. */
+size_t reasons_shared_callers(const struct stack *left, const struct stack *right);
