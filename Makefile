@@ -19,7 +19,7 @@ RECORDER_OBJECTS := $(RECORDER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/interpose/entr
 	$(BUILD)/generated/api_tables.o
 
 REPORTER_FLAGS := $(COMMON_FLAGS) -iquote report -DREFAUDIT_VERSION='"$(VERSION)"'
-REPORTER_SOURCES := $(wildcard report/*/*.c)
+REPORTER_SOURCES := $(wildcard report/*/*.c report/*/*/*.c)
 REPORTER_OBJECTS := $(REPORTER_SOURCES:%.c=$(BUILD)/%.o)
 REPORTER_LIBRARIES := -ldw -lelf -ljansson -liberty -lm
 

@@ -248,7 +248,8 @@ struct ledger_gauge {
     uint64_t holder;
     uint32_t found_held;
     uint32_t found_lost;
-    uint64_t more_reserved;
+    ledger_ref exit_release; /* the stack that last ended one of a site's handles during exit */
+    uint32_t more_reserved;
     struct ledger_sample samples[LEDGER_SAMPLES];
 };
 

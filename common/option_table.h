@@ -20,7 +20,7 @@ enum {
     FOR_DIFF = 1 << 3,
     FOR_RECORDER = 1 << 4,
     FOR_GATE = FOR_RUN | FOR_REPORT,
-    FOR_SYMBOLS = FOR_RUN | FOR_REPORT | FOR_TOP | FOR_DIFF,
+    FOR_ALL = FOR_RUN | FOR_REPORT | FOR_TOP | FOR_DIFF,
 };
 
 struct option_info {
@@ -41,17 +41,17 @@ struct option_info {
 #define OPTION_TABLE(X) \
     X(FORMAT, "format", TAKES_TEXT("F"), FOR_GATE | FOR_DIFF, "one of the formats below (default: text)") \
     X(OUTPUT, "output", TAKES_TEXT("FILE"), FOR_GATE | FOR_DIFF, "write the report here; repeat with --format for several") \
-    X(VERBOSE, "verbose", TAKES_NOTHING, FOR_GATE, "show whole stacks, notes and each handle's history") \
-    X(MIN_COUNT, "min-count", TAKES_NUMBER("N", 0, UINT32_MAX, 0), FOR_GATE | FOR_DIFF, "hide findings smaller than N") \
+    X(VERBOSE, "verbose", TAKES_NOTHING, FOR_ALL, "show whole stacks, notes and each handle's history") \
+    X(MIN_COUNT, "min-count", TAKES_NUMBER("N", 0, UINT32_MAX, 0), FOR_ALL, "hide findings smaller than N") \
     X(FAIL_ON, "fail-on", TAKES_TEXT("LIST"), FOR_GATE, "kinds or severities that fail the gate (default: error)") \
     X(EXIT_CODE, "exit-code", TAKES_NUMBER("N", 0, 255, 23), FOR_GATE | FOR_RECORDER, "the status of a failed gate") \
     X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_GATE, "fail when more than N handles of TYPE are held at once") \
     X(REQUIRE_CALLS, "require-calls", TAKES_NOTHING, FOR_GATE, "fail when no call was seen") \
-    X(SUPPRESSIONS, "suppressions", TAKES_TEXT("FILE"), FOR_GATE | FOR_DIFF, "set aside the findings that its rules match; repeatable") \
-    X(NO_STOCK_SUPPRESSIONS, "no-stock-suppressions", TAKES_NOTHING, FOR_GATE | FOR_DIFF | FOR_RECORDER, "turn the built-in rules off") \
-    X(OWN, "own", TAKES_TEXT("PATTERN"), FOR_GATE | FOR_DIFF, "modules whose path matches are your own code; repeatable") \
+    X(SUPPRESSIONS, "suppressions", TAKES_TEXT("FILE"), FOR_ALL, "set aside the findings that its rules match; repeatable") \
+    X(NO_STOCK_SUPPRESSIONS, "no-stock-suppressions", TAKES_NOTHING, FOR_ALL | FOR_RECORDER, "turn the built-in rules off") \
+    X(OWN, "own", TAKES_TEXT("PATTERN"), FOR_ALL, "modules whose path matches are your own code; repeatable") \
     X(GEN_SUPPRESSIONS, "gen-suppressions", TAKES_NOTHING, FOR_GATE, "print rules that would suppress the findings") \
-    X(BASELINE, "baseline", TAKES_TEXT("FILE"), FOR_GATE, "an earlier JSON report; only new or grown findings fail") \
+    X(BASELINE, "baseline", TAKES_TEXT("FILE"), FOR_GATE | FOR_TOP, "from --format baseline or json; only new or grown findings fail") \
     X(SOURCE_ROOT, "source-root", TAKES_TEXT("DIR"), FOR_GATE, "what SARIF and GitHub paths are relative to") \
     X(LEDGER_DIR, "ledger-dir", TAKES_TEXT("DIR"), FOR_RUN | FOR_RECORDER, "keep the ledgers here") \
     X(QUARANTINE, "quarantine", TAKES_NUMBER("N", 0, 1000000, 0), FOR_RUN | FOR_RECORDER, "delay the last N final releases, to catch stale handles") \
@@ -62,10 +62,11 @@ struct option_info {
     X(SCAN_SECONDS, "scan-seconds", TAKES_NUMBER("N", 0, 3600, 10), FOR_RUN | FOR_RECORDER, "the longest search for who holds each handle; 0 turns it off") \
     X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_RUN | FOR_RECORDER, "compare each remembered stack with a fresh unwind") \
     X(LABEL, "label", TAKES_TEXT("TEXT"), FOR_RUN | FOR_RECORDER, "a name for these processes, such as the test's") \
+    X(SINCE, "since", TAKES_TEXT("DURATION"), FOR_GATE | FOR_TOP, "rank what is live by its growth in this time, such as 30s or 2h") \
     X(INTERVAL, "interval", TAKES_NUMBER("MS", 10, 3600000, 1000), FOR_TOP, "for top: the time between readings") \
     X(SNAPSHOTS, "snapshots", TAKES_NUMBER("N", 1, UINT32_MAX, 0), FOR_TOP, "for top: print N snapshots, and stop") \
-    X(SYSROOT, "sysroot", TAKES_TEXT("DIR"), FOR_SYMBOLS, "look for the program's files under DIR") \
-    X(DEBUG_DIR, "debug-dir", TAKES_TEXT("DIR"), FOR_SYMBOLS, "look for binaries and debug files in DIR; repeatable")
+    X(SYSROOT, "sysroot", TAKES_TEXT("DIR"), FOR_ALL, "look for the program's files under DIR") \
+    X(DEBUG_DIR, "debug-dir", TAKES_TEXT("DIR"), FOR_ALL, "look for binaries and debug files in DIR; repeatable")
 /* clang-format on */
 
 enum option_id {

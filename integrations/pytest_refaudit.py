@@ -2,7 +2,8 @@
 
     PYTHONPATH=PREFIX/share/refaudit refaudit run -- pytest -p pytest_refaudit
 
-It does nothing unless librefaudit.so is preloaded. Mark a test `refaudit_ignore` to leave it out.
+Without librefaudit.so preloaded it stops the run, unless --refaudit-optional is given.
+Mark a test `refaudit_ignore` to leave it out.
 """
 import ctypes
 import gc
@@ -39,7 +40,14 @@ def report_since(checkpoint: int) -> Optional[str]:
         return text.read() if leaked else None
 
 
+def pytest_addoption(parser: Any) -> None:
+    parser.addoption("--refaudit-optional", action="store_true", help="run unchecked if refaudit is not preloaded")
+
+
 def pytest_configure(config: Any) -> None:
+    if not control and not config.getoption("refaudit_optional"):
+        raise pytest.UsageError("refaudit is not preloaded, so no leak would be seen; start with "
+                                "`refaudit run -- pytest`, or pass --refaudit-optional")
     config.addinivalue_line("markers", "refaudit_ignore: handles that this test leaks are not reported")
 
 

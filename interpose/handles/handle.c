@@ -157,6 +157,8 @@ static inline void count_ending(struct operation *operation, struct ledger_handl
         site->site.ended_complete += amount * operation->ends_complete_event;
     if (UNLIKELY(operation->stack->flags & STACK_AT_EXIT)) {
         site->site.ended_at_exit += amount;
+        STORE(((struct ledger_gauge *)ledger_at(site->gauge))->exit_release,
+              operation->stack->self);
         site->site.bytes_at_exit += type_flags & TYPE_IS_SIZED ? amount * handle->extent.bytes : 0;
     }
     if (direction == DO) {

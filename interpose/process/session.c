@@ -10,6 +10,7 @@
 #include "process/python_exit.h"
 #include "process/streams.h"
 #include "scan/scan.h"
+#include "stacks/stack.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -73,6 +74,8 @@ static void forget_parent_session(void)
 void session_begin_exit(uintptr_t live_stack)
 {
     int saved_errno = errno;
+    if (session_pid == getpid())
+        stack_begin_exit();
     /* The child of a vfork shares the ledger, and a signal handler may have interrupted its writer.
      */
     if (ledger_current() && session_pid == getpid() && !is_recording)

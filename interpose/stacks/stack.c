@@ -6,6 +6,15 @@
 #include "stacks/pointers.h"
 #include "stacks/python.h"
 
+/* Part of a memo's context, since a stack that is cut short looks the same before and during exit.
+ */
+static THREAD_LOCAL uint32_t exit_mark;
+
+void stack_begin_exit(void)
+{
+    exit_mark = 1U << 31;
+}
+
 /* The interpreter takes other paths as it specialises a line, which must not split that line's
  * site. */
 static void add_interpreter_frame(struct ledger_stack *stack, uint64_t *frames, bool is_evaluator)
@@ -24,7 +33,7 @@ static SELDOM void describe(const struct stack_origin *origin, struct ledger_sta
     struct image *image = NULL;
     uint64_t module = FRAME_NO_MODULE;
     if (count > settings.depth) {
-        stack->flags |= STACK_TRUNCATED;
+        stack->flags |= STACK_TRUNCATED | (exit_mark ? STACK_AT_EXIT : 0);
         count = settings.depth;
     }
     for (size_t i = 0; i < count; i++) {
@@ -76,7 +85,7 @@ static SELDOM struct ledger_stack *capture_afresh(const struct stack_origin *ori
 
 struct ledger_stack *stack_capture(const struct stack_origin *origin)
 {
-    uint32_t context = api_function_id(origin->function);
+    uint32_t context = api_function_id(origin->function) | exit_mark;
     if (origin->within)
         context |= (api_function_id(origin->within) + 1U) << 16;
     struct ledger_stack *stack = memo_recall(&origin->cache->memos, origin->words, context);

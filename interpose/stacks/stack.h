@@ -21,3 +21,6 @@ struct stack_origin {
 
 /* NULL once the ledger is out of room. */
 struct ledger_stack *stack_capture(const struct stack_origin *origin);
+
+/* From now on, this thread's calls are those of exit handlers and destructors. */
+void stack_begin_exit(void);

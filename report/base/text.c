@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include "base/map.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -67,7 +68,9 @@ bool text_matches(const char *pattern, const char *text)
         size_t length = strcspn(pattern, "*");
         bool is_last = !pattern[length], must_end = is_last && length && pattern[length - 1] == '$';
         length -= must_end;
-        while (strncasecmp(text, pattern, length) != 0 || (must_end && text[length]))
+        /* The first test is for speed alone: 0x20 is what tells the cases of a letter apart. */
+        while ((length && (*text | 0x20) != (*pattern | 0x20)) ||
+               strncasecmp(text, pattern, length) != 0 || (must_end && text[length]))
             if (is_anchored || !*text++)
                 return false;
         if (is_last)
@@ -75,4 +78,14 @@ bool text_matches(const char *pattern, const char *text)
         text += length;
         pattern += length + 1;
     }
+}
+
+uint64_t text_hash_as_written(const char *text)
+{
+    uint64_t hash = 0;
+    while (text && *text) {
+        uint32_t character = text_next(&text);
+        hash = hash_number(hash, character >= TEXT_INVALID ? 0xfffd : character);
+    }
+    return hash;
 }

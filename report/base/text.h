@@ -18,3 +18,6 @@ const char *text_counted(uint64_t count, const char *one, const char *many);
 
 /* Adds one item to a list that starts as NULL. */
 const char *text_joined(const char *so_far, const char *separator, const char *next);
+
+/* Equal for a text and what comes back of it from JSON, where invalid bytes are replaced. */
+uint64_t text_hash_as_written(const char *text);

@@ -85,6 +85,25 @@ static const char *add_each(struct options *options, const char *list,
     return mistake;
 }
 
+static const char *set_since(struct options *options, const char *text)
+{
+    static const struct {
+        const char *name;
+        double ms;
+    } units[] = {{"ms", 1},    {"", 1e3},   {"s", 1e3},  {"m", 6e4},
+                 {"min", 6e4}, {"h", 36e5}, {"d", 864e5}};
+    char *unit;
+    double number = strtod(text, &unit);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        double ms = number * units[i].ms;
+        if (option_name_is(units[i].name, unit + strspn(unit, " ")) && ms >= 1 && ms < 1e15) {
+            options->since_ms = (uint64_t)ms;
+            return NULL;
+        }
+    }
+    return "needs a time above 0 in ms, s, m, h or d, such as 30s";
+}
+
 /* A --format and an --output next to each other make a pair, in either order. */
 static const char *add_output(struct options *options, const char *format, const char *path)
 {
@@ -120,6 +139,8 @@ static const char *interpret(struct options *options, enum option_id id, const c
         return add_each(options, value, add_trace_type);
     case OPTION_SUPPRESSIONS:
         return add_repeated(&options->suppression_files, value);
+    case OPTION_SINCE:
+        return set_since(options, value);
     case OPTION_OWN:
         return add_repeated(&options->own_modules, value);
     case OPTION_DEBUG_DIR:

@@ -15,8 +15,8 @@
 
 struct change {
     const struct known_finding *finding;
-    uint64_t before;
-    uint64_t after;
+    struct amount before;
+    struct amount after;
 };
 
 typedef LIST(struct change) change_list;
@@ -43,33 +43,105 @@ static known_list read_side(const char *operand, const struct options *options, 
     if (report.problems.count && !report.processes.count)
         fail("%s", report.problems.items[0]);
     pipeline_judge(&report, options);
+    FOR_EACH(note, report.notes)
+        complain("note: %s", *note);
     *is_partial |= report.verdict > VERDICT_FINDINGS;
     return baseline_of_report(&report);
 }
 
+/* The first of handles, references and bytes that differs. */
+struct difference {
+    uint64_t before;
+    uint64_t after;
+    const char *unit;
+};
+
+static struct difference measure(const struct change *change)
+{
+    struct amount before = change->before, after = change->after;
+    if (before.count != after.count)
+        return (struct difference){before.count, after.count, ""};
+    /* An older report does not say how many references there were. */
+    if (before.references != after.references && before.references && after.references)
+        return (struct difference){before.references, after.references, "references to "};
+    return (struct difference){before.bytes, after.bytes, "bytes of "};
+}
+
+static bool has_grown(const struct change *change)
+{
+    return measure(change).after > measure(change).before;
+}
+
 static uint64_t size_of(const struct change *change)
 {
-    return change->after > change->before ? change->after - change->before
-                                          : change->before - change->after;
+    struct difference step = measure(change);
+    return has_grown(change) ? step.after - step.before : step.before - step.after;
 }
 
 static int compare_changes(const void *left_change, const void *right_change)
 {
     const struct change *left = left_change, *right = right_change;
-    int order = ORDER(right->after > right->before, left->after > left->before);
+    int order = ORDER(has_grown(right), has_grown(left));
+    order = order ? order
+                  : ORDER(right->before.count != right->after.count,
+                          left->before.count != left->after.count);
     return order ? order : ORDER(size_of(right), size_of(left));
+}
+
+enum likeness {
+    SAME_TEXT_AND_CALLER,
+    SAME_TEXT_AND_COUNT,
+    SAME_TEXT,
+    SAME_LINE,
+    SAME_FINGERPRINT,
+    LIKENESSES,
+};
+
+typedef LIST(const struct known_finding *) waiting;
+
+static waiting *waiting_like(struct map_entry **map, const struct known_finding *known,
+                             enum likeness likeness)
+{
+    uint64_t details[] = {hash_text(known->via.line, known->source),
+                          hash_text(known->amount.count, known->source),
+                          hash_text(0, known->source), known->site.line, 0};
+    return map_value(map, hash_text(0, known->fingerprint), details[likeness], sizeof(waiting));
+}
+
+/* Fingerprints leave lines out, so two leaks in one function share one. Their text tells them
+ * apart. */
+static change_list pair_up(known_list old, known_list current)
+{
+    change_list all = {0};
+    struct map_entry *paired = NULL;
+    for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++) {
+        struct map_entry *map = NULL;
+        for (size_t i = old.count; i-- > 0;) {
+            waiting *alike = waiting_like(&map, &old.items[i], likeness);
+            if (!*map_slot(&paired, (uintptr_t)&old.items[i], 0))
+                APPEND(*alike, &old.items[i]);
+        }
+        FOR_EACH(known, current) {
+            waiting *alike = waiting_like(&map, known, likeness);
+            if (!alike->count || !map_add(&paired, (uintptr_t)known, 1))
+                continue;
+            const struct known_finding *partner = alike->items[--alike->count];
+            *map_slot(&paired, (uintptr_t)partner, 0) = known;
+            APPEND(all, (struct change){known, partner->amount, known->amount});
+        }
+    }
+    FOR_EACH(known, current)
+        if (map_add(&paired, (uintptr_t)known, 1))
+            APPEND(all, (struct change){known, {0}, known->amount});
+    FOR_EACH(known, old)
+        if (!*map_slot(&paired, (uintptr_t)known, 0))
+            APPEND(all, (struct change){known, known->amount, {0}});
+    return all;
 }
 
 static change_list find_changes(known_list old, known_list current, uint64_t least)
 {
-    change_list all = {0}, changes = {0};
-    baseline_pair(old, current);
-    FOR_EACH(known, current)
-        APPEND(all,
-               (struct change){known, known->partner ? known->partner->count : 0, known->count});
-    FOR_EACH(known, old)
-        if (!known->partner)
-            APPEND(all, (struct change){known, known->count, 0});
+    change_list all = pair_up(old, current), changes = {0};
     FOR_EACH(change, all)
         if (change->finding->matters && size_of(change) && size_of(change) >= least)
             APPEND(changes, *change);
@@ -79,10 +151,10 @@ static change_list find_changes(known_list old, known_list current, uint64_t lea
 
 static const char *state_of(const struct change *change)
 {
-    return !change->before                  ? "new"
-           : !change->after                 ? "gone"
-           : change->after > change->before ? "grew"
-                                            : "shrank";
+    return !change->before.count  ? "new"
+           : !change->after.count ? "gone"
+           : has_grown(change)    ? "grew"
+                                  : "shrank";
 }
 
 static void print_as_text(FILE *out, change_list changes, bool is_partial)
@@ -90,13 +162,14 @@ static void print_as_text(FILE *out, change_list changes, bool is_partial)
     size_t grown = 0;
     FOR_EACH(change, changes) {
         const struct known_finding *finding = change->finding;
-        grown += change->after > change->before;
-        text_print_for_log(out,
-                           pool_format("%-6s %c%s %s (%s, %s -> %s) from %s at %s",
-                                       state_of(change), change->after > change->before ? '+' : '-',
-                                       text_number(size_of(change)), finding->type, finding->kind,
-                                       text_number(change->before), text_number(change->after),
-                                       finding->call, place_with_function(&finding->site)));
+        struct difference step = measure(change);
+        grown += has_grown(change);
+        text_print_for_log(
+            out, pool_format("%-6s %c%s %s%s (%s, %s -> %s) from %s at %s%s", state_of(change),
+                             has_grown(change) ? '+' : '-', text_number(size_of(change)), step.unit,
+                             finding->type, finding->kind, text_number(step.before),
+                             text_number(step.after), finding->call,
+                             place_with_function(&finding->site), place_via(&finding->via)));
         fputc('\n', out);
     }
     fprintf(out, "refaudit: %zu new or grown, %zu gone or shrunk%s\n", grown, changes.count - grown,
@@ -116,8 +189,12 @@ static void print_as_json(FILE *out, change_list changes, bool is_partial)
         json_put_string(&json, "kind", change->finding->kind);
         json_put_string(&json, "type", change->finding->type);
         json_put_string(&json, "call", change->finding->call);
-        json_put_number(&json, "old", change->before);
-        json_put_number(&json, "new", change->after);
+        json_put_number(&json, "old", change->before.count);
+        json_put_number(&json, "new", change->after.count);
+        json_put_number(&json, "old_references", change->before.references);
+        json_put_number(&json, "new_references", change->after.references);
+        json_put_number(&json, "old_bytes", change->before.bytes);
+        json_put_number(&json, "new_bytes", change->after.bytes);
         render_json_frame(&json, "site", &change->finding->site);
         json_put_string(&json, "fingerprint", change->finding->fingerprint);
         json_close(&json, '}');

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/pipeline.h"
 #include "read/inputs.h"
+#include "read/ledger_file.h"
 #include "words/sparkline.h"
 #include "words/wording.h"
 
@@ -19,19 +20,22 @@ enum {
 
 struct reading {
     uint64_t key;
-    uint64_t count;
+    uint64_t references;
+    uint64_t first_references;
 };
 
 struct row {
     const struct finding *finding;
     uint64_t key;
     double rate;
+    uint64_t growth;
 };
 
 /* The pool is emptied at each refresh, so what must last is on the heap. */
 struct view {
     const struct options *options;
-    char *source;
+    char *source; /* a ledger, a folder, or the id of a process whose descendants have ledgers */
+    bool follows_children;
     int order;
     uint64_t selected;
     struct reading *readings;
@@ -53,7 +57,8 @@ static int compare_rows(const void *left_row, const void *right_row, void *order
     const struct row *left = left_row, *right = right_row;
     int result = *(int *)order == 'b'   ? ORDER(right->finding->bytes, left->finding->bytes)
                  : *(int *)order == 'r' ? ORDER(right->rate, left->rate)
-                                        : 0;
+                 : *(int *)order == 'l' ? 0
+                                        : ORDER(right->growth, left->growth);
     result = result ? result : ORDER(right->finding->count, left->finding->count);
     return result ? result : ORDER(left->key, right->key);
 }
@@ -66,34 +71,48 @@ static bool is_running(const struct view *view)
 /* Returns false once the ledger has been removed, as it is after a normal exit. */
 static bool refresh(struct view *view)
 {
-    struct stat status;
-    if (stat(view->source, &status) != 0)
+    struct stat status = {0};
+    if (!view->follows_children && stat(view->source, &status) != 0)
+        return false;
+    if (view->follows_children && !inputs_add_descendants(&(text_list){0}, view->source))
         return false;
     pool_release();
+    pipeline_prepare(view->options);
     text_list ledgers = {0};
-    if (S_ISDIR(status.st_mode))
+    if (view->follows_children)
+        inputs_add_descendants(&ledgers, view->source);
+    else if (S_ISDIR(status.st_mode))
         inputs_add_files(&ledgers, view->source, "", LEDGER_SUFFIX);
     else
         APPEND(ledgers, view->source);
     view->report = (struct report){.is_watched = true};
     pipeline_read(&view->report, view->options, ledgers);
+    pipeline_judge(&view->report, view->options);
 
     struct map_entry *earlier = NULL;
     for (size_t i = 0; i < view->reading_count; i++)
         *map_slot(&earlier, view->readings[i].key, 0) = &view->readings[i];
     struct reading *readings = allocate(view->report.findings.count, sizeof *readings);
     double now = seconds_now();
-    view->rows.count = 0;
+    view->rows = (__typeof__(view->rows)){0};
     FOR_EACH(item, view->report.findings) {
         const struct finding *finding = *item;
-        if (finding->kind != KIND_LIVE && finding->kind != KIND_LEAK)
+        if ((finding->kind != KIND_LIVE && finding->kind != KIND_LEAK) ||
+            !(finding_is_open(finding) || view->options->values.text[OPTION_VERBOSE]))
             continue;
         uint64_t key = hash_text(finding->stack->key, finding->type.name);
         const struct reading *before = *map_slot(&earlier, key, 0);
-        double change = (double)finding->count - (before ? (double)before->count : 0);
-        readings[view->rows.count] = (struct reading){key, finding->count};
+        uint64_t references = finding_amount(finding).references,
+                 first = before           ? before->first_references
+                         : view->readings ? 0
+                                          : references;
+        /* The ledger has no timeline of references, so their growth is what has been seen here. */
+        uint64_t seen = finding->extra_references && references > first ? references - first : 0;
+        double change = (double)references - (before ? (double)before->references : 0);
+        readings[view->rows.count] = (struct reading){key, references, first};
         APPEND(view->rows,
-               (struct row){finding, key, view->readings ? change / (now - view->read_at) : 0});
+               (struct row){finding, key, view->readings ? change / (now - view->read_at) : 0,
+                            seen > finding->growth ? seen : finding->growth});
     }
     free(view->readings);
     view->readings = readings;
@@ -131,12 +150,20 @@ static void put_table(const struct view *view, size_t first, size_t count, bool 
         const struct row *row = &view->rows.items[i];
         const char *shape = sparkline(row->finding->timeline, 8);
         put_line(is_screen && row->key == view->selected ? "\033[7m" : "",
-                 pool_format("%11s %11s %+12.0f  %-8s  %-17s %s", text_number(row->finding->count),
+                 pool_format("%11s %11s %+12.0f  %-8s  %-17s %s%s%s",
+                             text_number(row->finding->count),
                              row->finding->bytes ? text_bytes(row->finding->bytes) : "", row->rate,
                              shape ? shape : "", row->finding->type.name,
-                             place_with_function(stack_site(row->finding->stack))),
+                             place_with_function(stack_site(row->finding->stack)),
+                             place_via(row->finding->via),
+                             row->finding->extra_references
+                                 ? pool_format(" (%s references)",
+                                               text_number(finding_amount(row->finding).references))
+                                 : ""),
                  ending);
     }
+    for (size_t i = 0; i < report->notes.count && (!is_screen || !i); i++)
+        put_line("", pool_format("note: %s", report->notes.items[i]), ending);
 }
 
 static void sort_rows(struct view *view)
@@ -148,7 +175,7 @@ static void sort_rows(struct view *view)
 
 static void draw(struct view *view, int key)
 {
-    if (key == 'l' || key == 'b' || key == 'r')
+    if (key == 'g' || key == 'l' || key == 'b' || key == 'r')
         view->order = key;
     sort_rows(view);
     size_t at = 0;
@@ -160,7 +187,7 @@ static void draw(struct view *view, int key)
     view->selected = selected ? selected->key : 0;
 
     unsigned rows = terminal_rows(), stack_rows = rows >= 2 * STACK_ROWS ? STACK_ROWS : 0;
-    size_t room = rows > stack_rows + 4 ? rows - stack_rows - 4 : 1;
+    size_t room = rows > stack_rows + 5 ? rows - stack_rows - 5 : 1;
     fputs("\033[H", stdout);
     put_table(view, at < room ? 0 : at - room + 1, room, true);
     fputs("\033[K\n", stdout);
@@ -170,7 +197,8 @@ static void draw(struct view *view, int key)
                  pool_format("  %s %s", i ? "called from" : pool_format("%s in", stack->call),
                              place_as_caller(stack->frames[stack->site + i])),
                  "\033[K\n");
-    printf("\033[J\033[%u;1H\033[2mup, down: select   sort by l: live  b: bytes  r: rate   q: "
+    printf("\033[J\033[%u;1H\033[2mup, down: select   sort by g: growth  l: live  b: bytes  r: "
+           "rate   q: "
            "quit\033[0m",
            rows);
     fflush(stdout);
@@ -214,10 +242,13 @@ int command_top(struct options *options)
     pipeline_prepare(options);
     text_list ledgers = {0};
     inputs_add(&ledgers, operand);
-    struct view view = {
-        .options = options,
-        .source =
-            copy_text(access(operand, F_OK) == 0 ? operand : ledgers.items[ledgers.count - 1])};
+    bool is_path = access(operand, F_OK) == 0;
+    const char *last = is_path ? NULL : ledgers.items[ledgers.count - 1];
+    bool follows_children = !is_path && ledger_file_pid(last) != strtol(operand, NULL, 10) &&
+                            inputs_add_descendants(&(text_list){0}, operand);
+    struct view view = {.options = options,
+                        .source = copy_text(is_path || follows_children ? operand : last),
+                        .follows_children = follows_children};
     if (!refresh(&view) || (view.report.problems.count && !view.report.processes.count))
         fail("%s",
              view.report.problems.count ? view.report.problems.items[0] : "the program has ended");

@@ -46,6 +46,33 @@ FILE *output_open(const char *path, FILE *standard, const struct report *report)
     return out;
 }
 
+FILE *output_append(const char *path)
+{
+    FILE *out = fopen(path, "ae");
+    if (out)
+        fputc('\n', out);
+    else
+        note_lost(path);
+    return out;
+}
+
+bool output_is_file(const char *path, const char *other_path)
+{
+    struct stat one, other;
+    return path && stat(path, &one) == 0 && S_ISREG(one.st_mode) && stat(other_path, &other) == 0 &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+bool output_is_utf16(const char *path)
+{
+    char start[4] = "    ";
+    FILE *in = fopen(path, "re");
+    size_t size = in ? fread(start, 1, sizeof start, in) : 0;
+    if (in)
+        fclose(in);
+    return memchr(start, '\0', size);
+}
+
 bool output_close(FILE *out, const char *path)
 {
     if (!out)

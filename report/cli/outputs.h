@@ -12,5 +12,11 @@ void output_check(const char *path);
 FILE *output_open(const char *path, FILE *standard, const struct report *report);
 bool output_close(FILE *out, const char *path);
 
+/* Opens a file to add to it, on a new line. */
+FILE *output_append(const char *path);
+
+bool output_is_file(const char *path, const char *other_path);
+bool output_is_utf16(const char *path);
+
 /* Whether anything of worth has failed to reach its file. */
 bool outputs_lost(const struct report *report);

@@ -1,8 +1,10 @@
 #include "cli/pipeline.h"
 
 #include "base/progress.h"
+#include "base/text.h"
 #include "cli/outputs.h"
 #include "diagnose/diagnose.h"
+#include "diagnose/growth.h"
 #include "gate/gate.h"
 #include "render/formats.h"
 #include "symbols/makers.h"
@@ -23,6 +25,37 @@ static void check_folder(const char *option, const char *path)
         fail("--%s %s: %s", option, path, strerror(ENOTDIR));
 }
 
+/* The first output that names no format is for the rules, if they are asked for. */
+static const struct format *format_of(const struct options *options, size_t index)
+{
+    bool owes_rules = options->values.text[OPTION_GEN_SUPPRESSIONS];
+    for (size_t i = 0; i < index; i++)
+        owes_rules &=
+            options->outputs[i].format && !text_equal(options->outputs[i].format, "suppressions");
+    const char *name = options->outputs[index].format;
+    return format_named(name ? name : owes_rules ? "suppressions" : "text");
+}
+
+static bool holds_rules(const struct options *options, const char *path)
+{
+    for (size_t i = 0; i < options->suppression_files.count; i++)
+        if (output_is_file(path, options->suppression_files.items[i]))
+            return true;
+    return false;
+}
+
+static void check_output(const struct options *options, size_t index)
+{
+    const char *path = options->outputs[index].path;
+    const struct format *format = format_of(options, index), *meant = format_meant_by(path, format);
+    output_check(path);
+    if (holds_rules(options, path) && (format->render != render_rules || output_is_utf16(path)))
+        fail("%s holds the rules of --suppressions, and this output would destroy them", path);
+    if (meant != format)
+        complain("%s gets %s, though its name says %s; put --format %s just before its --output",
+                 path, format->name, meant->name, meant->name);
+}
+
 void pipeline_prepare(const struct options *options)
 {
     check_folder("sysroot", options->values.text[OPTION_SYSROOT]);
@@ -32,7 +65,7 @@ void pipeline_prepare(const struct options *options)
                        options->debug_dirs.count);
     makers_set_own(options->own_modules.items, options->own_modules.count);
     for (size_t i = 0; i < options->output_count; i++)
-        output_check(options->outputs[i].path);
+        check_output(options, i);
     output_check(options->values.text[OPTION_TRACE]);
     check_folder("source-root", options->values.text[OPTION_SOURCE_ROOT]);
     allowances = gate_read_allowances(options);
@@ -57,6 +90,7 @@ void pipeline_read(struct report *report, const struct options *options, text_li
             diagnose(report, &file, options);
         ledger_file_free(&file);
     }
+    growth_measure(report, options);
     progress_end();
 }
 
@@ -67,11 +101,11 @@ static bool write_outputs(const struct report *report, const struct options *opt
          owes_rules = options->values.text[OPTION_GEN_SUPPRESSIONS];
     for (size_t i = 0; i < options->output_count || i == 0; i++) {
         const struct output *output = &options->outputs[i];
-        const struct format *format = format_named(output->format ? output->format
-                                                   : owes_rules   ? "suppressions"
-                                                                  : "text");
+        const struct format *format = format_of(options, i);
         owes_rules &= format->render != render_rules;
-        FILE *out = output_open(output->path, standard, report);
+        FILE *out = holds_rules(options, output->path)
+                        ? output_append(output->path)
+                        : output_open(output->path, standard, report);
         if (out)
             format->render(out, report, options);
         written &= output_close(out, output->path);

@@ -291,8 +291,8 @@ static void report_culprit(struct survey *survey, struct group *group,
     offer_as_upper(survey, group, stack, finding);
     holders_merge(&finding->holder, holder);
     /* Two missing releases on one handle are two findings, but its bytes count once. */
-    if (!group->finding)
-        finding->bytes += group->bytes;
+    finding_add_size(finding, (culprit->unmatched - 1) * group->count,
+                     group->finding ? 0 : group->bytes);
     group->finding = finding;
     finding->completed += group->completed;
     finding->was_awaited |= group->was_awaited;

@@ -55,10 +55,23 @@ static struct finding *add(struct recording *recording, enum finding_kind kind, 
     return finding;
 }
 
-/* The creating stacks whose handles a runtime swept up at exit: the program still leaked them. */
+static bool is_sweep(struct recording *recording, ledger_ref release)
+{
+    const struct stack *stack = stack_resolve(recording, release);
+    return stack && runtime_calls_is_unprompted(stack);
+}
+
+/*
+ * The creating stacks whose handles a runtime swept up at exit: the program still leaked them.
+ * A gauge has the last release at exit. Patterns have earlier ones, and those of older ledgers.
+ */
 static struct map_entry *find_swept_sites(struct recording *recording)
 {
     struct map_entry *swept = NULL;
+    FOR_EACH(site, recording->tallies)
+        if (((*site)->type->flags & TYPE_IS_SIZED) &&
+            is_sweep(recording, (*site)->gauge->exit_release))
+            *map_slot(&swept, (*site)->gauge->stack, 0) = recording;
     FOR_EACH(ref, recording->file->records[LEDGER_PATTERN]) {
         const struct ledger_pattern *life = ledger_get(recording->file, *ref, LEDGER_PATTERN);
         const struct handle_type *type = recording_type(recording, life->head.tag);
@@ -67,8 +80,7 @@ static struct map_entry *find_swept_sites(struct recording *recording)
                                   : NULL;
         if (!type || !(type->flags & TYPE_IS_SIZED) || !raw || !(raw->flags & STACK_AT_EXIT))
             continue;
-        const struct stack *release = stack_resolve(recording, life->steps[1].stack);
-        if (release && runtime_calls_is_unprompted(release))
+        if (is_sweep(recording, life->steps[1].stack))
             *map_slot(&swept, life->steps[0].stack, 0) = recording;
     }
     return swept;
@@ -84,7 +96,7 @@ static void add_swept(struct recording *recording, struct tally *site)
         add(recording, is_kept ? KIND_KEPT : KIND_LEAK, site, site->ended_at_exit);
     if (!finding)
         return;
-    finding->bytes += site->bytes_at_exit;
+    finding_add_size(finding, 0, site->bytes_at_exit);
     holders_merge(&finding->holder, holder);
 }
 

@@ -4,6 +4,18 @@
 #include "model/places.h"
 #include "symbols/source.h"
 
+#include <ctype.h>
+#include <string.h>
+
+/* A compiler that merges equal functions gives the line of the heading, which says nothing. */
+static const char *telling_text(const struct frame *site)
+{
+    const char *text = source_line(site);
+    bool is_heading = text && site->function && !site->language && strstr(text, site->function) &&
+                      !strchr(text, ';');
+    return is_heading ? NULL : text;
+}
+
 known_list baseline_of_report(const struct report *report)
 {
     known_list list = {0};
@@ -12,50 +24,11 @@ known_list baseline_of_report(const struct report *report)
         const struct frame *site = stack_site(finding->stack);
         APPEND(list, (struct known_finding){
                          finding->fingerprint, kinds[finding->kind].name, finding->type.name,
-                         finding->stack->call, source_line(site), *site, finding->count,
-                         finding->bytes, finding_matters(finding), .finding = finding});
+                         finding->stack->call, telling_text(site), *site,
+                         finding->via ? *finding->via : (struct frame){0}, finding_amount(finding),
+                         finding_matters(finding), .finding = finding});
     }
     return list;
-}
-
-enum likeness {
-    SAME_TEXT_AND_COUNT,
-    SAME_TEXT,
-    SAME_LINE,
-    SAME_FINGERPRINT,
-    LIKENESSES,
-};
-
-typedef LIST(struct known_finding *) waiting;
-
-static waiting *waiting_like(struct map_entry **map, const struct known_finding *known,
-                             enum likeness likeness)
-{
-    uint64_t details[] = {hash_text(known->count, known->source), hash_text(0, known->source),
-                          known->site.line, 0};
-    return map_value(map, hash_text(0, known->fingerprint), details[likeness], sizeof(waiting));
-}
-
-/* Fingerprints leave lines out, so two leaks in one function share one. Their text tells them
- * apart. */
-void baseline_pair(known_list old, known_list current)
-{
-    for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++) {
-        struct map_entry *map = NULL;
-        for (size_t i = old.count; i-- > 0;) {
-            waiting *alike =
-                old.items[i].partner ? NULL : waiting_like(&map, &old.items[i], likeness);
-            if (alike)
-                APPEND(*alike, &old.items[i]);
-        }
-        FOR_EACH(known, current) {
-            waiting *candidates = known->partner ? NULL : waiting_like(&map, known, likeness);
-            if (candidates && candidates->count) {
-                known->partner = candidates->items[--candidates->count];
-                known->partner->partner = known;
-            }
-        }
-    }
 }
 
 /* One baseline can serve many labelled tests, each of which answers for its own share. */
@@ -65,75 +38,200 @@ static known_list relevant_part(const struct baseline *baseline, const struct re
     bool by_label = baseline->has_labels && report->processes.count;
     FOR_EACH(process, report->processes) {
         by_label &= (*process)->label != NULL;
-        *map_slot(&labels, hash_text(0, (*process)->label), 0) = *process;
+        *map_slot(&labels, text_hash_as_written((*process)->label), 0) = *process;
     }
+    uint64_t repeats = (report_repeats(report) + baseline->repeats - 1) / baseline->repeats;
     known_list part = {0};
     FOR_EACH(item, baseline->findings) {
         struct known_finding known = *item;
-        known.count = by_label ? 0 : known.count;
+        struct amount own = {0};
         FOR_EACH(share, known.by_process)
-            if (by_label && *map_slot(&labels, hash_text(0, share->name), 0))
-                known.count += share->count;
-        if (known.count)
+            if (by_label && *map_slot(&labels, text_hash_as_written(share->name), 0))
+                amount_add(&own, share->amount, 1);
+        known.amount = (struct amount){0};
+        amount_add(&known.amount, by_label ? own : item->amount, repeats);
+        known.left = known.amount;
+        if (known.amount.count)
             APPEND(part, known);
     }
     return part;
 }
 
-static int64_t *growth_of(struct map_entry **growth, const struct known_finding *known)
+/* Fingerprints leave lines out and names in, so they are both too coarse and too fine. */
+enum stage {
+    SAME_STACK_AND_TEXT,
+    SAME_STACK,
+    OTHER_ACQUIRE, /* an earlier release blamed another of the same handles' references */
+    SAME_FUNCTION_AND_TEXT,
+    SAME_TEXT,
+    SAME_SHAPE,
+    SAME_FUNCTION,
+    SAME_CALL,
+    STAGES,
+    FIRST_MOVED = SAME_FUNCTION_AND_TEXT,
+};
+
+/* The text without its names and spacing, which a renaming leaves alone. */
+static uint64_t shape_of(const char *text)
 {
-    return map_value(growth, hash_text(0, known->fingerprint), 0, sizeof(int64_t));
+    uint64_t shape = 0;
+    while (text && *text) {
+        bool is_name = isalpha((unsigned char)*text) || *text == '_';
+        if (!isspace((unsigned char)*text))
+            shape = hash_number(shape, is_name ? 'a' : (unsigned char)*text);
+        for (text++; is_name && (isalnum((unsigned char)*text) || *text == '_');)
+            text++;
+    }
+    return shape;
 }
 
-/* The baseline may be from a release that blamed another of the same handles' acquires. */
-static void follow_blame(known_list old, known_list current)
+static uint64_t key_at(enum stage stage, const struct known_finding *known)
 {
-    struct map_entry *unclaimed = NULL;
-    FOR_EACH(known, old)
-        *growth_of(&unclaimed, known) = 1;
-    FOR_EACH(known, current)
-        *growth_of(&unclaimed, known) = *growth_of(&unclaimed, known) ? -1 : 0;
+    if (stage < FIRST_MOVED)
+        return hash_text(hash_text(0, known->fingerprint),
+                         stage == SAME_STACK_AND_TEXT ? known->source : NULL);
+    uint64_t key = hash_text(hash_text(known->matters, known->kind), known->type);
+    key = hash_text(key, known->call);
+    if (stage == SAME_FUNCTION_AND_TEXT || stage == SAME_FUNCTION)
+        key = hash_text(key, known->site.function);
+    if (stage == SAME_SHAPE)
+        return hash_number(key, shape_of(known->source));
+    return stage < SAME_SHAPE ? hash_text(key, known->source) : key;
+}
+
+static bool stands_in(const struct frame *file, const struct known_finding *old)
+{
+    const char *function = old->site.function ? old->site.function : "",
+               *scope = strrchr(function, ':');
+    return source_has_line(file, old->source) &&
+           source_has_name(file, scope ? scope + 1 : function);
+}
+
+/* If the old line and its function still stand, the new finding is on another line. */
+static bool is_other_line(const struct known_finding *old, const struct known_finding *current)
+{
+    const struct stack *stack = current->finding->stack;
+    for (size_t i = stack->first_own; i < stack->depth && i <= stack->site; i++)
+        if (text_equal(old->source, source_line(stack->frames[i])) &&
+            text_equal(old->site.function, stack->frames[i]->function))
+            return false;
+    return old->source && current->source &&
+           (stands_in(&current->site, old) || stands_in(&old->site, old));
+}
+
+static bool may_match(enum stage stage, const struct known_finding *old,
+                      const struct known_finding *current)
+{
+    switch (stage) {
+    case SAME_STACK:
+        return !is_other_line(old, current);
+    case SAME_FUNCTION_AND_TEXT:
+        return old->source;
+    case SAME_TEXT:
+    case SAME_SHAPE:
+        return old->source && !is_other_line(old, current);
+    case SAME_FUNCTION:
+        return old->site.function && (!old->source || !current->source);
+    case SAME_CALL:
+        /* One of the builds has no lines, and its inlined functions have gone without trace. */
+        return !old->source != !current->source;
+    default:
+        return true;
+    }
+}
+
+static uint64_t cancel(uint64_t *allowed, uint64_t *needed)
+{
+    uint64_t both = *allowed < *needed ? *allowed : *needed;
+    *allowed -= both;
+    *needed -= both;
+    return both;
+}
+
+static bool is_spent(struct amount amount)
+{
+    return !amount.count && !amount.references && !amount.bytes;
+}
+
+typedef LIST(struct known_finding *) waiting;
+
+/* A rebuild can split or join stacks, so a finding may draw on several old ones, or on part of one.
+ */
+static void draw_on(waiting *alike, enum stage stage, struct known_finding *current)
+{
+    struct finding *finding = current->finding;
+    for (size_t i = alike->count; i-- > 0 && !is_spent(current->left);) {
+        struct known_finding *old = alike->items[i];
+        if (is_spent(old->left) || !may_match(stage, old, current))
+            continue;
+        uint64_t count = cancel(&old->left.count, &current->left.count),
+                 bytes = cancel(&old->left.bytes, &current->left.bytes),
+                 references = cancel(&old->left.references, &current->left.references);
+        /* An older baseline does not say how many references there were. */
+        if (count && !old->amount.references)
+            current->left.references = 0;
+        /* A handle counts once for each stack that kept it, and an unrolled loop has many. */
+        if (old->amount.references && current->left.count > current->left.references)
+            current->left.count = current->left.references;
+        amount_add(&finding->in_baseline, (struct amount){count, references, bytes}, 1);
+        finding->has_moved |= (count || references) && stage >= FIRST_MOVED;
+    }
+    while (alike->count && is_spent(alike->items[alike->count - 1]->left))
+        alike->count--;
+}
+
+static void match_stage(enum stage stage, known_list old, known_list current)
+{
+    struct map_entry *map = NULL;
+    FOR_EACH(known, old) {
+        waiting *alike = map_value(&map, key_at(stage, known), 0, sizeof *alike);
+        if (!is_spent(known->left))
+            APPEND(*alike, known);
+    }
     FOR_EACH(known, current) {
         const struct finding *finding = known->finding;
-        FOR_EACH(rival, finding->rivals) {
-            struct known_finding as_rival = {
-                .fingerprint = fingerprint_of(finding->kind, known->type, *rival)};
-            if (*growth_of(&unclaimed, &as_rival) == 1)
-                *map_slot(&unclaimed, hash_text(0, as_rival.fingerprint), 1) =
-                    (void *)known->fingerprint;
+        if (stage != OTHER_ACQUIRE)
+            draw_on(map_value(&map, key_at(stage, known), 0, sizeof(waiting)), stage, known);
+        for (size_t i = 0; stage == OTHER_ACQUIRE && i < finding->rivals.count; i++) {
+            struct known_finding rival = {.fingerprint = fingerprint_of(finding->kind, known->type,
+                                                                        finding->rivals.items[i])};
+            if (!text_equal(rival.fingerprint, known->fingerprint))
+                draw_on(map_value(&map, key_at(stage, &rival), 0, sizeof(waiting)), stage, known);
         }
     }
-    FOR_EACH(known, old) {
-        const char *now = *map_slot(&unclaimed, hash_text(0, known->fingerprint), 1);
-        known->fingerprint = now ? now : known->fingerprint;
-    }
+}
+
+static const char *describe(const struct known_finding *known)
+{
+    return pool_format("%s of %s %s from %s at %s", known->kind, text_number(known->amount.count),
+                       known->type, known->call, place_with_function(&known->site));
 }
 
 void baseline_apply(const struct baseline *baseline, struct report *report)
 {
     known_list old = relevant_part(baseline, report), current = baseline_of_report(report);
-    follow_blame(old, current);
-    baseline_pair(old, current);
-    /* A rebuild can split or join the stacks behind a fingerprint, so their sum decides. */
-    struct map_entry *growth = NULL;
-    FOR_EACH(known, old)
-        *growth_of(&growth, known) -= (int64_t)(known->count % (UINT64_C(1) << 40));
     FOR_EACH(known, current)
-        *growth_of(&growth, known) += (int64_t)(known->count % (UINT64_C(1) << 40));
+        known->left = known->amount;
+    for (enum stage stage = 0; stage < STAGES; stage++)
+        match_stage(stage, old, current);
 
+    struct map_entry *unexplained = NULL;
     FOR_EACH(known, current) {
         struct finding *finding = known->finding;
-        finding->baseline_count = known->partner ? known->partner->count : 0;
-        bool is_known =
-            *growth_of(&growth, known) <= 0 || finding->count <= finding->baseline_count;
-        finding->baseline = is_known         ? BASELINE_KNOWN
-                            : known->partner ? BASELINE_GROWN
-                                             : BASELINE_NEW;
+        finding->baseline = is_spent(known->left)             ? BASELINE_KNOWN
+                            : !is_spent(finding->in_baseline) ? BASELINE_GROWN
+                                                              : BASELINE_NEW;
+        if (known->left.count)
+            *map_slot(&unexplained, key_at(SAME_CALL, known), 0) = known;
+        if (finding->has_moved && known->matters)
+            APPEND(report->moved, describe(known));
     }
-    FOR_EACH(known, old)
-        if (!known->partner && known->matters && *growth_of(&growth, known) < 0 && report->calls &&
-            !report->problems.count)
-            APPEND(report->fixed,
-                   pool_format("%s of %s %s from %s at %s", known->kind, text_number(known->count),
-                               known->type, known->call, place_with_function(&known->site)));
+    FOR_EACH(known, old) {
+        /* What is new may be this one, changed beyond recognition. */
+        const struct known_finding *other = *map_slot(&unexplained, key_at(SAME_CALL, known), 0);
+        if (known->left.count == known->amount.count &&
+            known->left.references == known->amount.references && known->matters && report->calls &&
+            !report->problems.count && (!other || is_other_line(known, other)))
+            APPEND(report->fixed, describe(known));
+    }
 }

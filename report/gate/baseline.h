@@ -3,9 +3,9 @@
 
 #include "model/model.h"
 
-struct named_count {
+struct named_amount {
     const char *name;
-    uint64_t count;
+    struct amount amount;
 };
 
 struct known_finding {
@@ -15,11 +15,11 @@ struct known_finding {
     const char *call;
     const char *source;
     struct frame site;
-    uint64_t count;
-    uint64_t bytes;
-    bool matters; /* neither a note nor suppressed */
-    LIST(struct named_count) by_process;
-    struct known_finding *partner;
+    struct frame via;
+    struct amount amount; /* with no references, where a baseline does not have them */
+    bool matters;         /* neither a note nor suppressed */
+    LIST(struct named_amount) by_process;
+    struct amount left;      /* not yet matched on the other side */
     struct finding *finding; /* where it stands for a current one */
 };
 
@@ -28,14 +28,12 @@ typedef LIST(struct known_finding) known_list;
 struct baseline {
     bool is_given;
     bool has_labels;
+    uint64_t repeats;
     const char *verdict;
     known_list findings;
 };
 
 known_list baseline_of_report(const struct report *report);
-
-/* Sets each one's partner on the other side, where it has one. */
-void baseline_pair(known_list old, known_list current);
 
 /* Marks each finding as new, grown or known, and lists those that have been fixed. */
 void baseline_apply(const struct baseline *baseline, struct report *report);

@@ -51,9 +51,25 @@ static uint64_t number_of(json_t *object, const char *name)
     return number >= 0 && number < 1e19 ? (uint64_t)number : 0;
 }
 
+static struct frame frame_of(json_t *object)
+{
+    return (struct frame){.function = text_of(object, "function"),
+                          .file = text_of(object, "file"),
+                          .module = text_of(object, "module"),
+                          .offset = number_of(object, "offset"),
+                          .line = (uint32_t)number_of(object, "line")};
+}
+
+/* Older reports have the bytes only of the whole. */
+static struct amount amount_of(json_t *object, json_t *whole)
+{
+    return (struct amount){number_of(object, "count"), number_of(object, "references"),
+                           number_of(member(object, "bytes") ? object : whole, "bytes")};
+}
+
 static const char *read_finding(struct baseline *baseline, json_t *object)
 {
-    json_t *site = member(object, "site"), *process;
+    json_t *process;
     const char *severity = word_of(object, "severity");
     struct known_finding known = {
         .fingerprint = word_of(object, "fingerprint"),
@@ -61,24 +77,20 @@ static const char *read_finding(struct baseline *baseline, json_t *object)
         .type = text_of(object, "type"),
         .call = text_of(object, "call"),
         .source = text_of(object, "source"),
-        .site = {.function = text_of(site, "function"),
-                 .file = text_of(site, "file"),
-                 .module = text_of(site, "module"),
-                 .offset = number_of(site, "offset"),
-                 .line = (uint32_t)number_of(site, "line")},
-        .count = number_of(object, "count"),
-        .bytes = number_of(object, "bytes"),
+        .site = frame_of(member(object, "site")),
+        .via = frame_of(member(object, "via")),
+        .amount = amount_of(object, object),
         .matters = !text_equal(severity, "note") && !json_is_true(member(object, "suppressed")),
     };
     if (!known.fingerprint || !known.kind || !known.type || !known.call)
         return "needs a fingerprint, a kind, a type and a call";
-    if (!known.count)
+    if (!known.amount.count)
         return "needs a count above 0";
     size_t i;
     json_array_foreach(member(object, "processes"), i, process)
     {
         APPEND(known.by_process,
-               (struct named_count){text_of(process, "name"), number_of(process, "count")});
+               (struct named_amount){text_of(process, "name"), amount_of(process, object)});
     }
     if (!json_array_size(member(object, "folded")))
         APPEND(baseline->findings, known);
@@ -86,66 +98,114 @@ static const char *read_finding(struct baseline *baseline, json_t *object)
     json_array_foreach(member(object, "folded"), i, part)
     {
         known.fingerprint = word_of(part, "fingerprint");
-        known.count = number_of(part, "count");
-        if (known.fingerprint && known.count)
+        known.amount = amount_of(part, object);
+        if (known.fingerprint && known.amount.count)
             APPEND(baseline->findings, known);
     }
     return NULL;
 }
 
-static const char *read_report(struct baseline *baseline, json_t *root)
+struct reader {
+    struct baseline *baseline;
+    size_t findings;
+    const char *mistake; /* in the first finding that has one */
+    struct report runs;
+};
+
+static void read_process(struct reader *reader, json_t *object)
 {
-    json_t *findings = member(root, "findings"), *item;
-    uint64_t schema = number_of(root, "schema");
+    struct process *process = pool_allocate(1, sizeof *process);
+    json_t *word, *rank = member(object, "rank");
+    process->label = text_of(object, "label");
+    process->rank = json_is_number(rank) ? (int32_t)(number_of(object, "rank") & INT32_MAX) : -1;
+    size_t i;
+    json_array_foreach(member(object, "command"), i, word)
+    {
+        APPEND(process->command, pool_text(json_string_value(word)));
+    }
+    reader->baseline->has_labels |= process->label != NULL;
+    APPEND(reader->runs.processes, process);
+}
+
+static void read_item(struct reader *reader, const char *list, json_t *item)
+{
+    if (strncasecmp(list, "processes\"", sizeof "processes") == 0)
+        read_process(reader, item);
+    if (strncasecmp(list, "findings\"", sizeof "findings") != 0)
+        return;
+    const char *mistake = read_finding(reader->baseline, item);
+    reader->findings++;
+    if (mistake && !reader->mistake)
+        reader->mistake = pool_format("finding %zu %s", reader->findings, mistake);
+}
+
+/*
+ * A tree takes ten times the memory of its text. So each object in the report's lists is read by
+ * itself, and blanked out; one that is not valid stays, for the last reading to complain of.
+ * Returns the line that is nested too deep, or 0.
+ */
+static size_t take_items(struct reader *reader, char *text)
+{
+    size_t line = 1;
+    long depth = 0;
+    const char *list = "";
+    char *start = NULL;
+    for (bool in_string = false; *text; text++) {
+        line += *text == '\n';
+        if (*text == '\\' && text[1]) {
+            text++;
+        } else if (*text == '"') {
+            in_string = !in_string;
+            list = in_string && depth == 1 ? text + 1 : list;
+        } else if (!in_string) {
+            depth += (*text == '[' || *text == '{') - (*text == ']' || *text == '}');
+            start = *text == '{' && depth == 3 ? text : start;
+        }
+        if (depth > MAX_NESTING)
+            return line;
+        if (!start || depth != 2)
+            continue;
+        json_t *item = json_loadb(start, (size_t)(text + 1 - start), JSON_DECODE_INT_AS_REAL, NULL);
+        if (item)
+            read_item(reader, list, item);
+        for (char *c = start; item && c <= text; c++)
+            *c = (char)(c == start ? '0' : *c == '\n' ? '\n' : ' ');
+        json_decref(item);
+        start = NULL;
+    }
+    return 0;
+}
+
+static const char *read_report(struct reader *reader, json_t *root)
+{
+    struct baseline *baseline = reader->baseline;
+    json_t *findings = member(root, "findings");
+    uint64_t schema = number_of(root, "schema"), repeats = number_of(root, "repeats");
     if (schema > NEWEST_SCHEMA)
         return pool_format("it has schema %s, and this refaudit reads up to %d",
                            text_number(schema), NEWEST_SCHEMA);
     if (!schema || !json_is_array(findings))
         return "it is not a report from --format json: \"schema\" or \"findings\" is missing";
-    size_t i;
-    json_array_foreach(findings, i, item)
-    {
-        const char *mistake = read_finding(baseline, item);
-        if (mistake)
-            return pool_format("finding %zu %s", i + 1, mistake);
-    }
-    json_array_foreach(member(root, "processes"), i, item)
-    {
-        baseline->has_labels |= json_is_string(member(item, "label"));
-    }
+    if (!reader->mistake && json_array_size(findings) != reader->findings)
+        return "each finding needs a fingerprint, a kind, a type and a call";
+    baseline->has_labels |= json_is_true(member(root, "labelled"));
+    baseline->repeats = repeats ? repeats : report_repeats(&reader->runs);
     baseline->verdict = word_of(root, "verdict");
-    baseline->is_given = true;
-    return NULL;
+    baseline->is_given = !reader->mistake;
+    return reader->mistake;
 }
 
-static size_t line_nested_too_deep(const char *text)
+const char *baseline_parse(struct baseline *baseline, char *text, const char *path)
 {
-    size_t line = 1;
-    long depth = 0;
-    for (bool in_string = false; *text; text++) {
-        line += *text == '\n';
-        if (*text == '\\' && text[1])
-            text++;
-        else if (*text == '"')
-            in_string = !in_string;
-        else if (!in_string)
-            depth += (*text == '[' || *text == '{') - (*text == ']' || *text == '}');
-        if (depth > MAX_NESTING)
-            return line;
-    }
-    return 0;
-}
-
-const char *baseline_parse(struct baseline *baseline, const char *text, const char *path)
-{
-    size_t line = line_nested_too_deep(text);
+    struct reader reader = {.baseline = baseline};
+    size_t line = take_items(&reader, text);
     if (line)
         return pool_format("%s:%zu: nested deeper than the limit of %d", path, line, MAX_NESTING);
     json_error_t error;
     json_t *root = json_loads(text, JSON_DECODE_INT_AS_REAL, &error);
     if (!root)
         return pool_format("%s:%d: not valid JSON: %s", path, error.line, error.text);
-    const char *mistake = read_report(baseline, root);
+    const char *mistake = read_report(&reader, root);
     json_decref(root);
     return mistake ? pool_format("%s: %s", path, mistake) : NULL;
 }

@@ -32,7 +32,7 @@ struct allowances gate_read_allowances(const struct options *options)
 void gate_judge(struct report *report, const struct options *options,
                 const struct allowances *allowances)
 {
-    suppressions_apply(allowances->rules, report);
+    suppressions_apply(allowances->rules, report, options);
     if (allowances->baseline.is_given)
         baseline_apply(&allowances->baseline, report);
     hide_small(report, options->values.number[OPTION_MIN_COUNT]);

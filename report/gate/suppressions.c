@@ -5,6 +5,7 @@
 #include "base/user_file.h"
 #include "common/option_table.h"
 #include "model/apis.h"
+#include "model/repository.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -40,7 +41,7 @@ static char *clean_line(char *line)
     return trim(line);
 }
 
-static const char *apply_condition(struct rule *rule, const char *name, const char *value)
+static const char *apply_condition(struct rule *rule, const char *name, char *value)
 {
     if (option_name_is("type", name))
         return (rule->type = apis_known_type(value))
@@ -55,10 +56,12 @@ static const char *apply_condition(struct rule *rule, const char *name, const ch
         rule->is_at_caller = option_name_is("caller", value);
         return rule->is_at_site || rule->is_at_caller ? NULL : "at must be site or caller";
     }
+    if (option_name_is("from", name))
+        return pattern_parse(&rule->from, value);
     if (option_name_is("call", name) && *(rule->call = value))
         return NULL;
-    return pool_format("'%s=%s' is not one of type=T, call=F, max=N and at=site|caller", name,
-                       value);
+    return pool_format("'%s=%s' is not one of type=T, call=F, max=N, from=P and at=site|caller",
+                       name, value);
 }
 
 /* Conditions are taken off the end, since a pattern may hold spaces. */
@@ -79,8 +82,7 @@ static const char *read_conditions(struct rule *rule, char *text)
         if (mistake)
             return mistake;
     }
-    rule->pattern = trim(text);
-    return *rule->pattern ? NULL : "the pattern is empty; * matches everything";
+    return pattern_parse(&rule->pattern, trim(text));
 }
 
 static const char *parse_rule(struct rule *rule, char *line)
@@ -156,22 +158,20 @@ static size_t reach_of(const struct rule *rule, const struct stack *stack)
 }
 
 static bool rule_matches(const struct rule *rule, const struct finding *finding,
-                         const struct stack *stack)
+                         const struct stack *stack, struct subject *const *frames)
 {
     if (rule->is_stock &&
         rule->is_for_version_1 != (finding->shares.items[0].process->ledger_version == 1))
         return false;
     if (!(rule->kinds >> finding->kind & 1) || finding->count > rule->most ||
-        (rule->type && !text_equal(rule->type, finding->type.name)) ||
-        (rule->call && fnmatch(rule->call, stack->call, FNM_CASEFOLD) != 0))
+        (rule->type && !text_equal(rule->type, finding->type.name)))
         return false;
-    for (size_t i = 0, reach = reach_of(rule, stack); i < reach; i++) {
-        const struct frame *frame = stack->frames[i];
-        if (text_matches(rule->pattern, frame->function) ||
-            text_matches(rule->pattern, frame->file) || text_matches(rule->pattern, frame->module))
-            return true;
-    }
-    return text_matches(rule->pattern, stack->call);
+    bool matches = !rule->from.text && text_matches(rule->pattern.text, stack->call);
+    for (size_t i = 0, reach = reach_of(rule, stack); !matches && i < reach; i++)
+        matches = pattern_matches(&rule->pattern, frames[i]) &&
+                  (!rule->from.text ||
+                   (i + 1 < stack->depth && pattern_matches(&rule->from, frames[i + 1])));
+    return matches && (!rule->call || fnmatch(rule->call, stack->call, FNM_CASEFOLD) == 0);
 }
 
 static void suppress(struct rule *rule, struct finding *finding)
@@ -183,26 +183,33 @@ static void suppress(struct rule *rule, struct finding *finding)
 
 /* A rule that matches nothing may have been written when another of a handle's acquires was blamed.
  */
-static void try_rivals(struct rule *rule, struct report *report)
+static void try_rivals(struct rule *rule, struct report *report, struct matcher *matcher)
 {
     FOR_EACH(finding, report->findings)
         FOR_EACH(rival, (*finding)->rivals)
-            if (!(*finding)->suppressed_by && rule_matches(rule, *finding, *rival))
+            if (!(*finding)->suppressed_by &&
+                rule_matches(rule, *finding, *rival, patterns_prepare(matcher, *rival)))
                 suppress(rule, *finding);
 }
 
-void suppressions_apply(rule_list rules, struct report *report)
+void suppressions_apply(rule_list rules, struct report *report, const struct options *options)
 {
+    struct matcher matcher = {.root = repository_root(options)};
+    LIST(struct subject *const *) stacks = {0};
+    FOR_EACH(finding, report->findings)
+        APPEND(stacks, patterns_prepare(&matcher, (*finding)->stack));
     FOR_EACH(rule, rules) {
         rule->is_used = false;
-        FOR_EACH(finding, report->findings)
-            if (!((*finding)->suppressed_by && rule->is_used) &&
-                rule_matches(rule, *finding, (*finding)->stack))
-                suppress(rule, *finding);
+        for (size_t i = 0; i < stacks.count; i++) {
+            struct finding *finding = report->findings.items[i];
+            if (!(finding->suppressed_by && rule->is_used) &&
+                rule_matches(rule, finding, finding->stack, stacks.items[i]))
+                suppress(rule, finding);
+        }
     }
     FOR_EACH(rule, rules) {
         if (!rule->is_used && !rule->is_stock)
-            try_rivals(rule, report);
+            try_rivals(rule, report, &matcher);
         if (!rule->is_used && !rule->is_stock)
             APPEND(report->unused_rules, rule->description);
     }

@@ -1,11 +1,12 @@
-/* Rules of the form KIND:PATTERN [type=T] [call=F] [max=N] [at=site|caller]. */
+/* Rules of the form KIND:PATTERN [type=T] [call=F] [max=N] [from=P] [at=site|caller]. */
 #pragma once
 
-#include "model/model.h"
+#include "gate/patterns.h"
 
 struct rule {
     unsigned kinds; /* a bit for each */
-    const char *pattern;
+    struct pattern pattern;
+    struct pattern from; /* the caller of the frame that matches; its text may be NULL */
     const char *type;
     const char *call;
     uint64_t most;
@@ -25,4 +26,4 @@ const char *suppressions_read(rule_list *rules, const char *path);
 void suppressions_add_stock(rule_list *rules);
 
 /* Marks the findings that rules match, and lists the user's rules that match none. */
-void suppressions_apply(rule_list rules, struct report *report);
+void suppressions_apply(rule_list rules, struct report *report, const struct options *options);

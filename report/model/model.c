@@ -86,7 +86,7 @@ static void add_count(struct finding *finding, const struct process *process, ui
         finding->count = count;
     if (!finding->shares.count ||
         finding->shares.items[finding->shares.count - 1].process != process)
-        APPEND(finding->shares, (struct share){process, 0});
+        APPEND(finding->shares, (struct share){.process = process});
     finding->shares.items[finding->shares.count - 1].count += count;
 }
 
@@ -103,6 +103,39 @@ struct finding *report_add(struct report *report, const struct process *process,
     }
     add_count(*slot, process, count);
     return *slot;
+}
+
+void finding_add_size(struct finding *finding, uint64_t extra_references, uint64_t bytes)
+{
+    struct share *share = &finding->shares.items[finding->shares.count - 1];
+    finding->extra_references += extra_references;
+    share->extra_references += extra_references;
+    finding->bytes += bytes;
+    share->bytes += bytes;
+}
+
+uint64_t process_identity(const struct process *process)
+{
+    uint64_t identity = hash_text(0, process->label);
+    for (size_t i = 0; !process->label && i < process->command.count; i++)
+        identity = hash_text(identity, i ? process->command.items[i]
+                                         : text_base_name(process->command.items[0]));
+    return identity;
+}
+
+uint64_t report_repeats(const struct report *report)
+{
+    struct map_entry *runs = NULL;
+    uint64_t fewest = report->processes.count ? UINT64_MAX : 1;
+    for (int is_counted = 0; is_counted < 2; is_counted++) {
+        FOR_EACH(process, report->processes) {
+            uint64_t *count = map_value(&runs, process_identity(*process),
+                                        (uint64_t)(*process)->rank, sizeof *count);
+            *count += !is_counted;
+            fewest = is_counted && *count < fewest ? *count : fewest;
+        }
+    }
+    return fewest;
 }
 
 struct total *report_total(struct report *report, const char *type)
@@ -173,6 +206,8 @@ int finding_compare(const struct finding *left, const struct finding *right)
         order = ORDER(finding_severity(left), finding_severity(right));
     if (!order)
         order = both_misuse ? ORDER(left->order, right->order) : ORDER(left->kind, right->kind);
+    if (!order)
+        order = ORDER(right->growth, left->growth);
     if (!order)
         order = ORDER(right->count, left->count);
     if (!order)

@@ -165,9 +165,18 @@ struct step {
 
 typedef LIST(struct step) history;
 
+/* The ways in which a finding can grow. */
+struct amount {
+    uint64_t count;
+    uint64_t references;
+    uint64_t bytes;
+};
+
 struct share {
     const struct process *process;
     uint64_t count;
+    uint64_t extra_references; /* beyond one for each handle */
+    uint64_t bytes;
 };
 
 /* A handful made one after another is no trend. */
@@ -221,8 +230,12 @@ struct finding {
     const struct stack *stack;
     uint64_t count;
     uint64_t bytes;
-    uint64_t completed; /* events known to have completed while they were held */
-    uint64_t created;   /* by the site in all */
+    uint64_t extra_references; /* beyond one for each handle */
+    uint64_t growth;           /* of what is live, in the last growth_ms */
+    uint64_t growth_ms;
+    const struct frame *via; /* the caller that tells it from others at its site, or NULL */
+    uint64_t completed;      /* events known to have completed while they were held */
+    uint64_t created;        /* by the site in all */
     uint64_t freed_at_exit;
     uint64_t budget;
     uint32_t order; /* of misuse, within its process */
@@ -245,7 +258,8 @@ struct finding {
     const char *fingerprint;
     const char *suppressed_by;
     enum baseline_state baseline;
-    uint64_t baseline_count;
+    struct amount in_baseline;
+    bool has_moved;
     bool fails_gate;
 };
 
@@ -288,6 +302,7 @@ struct report {
     text_list problems; /* why it is incomplete */
     text_list notes;
     text_list fixed; /* since the baseline */
+    text_list moved;
     text_list unused_rules;
     struct map_entry *findings_by_key;
     struct map_entry *known_texts;
@@ -355,3 +370,30 @@ uint64_t finding_fold_key(const struct finding *finding);
 void finding_pin(struct finding *finding, const char *type, uint64_t count);
 void finding_relate(struct finding *finding, enum relation relation, const struct stack *stack);
 const struct stack *finding_related(const struct finding *finding, enum relation relation);
+
+/* Adds to the finding, and to the share of the process that it was last added for. */
+void finding_add_size(struct finding *finding, uint64_t extra_references, uint64_t bytes);
+
+static inline struct amount finding_amount(const struct finding *finding)
+{
+    return (struct amount){finding->count, finding->count + finding->extra_references,
+                           finding->bytes};
+}
+
+static inline struct amount share_amount(const struct share *share)
+{
+    return (struct amount){share->count, share->count + share->extra_references, share->bytes};
+}
+
+static inline void amount_add(struct amount *sum, struct amount part, uint64_t times)
+{
+    *sum =
+        (struct amount){sum->count + part.count * times, sum->references + part.references * times,
+                        sum->bytes + part.bytes * times};
+}
+
+/* Equal for processes with one label, or else one command line. */
+uint64_t process_identity(const struct process *process);
+
+/* How often a runner has repeated the whole suite: the fewest runs of any one test. */
+uint64_t report_repeats(const struct report *report);

@@ -38,5 +38,6 @@ struct options {
     unsigned failing_notes; /* likewise, where a finding is only a note */
     bool is_mid_run; /* what was created since the checkpoint, and is held, counts as leaked */
     uint64_t checkpoint;
+    uint64_t since_ms; /* 0 unless given */
     char **operands;
 };

@@ -20,7 +20,7 @@ const char *place_location(const struct frame *frame)
 {
     if (frame->file && frame->line)
         return pool_format("%s:%u", relative_to_here(frame->file), frame->line);
-    if (frame->language)
+    if (frame->language || (frame->file && !frame->module))
         return frame->file ? relative_to_here(frame->file) : frame->language;
     return pool_format("%s%s0x%" PRIx64, frame->module ? text_base_name(frame->module) : "",
                        frame->module ? "+" : "", frame->offset);
@@ -46,4 +46,11 @@ const char *place_of_site(struct map_entry **cache, const struct stack *stack)
     if (!*place)
         *place = (void *)place_with_function(stack_site(stack));
     return *place;
+}
+
+const char *place_via(const struct frame *caller)
+{
+    return caller && (caller->file || caller->module)
+               ? pool_format(", via %s", place_as_caller(caller))
+               : "";
 }

@@ -10,3 +10,6 @@ const char *place_as_caller(const struct frame *frame);
 
 /* The place of a stack's site, worded once however many operations of a trace share it. */
 const char *place_of_site(struct map_entry **cache, const struct stack *stack);
+
+/* ", via serve (main.c:12)", or nothing where there is no such frame. */
+const char *place_via(const struct frame *caller);

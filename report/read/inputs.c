@@ -32,10 +32,10 @@ int inputs_add_files(text_list *paths, const char *folder, const char *prefix, c
     return 0;
 }
 
-static bool add_mapped_ledger(text_list *ledgers, uint64_t pid)
+static bool add_mapped_ledger(text_list *ledgers, uint64_t pid, bool is_named)
 {
     FILE *maps = fopen(pool_format("/proc/%d/maps", (int)pid), "re");
-    if (!maps && errno != ENOENT)
+    if (!maps && errno != ENOENT && is_named)
         fail("cannot inspect process %d: %s", (int)pid, strerror(errno));
     char *line = NULL;
     size_t size = 0, before = ledgers->count;
@@ -53,6 +53,36 @@ static bool add_mapped_ledger(text_list *ledgers, uint64_t pid)
     free(line);
     if (maps)
         fclose(maps);
+    return ledgers->count > before;
+}
+
+/* Returns 0 for the first process, and for one that is gone. */
+static uint64_t parent_of(uint64_t pid)
+{
+    char line[512];
+    FILE *in = fopen(pool_format("/proc/%d/stat", (int)pid), "re");
+    size_t size = in ? fread(line, 1, sizeof line - 1, in) : 0;
+    if (in)
+        fclose(in);
+    line[size] = '\0';
+    /* The name in brackets may hold anything; the state and the parent follow it. */
+    const char *rest = strrchr(line, ')');
+    return rest && strlen(rest) > 4 ? strtoul(rest + 4, NULL, 10) : 0;
+}
+
+bool inputs_add_descendants(text_list *ledgers, const char *ancestor)
+{
+    text_list processes = {0};
+    size_t before = ledgers->count;
+    uint64_t wanted = strtoul(ancestor, NULL, 10), pid;
+    inputs_add_files(&processes, "/proc", "", "");
+    FOR_EACH(path, processes) {
+        uint64_t above = option_number(text_base_name(*path), 1, INT32_MAX, &pid) ? pid : 0;
+        while (above && above != wanted)
+            above = parent_of(above);
+        if (above)
+            add_mapped_ledger(ledgers, pid, false);
+    }
     return ledgers->count > before;
 }
 
@@ -87,7 +117,8 @@ void inputs_add(text_list *ledgers, const char *operand)
             APPEND(*ledgers, operand);
     } else if (!option_number(operand, 1, INT32_MAX, &pid)) {
         fail("%s: %s", operand, strerror(errno));
-    } else if (!add_mapped_ledger(ledgers, pid) && !add_left_ledgers(ledgers, pid)) {
+    } else if (!add_mapped_ledger(ledgers, pid, true) &&
+               !inputs_add_descendants(ledgers, operand) && !add_left_ledgers(ledgers, pid)) {
         fail("process %s has no ledger: it is gone, is not preloaded, or has made no GPU call yet",
              operand);
     }

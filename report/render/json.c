@@ -120,6 +120,8 @@ static void put_shares(struct json *json, const struct finding *finding)
         json_put_optional(json, "rank", share->process->rank >= 0, (uint64_t)share->process->rank);
         json_put_string(json, "name", wording_process(share->process));
         json_put_number(json, "count", share->count);
+        json_put_number(json, "references", share_amount(share).references);
+        json_put_number(json, "bytes", share->bytes);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -173,6 +175,7 @@ static void put_finding(struct json *json, const struct fold *fold, bool is_verb
     json_put_string(json, "severity", severity_names[finding_severity(finding)]);
     json_put_string(json, "type", finding->type.name);
     json_put_number(json, "count", finding->count);
+    json_put_number(json, "references", finding_amount(finding).references);
     json_put_number(json, "bytes", finding->bytes);
     put_stack(json, finding->stack, &finding->holder, most_frames);
     json_put_string(json, "source", source_line(stack_site(finding->stack)));
@@ -192,6 +195,10 @@ static void put_finding(struct json *json, const struct fold *fold, bool is_verb
     json_put_bool(json, "suppressed", finding->suppressed_by);
     json_put_string(json, "suppressed_by", finding->suppressed_by);
     json_put_string(json, "baseline", baseline_states[finding->baseline]);
+    json_put_bool(json, "moved", finding->has_moved);
+    json_put_number(json, "growth", finding->growth);
+    if (finding->via)
+        render_json_frame(json, "via", finding->via);
     json_put_string(json, "fingerprint", finding->fingerprint);
     json_put_string(json, "message", wording_headline(finding));
     json_put_string(json, "help", help_for(finding));

@@ -173,6 +173,18 @@ static void put_headline(const struct page *page, const struct finding *finding)
     put(page, BOLD, " %s", wording_headline(finding));
 }
 
+/* In the first measure that has grown. */
+static const char *as_it_was(const struct finding *finding)
+{
+    struct amount before = finding->in_baseline;
+    return before.count < finding->count ? text_number(before.count)
+           : before.bytes < finding->bytes
+               ? text_bytes(before.bytes)
+               : pool_format("%s, now %s",
+                             text_counted(before.references, "reference", "references"),
+                             text_number(finding_amount(finding).references));
+}
+
 static void put_trend(const struct page *page, const struct finding *finding)
 {
     const char *shape = sparkline(finding->timeline, 8);
@@ -182,7 +194,7 @@ static void put_trend(const struct page *page, const struct finding *finding)
     if (finding->baseline == BASELINE_NEW)
         put(page, PLAIN, "   (new)");
     else if (finding->baseline == BASELINE_GROWN)
-        put(page, PLAIN, "   (was %s)", text_number(finding->baseline_count));
+        put(page, PLAIN, "   (was %s)", as_it_was(finding));
 }
 
 static void put_fold(const struct page *page, const struct fold *fold)
@@ -202,6 +214,10 @@ static void put_fold(const struct page *page, const struct fold *fold)
             text_counted(fold->parts.count - 1, "other stack", "other stacks"));
         end_line(page);
     }
+    if (finding->growth)
+        put_detail(page, "grew:",
+                   pool_format("by %s in the last %.1f s%s", text_number(finding->growth),
+                               (double)finding->growth_ms / 1000, place_via(finding->via)));
     put_detail(page, "why:", finding->why);
     FOR_EACH(related, finding->related)
         put_related(page, related);
@@ -230,7 +246,8 @@ static int compare_folds(const void *left_place, const void *right_place)
 
 static uint64_t site_key(const struct finding *finding)
 {
-    return hash_number(finding_fold_key(finding), finding_is_open(finding));
+    return hash_number(finding_fold_key(finding),
+                       finding_is_open(finding) + 2U * (finding->growth > 0));
 }
 
 static uint64_t site_key_if_shown(const struct finding *finding)
@@ -305,6 +322,7 @@ void render_text(FILE *out, const struct report *report, const struct options *o
         end_line(&page);
         return;
     }
+    put_remarks(&page, "moved", report->moved);
     put_remarks(&page, "fixed", report->fixed);
     put_remarks(&page, "unused suppression", report->unused_rules);
     put_remarks(&page, "note", report->notes);

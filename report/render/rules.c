@@ -13,6 +13,7 @@ enum {
 struct draft {
     const struct finding *finding;
     const char *pattern;
+    const char *from;
     uint64_t most;
 };
 
@@ -37,6 +38,16 @@ static const char *pattern_for(const struct frame *site)
     return pattern;
 }
 
+/* The site may be a helper, whose other callers the rule must not cover. */
+static const char *condition_on_caller(const struct stack *stack)
+{
+    const struct frame *caller =
+        stack->site + 1 < stack->depth ? stack->frames[stack->site + 1] : NULL;
+    return caller && caller->function && !caller->is_foreign
+               ? pool_format(" from=%s", pattern_for(caller))
+               : "";
+}
+
 void render_rules(FILE *out, const struct report *report, const struct options *options)
 {
     (void)options;
@@ -47,11 +58,12 @@ void render_rules(FILE *out, const struct report *report, const struct options *
         if (!finding->fails_gate && !finding_matters(finding))
             continue;
         const char *pattern = pattern_for(stack_site(finding->stack));
-        void **slot = map_slot(&by_text, hash_text(finding->kind, pattern),
+        const char *from = condition_on_caller(finding->stack);
+        void **slot = map_slot(&by_text, hash_text(hash_text(finding->kind, pattern), from),
                                hash_text(hash_text(0, finding->type.name), finding->stack->call));
         if (!*slot) {
             APPEND(drafts, *slot = pool_allocate(1, sizeof(struct draft)));
-            *(struct draft *)*slot = (struct draft){finding, pattern, 0};
+            *(struct draft *)*slot = (struct draft){finding, pattern, from, 0};
         }
         struct draft *draft = *slot;
         draft->most = finding->count > draft->most ? finding->count : draft->most;
@@ -62,9 +74,10 @@ void render_rules(FILE *out, const struct report *report, const struct options *
         text_print(out, pool_format("# %s, at %.300s", wording_headline(finding),
                                     place_with_function(stack_site(finding->stack))));
         fputc('\n', out);
-        text_print(out, pool_format("%s:%s type=%s call=%s max=%" PRIu64 " at=site",
-                                    kinds[finding->kind].name, (*draft)->pattern,
-                                    finding->type.name, finding->stack->call, (*draft)->most));
+        text_print(out,
+                   pool_format("%s:%s type=%s call=%s max=%" PRIu64 "%s at=site",
+                               kinds[finding->kind].name, (*draft)->pattern, finding->type.name,
+                               finding->stack->call, (*draft)->most, (*draft)->from));
         fputc('\n', out);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/debug_index.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -110,9 +111,7 @@ static void try_debug(struct binary *binary, const char *path, const struct ledg
 static void search_debug_dir(struct binary *binary, const char *folder, const char *path,
                              const struct ledger_module *module)
 {
-    char id[2 * sizeof module->build_id + 1] = "";
-    for (size_t i = 0; i < module->build_id_size && i < sizeof module->build_id; i++)
-        snprintf(id + 2 * i, 3, "%02x", module->build_id[i]);
+    const char *id = debug_index_id(module);
     if (*id)
         try_debug(binary, pool_format("%s/.build-id/%.2s/%s.debug", folder, id, id + 2), module,
                   NULL);
@@ -147,5 +146,11 @@ struct binary binary_open(const struct binary_search *search, const char *path,
     search_debug_dir(&binary, beside, path, module);
     search_debug_dir(&binary, pool_format("%s/.debug", beside), path, module);
     search_debug_dir(&binary, pool_format("%s/usr/lib/debug", root), path, module);
+    for (size_t i = 0; i < search->debug_dir_count; i++) {
+        const char *found;
+        for (size_t nth = 0;
+             !binary.dwarf && (found = debug_index_find(search->debug_dirs[i], module, nth)); nth++)
+            try_debug(&binary, found, module, NULL);
+    }
     return binary;
 }

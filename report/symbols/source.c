@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "symbols/symbols.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <uthash.h>
@@ -67,14 +68,8 @@ bool source_exists(const struct frame *frame)
     return frame->file && source_of(frame)->exists;
 }
 
-const char *source_line(const struct frame *frame)
+static const char *as_quoted(const char *start)
 {
-    const struct source *source = frame->file && frame->line ? source_of(frame) : NULL;
-    if (!source || frame->line > source->line_count ||
-        source->modified_unix_ns > frame->built_unix_ns)
-        return NULL;
-
-    const char *start = source->lines[frame->line - 1];
     start += strspn(start, " \t");
     const char *end = start;
     for (int i = 0; i < MAX_LINE_CHARACTERS && *end && *end != '\r'; i++)
@@ -84,4 +79,45 @@ const char *source_line(const struct frame *frame)
     for (char *tab = line; (tab = strchr(tab, '\t'));)
         *tab = ' ';
     return line;
+}
+
+const char *source_line(const struct frame *frame)
+{
+    const struct source *source = frame->file && frame->line ? source_of(frame) : NULL;
+    if (!source || frame->line > source->line_count ||
+        source->modified_unix_ns > frame->built_unix_ns)
+        return NULL;
+    return as_quoted(source->lines[frame->line - 1]);
+}
+
+bool source_has_line(const struct frame *frame, const char *quoted)
+{
+    const struct source *source = frame->file ? source_of(frame) : NULL;
+    size_t start = strcspn(quoted, " .");
+    for (size_t i = 0; source && i < source->line_count; i++) {
+        const char *line = source->lines[i] + strspn(source->lines[i], " \t");
+        if (strncmp(line, quoted, start) == 0 && text_equal(as_quoted(line), quoted))
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_name(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+bool source_has_name(const struct frame *frame, const char *name)
+{
+    const struct source *source = frame->file ? source_of(frame) : NULL;
+    size_t length = 0;
+    while (is_in_name(name[length]))
+        length++;
+    name = pool_format("%.*s", (int)length, name);
+    for (size_t i = 0; source && length && i < source->line_count; i++)
+        for (const char *line = source->lines[i], *at = line; (at = strstr(at, name)); at++)
+            if ((at == line || !is_in_name(at[-1])) && !is_in_name(at[length]))
+                return true;
+    /* A lambda or a script's top level has no name to look for. */
+    return !length;
 }

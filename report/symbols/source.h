@@ -7,3 +7,7 @@
 const char *source_line(const struct frame *frame);
 
 bool source_exists(const struct frame *frame);
+
+/* Whether the frame's file has, anywhere, a line that source_line would quote so. */
+bool source_has_line(const struct frame *frame, const char *quoted);
+bool source_has_name(const struct frame *frame, const char *name);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "symbols/binary.h"
+#include "symbols/debug_index.h"
 #include "symbols/foreign.h"
 #include "symbols/jit.h"
 #include "symbols/range_index.h"
@@ -354,17 +355,19 @@ const char *symbols_complaint(const struct module *module)
 {
     if (module->binary.dwarf)
         return NULL;
+    const char *id = debug_index_id(&module->record),
+               *wanted = *id ? pool_format(" (build-id %s)", id) : "";
     if (module->binary.was_rebuilt)
         return pool_format(
             "%s has been rebuilt since this run (%s), so its lines are unknown; give "
-            "the old build with --debug-dir",
+            "the old build with --debug-dir%s",
             module->path,
-            module->record.build_id_size ? "its build-id differs" : "its time differs");
+            module->record.build_id_size ? "its build-id differs" : "its time differs", wanted);
     if (!module->binary.code)
-        return pool_format("%s cannot be read here; give it with --sysroot or --debug-dir",
-                           module->path);
+        return pool_format("%s cannot be read here; give it with --sysroot or --debug-dir%s",
+                           module->path, wanted);
     return pool_format(
         "%s has no debug information; build it with -g, install its -dbgsym package, or "
-        "give its debug file with --debug-dir",
-        module->path);
+        "give its debug file with --debug-dir%s",
+        module->path, wanted);
 }

@@ -7,7 +7,9 @@ static void add_to_fold(struct fold *fold, const struct finding *finding, struct
     struct finding *sum = &fold->sum;
     if (!fold->parts.count) {
         *sum = *finding;
-        sum->count = sum->bytes = sum->completed = sum->created = sum->baseline_count = 0;
+        sum->count = sum->bytes = sum->completed = sum->created = 0;
+        sum->extra_references = sum->growth = 0;
+        sum->in_baseline = (struct amount){0};
         sum->pins.count = sum->shares.count = 0;
     }
     APPEND(fold->parts, finding);
@@ -16,14 +18,18 @@ static void add_to_fold(struct fold *fold, const struct finding *finding, struct
     sum->holder = finding->holder.state > sum->holder.state ? finding->holder : sum->holder;
     sum->completed += finding->completed;
     sum->created += finding->created;
-    sum->baseline_count += finding->baseline_count;
+    sum->extra_references += finding->extra_references;
+    sum->growth += finding->growth;
+    amount_add(&sum->in_baseline, finding->in_baseline, 1);
     FOR_EACH(share, finding->shares) {
         size_t *place = map_value(seen, (uintptr_t)fold, (uintptr_t)share->process, sizeof *place);
         if (!*place) {
-            APPEND(sum->shares, (struct share){share->process, 0});
+            APPEND(sum->shares, (struct share){.process = share->process});
             *place = sum->shares.count;
         }
         sum->shares.items[*place - 1].count += share->count;
+        sum->shares.items[*place - 1].extra_references += share->extra_references;
+        sum->shares.items[*place - 1].bytes += share->bytes;
     }
     /* Several stacks mostly pin the same parents, so the most that any one pins is shown. */
     FOR_EACH(pin, finding->pins) {

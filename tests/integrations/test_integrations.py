@@ -49,6 +49,48 @@ def test_cmake_project_with_an_old_leak(prefix, tmp_path):
     assert "Memory Leak - 1" in results[2].stdout
 
 
+def test_cmake_gates_tests_in_subdirectories(prefix, tmp_path):
+    def configure(lines):
+        (tmp_path / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.22)\nproject(gated NONE)\n"
+                                                 f"find_package(refaudit REQUIRED)\nenable_testing()\n{lines}\n")
+        return run(need("cmake"), "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path, check=True)
+
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/CMakeLists.txt").write_text(
+        "".join(f"add_test(NAME {name} COMMAND {build(LEAK, OPENCL)} {count})\n" for name, count in (("a", 0), ("b", 1)))
+        + 'add_test(NAME c COMMAND sh -c "test $OWN = 1")\n'
+          "set_property(TEST c PROPERTY ENVIRONMENT_MODIFICATION OWN=set:1)\n")
+    assert "gates nothing" in configure("refaudit_gate_tests()\nadd_subdirectory(tests)").stderr
+    configure("add_subdirectory(tests)\nrefaudit_gate_tests()")
+    assert re.findall(r"\d+ - (\w+) \(Failed\)", run("ctest", cwd=tmp_path / "build").stdout) == ["b"]
+
+    configure("add_subdirectory(tests)")
+    how = {"cwd": tmp_path / "build"}
+    run(REFAUDIT, "run", "--format=baseline", "--output=leaks.json", "ctest", **how)
+    assert audit("ctest", "--repeat", "until-fail:2", options=["--baseline=leaks.json"], **how).status == 0
+
+
+def test_pytest_started_another_way_keeps_its_baseline(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import ctypes\n\ndef test_leaks():\n"
+        "    ctypes.CDLL('libOpenCL.so.1').clCreateContextFromType(None, ctypes.c_ulong(0xffffffff), None, None, None)\n")
+    module = [SYSTEM_PYTHON, "-m", "pytest"]
+    assert run(REFAUDIT, "run", "--format=baseline", "--output=leaks.json", *module, cwd=tmp_path).returncode == 23
+    for command in ([need("pytest-3")], [*module, "-n2"]):
+        result = audit(*command, options=["--baseline=leaks.json"], cwd=tmp_path)
+        assert (result.status, len(result.findings), result.report["fixed"]) == (0, 1, [])
+
+
+def test_pytest_plugin_passes_a_test_with_its_own_context(prefix, tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import numpy, pyopencl as cl, pyopencl.array\n\ndef test_doubles():\n"
+        "    queue = cl.CommandQueue(cl.create_some_context(False))\n"
+        "    assert (cl.array.to_device(queue, numpy.ones(4, 'f')) * 2).get()[0] == 2\n")
+    result = audit(SYSTEM_PYTHON, "-m", "pytest", "-p", "pytest_refaudit", cwd=tmp_path,
+                   env={"PYTHONPATH": prefix / "share/refaudit"})
+    assert "1 passed" in result.stdout, result.stdout
+
+
 def test_meson_wrapper(tmp_path):
     program = build(LEAK, OPENCL)
     (tmp_path / "meson.build").write_text(f"project('gated')\napp = find_program('{program}')\n"
@@ -81,7 +123,9 @@ def test_pytest_plugin_fails_exactly_the_leaking_test(prefix, tmp_path):
     shutil.copy(TESTS / "programs/pyopencl_suite.py", tmp_path / "test_suite.py")
     command = [SYSTEM_PYTHON, "-m", "pytest", "-q", "-rfE", "-p", "pytest_refaudit"]
     how = {"cwd": tmp_path, "env": {"PYTHONPATH": prefix / "share/refaudit"}}
-    assert "5 passed" in run(*command, **how).stdout
+    unchecked = run(*command, **how)
+    assert unchecked.returncode and "refaudit is not preloaded" in unchecked.stderr
+    assert "5 passed" in run(*command, "--refaudit-optional", **how).stdout
     output = audit(*command, **how).stdout
     assert re.findall(r"^(?:FAILED|ERROR) \S+::(\w+)", output, re.M) == ["test_leaks"], output
     assert "1 failed, 4 passed" in output and "leak: 1 cl_event" in output

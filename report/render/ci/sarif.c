@@ -1,8 +1,8 @@
 /* SARIF 2.1.0, for code scanning. */
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "model/repository.h"
 #include "render/renderers.h"
-#include "words/repository.h"
 #include "words/wording.h"
 
 #include <ctype.h>
@@ -33,21 +33,22 @@ static void put_location(struct json *json, const char *key, const struct option
 {
     const char *file = frame->file ? frame->file : frame->module,
                *relative = repository_path(options, file);
+    /* GitHub rejects the whole log for one location that has no file. */
+    if (!relative && (!file || *file != '/'))
+        relative = file ? text_base_name(file) : "unknown";
     json_open(json, key, '{');
-    if (file) {
-        json_open(json, "physicalLocation", '{');
-        json_open(json, "artifactLocation", '{');
-        json_put_string(json, "uri", relative ? as_uri("", relative) : as_uri("file://", file));
-        if (relative)
-            json_put_string(json, "uriBaseId", "SRCROOT");
-        json_close(json, '}');
-        if (frame->file && frame->line) {
-            json_open(json, "region", '{');
-            json_put_number(json, "startLine", frame->line);
-            json_close(json, '}');
-        }
+    json_open(json, "physicalLocation", '{');
+    json_open(json, "artifactLocation", '{');
+    json_put_string(json, "uri", relative ? as_uri("", relative) : as_uri("file://", file));
+    if (relative)
+        json_put_string(json, "uriBaseId", "SRCROOT");
+    json_close(json, '}');
+    if (frame->file && frame->line) {
+        json_open(json, "region", '{');
+        json_put_number(json, "startLine", frame->line);
         json_close(json, '}');
     }
+    json_close(json, '}');
     put_message(json, "message", message);
     json_close(json, '}');
 }
@@ -159,8 +160,10 @@ void render_sarif(FILE *out, const struct report *report, const struct options *
     json_close(&json, '}');
     json_close(&json, '}');
     json_open(&json, "results", '[');
+    /* GitHub opens an alert for every result, whatever its suppressions say. */
     FOR_EACH(finding, report->findings)
-        put_result(&json, options, *finding);
+        if (finding_is_shown(*finding) || options->values.text[OPTION_VERBOSE])
+            put_result(&json, options, *finding);
     json_close(&json, ']');
     json_close(&json, '}');
     json_close(&json, ']');

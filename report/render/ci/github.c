@@ -1,7 +1,7 @@
 /* GitHub Actions: annotations, and a table added to the step's summary. */
 #include "base/text.h"
+#include "model/repository.h"
 #include "render/renderers.h"
-#include "words/repository.h"
 #include "words/wording.h"
 
 enum {
@@ -66,13 +66,14 @@ static void add_step_summary(const struct report *report)
 
 void render_github(FILE *out, const struct report *report, const struct options *options)
 {
-    FOR_EACH(finding, report->findings)
-        if (finding_is_shown(*finding))
-            annotate(out, *finding, options);
+    /* GitHub shows only the first ten errors of a step. */
     FOR_EACH(problem, report->problems) {
         fputs("::error title=refaudit incomplete::", out);
         put_message(out, *problem);
     }
+    FOR_EACH(finding, report->findings)
+        if (finding_is_shown(*finding))
+            annotate(out, *finding, options);
     fprintf(out, "%srefaudit: %s\n", report->calls ? "" : "::warning::", wording_summary(report));
     add_step_summary(report);
 }

@@ -13,6 +13,15 @@ static void put(FILE *out, const char *text)
     text_print_markup(out, text);
 }
 
+static const char *whole_name(const struct process *process)
+{
+    const char *name = NULL;
+    for (size_t i = 0; !process->label && i < process->command.count; i++)
+        name = text_joined(
+            name, " ", i ? process->command.items[i] : text_base_name(process->command.items[0]));
+    return name ? name : wording_process(process);
+}
+
 static void put_failure(FILE *out, const struct test_case *test)
 {
     const struct finding *first = test->failures.items[0];
@@ -54,16 +63,16 @@ void render_junit(FILE *out, const struct report *report, const struct options *
     struct map_entry *by_name = NULL;
     size_t failed = 0;
     FOR_EACH(process, report->processes) {
-        void **slot = map_slot(&by_name, hash_text(0, wording_process(*process)), 0);
+        void **slot = map_slot(&by_name, process_identity(*process), 0);
         if (!*slot) {
             APPEND(tests, *slot = pool_allocate(1, sizeof(struct test_case)));
-            ((struct test_case *)*slot)->name = wording_process(*process);
+            ((struct test_case *)*slot)->name = whole_name(*process);
         }
     }
     FOR_EACH(finding, report->findings) {
         for (size_t i = 0; (*finding)->fails_gate && i < (*finding)->shares.count; i++) {
-            struct test_case *test = *map_slot(
-                &by_name, hash_text(0, wording_process((*finding)->shares.items[i].process)), 0);
+            struct test_case *test =
+                *map_slot(&by_name, process_identity((*finding)->shares.items[i].process), 0);
             failed += !test->failures.count;
             if (!test->failures.count || test->failures.items[test->failures.count - 1] != *finding)
                 APPEND(test->failures, *finding);
