@@ -14,6 +14,7 @@ struct known_text {
 struct subject {
     struct known_text *texts[3];
     const struct frame *frame;
+    LIST(struct prepared *) stacks;
 };
 
 const char *pattern_parse(struct pattern *pattern, char *text)
@@ -51,22 +52,26 @@ static struct known_text *know(struct matcher *matcher, const char *text, bool i
     return known;
 }
 
-struct subject *const *patterns_prepare(struct matcher *matcher, const struct stack *stack)
+const struct prepared *patterns_prepare(struct matcher *matcher, const struct stack *stack)
 {
-    void **slot = map_slot(&matcher->stacks, (uintptr_t)stack, 0);
-    if (*slot)
-        return *slot;
-    struct subject **subjects = *slot = pool_allocate(stack->depth, sizeof(struct subject *));
+    struct prepared *prepared = map_value(&matcher->stacks, (uintptr_t)stack, 0, sizeof *prepared);
+    if (prepared->frames)
+        return prepared;
+    prepared->frames = pool_allocate(stack->depth, sizeof(struct subject *));
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        subjects[i] = map_value(&matcher->frames, (uintptr_t)frame, 0, sizeof(struct subject));
-        if (!subjects[i]->frame)
-            *subjects[i] = (struct subject){{know(matcher, frame->function, false),
-                                             know(matcher, frame->file, true),
-                                             know(matcher, frame->module, true)},
-                                            frame};
+        struct subject *subject = prepared->frames[i] =
+            map_value(&matcher->frames, (uintptr_t)frame, 0, sizeof *subject);
+        if (!subject->frame) {
+            *subject = (struct subject){{know(matcher, frame->function, false),
+                                         know(matcher, frame->file, true),
+                                         know(matcher, frame->module, true)},
+                                        .frame = frame};
+            APPEND(matcher->subjects, subject);
+        }
+        APPEND(subject->stacks, prepared);
     }
-    return subjects;
+    return prepared;
 }
 
 /* Only a pattern with a slash can mean the folders above the checkout. ^ is the start of any
@@ -95,4 +100,12 @@ bool pattern_matches(const struct pattern *pattern, struct subject *frame)
     }
     return pattern->file && pattern->line == frame->frame->line &&
            matches_path(pattern->file, frame->texts[1]);
+}
+
+void patterns_find(struct matcher *matcher, const struct pattern *pattern)
+{
+    FOR_EACH(subject, matcher->subjects)
+        if (pattern_matches(pattern, *subject))
+            FOR_EACH(stack, (*subject)->stacks)
+                (*stack)->found = pattern;
 }

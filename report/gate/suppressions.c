@@ -157,8 +157,9 @@ static size_t reach_of(const struct rule *rule, const struct stack *stack)
                : stack->depth;
 }
 
+/* prepared is NULL where no frame can match. */
 static bool rule_matches(const struct rule *rule, const struct finding *finding,
-                         const struct stack *stack, struct subject *const *frames)
+                         const struct stack *stack, const struct prepared *prepared)
 {
     if (rule->is_stock &&
         rule->is_for_version_1 != (finding->shares.items[0].process->ledger_version == 1))
@@ -167,10 +168,10 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding,
         (rule->type && !text_equal(rule->type, finding->type.name)))
         return false;
     bool matches = !rule->from.text && text_matches(rule->pattern.text, stack->call);
-    for (size_t i = 0, reach = reach_of(rule, stack); !matches && i < reach; i++)
-        matches = pattern_matches(&rule->pattern, frames[i]) &&
+    for (size_t i = 0, reach = reach_of(rule, stack); !matches && prepared && i < reach; i++)
+        matches = pattern_matches(&rule->pattern, prepared->frames[i]) &&
                   (!rule->from.text ||
-                   (i + 1 < stack->depth && pattern_matches(&rule->from, frames[i + 1])));
+                   (i + 1 < stack->depth && pattern_matches(&rule->from, prepared->frames[i + 1])));
     return matches && (!rule->call || fnmatch(rule->call, stack->call, FNM_CASEFOLD) == 0);
 }
 
@@ -195,15 +196,17 @@ static void try_rivals(struct rule *rule, struct report *report, struct matcher 
 void suppressions_apply(rule_list rules, struct report *report, const struct options *options)
 {
     struct matcher matcher = {.root = repository_root(options)};
-    LIST(struct subject *const *) stacks = {0};
+    LIST(const struct prepared *) stacks = {0};
     FOR_EACH(finding, report->findings)
         APPEND(stacks, patterns_prepare(&matcher, (*finding)->stack));
     FOR_EACH(rule, rules) {
         rule->is_used = false;
+        patterns_find(&matcher, &rule->pattern);
         for (size_t i = 0; i < stacks.count; i++) {
             struct finding *finding = report->findings.items[i];
             if (!(finding->suppressed_by && rule->is_used) &&
-                rule_matches(rule, finding, finding->stack, stacks.items[i]))
+                rule_matches(rule, finding, finding->stack,
+                             stacks.items[i]->found == &rule->pattern ? stacks.items[i] : NULL))
                 suppress(rule, finding);
         }
     }

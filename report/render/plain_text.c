@@ -246,8 +246,9 @@ static int compare_folds(const void *left_place, const void *right_place)
 
 static uint64_t site_key(const struct finding *finding)
 {
-    return hash_number(finding_fold_key(finding),
-                       finding_is_open(finding) + 2U * (finding->growth > 0));
+    /* What grows is shown by itself, so that its caller is. */
+    return hash_number(finding->growth ? (uintptr_t)finding : finding_fold_key(finding),
+                       finding_is_open(finding));
 }
 
 static uint64_t site_key_if_shown(const struct finding *finding)

@@ -104,5 +104,6 @@ def measure(seeds):
 if __name__ == "__main__":
     first, count = map(int, sys.argv[1:])
     results = measure(range(first, first + count))
-    print(f"{count} programs: {sum(r[1] for r in results)} pass unchanged, {sum(r[2] for r in results)} fail with a leak")
+    print(f"{count} programs: {sum(r[1] for r in results)} pass unchanged, "
+          f"{sum(r[2] for r in results)} fail with a leak")
     print("wrong:", [(first + number, *r) for number, r in enumerate(results) if not all(r[1:])])

@@ -142,7 +142,8 @@ def check_twins():
 
     def check(name, *faults):
         result = audit_strictly(sys.executable, TESTS / FRAMEWORKS, name, *faults)
-        assert sorted(result.brief()) == sorted(("leak", 1, types[f], line_of(FRAMEWORKS, f)) for f in faults), result.stderr
+        expected = [("leak", 1, types[f], line_of(FRAMEWORKS, f)) for f in faults]
+        assert sorted(result.brief()) == sorted(expected), result.stderr
         return "found"
     more = {"training": ["cublas"], "solvers": ["cublas", "cufft"], "cupy_arrays": ["cupy"]}
     in_parallel(check, [[name, "event", *more.get(name, [])] for name in SCRIPTS[:8]])
@@ -158,7 +159,8 @@ def time_exit(script, seconds):
 def check_exit():
     for script in (["training"], ["solvers"], ["training", "event"]):
         without, scanning = zip(*((time_exit(script, 0), time_exit(script, 10)) for _ in range(2)))
-        print(f"exit of {script}: {statistics.median(without):.2f} s, with the search {statistics.median(scanning):.2f} s")
+        print(f"exit of {script}: {statistics.median(without):.2f} s, "
+              f"with the search {statistics.median(scanning):.2f} s")
 
 
 CHECKS = {name.removeprefix("check_"): check for name, check in globals().items() if name.startswith("check_")}

@@ -57,7 +57,8 @@ def test_cmake_gates_tests_in_subdirectories(prefix, tmp_path):
 
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests/CMakeLists.txt").write_text(
-        "".join(f"add_test(NAME {name} COMMAND {build(LEAK, OPENCL)} {count})\n" for name, count in (("a", 0), ("b", 1)))
+        "".join(f"add_test(NAME {name} COMMAND {build(LEAK, OPENCL)} {count})\n"
+                for name, count in (("a", 0), ("b", 1)))
         + 'add_test(NAME c COMMAND sh -c "test $OWN = 1")\n'
           "set_property(TEST c PROPERTY ENVIRONMENT_MODIFICATION OWN=set:1)\n")
     assert "gates nothing" in configure("refaudit_gate_tests()\nadd_subdirectory(tests)").stderr
@@ -73,7 +74,8 @@ def test_cmake_gates_tests_in_subdirectories(prefix, tmp_path):
 def test_pytest_started_another_way_keeps_its_baseline(tmp_path):
     (tmp_path / "test_it.py").write_text(
         "import ctypes\n\ndef test_leaks():\n"
-        "    ctypes.CDLL('libOpenCL.so.1').clCreateContextFromType(None, ctypes.c_ulong(0xffffffff), None, None, None)\n")
+        "    opencl = ctypes.CDLL('libOpenCL.so.1')\n"
+        "    opencl.clCreateContextFromType(None, ctypes.c_ulong(0xffffffff), None, None, None)\n")
     module = [SYSTEM_PYTHON, "-m", "pytest"]
     assert run(REFAUDIT, "run", "--format=baseline", "--output=leaks.json", *module, cwd=tmp_path).returncode == 23
     for command in ([need("pytest-3")], [*module, "-n2"]):

@@ -102,8 +102,8 @@ def test_large_baseline_takes_little_memory(project):
     whole = project.compile("NEW_EVENT(gpu);").audit().report
     whole["findings"] *= 10000
     size = (project.folder / "leaks.json").write_text(json.dumps(whole))
-    done = run(SYSTEM_PYTHON, "-c", "import os, sys\nprint(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)"
-               ", 0)[2].ru_maxrss)", REFAUDIT, "run", "--baseline=leaks.json", "true", cwd=project.folder)
+    script = "import os, sys\nprint(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
+    done = run(SYSTEM_PYTHON, "-c", script, REFAUDIT, "run", "--baseline=leaks.json", "true", cwd=project.folder)
     assert "no GPU call" in done.stderr and 1024 * int(done.stdout) < 5 * size
 
 

@@ -69,4 +69,5 @@ def test_faulty_program_gets_its_findings(case, optimisation):
 def test_repaired_twin_is_clean(case):
     result = audit_case(case, 1, "-O0")
     result.assert_clean()
-    assert re.fullmatch(r"refaudit: no leaks in 1 process; (\d kept by libraries; )?[\d,]+ calls checked\n", result.stderr)
+    assert re.fullmatch(r"refaudit: no leaks in 1 process; (\d kept by libraries; )?[\d,]+ calls checked\n",
+                        result.stderr)

@@ -44,7 +44,8 @@ def test_cache_that_a_destructor_drops_is_kept(ending):
 def test_library_that_loses_one_event_a_frame():
     result = audit(library_user(), "library_draw", 20)
     assert (result.status, events(result)) == (23, [("leak", 20, "lost", None)])
-    assert result.findings[0]["stack"][1]["line"] == line_of(USER, "call") and "keeping_library.so made" in result.stderr
+    assert result.findings[0]["stack"][1]["line"] == line_of(USER, "call")
+    assert "keeping_library.so made" in result.stderr
     audit(library_user(library_flags=("-g0", "-DREPAIRED=1")), "library_draw", 20).assert_clean()
 
 
@@ -114,7 +115,8 @@ def test_package_that_the_interpreter_takes_apart_at_exit(tmp_path):
     package = tmp_path / "site-packages"
     package.mkdir()
     (package / "pool.py").write_text(
-        "import ctypes\nopencl = ctypes.CDLL('libOpenCL.so.1')\nopencl.clCreateContextFromType.restype = ctypes.c_void_p\n"
+        "import ctypes\nopencl = ctypes.CDLL('libOpenCL.so.1')\n"
+        "opencl.clCreateContextFromType.restype = ctypes.c_void_p\n"
         "made = [opencl.clCreateContextFromType(None, ctypes.c_ulong(0xffffffff), None, None, None) for _ in 'abcde']")
     result = audit(SYSTEM_PYTHON, "-c", "import pool", env={"PYTHONPATH": package})
     assert [(f["kind"], f["count"]) for f in result.report["findings"]] == [("kept", 5)]
