@@ -37,5 +37,6 @@ static inline void bit_set(uint64_t *bits, size_t index)
 /* The search survives a fault here. */
 static inline uintptr_t word_at(uintptr_t address)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the search survives its faults */
     return *(const volatile uintptr_t *)address;
 }

@@ -63,6 +63,7 @@ enum stage {
     SAME_STACK,
     OTHER_ACQUIRE, /* an earlier release blamed another of the same handles' references */
     SAME_FUNCTION_AND_TEXT,
+    SAME_FUNCTION_AND_SHAPE,
     SAME_TEXT,
     SAME_SHAPE,
     SAME_FUNCTION,
@@ -92,9 +93,10 @@ static uint64_t key_at(enum stage stage, const struct known_finding *known)
                          stage == SAME_STACK_AND_TEXT ? known->source : NULL);
     uint64_t key = hash_text(hash_text(known->matters, known->kind), known->type);
     key = hash_text(key, known->call);
-    if (stage == SAME_FUNCTION_AND_TEXT || stage == SAME_FUNCTION)
+    if (stage == SAME_FUNCTION_AND_TEXT || stage == SAME_FUNCTION_AND_SHAPE ||
+        stage == SAME_FUNCTION)
         key = hash_text(key, known->site.function);
-    if (stage == SAME_SHAPE)
+    if (stage == SAME_FUNCTION_AND_SHAPE || stage == SAME_SHAPE)
         return hash_number(key, shape_of(known->source));
     return stage < SAME_SHAPE ? hash_text(key, known->source) : key;
 }
@@ -107,6 +109,16 @@ static bool stands_in(const struct frame *file, const struct known_finding *old)
            source_has_name(file, scope ? scope + 1 : function);
 }
 
+/* An optimiser that merges identical functions sends a call to the old one into its twin. */
+static bool is_merged(const struct known_finding *old, const struct stack *stack)
+{
+    const char *call =
+        stack->site + 1 < stack->depth ? source_line(stack->frames[stack->site + 1]) : NULL;
+    const char *function = stack_site(stack)->function;
+    return call && function && old->site.function &&
+           strstr(call, pool_format("%s(", old->site.function)) && !strstr(call, function);
+}
+
 /* If the old line and its function still stand, the new finding is on another line. */
 static bool is_other_line(const struct known_finding *old, const struct known_finding *current)
 {
@@ -115,7 +127,7 @@ static bool is_other_line(const struct known_finding *old, const struct known_fi
         if (text_equal(old->source, source_line(stack->frames[i])) &&
             text_equal(old->site.function, stack->frames[i]->function))
             return false;
-    return old->source && current->source &&
+    return old->source && current->source && !is_merged(old, stack) &&
            (stands_in(&current->site, old) || stands_in(&old->site, old));
 }
 
@@ -127,6 +139,7 @@ static bool may_match(enum stage stage, const struct known_finding *old,
         return !is_other_line(old, current);
     case SAME_FUNCTION_AND_TEXT:
         return old->source;
+    case SAME_FUNCTION_AND_SHAPE:
     case SAME_TEXT:
     case SAME_SHAPE:
         return old->source && !is_other_line(old, current);
@@ -227,11 +240,13 @@ void baseline_apply(const struct baseline *baseline, struct report *report)
             APPEND(report->moved, describe(known));
     }
     FOR_EACH(known, old) {
-        /* What is new may be this one, changed beyond recognition. */
+        /* What is new may be this one, changed beyond recognition or merged with its like. */
         const struct known_finding *other = *map_slot(&unexplained, key_at(SAME_CALL, known), 0);
         if (known->left.count == known->amount.count &&
             known->left.references == known->amount.references && known->matters && report->calls &&
-            !report->problems.count && (!other || is_other_line(known, other)))
+            !report->problems.count &&
+            (!other || (text_equal(known->site.function, other->site.function) &&
+                        is_other_line(known, other))))
             APPEND(report->fixed, describe(known));
     }
 }

@@ -52,9 +52,9 @@ static void descend(long path, int levels)
     void *memory;
     if (!levels && cuMemAlloc_v2(&memory, 8) == 0)
         cuMemFree_v2(memory);
-    else if (levels && path & 1) // NOLINT(bugprone-branch-clone)
+    if (levels && path & 1)
         descend(path >> 1, levels - 1);
-    else if (levels)
+    if (levels && !(path & 1))
         descend(path >> 1, levels - 1);
 }
 
