@@ -74,12 +74,13 @@ static void forget_parent_session(void)
 void session_begin_exit(uintptr_t live_stack)
 {
     int saved_errno = errno;
-    if (session_pid == getpid())
+    /* The child of a vfork shares the ledger. */
+    if (session_pid == getpid()) {
         stack_begin_exit();
-    /* The child of a vfork shares the ledger, and a signal handler may have interrupted its writer.
-     */
-    if (ledger_current() && session_pid == getpid() && !is_recording)
-        scan_new_handles(live_stack, 0);
+        /* A signal handler may have interrupted the ledger's writer. */
+        if (ledger_current() && !is_recording)
+            scan_new_handles(live_stack, 0);
+    }
     errno = saved_errno;
 }
 

@@ -91,15 +91,20 @@ const char *wording_completion(const struct finding *finding)
                        text_number(finding->completed), text_number(finding->created));
 }
 
-const char *wording_process(const struct process *process)
+const char *wording_process_within(const struct process *process, size_t width)
 {
     if (process->label)
         return process->label;
     const char *text = NULL;
-    for (size_t i = 0; i < process->command.count && (!text || strlen(text) < 60); i++)
+    for (size_t i = 0; i < process->command.count && (!text || strlen(text) < width); i++)
         text = text_joined(
             text, " ", i ? process->command.items[i] : text_base_name(process->command.items[0]));
     return text ? text : pool_format("process %d", process->pid);
+}
+
+const char *wording_process(const struct process *process)
+{
+    return wording_process_within(process, 60);
 }
 
 static int compare_ranks(const void *left, const void *right)

@@ -19,3 +19,5 @@ const char *wording_processes(const struct finding *finding);
 const char *wording_summary(const struct report *report);
 
 const char *wording_process(const struct process *process);
+/* The same, with arguments until it is this wide. */
+const char *wording_process_within(const struct process *process, size_t width);

@@ -13,15 +13,6 @@ static void put(FILE *out, const char *text)
     text_print_markup(out, text);
 }
 
-static const char *whole_name(const struct process *process)
-{
-    const char *name = NULL;
-    for (size_t i = 0; !process->label && i < process->command.count; i++)
-        name = text_joined(
-            name, " ", i ? process->command.items[i] : text_base_name(process->command.items[0]));
-    return name ? name : wording_process(process);
-}
-
 static void put_failure(FILE *out, const struct test_case *test)
 {
     const struct finding *first = test->failures.items[0];
@@ -66,7 +57,7 @@ void render_junit(FILE *out, const struct report *report, const struct options *
         void **slot = map_slot(&by_name, process_identity(*process), 0);
         if (!*slot) {
             APPEND(tests, *slot = pool_allocate(1, sizeof(struct test_case)));
-            ((struct test_case *)*slot)->name = whole_name(*process);
+            ((struct test_case *)*slot)->name = wording_process_within(*process, SIZE_MAX);
         }
     }
     FOR_EACH(finding, report->findings) {
