@@ -16,7 +16,12 @@
 /* 2: the recorder looks for who holds each handle, so a reader needs no list of libraries. */
 #define LEDGER_VERSION 2
 #define LEDGER_SUFFIX ".ledger"
-/* An empty refaudit-RUN-COMMAND.unchecked says that the command was started outside the run. */
+/*
+ * refaudit-RUN-COMMAND.unchecked says that a command was started which may not get the recorder.
+ * Unless it is empty, it has these fields for each start, each ending in a NUL: "dropped" if the
+ * environment lacked the recorder, or else "kept"; the pid, or 0; the time in Unix ms; the working
+ * folder; the file; and the first arguments, between spaces.
+ */
 #define UNCHECKED_SUFFIX ".unchecked"
 #define LEDGER_UNIT 32
 #define LEDGER_HEADER_SIZE 4096
@@ -380,6 +385,7 @@ enum ledger_misuse_kind {
     MISUSE_USE_AFTER_RELEASE,
     MISUSE_LATE_RELEASE,
     MISUSE_EARLY_RELEASE,
+    MISUSE_ABANDONED, /* a mapping ended with its memory; there is a record for each creator too */
     MISUSE_KINDS,
 };
 
@@ -396,7 +402,8 @@ struct ledger_misuse {
     uint32_t doubts_in_flight; /* suspect calls that have not returned: a crash confirms them */
     ledger_ref child_gauge;    /* early release: where one of the children came from */
     uint32_t children;
-    uint32_t reserved[3];
+    uint32_t reserved;
+    uint64_t bytes; /* of what was abandoned */
 };
 
 enum ledger_note_kind {

@@ -47,6 +47,7 @@ struct option_info {
     X(EXIT_CODE, "exit-code", TAKES_NUMBER("N", 0, 255, 23), FOR_GATE | FOR_RECORDER, "the status of a failed gate") \
     X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_GATE, "fail when more than N handles of TYPE are held at once") \
     X(REQUIRE_CALLS, "require-calls", TAKES_NOTHING, FOR_GATE, "fail when no call was seen") \
+    X(ALLOW_UNCHECKED, "allow-unchecked", TAKES_TEXT("PATTERN"), FOR_GATE, "children whose command matches may run unseen; repeatable") \
     X(SUPPRESSIONS, "suppressions", TAKES_TEXT("FILE"), FOR_ALL, "set aside the findings that its rules match; repeatable") \
     X(NO_STOCK_SUPPRESSIONS, "no-stock-suppressions", TAKES_NOTHING, FOR_ALL | FOR_RECORDER, "turn the built-in rules off") \
     X(OWN, "own", TAKES_TEXT("PATTERN"), FOR_ALL, "modules whose path matches are your own code; repeatable") \

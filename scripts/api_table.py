@@ -5,14 +5,14 @@ from pathlib import Path
 
 HANDLE_VERBS = {"retain", "release", "new", "lend", "await", "finish", "reset"}
 HANDLE_FLAGS = {"parent", "sibling", "shown", "lenient", "shared", "unless-owned", "orphan",
-                "even-on-failure"}
+                "even-on-failure", "given"}
 # Roles that name an argument which the call interpreter reads by position.
 POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "callback", "name",
                   "function", "table", "version"}
 OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "struct128"}
 TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
-PATTERN_TOPICS = {"library", "driver", "header", "namespace", "front-own", "front-sets-up"}
+PATTERN_TOPICS = {"library", "driver", "header", "namespace", "front-own", "front-sets-up", "starts-with"}
 TEXT_TOPICS = {"front", "help", "help-beneath", "scarce"}
 PLAIN_RESULTS = {"void", "pointer", "function"}
 
@@ -53,7 +53,7 @@ class HandleType:
 class Abi:
     symbol_version: str
     prefix: str
-    fingerprint: int
+    fingerprints: list[int]
 
 
 @dataclass
@@ -73,6 +73,10 @@ class Api:
     variants: list[Function] = field(default_factory=list)
     facts: list[tuple[str, str, str]] = field(default_factory=list)
     plain: list[str] = field(default_factory=list)
+    exempt: dict[str, str] = field(default_factory=dict)
+    unexported: list[str] = field(default_factory=list)
+    shows_table: list[str] = field(default_factory=list)
+    slots: list[str] = field(default_factory=list)
     tables: dict[str, list[str]] = field(default_factory=dict)
 
     def functions_in(self, abi: str) -> dict[str, Function]:
@@ -132,7 +136,7 @@ def parse_line(api: Api, line: str) -> None:
     elif keyword == "marker":
         api.marker = words[0]
     elif keyword == "abi":
-        api.abis[words[0]] = Abi(words[1], words[2], int(words[3], 0))
+        api.abis[words[0]] = Abi(words[1], words[2], [int(word, 0) for word in words[3:]])
     elif keyword == "newest":
         api.newest = int(words[0])
     elif keyword == "doubts-misuse":
@@ -159,6 +163,12 @@ def parse_line(api: Api, line: str) -> None:
         api.facts.append((keyword, words[0], " ".join(words[1:])))
     elif keyword == "plain":
         api.plain += words
+    elif keyword == "exempt":
+        reason = words.index("because")
+        api.exempt |= dict.fromkeys(words[:reason], " ".join(words[reason + 1:]))
+        api.plain += words[:reason]
+    elif keyword in ("unexported", "shows-table", "slots"):
+        getattr(api, keyword.replace("-", "_")).extend(words)
     elif keyword == "table":
         api.tables[words[0]] = words[1:]
         add_function(api, parse_function(api, f"{words[0]}(_, table)"))

@@ -63,20 +63,23 @@ def effects_of(argument: Argument, word: str, count_word: str) -> list[tuple[boo
 
 
 def can_wait_in_quarantine(function: Function) -> bool:
-    """A release can be replayed later when it takes nothing but values and one handle to end."""
+    """A release can be replayed later when it takes nothing but values and one handle to end.
+
+    A quirk would take the held call for one that has succeeded, unless the call cannot fail."""
     roles = [argument.role for argument in function.arguments]
     return (roles.count("release") == 1 and set(roles) <= {"release", "use", "_"}
-            and len(roles) <= 4 and not function.quirk and not any(a.is_array for a in function.arguments))
+            and len(roles) <= 4 and (not function.quirk or function.result.role == "void")
+            and not any(a.is_array for a in function.arguments))
 
 
 def is_simple(api: Api, function: Function) -> bool:
     """Takes at most one handle and makes at most one, which is all that the fast path allows for."""
     arguments = [*function.arguments, function.result]
     roles = [argument.role for argument in arguments if argument.type]
-    return (not function.quirk and function.name not in api.tables
+    return (not function.quirk and function.name not in [*api.tables, *api.shows_table]
             and sorted(roles) in (["new"], ["new", "use"], ["use"], ["retain"], ["release"])
             and not any(a.is_array or a.role in ("answer", "function", "written", "callback")
-                        or "even-on-failure" in a.flags for a in arguments))
+                        or {"even-on-failure", "given"} & set(a.flags) for a in arguments))
 
 
 def abi_fields(api: Api, function: Function, entries: list[Function]) -> list[str]:
@@ -128,16 +131,18 @@ def function_entry(api: Api, function: Function, entries: list[Function]) -> str
         fields.append(f".quirk = QUIRK_{function.quirk}")
     if function.undone_by:
         fields.append(f'.undone_by = "{function.undone_by}"')
-    if function.name in api.tables:
+    if function.name in api.shows_table:
+        fields.append(".shows_table = true")
+    if function.name in api.tables or function.name in api.shows_table:
         slots = [f"FUNCTION_{name}" if name in api.functions else "NO_FUNCTION"
-                 for name in api.tables[function.name]]
+                 for name in api.tables.get(function.name, api.slots)]
         fields += [f".slot_count = {len(slots)}",
                    f".slots = (const uint16_t[]){{{', '.join(slots)}}}"]
     return f"    {{{', '.join(fields)}}},\n"
 
 
-def status_list(statuses: list[int]) -> str:
-    return f"(const int32_t[]){{{', '.join(str(status) for status in statuses + [0])}}}"
+def zero_ended(c_type: str, numbers: list[int]) -> str:
+    return f"(const {c_type}[]){{{', '.join(str(number) for number in numbers + [0])}}}"
 
 
 def pack_names(names: list[str]) -> str:
@@ -146,15 +151,16 @@ def pack_names(names: list[str]) -> str:
 
 
 def abi_list(api: Api) -> str:
-    items = ", ".join(f'{{"{abi.symbol_version}", "{abi.prefix}", {abi.fingerprint:#x}}}' for abi in api.abis.values())
+    items = ", ".join(f'{{"{abi.symbol_version}", "{abi.prefix}", {zero_ended("uint32_t", abi.fingerprints)}}}'
+                      for abi in api.abis.values())
     return f"(const struct api_abi[]){{{items}}}, {len(api.abis)}" if items else "NULL, 0"
 
 
 def api_entry(api: Api) -> str:
     drivers = [pattern for topic, pattern, _ in api.facts if topic == "driver"]
-    fields = [f'"{api.name}"', f'"{api.marker}"', status_list(api.bad_handle), status_list(api.shut_down),
-              pack_names(api.plain), pack_names(drivers), abi_list(api), int(api.doubts_misuse), int(api.is_layer),
-              int(api.lists_handles), api.also_succeeds, api.newest]
+    fields = [f'"{api.name}"', f'"{api.marker}"', zero_ended("int32_t", api.bad_handle),
+              zero_ended("int32_t", api.shut_down), pack_names(api.plain), pack_names(drivers), abi_list(api),
+              int(api.doubts_misuse), int(api.is_layer), int(api.lists_handles), api.also_succeeds, api.newest]
     return f"    {{{', '.join(str(field) for field in fields)}}},\n"
 
 
@@ -176,7 +182,8 @@ def write_outputs(output: Path, apis: list[Api]) -> None:
         + enumeration("QUIRK", ["NONE", *quirks]) + f"#define QUIRKS(X) {' '.join(f'X({q})' for q in quirks)}\n"
         + f"enum {{\n    ENTRY_COUNT = {len(entries)},\n}};\n")
     (output / "api_exports.inc").write_text(
-        BANNER + "".join(f"EXPORT_STUB {f.name}, {i}\n" for i, (_, f) in enumerate(functions)))
+        BANNER + "".join(f"STUB {i}\n" if f.name in api.unexported else f"EXPORT_STUB {f.name}, {i}\n"
+                         for i, (api, f) in enumerate(functions)))
     (output / "api_facts.inc").write_text(
         BANNER + "".join(f'{{{constant("API", topic)}, "{api.name}", {json.dumps(pattern)}, {json.dumps(text)}}},\n'
                          for api in apis for topic, pattern, text in api.facts))

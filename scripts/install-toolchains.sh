@@ -20,7 +20,7 @@ for name in "$@"; do
     sarif) packages="nodejs" ;;
     cuda-headers) packages="cuda-cudart-dev_linux-64=13.0" ;;
     julia) packages="julia=1.12" ;;
-    python-3.9) packages="python=3.9" ;;
+    python-3.9 | python-3.15) packages="python=${name#python-}" ;;
     python-3.*) packages="python=${name#python-} pyopencl" ;;
     *)
         echo "unknown toolchain '$name': try level-zero, sarif, dpcpp, dpcpp-YEAR.N, cuda-headers," \

@@ -35,6 +35,7 @@ enum {
     EFFECT_UNLESS_OWNED = 1 << 6,
     EFFECT_ORPHAN = 1 << 7,
     EFFECT_EVEN_ON_FAILURE = 1 << 8,
+    EFFECT_GIVEN = 1 << 9,
 };
 
 struct effect {
@@ -75,7 +76,8 @@ struct api_function {
     uint8_t version_word;
     uint8_t slot_count;
     bool deferrable;
-    bool is_simple; /* at most one handle in and one new one out, with no array or quirk */
+    bool shows_table; /* what it returns starts with a pointer to a table of these slots */
+    bool is_simple;   /* at most one handle in and one new one out, with no array or quirk */
     const uint16_t *slots;
     const char *name;
     const char *undone_by;
@@ -95,7 +97,7 @@ struct api_type {
 struct api_abi {
     const char *symbol_version;
     const char *prefix;
-    uint32_t fingerprint; /* of the functions that start with the prefix */
+    const uint32_t *fingerprints; /* of the functions that start with the prefix; ends in 0 */
 };
 
 struct api {

@@ -94,6 +94,16 @@ bool memory_is_readable(uintptr_t address)
     return is_readable;
 }
 
+bool memory_is_writable(uintptr_t address)
+{
+    static uint32_t nobody;
+    int saved_errno = errno;
+    bool can_add_zero = syscall(SYS_futex, &nobody, FUTEX_WAKE_OP_PRIVATE, 0, 0L, address,
+                                FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+    errno = saved_errno;
+    return can_add_zero;
+}
+
 void write_text(struct writer *writer, const char *text)
 {
     while (*text && writer->at < writer->end)

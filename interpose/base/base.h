@@ -61,6 +61,7 @@ void *memory_keep(size_t size);
 
 /* Asks the kernel, so it cannot fault. Leaves errno alone. */
 bool memory_is_readable(uintptr_t address);
+bool memory_is_writable(uintptr_t address);
 
 /* Builds text in a buffer; snprintf would take two kilobytes of what may be a fiber's stack. */
 struct writer {

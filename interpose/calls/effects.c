@@ -38,6 +38,8 @@ static struct handles outputs_of(const struct call *call, const struct effect *e
 {
     if (effect->word == RESULT_WORD)
         return (struct handles){&call->result, 1};
+    if (effect->flags & EFFECT_GIVEN)
+        return (struct handles){&call->words[effect->word], 1};
     const uintptr_t *output = (const uintptr_t *)call->words[effect->word];
     if (!(effect->flags & EFFECT_ARRAY))
         return (struct handles){output, output != NULL};

@@ -13,7 +13,8 @@
 extern char __start_refaudit_exports[] __attribute__((visibility("hidden")));
 extern char __start_refaudit_pool[] __attribute__((visibility("hidden")));
 
-struct binding *binding_pool[POOL_STUBS];
+__attribute__((used)) struct binding *binding_pool[POOL_STUBS];
+__attribute__((used)) THREAD_LOCAL const struct binding *binding_outer;
 static struct binding *by_function[FUNCTION_COUNT];
 static uint32_t stubs_used;
 static PER_PROCESS uint8_t lock;
@@ -101,4 +102,12 @@ void *binding_wrap(const struct api_function *function, void *target)
     if (!stub && session_start())
         ledger_stop(TROUBLE_STUBS, 0);
     return stub ? stub : target;
+}
+
+void *binding_wrap_slot(const struct api_function *function, void *target)
+{
+    struct binding *binding = intern(function, target);
+    if (binding)
+        STORE(binding->is_slot, true);
+    return binding_wrap(function, target);
 }

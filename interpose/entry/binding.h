@@ -5,6 +5,10 @@
 #define POOL_STUBS 8192
 /* Marks a stub's number as a pool stub's; an exported stub's number is its function's. */
 #define POOL_STUB_BIT 0x8000
+/* Offsets in a binding, for the entry code. */
+#define BINDING_FUNCTION 0
+#define BINDING_ADDRESS 8
+#define BINDING_IS_SLOT 25
 
 #ifndef __ASSEMBLER__
 
@@ -13,9 +17,21 @@
 struct binding {
     struct target target;
     bool has_unknown_abi; /* so nothing about its arguments is known */
+    bool is_slot;         /* of a driver's table, which its loader calls through too */
     void *stub;
     struct binding *next;
 };
+
+_Static_assert(offsetof(struct binding, target.function) == BINDING_FUNCTION &&
+                   offsetof(struct binding, target.address) == BINDING_ADDRESS &&
+                   offsetof(struct binding, is_slot) == BINDING_IS_SLOT,
+               "the entry code reads these");
+
+/*
+ * The call that this thread is passing on. An exception or longjmp leaves it stale, so it is
+ * trusted only with other evidence.
+ */
+extern THREAD_LOCAL const struct binding *binding_outer;
 
 extern struct binding *binding_pool[POOL_STUBS];
 
@@ -24,6 +40,7 @@ struct binding *binding_of_export(struct image *caller, uint32_t function_id);
 
 /* Returns what to hand the program in place of target. */
 void *binding_wrap(const struct api_function *function, void *target);
+void *binding_wrap_slot(const struct api_function *function, void *target);
 
 void *binding_export_stub(const struct api_function *function);
 bool binding_is_export_stub(const void *address);

@@ -1,5 +1,6 @@
 /* Sees functions that programs look up by name, without changing what any lookup finds. */
 #include "entry/binding.h"
+#include "entry/driver_tables.h"
 #include "entry/rebinding.h"
 #include "ledger/notes.h"
 #include "linker/loader.h"
@@ -62,6 +63,7 @@ static void *look_up_and_wrap(void *handle, const char *name, const char *versio
     const struct api_function *function = api_find_function(name);
     int saved_errno = errno;
     void *found = look_up(handle, name, version, caller);
+    driver_tables_note_lookup(function, found);
     /* A loader's lookups in its drivers lie beneath calls that have been seen already. */
     if (found && !image_implements(image_at(caller), function->api)) {
         const struct image *owner = image_at((uintptr_t)found);

@@ -50,6 +50,7 @@
 
 	.balign 16
 	.type enter, %function
+enter_from_pool:
 enter:
 	.cfi_startproc
 	CALL_WITH_WORDS intercept

@@ -50,6 +50,28 @@
 	jmp *%r11
 .endm
 
+/* Every call that a loader passes to its driver comes by here, so that case is quick. */
+	.balign 16
+	.type enter_from_pool, @function
+enter_from_pool:
+	.cfi_startproc
+	mov binding_outer@gottpoff(%rip), %rax
+	mov %fs:(%rax), %rax
+	test %rax, %rax
+	jz enter
+	lea binding_pool - 8 * POOL_STUB_BIT(%rip), %r10
+	mov (%r10, %r11, 8), %r10
+	cmpb $0, BINDING_IS_SLOT(%rax)
+	jne enter
+	cmpb $0, BINDING_IS_SLOT(%r10)
+	je enter
+	mov BINDING_FUNCTION(%rax), %rax
+	cmp BINDING_FUNCTION(%r10), %rax
+	jne enter
+	jmp *BINDING_ADDRESS(%r10)
+	.cfi_endproc
+	.size enter_from_pool, . - enter_from_pool
+
 	.balign 16
 	.type enter, @function
 enter:

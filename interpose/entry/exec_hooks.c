@@ -1,30 +1,27 @@
-/* This may run in the child of a vfork, so it takes no lock and allocates nothing. */
+/* This may run in the child of a vfork, so it takes no lock and leaves nothing allocated. */
 #include "entry/exec_hooks.h"
 
-#include "base/base.h"
 #include "base/settings.h"
 #include "base/words.h"
-#include "common/ledger_format.h"
 #include "common/option_table.h"
 #include "linker/elf_image.h"
+#include "process/children.h"
 #include "process/session.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    LONGEST_NAME = 160
-};
-
-#define DESCRIBE(name, command, environment) {#name, command, environment},
+#define DESCRIBE(name, ...) {#name, __VA_ARGS__},
 static const struct exec_function {
     const char *name;
     unsigned command;
+    unsigned arguments;
     unsigned environment;
+    bool searches;
 } functions[] = {EXEC_FUNCTIONS(DESCRIBE)};
 
 static char *const *environment_of(const struct exec_function *function, const uintptr_t *words)
@@ -46,39 +43,77 @@ static bool has_variable(char *const *environment, const char *start, const char
     return false;
 }
 
-static SELDOM void mark_unchecked(const char *command)
+static void search_path(struct writer start, const char *command)
 {
-    char name[NAME_MAX];
-    struct writer writer = {name, name + LONGEST_NAME};
-    write_text(&writer, "refaudit-");
-    write_text(&writer, settings.run_id);
-    write_text(&writer, "-");
-    write_text(&writer, basename(command));
-    stpcpy(writer.at, UNCHECKED_SUFFIX);
-    /* Not open() and close(), which are cancellation points. */
-    long folder = syscall(SYS_openat, AT_FDCWD, settings.ledger_dir, O_PATH | O_CLOEXEC);
-    if (folder < 0)
-        return;
-    long file = syscall(SYS_openat, folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file >= 0)
-        syscall(SYS_close, file);
-    syscall(SYS_close, folder);
+    const char *folders = getenv("PATH");
+    for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
+        struct writer path = start;
+        const char *first = folders;
+        for (; *folders && *folders != ':'; folders++)
+            write_text(&path, (char[]){*folders, '\0'});
+        write_text(&path, folders > first ? "/" : "./");
+        write_text(&path, command);
+        if (!*folders || access(start.at, X_OK) == 0)
+            return;
+    }
 }
 
-static void inspect(const struct exec_function *function, const uintptr_t *words)
+static void find_file(struct writer path, const struct exec_function *function,
+                      const uintptr_t *words)
+{
+    const char *command = function->command == SHELL_LINE ? "/bin/sh"
+                          : function->command == NO_ARGUMENT
+                              ? ""
+                              : (const char *)words_argument(words, function->command);
+    bool takes_descriptor = function->command == NO_ARGUMENT || function->arguments == 2;
+    if (command && function->searches && !strchr(command, '/')) {
+        search_path(path, command);
+    } else if (command) {
+        if (takes_descriptor && *command != '/' && (int)words[0] != AT_FDCWD) {
+            write_text(&path, "/proc/self/fd/");
+            write_number(&path, (uint32_t)words[0], 10);
+            write_text(&path, *command ? "/" : "");
+        }
+        write_text(&path, command);
+    }
+}
+
+static void join_arguments(struct writer writer, const struct exec_function *function,
+                           const uintptr_t *words)
+{
+    const char *const *list = function->arguments < IN_LIST
+                                  ? (const char *const *)words_argument(words, function->arguments)
+                                  : NULL;
+    if (function->arguments == SHELL_LINE && words[0])
+        write_text(&writer, (const char *)words[0]);
+    for (unsigned i = 0; list || function->arguments == IN_LIST; i++) {
+        const char *argument = list ? list[i] : (const char *)words_argument(words, i + 1);
+        if (!argument)
+            break;
+        write_text(&writer, i ? argument : "");
+        write_text(&writer, " ");
+    }
+}
+
+static SELDOM void inspect(const struct exec_function *function, const uintptr_t *words)
 {
     char *const *environment = environment_of(function, words);
     /* The id may be that of another run, nested in this one, which then makes its own report. */
-    if (has_variable(environment, "LD_PRELOAD=", basename(elf_own_path())) &&
-        has_variable(environment, RUN_VARIABLE "=", ":"))
+    bool keeps_recorder = has_variable(environment, "LD_PRELOAD=", basename(elf_own_path())) &&
+                          has_variable(environment, RUN_VARIABLE "=", ":");
+    /* Not on the stack, which may be a fiber's. */
+    struct child *child = memory_map(sizeof *child);
+    if (!child)
         return;
-    const char *command = function->command == NO_ARGUMENT
-                              ? NULL
-                              : (const char *)words_argument(words, function->command);
-    /* A search of PATH tries each folder in turn. */
-    if (command && *command == '/' && access(command, X_OK) != 0)
-        return;
-    mark_unchecked(command ? command : "");
+    find_file(WRITER(child->path), function, words);
+    /* Some programs search PATH by trying each folder in turn. */
+    if (access(child->path, X_OK) == 0 &&
+        (!keeps_recorder || children_may_ignore_preload(child->path))) {
+        join_arguments(WRITER(child->arguments), function, words);
+        children_mark_unchecked(child, keeps_recorder,
+                                strstr(function->name, "exec") ? getpid() : 0);
+    }
+    munmap(child, sizeof *child);
 }
 
 void *route_exec(const uintptr_t *words, uint32_t number)

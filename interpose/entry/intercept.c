@@ -3,6 +3,7 @@
 #include "calls/effects.h"
 #include "calls/quarantine.h"
 #include "entry/binding.h"
+#include "entry/driver_tables.h"
 #include "entry/lookups.h"
 #include "ledger/notes.h"
 #include "process/thread.h"
@@ -21,8 +22,6 @@ struct way_out intercept(uintptr_t *words, uint32_t stub);
 
 static THREAD_LOCAL struct {
     struct image *last_caller;
-    /* Left stale by an exception or longjmp, so it is trusted only with other evidence. */
-    const struct binding *outer;
     int *error_number;
 } own;
 
@@ -49,9 +48,15 @@ static bool is_runtime_own(const struct binding *binding, const struct image *ca
                            uintptr_t return_address)
 {
     const struct api_function *function = binding->target.function;
-    if (UNLIKELY(image_implements(caller, function->api)) && follows_direct_call(return_address))
+    if (UNLIKELY(image_implements(caller, function->api)) &&
+        (binding->is_slot || follows_direct_call(return_address)))
         return true;
-    const struct binding *outer = own.outer;
+    const struct binding *outer = binding_outer;
+    /* A loader passes our calls on through the driver's table. */
+    if (UNLIKELY(binding->is_slot) &&
+        (elf_is_own_code(return_address) ||
+         (outer && !outer->is_slot && outer->target.function == function)))
+        return true;
     if (LIKELY(!outer) || outer->target.function->api != function->api)
         return false;
     if (elf_is_own_code(return_address))
@@ -64,10 +69,10 @@ static bool is_runtime_own(const struct binding *binding, const struct image *ca
 
 static inline uintptr_t forward_inside(const struct binding *binding, const uintptr_t *words)
 {
-    const struct binding *outer = own.outer;
-    own.outer = binding;
+    const struct binding *outer = binding_outer;
+    binding_outer = binding;
     uintptr_t result = forward(&binding->target, words);
-    own.outer = outer;
+    binding_outer = outer;
     return result;
 }
 
@@ -122,9 +127,9 @@ static SELDOM FLATTEN uintptr_t record(struct call *call, struct visit visit)
     effects_note_result(call, UNLIKELY(function->table_word != NO_WORD) ? lookups_fill_table(call)
                               : is_admitted ? forward_inside(visit.binding, call->words)
                                             : 0);
-    if (UNLIKELY(function->function_word != NO_WORD)) {
+    if (UNLIKELY(function->function_word != NO_WORD || function->shows_table)) {
         int exit_errno = *visit.error_number;
-        lookups_wrap_result(call);
+        (function->shows_table ? driver_tables_watch : lookups_wrap_result)(call);
         *visit.error_number = exit_errno;
     }
     return record_outcome(call, &visit, false);
@@ -160,8 +165,8 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
     struct call call;
     call_begin(&call, &visit.binding->target, words);
     call.operation.cache = &thread->handles;
-    call.operation.origin = (struct stack_origin){&thread->stacks, words, function,
-                                                  own.outer ? own.outer->target.function : NULL};
+    call.operation.origin = (struct stack_origin){
+        &thread->stacks, words, function, binding_outer ? binding_outer->target.function : NULL};
     visit.ledger = thread->ledger;
     BUMP(thread->record->calls, 1);
     return function->is_simple && LIKELY(!settings.quarantine) ? record_simple(&call, visit)

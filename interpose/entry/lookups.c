@@ -31,10 +31,24 @@ static SELDOM bool is_known_version(const struct call *call, const void *found)
     return (int32_t)forward(call->target, words) == 0 && known == found;
 }
 
+/* A lookup leaves out the suffix that a function got when its arguments changed. */
+static SELDOM const struct api_function *revision_for(const struct api_function *first,
+                                                      int32_t version)
+{
+    char name[96];
+    struct writer writer = WRITER(name);
+    write_text(&writer, first->name);
+    write_text(&writer, "_v2");
+    const struct api_function *second = api_find_function(name);
+    return second && second->since > first->since && version >= second->since ? second : first;
+}
+
 static void wrap_version(const struct call *call, const struct api_function *known, void **function)
 {
-    if ((int32_t)call->words[call->function->version_word] < known->since)
+    int32_t version = (int32_t)call->words[call->function->version_word];
+    if (version < known->since)
         return;
+    known = revision_for(known, version);
     if (is_known_version(call, *function))
         *function = binding_wrap(known, *function);
     else
@@ -49,7 +63,7 @@ static void wrap(const struct call *call, const char *name, void **function)
         wrap_version(call, known, function);
     else if (known)
         *function = binding_wrap(known, *function);
-    else if (!is_by_version && !api_is_plain(&apis[call->function->api], name))
+    else if (!api_is_plain(&apis[call->function->api], name))
         note_unmodelled(call->function->api, name);
 }
 

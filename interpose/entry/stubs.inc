@@ -24,7 +24,7 @@
 	.set exec_number, exec_number + 1
 .endm
 
-#define DEFINE_EXEC_STUB(name, command, environment) EXEC_STUB name;
+#define DEFINE_EXEC_STUB(name, ...) EXEC_STUB name;
 	.set exec_number, 0
 	.cfi_startproc
 	EXEC_FUNCTIONS(DEFINE_EXEC_STUB)
@@ -40,7 +40,8 @@
 	.cfi_startproc
 	.set next_number, POOL_STUB_BIT
 	.rept POOL_STUBS
-	STUB next_number
+	.balign STUB_SIZE
+	STUB_TO enter_from_pool, next_number
 	.set next_number, next_number + 1
 	.endr
 	.cfi_endproc

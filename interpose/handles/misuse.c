@@ -24,22 +24,27 @@ void misuse_expect_unseen_creates(unsigned api)
 }
 
 static ledger_ref find(const ledger_ref *bucket, enum ledger_misuse_kind what, unsigned type,
-                       ledger_ref stack)
+                       ledger_ref stack, ledger_ref created)
 {
     ledger_ref ref = LOAD(*bucket);
     while (ref) {
         const struct ledger_misuse *misuse = ledger_at(ref);
-        if (misuse->stack == stack && misuse->what == what && misuse->head.tag == type)
+        if (misuse->stack == stack && misuse->what == what && misuse->head.tag == type &&
+            (what != MISUSE_ABANDONED || misuse->created == created))
             break;
         ref = misuse->next;
     }
     return ref;
 }
 
+static ledger_ref creator_of(const struct ledger_handle *handle)
+{
+    return handle && handle->gauge ? ((struct ledger_gauge *)ledger_at(handle->gauge))->stack : 0;
+}
+
 static void describe(struct ledger_misuse *misuse, const struct ledger_handle *handle)
 {
-    if (handle->gauge)
-        misuse->created = ((struct ledger_gauge *)ledger_at(handle->gauge))->stack;
+    misuse->created = creator_of(handle);
     if (misuse->what == MISUSE_EARLY_RELEASE) {
         const struct ledger_handle *child = family_find_child(handle);
         misuse->child_gauge = child ? LOAD(child->gauge) : 0;
@@ -55,11 +60,11 @@ static ledger_ref record_for(const struct operation *operation, enum ledger_misu
                              unsigned type, const struct ledger_handle *handle)
 {
     ledger_ref *bucket = &misuses.buckets[mix(operation->stack->self) % BUCKETS];
-    ledger_ref ref = find(bucket, what, type, operation->stack->self);
+    ledger_ref ref = find(bucket, what, type, operation->stack->self, creator_of(handle));
     if (ref || !catalog_type(type))
         return ref;
     lock_take(&misuses.lock);
-    ref = find(bucket, what, type, operation->stack->self);
+    ref = find(bucket, what, type, operation->stack->self, creator_of(handle));
     if (!ref && (ref = ledger_allocate(NULL, sizeof(struct ledger_misuse)))) {
         struct ledger_misuse *misuse = ledger_at(ref);
         misuse->what = what;
@@ -155,6 +160,16 @@ SELDOM void misuse_late_release(struct operation *operation, unsigned type, uint
 SELDOM void misuse_early_release(struct operation *operation, struct ledger_handle *parent)
 {
     accuse(operation, record_for(operation, MISUSE_EARLY_RELEASE, parent->head.tag, parent), false);
+}
+
+SELDOM void misuse_abandoned(struct operation *operation, const struct ledger_handle *handle)
+{
+    ledger_ref ref = record_for(operation, MISUSE_ABANDONED, handle->head.tag, handle);
+    if (!ref)
+        return;
+    struct ledger_misuse *misuse = ledger_at(ref);
+    ADD(misuse->bytes, handle->extent.bytes);
+    ADD(misuse->count, 1);
 }
 
 SELDOM void misuse_settle_doubts(struct operation *operation, bool was_rejected)

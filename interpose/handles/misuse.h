@@ -14,6 +14,7 @@ void misuse_late_release(struct operation *operation, unsigned type, uintptr_t a
 
 /* Needs the parent's lock. */
 void misuse_early_release(struct operation *operation, struct ledger_handle *parent);
+void misuse_abandoned(struct operation *operation, const struct ledger_handle *handle);
 
 /* was_rejected: the driver has said that a handle is bad. */
 void misuse_settle_doubts(struct operation *operation, bool was_rejected);

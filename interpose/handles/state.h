@@ -3,6 +3,9 @@
 
 #include "ledger/ledger.h"
 
+/* Set in the address of a handle that the program knows by another value. */
+#define HANDLE_MADE_UP ((uintptr_t)1 << 63)
+
 enum handle_event {
     HANDLE_IS_FIRST_SEEN,
     HANDLE_IS_MADE_ANEW,

@@ -4,8 +4,12 @@
 
 static bool has_abi(const struct elf_image *library, const struct api_abi *abi)
 {
-    return elf_defines_version(library, abi->symbol_version) &&
-           elf_fingerprint(library, abi->prefix) == abi->fingerprint;
+    if (!elf_defines_version(library, abi->symbol_version))
+        return false;
+    const uint32_t *known = abi->fingerprints;
+    for (uint32_t own = elf_fingerprint(library, abi->prefix); *known && *known != own;)
+        known++;
+    return *known;
 }
 
 const struct api_function *abi_entry(const struct api_function *function,

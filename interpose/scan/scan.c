@@ -62,7 +62,7 @@ static bool list_targets(void)
         return false;
     for (struct target *target = targets.items; target < targets.items + targets.count; target++) {
         bool is_gone = handle_flags(target->handle) & HANDLE_SUPERSEDED;
-        if (target->address >= LEAST_ADDRESS)
+        if (target->address >= LEAST_ADDRESS && !(target->address & HANDLE_MADE_UP))
             target->sought = search_add_handle(target->address, api_of(target), target->is_wanted,
                                                !is_gone && !apis[api_of(target)].is_layer);
         bool has_parts = api_types[LOAD(target->handle->head.tag)].flags & TYPE_IS_KNOWN_BY_PARTS;

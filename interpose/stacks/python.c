@@ -24,6 +24,8 @@ static const struct layout {
     {"3.11.", {56, 8}, {48, 32, 56, 68, -1}, {112, 128, 72, 136, 184}, {48, 72}},
     {"3.12.", {56, 0}, {8, 0, 56, -1, 70}, {112, 128, 68, 136, 192}, {40, 56}},
     {"3.13.", {-1, 72}, {8, 0, 56, -1, 70}, {112, 128, 68, 136, 200}, {40, 56}},
+    {"3.14.", {-1, 72}, {8, 0, 56, -1, 74}, {112, 128, 68, 136, 208}, {40, 56}},
+    {"3.15.", {-1, 72}, {8, 0, 56, -1, 74}, {112, 128, 68, 136, 208}, {40, 56}},
 };
 
 enum {
@@ -33,7 +35,8 @@ enum {
     TEXT_STATE = 32,
     TEXT_IS_COMPACT = 1 << 5,
     TEXT_IS_ASCII = 1 << 6,
-    OWNED_BY_C_STACK = 3,
+    OWNED_BY_C_STACK = 3, /* or any higher value */
+    REFERENCE_TAGS = 3,   /* from 3.14, in the low bits of a frame's code */
 };
 
 static struct {
@@ -91,7 +94,7 @@ bool python_attach(const struct image *image)
     bool is_readable = python.image == image && python.layout;
     if (!is_readable)
         notes_add(NOTE_INTERPRETER,
-                  "this Python, which is not a usual build of CPython 3.10 to 3.13,");
+                  "this Python, which is not a usual build of CPython 3.10 to 3.15,");
     return is_readable;
 }
 
@@ -105,12 +108,13 @@ size_t python_walk(struct python_frame *frames, size_t capacity, bool is_exiting
     size_t count = 0;
     for (at = at ? FIELD(void *, at, layout->thread.frame) : NULL; at && count < capacity;
          at = FIELD(void *, at, layout->frame.previous)) {
-        if (layout->frame.owner >= 0 && FIELD(char, at, layout->frame.owner) == OWNED_BY_C_STACK) {
+        if (layout->frame.owner >= 0 && FIELD(char, at, layout->frame.owner) >= OWNED_BY_C_STACK) {
             if (count)
                 frames[count - 1].is_entry = true;
             continue;
         }
-        const char *code = FIELD(char *, at, layout->frame.code);
+        const char *code =
+            (const char *)(FIELD(uintptr_t, at, layout->frame.code) & ~(uintptr_t)REFERENCE_TAGS);
         if (!code || FIELD(void *, code, OBJECT_TYPE) != python.code_type)
             continue;
         bool has_own_native_frame = layout->code.instructions < 0;

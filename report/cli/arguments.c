@@ -143,6 +143,8 @@ static const char *interpret(struct options *options, enum option_id id, const c
         return set_since(options, value);
     case OPTION_OWN:
         return add_repeated(&options->own_modules, value);
+    case OPTION_ALLOW_UNCHECKED:
+        return add_repeated(&options->allowed_unchecked, value);
     case OPTION_DEBUG_DIR:
         return add_repeated(&options->debug_dirs, value);
     default:

@@ -25,7 +25,7 @@ int command_report(struct options *options)
     if (!report.processes.count && report.problems.count == 1 && !options->output_count)
         fail("%s", report.problems.items[0]);
     for (char **operand = options->operands; *operand; operand++)
-        unchecked_note_commands(&report, *operand, "refaudit-");
+        unchecked_note_commands(&report, options, *operand, "refaudit-");
     if (!ledgers.count)
         report_note(&report, pool_format("%s holds no ledger; only a process that makes a GPU "
                                          "call writes one",

@@ -5,6 +5,7 @@
 #include "cli/pipeline.h"
 #include "launch/installation.h"
 #include "launch/launch.h"
+#include "launch/program_file.h"
 #include "launch/unchecked.h"
 #include "read/inputs.h"
 
@@ -120,13 +121,12 @@ static void set_environment(const struct run *run, struct options options, const
 
 static void explain_silence(struct report *report, const char *command)
 {
-    const char *obstacle = launch_obstacle(command);
+    const char *obstacle = program_obstacle(program_find(command, "."));
     if (obstacle)
         report_note(report, pool_format("%s %s", command, obstacle));
     else if (!report->calls && !report->problems.count && !report->notes.count)
-        report_note(report,
-                    "likely causes: it found no device or did no GPU work; it links the "
-                    "OpenCL loader statically; or a wrapper or container dropped LD_PRELOAD");
+        report_note(report, "likely causes: it found no device or did no GPU work; or a wrapper or "
+                            "container dropped LD_PRELOAD");
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -191,7 +191,7 @@ int command_run(struct options *options)
         launch_allow_interruption(
             pool_format("; the ledgers are kept: refaudit report %s", run.folder));
     pipeline_read(&report, options, ledgers);
-    unchecked_note_commands(&report, run.folder, prefix);
+    unchecked_note_commands(&report, options, run.folder, prefix);
     unchecked_note_survivors(&report, run.id);
     collect_distress(&run, &report);
     if (run.is_temporary && access(run.folder, F_OK) != 0)

@@ -133,6 +133,21 @@ static void report_misuse(struct recording *recording, const struct ledger_misus
                        stack_resolve(recording, child->gauge->stack));
 }
 
+/* The allocator of opencl.hpp frees what it has mapped, and nobody else can unmap that first. */
+static void report_abandoned(struct recording *recording, const struct ledger_misuse *misuse)
+{
+    const struct handle_type *type = recording_type(recording, misuse->head.tag);
+    const struct stack *freed = stack_resolve(recording, misuse->stack),
+                       *created = stack_resolve(recording, misuse->created);
+    recording->unreadable += !type || !freed || !created;
+    if (!type || !freed || !created || freed->site > 0)
+        return;
+    struct finding *finding =
+        report_add(recording->report, recording->process, KIND_LEAK, type, created, misuse->count);
+    finding_add_size(finding, 0, misuse->bytes);
+    finding_relate(finding, RELATION_PARENT_DESTROYED, freed);
+}
+
 void diagnose_misuse(struct recording *recording)
 {
     struct map_entry *parents_of_leaks = count_parents_of_leaks(recording);
@@ -144,7 +159,9 @@ void diagnose_misuse(struct recording *recording)
         uint64_t explained = misuse->what == MISUSE_EARLY_RELEASE
                                  ? *parents_released_by(&parents_of_leaks, misuse->stack)
                                  : 0;
-        if (count > explained)
+        if (count && misuse->what == MISUSE_ABANDONED)
+            report_abandoned(recording, misuse);
+        else if (count > explained)
             report_misuse(recording, misuse, count - explained);
     }
 }

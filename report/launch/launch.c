@@ -5,15 +5,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <gelf.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 enum {
@@ -152,53 +149,4 @@ void launch_allow_interruption(const char *last_words)
                 NULL);
         sigprocmask(SIG_UNBLOCK, &request, NULL);
     }
-}
-
-static const char *find_in_path(const char *command)
-{
-    char *folders = pool_text(getenv("PATH")), *folder;
-    while (!strchr(command, '/') && (folder = strsep(&folders, ":"))) {
-        const char *path = pool_format("%s/%s", *folder ? folder : ".", command);
-        if (access(path, X_OK) == 0)
-            return path;
-    }
-    return command;
-}
-
-static const char *elf_obstacle(Elf *elf)
-{
-    size_t count;
-    if (elf_kind(elf) != ELF_K_ELF || elf_getphdrnum(elf, &count) != 0)
-        return NULL;
-    if (gelf_getclass(elf) != ELFCLASS64)
-        return "is a 32-bit program";
-    for (size_t i = 0; i < count; i++) {
-        GElf_Phdr header;
-        if (gelf_getphdr(elf, (int)i, &header) && header.p_type == PT_INTERP)
-            return NULL;
-    }
-    return "is statically linked, so nothing can be preloaded into it";
-}
-
-const char *launch_obstacle(const char *command)
-{
-    const char *path = find_in_path(command);
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return NULL;
-    if (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
-        ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
-        (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0))
-        return "is setuid, setgid or has file capabilities, so the dynamic linker ignores "
-               "LD_PRELOAD";
-
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return NULL;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-    const char *obstacle = elf_obstacle(elf);
-    elf_end(elf);
-    close(descriptor);
-    return obstacle;
 }

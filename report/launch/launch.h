@@ -14,6 +14,3 @@ int launch_command(char **command, text_list outputs, bool *started);
 
 /* From now on a request to stop ends us, with these last words. Earlier ones were the command's. */
 void launch_allow_interruption(const char *last_words);
-
-/* Why the preload may not have reached the command, or NULL. */
-const char *launch_obstacle(const char *command);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "common/ledger_format.h"
 #include "common/option_table.h"
+#include "launch/program_file.h"
 #include "read/inputs.h"
 
 #include <dirent.h>
@@ -28,19 +29,118 @@ static void note_names(struct report *report, const char *fact, text_list names)
         report_note(report, fact);
 }
 
-void unchecked_note_commands(struct report *report, const char *folder, const char *prefix)
+enum start_field {
+    START_RECORDER,
+    START_PID,
+    START_TIME,
+    START_FOLDER,
+    START_FILE,
+    START_ARGUMENTS,
+    START_FIELDS,
+};
+
+struct survey {
+    struct report *report;
+    const struct options *options;
+    struct inquiry inquiry;
+    struct map_entry *seen;
+    text_list harmless; /* of those whose environment lacked the recorder */
+};
+
+static const char DROPPED[] = "started without LD_PRELOAD or " RUN_VARIABLE;
+
+static void add_harmless(struct survey *survey, const char *name)
 {
-    text_list markers = {0}, names = {0};
-    struct map_entry *named = NULL;
+    if (map_add(&survey->seen, hash_text(0, name), 0))
+        APPEND(survey->harmless, name);
+}
+
+/* A static launcher, such as valgrind's, may load the program into its own process. */
+static bool was_recorded(const struct report *report, char *const *start)
+{
+    FOR_EACH(process, report->processes)
+        if ((*process)->pid == strtol(start[START_PID], NULL, 10) &&
+            (*process)->started_unix_ms > strtoull(start[START_TIME], NULL, 10))
+            return true;
+    return false;
+}
+
+static bool is_allowed(const struct options *options, char *const *start)
+{
+    const char *line = pool_format("%s%s", start[START_FILE], start[START_ARGUMENTS]);
+    for (size_t i = 0; i < options->allowed_unchecked.count; i++)
+        if (text_matches(options->allowed_unchecked.items[i], line) ||
+            text_matches(options->allowed_unchecked.items[i], start[START_FILE]))
+            return true;
+    return false;
+}
+
+static void judge_start(struct survey *survey, char *const *start)
+{
+    struct report *report = survey->report;
+    const char *name = text_base_name(start[START_FILE]), *path = start[START_FILE];
+    path = *path == '/' ? path : pool_format("%s/%s", start[START_FOLDER], path);
+    bool has_dropped = text_equal(start[START_RECORDER], "dropped");
+    if (was_recorded(report, start) ||
+        !map_add(&survey->seen, hash_text(hash_text(0, path), start[START_ARGUMENTS]),
+                 1U + has_dropped))
+        return;
+    const char *cause = has_dropped ? pool_format("was %s", DROPPED) : program_obstacle(path);
+    if (!cause && access(path, F_OK) != 0)
+        cause = "was static, setuid or 32-bit";
+    if (!cause)
+        return;
+    survey->inquiry.folder = start[START_FOLDER];
+    /* A static program passes the recorder on to what it starts; a setuid one does not. */
+    bool hides_children = has_dropped || strstr(cause, "setuid");
+    /* Without any call the verdict is nothing-seen, which promises nothing. */
+    const char *evidence =
+        report->calls && !is_allowed(survey->options, start)
+            ? program_gpu_evidence(&survey->inquiry, path,
+                                   hides_children ? start[START_ARGUMENTS] : NULL)
+            : NULL;
+    if (evidence)
+        report_problem(report, pool_format("%s %s; it could have used a GPU API, since %s. "
+                                           "--allow-unchecked accepts that",
+                                           name, cause, evidence));
+    else if (has_dropped)
+        add_harmless(survey, name);
+    else
+        report_note(report, pool_format("not checked: %s %s", name, cause));
+}
+
+/* Returns whether the marker had any start in it. */
+static bool judge_starts(struct survey *survey, const char *marker)
+{
+    FILE *file = fopen(marker, "re");
+    char *start[START_FIELDS], *field = NULL;
+    size_t size = 0, count = 0;
+    while (file && getdelim(&field, &size, '\0', file) > 0) {
+        start[count % START_FIELDS] = pool_text(field);
+        if (++count % START_FIELDS == 0)
+            judge_start(survey, start);
+    }
+    free(field);
+    if (file)
+        fclose(file);
+    return count >= START_FIELDS;
+}
+
+void unchecked_note_commands(struct report *report, const struct options *options,
+                             const char *folder, const char *prefix)
+{
+    struct survey survey = {.report = report, .options = options};
+    text_list markers = {0};
     inputs_add_files(&markers, folder, prefix, UNCHECKED_SUFFIX);
     FOR_EACH(marker, markers) {
+        if (judge_starts(&survey, *marker))
+            continue;
         const char *dash = strchr(text_base_name(*marker) + strlen("refaudit-"), '-');
         char *name = pool_text(dash ? dash + 1 : UNCHECKED_SUFFIX);
         name[strlen(name) - strlen(UNCHECKED_SUFFIX)] = '\0';
-        if (map_add(&named, hash_text(0, name), 0))
-            APPEND(names, *name ? name : "an unnamed command");
+        add_harmless(&survey, *name ? name : "an unnamed command");
     }
-    note_names(report, "started without LD_PRELOAD or " RUN_VARIABLE ", and so not checked", names);
+    note_names(report, pool_format("%s, and so not checked", DROPPED), survey.harmless);
 }
 
 struct task {

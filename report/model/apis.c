@@ -24,6 +24,14 @@ const char *apis_fact(enum api_topic topic, const char *api, const char *subject
     return NULL;
 }
 
+const char *apis_pattern(enum api_topic topic, size_t n)
+{
+    for (const struct fact *fact = facts; fact < facts + COUNT_OF(facts); fact++)
+        if (fact->topic == topic && n-- == 0)
+            return fact->pattern;
+    return NULL;
+}
+
 const char *apis_known_type(const char *typed)
 {
     for (const struct fact *fact = facts; fact < facts + COUNT_OF(facts); fact++)

@@ -16,6 +16,7 @@ enum api_topic {
     API_FRONT,
     API_FRONT_OWN,
     API_FRONT_SETS_UP,
+    API_STARTS_WITH,
     API_HELP,
     API_HELP_BENEATH,
     API_SCARCE,
@@ -26,6 +27,9 @@ enum api_topic {
  * does. A NULL api stands for all.
  */
 const char *apis_fact(enum api_topic topic, const char *api, const char *subject);
+
+/* The n-th pattern of a topic, in any API, or NULL. */
+const char *apis_pattern(enum api_topic topic, size_t n);
 
 /* A handle type's proper name, or NULL. */
 const char *apis_known_type(const char *typed);

@@ -1,5 +1,6 @@
 /*
  * A constructor that exists only behind zeDriverGetExtensionFunctionAddress.
+ * not-on-intel: that release has no counter-based events
  * finds: leak 1 ze_event at fault call="zexCounterBasedEventCreate2"
  */
 #include "level_zero_setup.h"

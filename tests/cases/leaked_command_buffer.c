@@ -1,5 +1,6 @@
 /*
  * A handle from an extension function, which the program has to look up.
+ * not-on-intel: it has no command buffers
  * finds: leak 1 cl_command_buffer at fault pins=cl_command_queue:1,cl_context:1
  */
 #include "opencl_setup.h"

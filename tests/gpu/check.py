@@ -68,6 +68,10 @@ def check_opencl():
     result = audit(build(source, OPENCL))
     assert (result.brief(), result.status) == ([("leak", 17335, "cl_event", line_of(source))], 23), result.stderr
     audit(build(source, "-DREPAIRED=1", OPENCL)).assert_clean()
+    for source in ("cases/through_dispatch_table.c", "cases/freed_while_mapped.c"):
+        result = audit(build(source, OPENCL))
+        assert [f["site"]["line"] for f in result.findings] == [line_of(source)], result.stderr
+        audit(build(source, "-DREPAIRED=1", OPENCL)).assert_clean()
 
 
 def check_speed():
@@ -86,6 +90,19 @@ def check_cuda():
                 ("cudaStreamCreate", 1, 0, line_of(CUDA, "stream"))], result.stderr
     theirs = run("compute-sanitizer", "--leak-check", "full", program, "leaky", "reset").stdout
     print("compute-sanitizer:", re.findall(r"Leaked .*|LEAK SUMMARY.*", theirs))
+
+
+def check_objects():
+    source = "gpu/objects.cu"
+    expected = sorted(line_of(source, call) for call in re.findall(r"<- (\w+)", (TESTS / source).read_text()))
+    for linking in ("shared", "static"):
+        program = scratch / "objects"
+        run("nvcc", "-g", "-cudart", linking, f"-I{TESTS}/include", TESTS / source, "-lcuda", "-o", program, check=True)
+        twin, result = audit(program, "repaired"), audit(program, "leaky", options=["--verbose"])
+        twin.assert_clean()
+        assert twin.report["notes"] == [], twin.stderr
+        assert sorted(f["site"]["line"] for f in result.errors) == expected, result.brief()
+    print(*(f"{f['type']} from {f['call']}: {f['help']}" for f in result.errors), sep="\n")
 
 
 def in_parallel(check, cases):

@@ -1,9 +1,10 @@
 """What is counted, in each API and through each loader."""
+import re
 from collections import Counter
 
 import pytest
 
-from support.harness import LEVEL_ZERO, OPENCL, SHARED, audit, build, level_zero_env, line_of
+from support.harness import LEVEL_ZERO, OPENCL, SHARED, TESTS, audit, build, level_zero_env, line_of
 
 pytestmark = pytest.mark.quick
 LOADERS = ["debian", "current"]
@@ -51,7 +52,21 @@ def test_every_opencl_type_and_failed_calls():
     audit(program).assert_clean()
     assert live_counts(audit(program, "leak")) == {
         "cl_context": 1, "cl_command_queue": 1, "cl_program": 1, "cl_kernel": 2, "cl_sampler": 1,
-        "cl_mem": 1, "cl_event": 1, "cl_device": 1}
+        "cl_mem": 1, "cl_event": 1, "cl_device": 1, "cl_mapping": 0}
+
+
+def test_objects_that_no_driver_here_has():
+    source, driver = "programs/every_rare_object.c", ["-Wl,--no-as-needed", build("drivers/every_object.c", *SHARED)]
+    audit(build(source, "-DREPAIRED=1", *driver)).assert_clean()
+    assert sorted(audit(build(source, *driver)).brief()) == sorted(
+        ("early-release" if name == "ze_graph" else "leak", 1, name, line_of(source, name))
+        for name in re.findall(r"<- (\w+)", (TESTS / source).read_text()))
+
+
+def test_vendor_allocator_may_free_what_it_has_mapped():
+    result = audit(build("programs/shared_vector.cpp", OPENCL))
+    result.assert_clean()
+    assert (result.totals["cl_mapping"]["created"], result.totals["cl_mapping"]["live"]) == (6, 0)
 
 
 def test_report_comes_after_library_destructors():

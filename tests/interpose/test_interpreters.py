@@ -7,9 +7,10 @@ import pytest
 from support.harness import SYSTEM_PYTHON, TESTS, audit, line_of, toolchain
 
 SCRIPT, JULIA_SCRIPT = "programs/python_hoards.py", "programs/finalizers.jl"
+WITH_PYOPENCL = ["debian", "3.10", "3.11", "3.12", "3.13", "3.14"]
 
 
-@pytest.fixture(params=["debian", "3.10", "3.11", "3.12", "3.13"])
+@pytest.fixture(params=[*WITH_PYOPENCL, "3.15"])
 def python(request):
     if request.param == "debian":
         return SYSTEM_PYTHON
@@ -25,6 +26,7 @@ def expected(prefix=""):
             for count, mark in ((1201, "first"), (1200, "second"))]
 
 
+@pytest.mark.parametrize("python", WITH_PYOPENCL, indirect=True)
 def test_pyopencl_hoards_at_two_lines(python):
     result = audit(python, TESTS / SCRIPT, "through_pyopencl")
     assert hoards(result) == expected("pyopencl ") and len(result.findings) == 2, result.stderr

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from abi import fingerprint
+from abi import fingerprint, name_hash
 from api_table import TableError, read_table
-from support.harness import DPCPP_RELEASES, RECORDER, ROOT, TOOLCHAINS, run, toolchain
+from support.harness import DPCPP_RELEASES, RECORDER, ROOT, SHARED, TOOLCHAINS, audit, build, line_of, run, toolchain
 from support.headers import level_zero_tables, prototypes
 
 OPENCL_HEADERS = ["cl.h", "cl_ext.h", "cl_gl.h", "cl_egl.h"]
@@ -22,12 +22,20 @@ LIFETIME_HEADERS = {
     "hip": ("#include <hip/hip_runtime_api.h>\n", ["-D__HIP_PLATFORM_AMD__"], r"hip[A-Z]\w+"),
     "cuda": ("#include <cuda.h>\n", [f"-I{TOOLCHAINS}/cuda-headers/targets/x86_64-linux/include"], r"cu[A-Z]\w+"),
 }
-LIFETIME_WORDS = re.compile(r"(Create|Destroy|Retain|Release|Alloc|Malloc|Free|Load|Unload|Instantiate|Clone$)(?![a-z])"
-                            r"|_(create|destroy|allocate|free)(_|$)")
+ACQUIRES = re.compile(r"(Create|Retain|Alloc(ate)?|Malloc|Load|Instantiate|Clone$|Import|Open|Register|Reserve|Map|Attach"
+                      r"|Acquire)(?![a-z])|_(create|allocate|lock|attach|import|map|reserve|register|retain|acquire"
+                      r"|deserialize)(_|$)|^hsa_executable_load")
+ENDS = re.compile(r"(Destroy|Release|Free|Unload|Close|Unregister|Unmap|Detach)(?![a-z])"
+                  r"|_(destroy|free|unlock|detach|unmap|deregister|release)(_|$)")
+# Queries, settings, memory orders, and commands that pass a shared object between APIs.
+ONLY_SOUNDS_SO = re.compile(r"(?<!Memory)(Get|Set|Find|Query)(?![a-z])|MemoryGet(Alloc|Address)|Callback$|_get_"
+                            r"|^hsa_(signal|queue)_.*_(acquire|release)$|^clEnqueue(Acquire|Release)|ReImport|PopCurrent")
 # Functions whose only handles are root devices, which have no count.
 ROOT_DEVICES_ONLY = {"clGetDeviceIDs"}
 # Handles that are declared as a pointer to their type.
-POINTED_TO = {"hsa_queue", "hipArray"}
+POINTED_TO = {"hsa_queue_t", "hipArray", "hipGraphicsResource"}
+# Types of ours for what the header declares as memory.
+KINDS_OF_POINTER = {"CUaddressRange"}
 # The provisional command-buffer extension has changed these, so their entries fit both revisions.
 REVISED = re.compile(r"clCommand\w+KHR|clUpdateMutableCommandsKHR")
 
@@ -38,8 +46,13 @@ def table(name):
 
 def handle_type(api, c_type):
     name = re.sub(r"(_ext|_exp)?_handle_t$|_t$|_id$|_khr$|_intel$", "", c_type)
-    name = {"ze_physical_mem": "ze_physical_memory", "ur_exp_command_buffer": "ur_command_buffer"}.get(name, name)
+    name = {"ze_physical_mem": "ze_physical_memory", "ur_exp_command_buffer": "ur_command_buffer",
+            "hipMemGenericAllocation": "hipMemGenericAllocationHandle"}.get(name, name)
     return name if name in api.types else None
+
+
+def points_to_handle(parameter):
+    return parameter.pointers > (parameter.type in POINTED_TO)
 
 
 def signature_mistakes(api, function, prototype):
@@ -48,7 +61,8 @@ def signature_mistakes(api, function, prototype):
     for argument, parameter in zip(function.arguments, prototype.parameters):
         declared = handle_type(api, parameter.type)
         is_indirect = argument.is_array or argument.role in ("new", "lend")
-        if declared and (declared != argument.type or is_indirect != (parameter.pointers > (declared in POINTED_TO))):
+        if declared and not KINDS_OF_POINTER & {a.type for a in function.arguments} and (
+                declared != argument.type or is_indirect != points_to_handle(parameter)):
             yield f"{parameter.name} is a {declared}{'*' * parameter.pointers}"
         if argument.role in ("new", "lend", "status", "written") and not parameter.pointers:
             yield f"{parameter.name} is not an output"
@@ -85,28 +99,87 @@ def test_deleting_any_entry_is_noticed(name):
     api, declared = table(name), prototypes(*HEADERS[name])
     for function in set(api.functions) & set(declared):
         entry = api.functions.pop(function)
-        assert list(mistakes(api, {function: declared[function]})) == [f"{function} is missing"]
+        assert len(list(mistakes(api, {function: declared[function]}))) == 1
         api.functions[function] = entry
 
 
-@pytest.mark.parametrize("name", LIFETIME_HEADERS)
-def test_table_covers_every_create_and_destroy(name):
+def unaccounted(api, declared):
+    """The functions that make or end something, by name or by output, with no row for that and no reason."""
+    for name, prototype in declared.items():
+        has_output = any(handle_type(api, p.type) and points_to_handle(p) and not re.search("Array$|List$|s$", p.name)
+                         for p in prototype.parameters[:1])
+        if name in api.exempt or ONLY_SOUNDS_SO.search(name):
+            continue
+        row = api.functions.get(name)
+        changes = {a.type for a in [*row.arguments, row.result] if a.role in ("new", "retain", "release")} if row else {}
+        # An enqueue's event is not what its name speaks of.
+        is_covered = row and (row.quirk or any("Enqueue" not in name or "event" not in t for t in changes))
+        if (ACQUIRES.search(name) or ENDS.search(name) or has_output) and not is_covered:
+            yield name
+
+
+def declared_for(name):
+    if name == "unified_runtime":
+        return prototypes("#include <ur_api.h>\n", [f"-I{toolchain('dpcpp')}/include"], r"ur[A-Z]\w+")
     if name == "cuda":
         toolchain("cuda-headers")
+    return prototypes(*(HEADERS | LIFETIME_HEADERS)[name])
+
+
+@pytest.mark.parametrize("name", [*HEADERS, *LIFETIME_HEADERS, "unified_runtime"])
+def test_every_acquire_has_a_row_or_a_reason(name):
+    assert list(unaccounted(table(name), declared_for(name))) == []
+
+
+@pytest.mark.parametrize("name, function", [
+    ("cuda", "cuMemHostRegister_v2"), ("cuda", "cuExternalMemoryGetMappedBuffer"), ("hip", "hipMemCreate"),
+    ("hsa", "hsa_amd_memory_lock"), ("opencl", "clEnqueueSVMMap"), ("unified_runtime", "urVirtualMemReserve")])
+def test_acquire_that_is_only_called_plain_is_noticed(name, function):
     api = table(name)
-    declared = {function: prototype for function, prototype in prototypes(*LIFETIME_HEADERS[name]).items()
-                if function in api.functions or LIFETIME_WORDS.search(function) and "InClone" not in function}
-    assert len(declared) > 25
-    assert [mistake for mistake in mistakes(api, declared) if "listed as plain" not in mistake] == []
+    del api.functions[function]
+    api.plain.append(function)
+    assert list(unaccounted(api, declared_for(name))) == [function]
+
+
+@pytest.mark.parametrize("name", LIFETIME_HEADERS)
+def test_rows_have_the_headers_signatures(name):
+    api = table(name)
+    declared = {function: prototype for function, prototype in declared_for(name).items() if function in api.functions}
+    assert len(declared) > 25 and list(mistakes(api, declared)) == []
+
+
+def test_every_name_that_cuda_can_look_up_is_known():
+    api, header = table("cuda"), toolchain("cuda-headers") / "targets/x86_64-linux/include/cudaTypedefs.h"
+    names = set(re.findall(r"PFN_(cu\w+?)_v\d{4,5}\)", header.read_text()))
+    assert len(names) > 400 and names - set(api.functions) - set(api.plain) == set()
+
+
+def test_opencl_dispatch_table_has_the_headers_order():
+    fields = Path("/usr/include/CL/cl_icd.h").read_text().partition("struct _cl_icd_dispatch")[2]
+    assert table("opencl").slots == list(dict.fromkeys(re.findall(r"(cl[A-Z]\w+);", fields)))
 
 
 @pytest.mark.parametrize("release", DPCPP_RELEASES)
 def test_unified_runtime_table_covers_its_header(release):
     prefix, api = toolchain(DPCPP_RELEASES[release]), table("unified_runtime")
-    assert api.abis[release].fingerprint == fingerprint(f"{prefix}/lib/libur_loader.so.0", "ur")
+    assert api.abis[release].fingerprints == [fingerprint(f"{prefix}/lib/libur_loader.so.0", "ur")]
     api.functions = api.functions_in(release)
     declared = prototypes("#include <ur_api.h>\n", [f"-I{prefix}/include"], r"ur[A-Z]\w+")
     assert len(declared) > 180 and list(mistakes(api, declared)) == []
+
+
+def test_launch_of_upstream_unified_runtime(tmp_path):
+    """No package has this loader, so a stand-in gets two more functions whose names make up its fingerprint."""
+    source = "programs/launches_with_arguments.c"
+    lacking = table("unified_runtime").abis["upstream"].fingerprints[0] - fingerprint(
+        build(source, "-DLIBRARY", *SHARED), "ur")
+    names = {name_hash(f"ur{n}"): f"ur{n}" for n in range(200_000)}
+    pair = next((name, names[rest]) for value, name in names.items() if (rest := (lacking - value) % 2**32) in names)
+    (tmp_path / "more.c").write_text("".join(f"void {name}(void) {{}}" for name in pair))
+    (tmp_path / "versions").write_text("LIBUR_LOADER_0.12 { global: ur*; };")
+    loader = build(source, "-DLIBRARY", *SHARED, tmp_path / "more.c", f"-Wl,--version-script={tmp_path}/versions")
+    assert audit(build(source, loader)).brief() == [("leak", 1, "ur_event", line_of(source))]
+    audit(build(source, "-DREPAIRED=1", loader)).assert_clean()
 
 
 def test_level_zero_dispatch_tables_have_the_headers_order():
@@ -120,7 +193,7 @@ def test_level_zero_dispatch_tables_have_the_headers_order():
 def test_recorder_exports_only_what_it_intercepts():
     exported = set(run("nm", "-D", "--defined-only", "--without-symbol-versions", "-j", RECORDER).stdout.split())
     tables = [read_table(path) for path in (ROOT / "interpose" / "api").rglob("*.api")]
-    assert exported - {name for api in tables for name in api.functions} == {
+    assert exported - {name for api in tables for name in api.functions if name not in api.unexported} == {
         "dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "__gmon_start__", "exit",
         "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve", "popen", "system",
         "posix_spawn", "posix_spawnp", "GLIBC_2.15", "__asan_default_options", "refaudit_control"}

@@ -73,6 +73,14 @@ def test_static_level_zero_loader(loader, placement):
     assert result.totals["ze_event"]["created"] == 17335
 
 
+@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
+def test_static_opencl_loader(optimisation):
+    program = build("programs/leak_events.c", TESTS / "programs/static_opencl_loader.c", optimisation)
+    env = {"DRIVER": Path(os.environ["OCL_ICD_VENDORS"]).read_text().strip()}
+    audit(program, 0, env=env).assert_clean()
+    assert audit(program, 3, env=env).brief() == [("leak", 3, "cl_event", line_of("programs/leak_events.c"))]
+
+
 def test_opencv_which_opens_the_loader_itself():
     command = [SYSTEM_PYTHON, TESTS / "programs/opencv_blur.py"]
     env = {"OPENCV_OPENCL_DEVICE": ":CPU:"}

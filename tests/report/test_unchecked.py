@@ -2,6 +2,7 @@
 import os
 import platform
 import re
+import shutil
 import signal
 
 import pytest
@@ -23,16 +24,55 @@ def test_every_way_to_start_a_command(function):
     kept, dropped = (audit(build(STARTER), function, how, env={"WORD": "old"}) for how in ("keep", "drop"))
     assert (kept.stdout, kept.status, NOT_CHECKED in kept.stderr) == ("1 2 3 4 5 6 old\n", 0, False)
     assert (dropped.stdout, dropped.status) == ("1 2 3 4 5 6 new\n", 0)
-    name = "an unnamed command" if function in ("fexecve", "popen", "system") else "sh"
+    name = os.path.basename(os.path.realpath("/bin/sh")) if function == "fexecve" else "sh"
     assert dropped.report["notes"] == [NOT_CHECKED + name]
 
 
 @pytest.mark.parametrize("change", ["-i", "-u LD_PRELOAD", "LD_PRELOAD=libm.so.6", "-u REFAUDIT_RUN"])
-def test_clean_run_names_the_command_that_left_it(leak_events, change, tmp_path):
+def test_run_is_not_clean_if_a_gpu_program_left_it(leak_events, change, tmp_path):
     result = audit("sh", "-c", f"{leak_events} 0; for i in 1 2 3; do env {change} {leak_events} 1; done",
                    options=["--ledger-dir", tmp_path])
-    result.assert_clean()
-    assert result.report["notes"] == report(tmp_path).report["notes"] == [NOT_CHECKED + "leak_events"]
+    assert (result.verdict, result.status) == ("incomplete", 125)
+    [problem] = result.report["problems"]
+    assert problem.startswith("leak_events was started without LD_PRELOAD")
+    assert report(tmp_path).report["problems"] == [problem]
+    allowed = report(tmp_path, options=["--allow-unchecked", "leak_events 1"])
+    allowed.assert_clean()
+    assert allowed.report["notes"] == [NOT_CHECKED + "leak_events"]
+
+
+@pytest.mark.parametrize("command, verdict", [
+    ("sh -c 'cd /; PROGRAM 0'", "incomplete"), ("timeout 9 PROGRAM 0", "incomplete"), ("./script", "incomplete"),
+    (f"{SYSTEM_PYTHON} -c pass", "incomplete"), ("sh -c 'ls | sort'", "clean"), ("cksum PROGRAM", "clean"),
+    ("PATH=/usr/bin gcc -c empty.c", "clean"), ("clang -c empty.c", "clean"), ("/sbin/ldconfig -p", "clean")])
+def test_unseen_child_is_judged_by_what_it_could_run(leak_events, command, verdict, tmp_path):
+    (tmp_path / "empty.c").write_text("")
+    (tmp_path / "script").write_text(f"#!/bin/sh\n{leak_events} 0\n")
+    (tmp_path / "script").chmod(0o755)
+    result = audit("sh", "-c", f"{leak_events} 0; env -u LD_PRELOAD {command.replace('PROGRAM', str(leak_events))}",
+                   cwd=tmp_path)
+    assert result.verdict == verdict and "started without LD_PRELOAD" in result.stderr, result.stderr
+
+
+@pytest.mark.parametrize("flags, verdict", [([], "clean"), (['-DLOOKS_UP="cuInit"'], "incomplete")])
+def test_static_child_is_named(leak_events, flags, verdict):
+    result = audit("sh", "-c", f"{leak_events} 0; {build('programs/may_look_up.c', '-static', *flags)}")
+    assert result.verdict == verdict and "may_look_up is statically linked" in result.stderr
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file to another group")
+def test_setgid_child_is_named(leak_events, tmp_path):
+    child = shutil.copy(leak_events, tmp_path / "privileged")
+    os.chown(child, 0, 12345)
+    os.chmod(child, 0o2755)
+    result = audit("sh", "-c", f"{leak_events} 0; {child} 1")
+    assert result.verdict == "incomplete" and "privileged is setuid, setgid" in result.stderr
+
+
+def test_empty_marker_of_an_earlier_release_is_a_note(leak_events, tmp_path):
+    audit(leak_events, 0, options=["--ledger-dir", tmp_path])
+    (tmp_path / "refaudit-0123-tool.unchecked").touch()
+    assert report(tmp_path).report["notes"] == [NOT_CHECKED + "tool"]
 
 
 def test_many_commands_make_one_line_and_absent_ones_none():

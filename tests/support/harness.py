@@ -20,6 +20,7 @@ TOOLCHAINS = Path(os.environ.get("REFAUDIT_TOOLCHAINS", ROOT / ".toolchains"))
 SYSTEM_PYTHON = "/usr/bin/python3"
 OPENCL, LEVEL_ZERO = "-lOpenCL", "-lze_loader"
 DPCPP_RELEASES = {"2025.1": "dpcpp-2025.1", "2025.2": "dpcpp-2025.2", "2025.3": "dpcpp"}
+INTEL_ICD = Path("/etc/OpenCL/vendors/intel.icd")
 SHARED = ("-shared", "-fPIC")
 
 
@@ -67,11 +68,19 @@ def build(source, *flags, name=None, compiler=None):
     return output
 
 
-def level_zero_env(loader="debian", **more):
-    env = {"ZE_ENABLE_ALT_DRIVERS": build("drivers/level_zero.c", "-O2", *SHARED), **more}
+def intel_env():
+    """Intel's own GPU driver, for both APIs, with a simulated device that computes nothing."""
+    if not INTEL_ICD.exists():
+        missing("intel-opencl-icd is not installed")
+    return {"NEOReadDebugKeys": 1, "SetCommandStreamReceiver": 1, "ProductFamilyOverride": "tgllp",
+            "AUBDumpCaptureFileName": "/dev/null", "OCL_ICD_VENDORS": INTEL_ICD}
+
+
+def level_zero_env(loader="debian", driver="stand-in", **more):
+    env = intel_env() if driver == "intel" else {"ZE_ENABLE_ALT_DRIVERS": build("drivers/level_zero.c", "-O2", *SHARED)}
     if loader == "current":
         env["LD_LIBRARY_PATH"] = toolchain("level-zero") / "lib"
-    return env
+    return env | more
 
 
 def line_of(source, mark="fault"):

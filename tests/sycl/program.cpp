@@ -6,6 +6,7 @@
 #include <sycl/sycl.hpp>
 
 static std::string fault;
+static bool runs_kernels;
 
 static void use_buffers(sycl::queue &queue)
 {
@@ -26,7 +27,7 @@ static void use_buffers(sycl::queue &queue)
 static void use_device_memory(sycl::queue &queue)
 {
     int *numbers = sycl::malloc_device<int>(256, queue); // <- memory
-    queue.fill(numbers, 1, 256).wait();
+    (runs_kernels ? queue.fill(numbers, 1, 256) : queue.memset(numbers, 1, 256)).wait();
     if (fault != "memory")
         sycl::free(numbers, queue);
 }
@@ -85,10 +86,15 @@ int main(int count, char **arguments)
 {
     fault = count > 1 ? arguments[1] : "";
     sycl::queue unordered, ordered{sycl::property::queue::in_order()};
-    use_buffers(unordered);
-    use_buffers(ordered);
+    // The Level Zero driver that Debian 12 has crashes on the kernels of this compiler.
+    runs_kernels = ordered.get_backend() == sycl::backend::opencl;
+    if (runs_kernels) {
+        use_buffers(unordered);
+        use_buffers(ordered);
+    }
     use_device_memory(ordered);
-    use_native_handles(ordered);
+    if (runs_kernels)
+        use_native_handles(ordered);
     hold_each_other(unordered);
     leave_to_scheduler(unordered);
 }

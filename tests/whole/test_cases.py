@@ -5,7 +5,8 @@ Its first comment says what refaudit must find, in order:
     finds: KIND COUNT TYPE at MARK [field=value]...
 
 A mark names the line that ends in `// <- MARK`. A field is one of the finding's own, or the name of
-a related stack with the mark of its site. `options:` are given to refaudit.
+a related stack with the mark of its site. `options:` are given to refaudit. `not-on-intel:` says
+why a pair cannot run on the simulated device of Intel's driver.
 """
 import json
 import re
@@ -22,9 +23,9 @@ def directives(case, name):
     return [line.split() for line in re.findall(rf"\* {name}: (.*)", (TESTS / "cases" / case).read_text())]
 
 
-def audit_case(case, repaired, optimisation):
+def audit_case(case, repaired, optimisation, driver=None):
     source = f"cases/{case}"
-    program, env = program_and_env(source, f"-DREPAIRED={repaired}", *optimisation.split())
+    program, env = program_and_env(source, f"-DREPAIRED={repaired}", *optimisation.split(), driver=driver)
     result = audit(program, env=env, options=sum(directives(case, "options"), []))
     if result.stdout.startswith("cannot be shown here"):
         missing(result.stdout)
@@ -52,7 +53,17 @@ def check_field(case, finding, name, value):
                                           "-O2 -fno-optimize-sibling-calls"])
 @pytest.mark.parametrize("case", CASES)
 def test_faulty_program_gets_its_findings(case, optimisation):
-    result = audit_case(case, 0, optimisation)
+    check_findings(case, audit_case(case, 0, optimisation))
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if not directives(case, "not-on-intel")
+                                  and "amd_setup.h" not in (TESTS / "cases" / case).read_text()])
+def test_pair_on_intels_driver(case):
+    check_findings(case, audit_case(case, 0, "-O0", "intel"))
+    audit_case(case, 1, "-O0", "intel").assert_clean()
+
+
+def check_findings(case, result):
     expected = directives(case, "finds")
     assert result.brief() == [(kind, int(count), type_name, line_of(f"cases/{case}", mark))
                               for kind, count, type_name, _, mark, *_ in expected], result.stderr

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from support.harness import DPCPP_RELEASES, SHARED, audit, build, line_of, run, toolchain
+from support.harness import DPCPP_RELEASES, SHARED, audit, build, intel_env, line_of, run, toolchain
 
 SYCL, UNIFIED = "sycl/program.cpp", "sycl/unified_runtime.c"
 
@@ -18,16 +18,21 @@ def dpcpp_env(prefix):
             "UR_ADAPTERS_FORCE_LOAD": prefix / "lib/libur_adapter_opencl.so"}
 
 
-def audit_sycl(prefix, fault):
+def level_zero_adapter_env(prefix):
+    return {**intel_env(), "LD_LIBRARY_PATH": f"{toolchain('level-zero')}/lib:{prefix}/lib",
+            "UR_ADAPTERS_FORCE_LOAD": prefix / "lib/libur_adapter_level_zero.so"}
+
+
+def audit_sycl(prefix, fault, env_for=dpcpp_env):
     program = build(SYCL, "-fsycl", "-O0", "-w", f"-L{prefix}/lib", "-lOpenCL", "-lsycl",
                     build("programs/static_scheduler.c", *SHARED), compiler=prefix / "bin/icpx")
-    return audit(program, fault, env=dpcpp_env(prefix))
+    return audit(program, fault, env=env_for(prefix))
 
 
-def audit_unified(prefix, fault):
+def audit_unified(prefix, fault, env_for=dpcpp_env):
     program = build(UNIFIED, f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath-link,{prefix}/lib", "-lur_loader",
                     *["-DTAKES_ADAPTER_LIST"] * (prefix.name != "dpcpp"))
-    return audit(program, fault, env=dpcpp_env(prefix))
+    return audit(program, fault, env=env_for(prefix))
 
 
 def test_correct_sycl_program_is_clean(prefix):
@@ -72,6 +77,18 @@ def test_unified_runtime(prefix, fault, count, type_name, pins):
 def test_unified_runtime_destructor_after_tear_down(prefix):
     result = audit_unified(prefix, "late")
     assert result.brief() == [("late-release", 1, "ur_mem", line_of(UNIFIED, "late"))], result.stderr
+
+
+@pytest.mark.parametrize("run_audit, source, fault, found", [
+    (audit_sycl, SYCL, "memory", ("leak", 1, "ur_usm")), (audit_sycl, SYCL, "cycle", ("leak", 1, "ur_mem")),
+    (audit_unified, UNIFIED, "retain", ("leak", 1, "ur_context")),
+    (audit_unified, UNIFIED, "events", ("leak", 6, "ur_event")),
+    (audit_unified, UNIFIED, "late", ("late-release", 1, "ur_mem"))])
+def test_pairs_through_the_level_zero_adapter_on_intels_driver(prefix, run_audit, source, fault, found):
+    twin, result = (run_audit(prefix, name, level_zero_adapter_env) for name in ("none", fault))
+    twin.assert_clean()
+    assert twin.totals["ze_context"]["created"] > 0
+    assert result.brief() == [(*found, line_of(source, fault))], result.stderr
 
 
 def test_real_amd_libraries_without_a_device():

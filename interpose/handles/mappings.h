@@ -1,0 +1,13 @@
+/*
+ * One pointer may be mapped many times over, and an unmap does not say which map it undoes. Each
+ * map is a handle of its own, and an unmap ends the one whose callers are most like its own.
+ */
+#pragma once
+
+#include "handles/operation.h"
+
+void mappings_add(struct operation *operation, uintptr_t pointer);
+void mappings_end_one(struct operation *operation, uintptr_t pointer);
+
+/* The memory is being freed. Its mappings end with it, and are remembered as never unmapped. */
+void mappings_abandon(struct operation *operation, uintptr_t pointer);

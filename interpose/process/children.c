@@ -1,0 +1,103 @@
+/* System calls are made directly, since open, read, write and close are cancellation points. */
+#include "process/children.h"
+
+#include "base/base.h"
+#include "base/settings.h"
+#include "common/ledger_format.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/xattr.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_NAME = 160
+};
+
+static bool lacks_dynamic_linker(long file)
+{
+    Elf64_Ehdr header;
+    if (syscall(SYS_pread64, file, &header, sizeof header, 0L) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return false;
+    for (size_t i = 0; header.e_ident[EI_CLASS] == ELFCLASS64 && i < header.e_phnum; i++) {
+        Elf64_Word type = PT_NULL;
+        syscall(SYS_pread64, file, &type, sizeof type, header.e_phoff + i * header.e_phentsize);
+        if (type == PT_INTERP)
+            return false;
+    }
+    return true;
+}
+
+bool children_may_ignore_preload(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    if ((status.st_mode & (S_ISUID | S_ISGID)) ||
+        getxattr(path, "security.capability", NULL, 0) > 0)
+        return true;
+    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool is_static = lacks_dynamic_linker(file);
+    syscall(SYS_close, file);
+    return is_static;
+}
+
+static long open_marker(const char *path)
+{
+    char name[NAME_MAX];
+    struct writer writer = {name, name + LONGEST_NAME};
+    write_text(&writer, "refaudit-");
+    write_text(&writer, settings.run_id);
+    write_text(&writer, "-");
+    write_text(&writer, basename(path));
+    stpcpy(writer.at, UNCHECKED_SUFFIX);
+    long folder = syscall(SYS_openat, AT_FDCWD, settings.ledger_dir, O_PATH | O_CLOEXEC);
+    if (folder < 0)
+        return -1;
+    long file = syscall(SYS_openat, folder, name,
+                        O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    syscall(SYS_close, folder);
+    return file;
+}
+
+static struct iovec field(const char *text)
+{
+    return (struct iovec){(void *)text, strlen(text) + 1};
+}
+
+void children_mark_unchecked(struct child *child, bool keeps_recorder, pid_t process)
+{
+    char pid[24], time[24];
+    const char *path = child->path;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    write_number(&WRITER(pid), (uint64_t)process, 10);
+    write_number(&WRITER(time), (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000, 10);
+    syscall(SYS_getcwd, child->folder, sizeof child->folder);
+    if (strncmp(path, "/proc/self/", strlen("/proc/self/")) == 0 &&
+        readlink(path, child->target, sizeof child->target - 1) > 0)
+        path = child->target;
+    struct iovec fields[] = {field(keeps_recorder ? "kept" : "dropped"),
+                             field(pid),
+                             field(time),
+                             field(child->folder),
+                             field(path),
+                             field(child->arguments)};
+    struct rlimit size;
+    long file = open_marker(path);
+    /* A write past the limit would raise a signal. */
+    if (file >= 0 && getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur == RLIM_INFINITY)
+        syscall(SYS_writev, file, fields, COUNT_OF(fields));
+    if (file >= 0)
+        syscall(SYS_close, file);
+}

@@ -1,0 +1,21 @@
+/* What a command's files tell about a run of it that we did not see. */
+#pragma once
+
+#include "model/model.h"
+
+/* Where a shell in that folder would find it, or NULL. */
+const char *program_find(const char *command, const char *folder);
+
+/* Why the preload cannot reach the program, or NULL. */
+const char *program_obstacle(const char *path);
+
+struct inquiry {
+    const char *folder;
+    struct map_entry *files; /* what is known of each; inquiries may share it */
+};
+
+/*
+ * Why the program could have used a GPU API, or NULL. With its arguments, that includes what it
+ * could have started.
+ */
+const char *program_gpu_evidence(struct inquiry *inquiry, const char *path, const char *arguments);

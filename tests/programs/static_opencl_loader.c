@@ -1,0 +1,32 @@
+/* Works as OpenCL's loader does when it is linked statically. $DRIVER is the library to open. */
+#include "opencl_setup.h"
+
+#include <CL/cl_icd.h>
+#include <dlfcn.h>
+
+#define TABLE(handle) (*(cl_icd_dispatch **)(handle))
+#define FORWARD(result, name, handle, parameters, ...) \
+    result name parameters                             \
+    {                                                  \
+        return TABLE(handle)->name(__VA_ARGS__);       \
+    }
+
+cl_int clGetPlatformIDs(cl_uint most, cl_platform_id *platforms, cl_uint *count)
+{
+    void *(*look_up)(const char *) =
+        dlsym(dlopen(getenv("DRIVER"), RTLD_NOW), "clGetExtensionFunctionAddress");
+    return ((clIcdGetPlatformIDsKHR_fn)look_up("clIcdGetPlatformIDsKHR"))(most, platforms, count);
+}
+
+typedef void notify(const char *, const void *, size_t, void *);
+
+/* clang-format off */
+FORWARD(cl_int, clGetDeviceIDs, p, (cl_platform_id p, cl_device_type t, cl_uint m, cl_device_id *d, cl_uint *n), p, t, m, d, n)
+FORWARD(cl_context, clCreateContext, *d, (const cl_context_properties *p, cl_uint n, const cl_device_id *d, notify *f, void *u, cl_int *e), p, n, d, f, u, e)
+FORWARD(cl_command_queue, clCreateCommandQueueWithProperties, c, (cl_context c, cl_device_id d, const cl_queue_properties *p, cl_int *e), c, d, p, e)
+FORWARD(cl_event, clCreateUserEvent, c, (cl_context c, cl_int *e), c, e)
+FORWARD(cl_int, clFinish, q, (cl_command_queue q), q)
+FORWARD(cl_int, clReleaseEvent, e, (cl_event e), e)
+FORWARD(cl_int, clReleaseCommandQueue, q, (cl_command_queue q), q)
+FORWARD(cl_int, clReleaseContext, c, (cl_context c), c)
+/* clang-format on */
