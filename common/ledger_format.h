@@ -23,6 +23,8 @@
  * folder; the file; and the first arguments, between spaces.
  */
 #define UNCHECKED_SUFFIX ".unchecked"
+/* refaudit-RUN-PID.killed holds a ledger_killing, from the parent that waited for that process. */
+#define KILLED_SUFFIX ".killed"
 #define LEDGER_UNIT 32
 #define LEDGER_HEADER_SIZE 4096
 #define LEDGER_SAMPLES 32
@@ -63,6 +65,12 @@ struct ledger_distress {
     int32_t error_number;
 };
 
+struct ledger_killing {
+    int32_t pid;
+    int32_t signal;
+    uint64_t unix_ms;
+};
+
 struct ledger_header {
     char magic[8];
     uint32_t version;
@@ -80,6 +88,7 @@ struct ledger_header {
     ledger_ref command; /* text: each argument ends in a NUL */
     ledger_ref label;
     char host[72];
+    struct ledger_killing killing; /* filled in by `refaudit run`, if a signal ended it */
 };
 
 enum ledger_kind {
@@ -101,6 +110,7 @@ enum ledger_kind {
     LEDGER_TRACE,
     LEDGER_SCRIPT_LINE,
     LEDGER_POINTERS,
+    LEDGER_ATTEMPT,
     LEDGER_KINDS,
 };
 
@@ -406,6 +416,26 @@ struct ledger_misuse {
     uint64_t bytes; /* of what was abandoned */
 };
 
+enum {
+    ATTEMPT_FAILED = 1 << 0,
+    ATTEMPT_WENT_ON = 1 << 1,     /* something was acquired or released afterwards */
+    ATTEMPT_CALLED_EXIT = 1 << 2, /* rather than return from main */
+};
+
+/* Under --fail-at, one stack of a call that can be made to fail. They lie in order of first sight.
+ */
+struct ledger_attempt {
+    struct ledger_head head; /* tag: the flags above */
+    ledger_ref stack;
+    uint64_t identity; /* equal in every run of one build */
+    uint32_t calls;
+    /* Since the failure: calls that have not returned, and the earliest stack that made a handle
+     * which was then ended, other than by an exit handler. */
+    uint32_t in_flight;
+    ledger_ref oldest_ended;
+    uint32_t reserved;
+};
+
 enum ledger_note_kind {
     NOTE_UNMODELLED,      /* text: an entry point */
     NOTE_INTERPRETER,     /* text: an interpreter whose frames cannot be read */
@@ -437,3 +467,4 @@ _Static_assert(sizeof(struct ledger_entry) == LEDGER_UNIT, "released layout");
 _Static_assert(sizeof(struct ledger_stack) == LEDGER_UNIT, "released layout");
 _Static_assert(sizeof(struct ledger_gauge) == 320, "released layout");
 _Static_assert(sizeof(struct ledger_misuse) == 64, "released layout");
+_Static_assert(sizeof(struct ledger_attempt) == LEDGER_UNIT, "released layout");

@@ -19,8 +19,10 @@ enum {
     FOR_TOP = 1 << 2,
     FOR_DIFF = 1 << 3,
     FOR_RECORDER = 1 << 4,
-    FOR_GATE = FOR_RUN | FOR_REPORT,
-    FOR_ALL = FOR_RUN | FOR_REPORT | FOR_TOP | FOR_DIFF,
+    FOR_INJECT = 1 << 5,
+    FOR_LAUNCH = FOR_RUN | FOR_INJECT,
+    FOR_GATE = FOR_LAUNCH | FOR_REPORT,
+    FOR_ALL = FOR_GATE | FOR_TOP | FOR_DIFF,
 };
 
 struct option_info {
@@ -45,7 +47,7 @@ struct option_info {
     X(MIN_COUNT, "min-count", TAKES_NUMBER("N", 0, UINT32_MAX, 0), FOR_ALL, "hide findings smaller than N") \
     X(FAIL_ON, "fail-on", TAKES_TEXT("LIST"), FOR_GATE, "kinds or severities that fail the gate (default: error)") \
     X(EXIT_CODE, "exit-code", TAKES_NUMBER("N", 0, 255, 23), FOR_GATE | FOR_RECORDER, "the status of a failed gate") \
-    X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_GATE, "fail when more than N handles of TYPE are held at once") \
+    X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_RUN | FOR_REPORT, "fail when more than N handles of TYPE are held at once") \
     X(REQUIRE_CALLS, "require-calls", TAKES_NOTHING, FOR_GATE, "fail when no call was seen") \
     X(ALLOW_UNCHECKED, "allow-unchecked", TAKES_TEXT("PATTERN"), FOR_GATE, "children whose command matches may run unseen; repeatable") \
     X(SUPPRESSIONS, "suppressions", TAKES_TEXT("FILE"), FOR_ALL, "set aside the findings that its rules match; repeatable") \
@@ -54,16 +56,21 @@ struct option_info {
     X(GEN_SUPPRESSIONS, "gen-suppressions", TAKES_NOTHING, FOR_GATE, "print rules that would suppress the findings") \
     X(BASELINE, "baseline", TAKES_TEXT("FILE"), FOR_GATE | FOR_TOP, "from --format baseline or json; only new or grown findings fail") \
     X(SOURCE_ROOT, "source-root", TAKES_TEXT("DIR"), FOR_GATE, "what SARIF and GitHub paths are relative to") \
-    X(LEDGER_DIR, "ledger-dir", TAKES_TEXT("DIR"), FOR_RUN | FOR_RECORDER, "keep the ledgers here") \
-    X(QUARANTINE, "quarantine", TAKES_NUMBER("N", 0, 1000000, 0), FOR_RUN | FOR_RECORDER, "delay the last N final releases, to catch stale handles") \
-    X(TRACE, "trace", TAKES_TEXT("FILE"), FOR_GATE | FOR_RECORDER, "also log every operation, in order; for Perfetto if FILE ends in .json") \
-    X(TRACE_TYPE, "trace-type", TAKES_TEXT("LIST"), FOR_GATE, "limit the trace to these handle types") \
-    X(DEPTH, "depth", TAKES_NUMBER("N", 1, MAX_STACK_DEPTH, 64), FOR_RUN | FOR_RECORDER, "frames to keep of each stack") \
-    X(MAX_LEDGER, "max-ledger", TAKES_NUMBER("MIB", 1, 16384, 4096), FOR_RUN | FOR_RECORDER, "the largest size of one ledger") \
-    X(SCAN_SECONDS, "scan-seconds", TAKES_NUMBER("N", 0, 3600, 10), FOR_RUN | FOR_RECORDER, "the longest search for who holds each handle; 0 turns it off") \
-    X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_RUN | FOR_RECORDER, "compare each remembered stack with a fresh unwind") \
-    X(LABEL, "label", TAKES_TEXT("TEXT"), FOR_RUN | FOR_RECORDER, "a name for these processes, such as the test's") \
-    X(SINCE, "since", TAKES_TEXT("DURATION"), FOR_GATE | FOR_TOP, "rank what is live by its growth in this time, such as 30s or 2h") \
+    X(LEDGER_DIR, "ledger-dir", TAKES_TEXT("DIR"), FOR_LAUNCH | FOR_RECORDER, "keep the ledgers here") \
+    X(QUARANTINE, "quarantine", TAKES_NUMBER("N", 0, 1000000, 0), FOR_LAUNCH | FOR_RECORDER, "delay the last N final releases, to catch stale handles") \
+    X(TRACE, "trace", TAKES_TEXT("FILE"), FOR_RUN | FOR_REPORT | FOR_RECORDER, "also log every operation, in order; for Perfetto if FILE ends in .json") \
+    X(TRACE_TYPE, "trace-type", TAKES_TEXT("LIST"), FOR_RUN | FOR_REPORT, "limit the trace to these handle types") \
+    X(DEPTH, "depth", TAKES_NUMBER("N", 1, MAX_STACK_DEPTH, 64), FOR_LAUNCH | FOR_RECORDER, "frames to keep of each stack") \
+    X(MAX_LEDGER, "max-ledger", TAKES_NUMBER("MIB", 1, 16384, 4096), FOR_LAUNCH | FOR_RECORDER, "the largest size of one ledger") \
+    X(SCAN_SECONDS, "scan-seconds", TAKES_NUMBER("N", 0, 3600, 10), FOR_LAUNCH | FOR_RECORDER, "the longest search for who holds each handle; 0 turns it off") \
+    X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_LAUNCH | FOR_RECORDER, "compare each remembered stack with a fresh unwind") \
+    X(LABEL, "label", TAKES_TEXT("TEXT"), FOR_LAUNCH | FOR_RECORDER, "a name for these processes, such as the test's") \
+    X(SINCE, "since", TAKES_TEXT("DURATION"), FOR_RUN | FOR_REPORT | FOR_TOP, "rank what is live by its growth in this time, such as 30s or 2h") \
+    X(FAIL_AT, "fail-at", TAKES_TEXT("SPEC"), FOR_RUN | FOR_RECORDER, "make one call fail: as inject printed it, or CALL@FILE:LINE") \
+    X(JOBS, "jobs", TAKES_NUMBER("N", 1, 1024, 1), FOR_INJECT, "for inject: runs at a time") \
+    X(TIMEOUT, "timeout", TAKES_NUMBER("SECONDS", 1, 1000000, 0), FOR_INJECT, "for inject: a longer run hangs (default: 10 normal runs, plus 5 s)") \
+    X(ONLY, "only", TAKES_TEXT("PATTERN"), FOR_INJECT, "for inject: fail only calls whose name or stack matches; repeatable") \
+    X(ONLY_OWN, "only-own", TAKES_NOTHING, FOR_INJECT, "for inject: fail only calls that your own code makes") \
     X(INTERVAL, "interval", TAKES_NUMBER("MS", 10, 3600000, 1000), FOR_TOP, "for top: the time between readings") \
     X(SNAPSHOTS, "snapshots", TAKES_NUMBER("N", 1, UINT32_MAX, 0), FOR_TOP, "for top: print N snapshots, and stop") \
     X(SYSROOT, "sysroot", TAKES_TEXT("DIR"), FOR_ALL, "look for the program's files under DIR") \

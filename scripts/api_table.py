@@ -1,6 +1,7 @@
 """Parses the API tables in interpose/api/. docs/architecture.md describes their syntax."""
 import re
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 HANDLE_VERBS = {"retain", "release", "new", "lend", "await", "finish", "reset"}
@@ -57,6 +58,13 @@ class Abi:
 
 
 @dataclass
+class Failure:
+    status: int
+    name: str
+    patterns: list[str]
+
+
+@dataclass
 class Api:
     name: str = ""
     marker: str = ""
@@ -74,6 +82,7 @@ class Api:
     facts: list[tuple[str, str, str]] = field(default_factory=list)
     plain: list[str] = field(default_factory=list)
     exempt: dict[str, str] = field(default_factory=dict)
+    failures: list[Failure] = field(default_factory=list)
     unexported: list[str] = field(default_factory=list)
     shows_table: list[str] = field(default_factory=list)
     slots: list[str] = field(default_factory=list)
@@ -82,6 +91,13 @@ class Api:
     def functions_in(self, abi: str) -> dict[str, Function]:
         general = {name: f for name, f in self.functions.items() if not f.abis or abi in f.abis}
         return general | {f.name: f for f in self.variants if abi in f.abis}
+
+    def failure_of(self, function: Function) -> Failure | None:
+        """By the first line that matches. A release never fails."""
+        matching = [failure for failure in self.failures
+                    if any(fnmatchcase(function.name, pattern) for pattern in failure.patterns)]
+        releases = any(argument.role == "release" for argument in function.arguments)
+        return matching[0] if matching and matching[0].status and not releases else None
 
 
 def known_type(api: Api, name: str) -> str:
@@ -163,6 +179,10 @@ def parse_line(api: Api, line: str) -> None:
         api.facts.append((keyword, words[0], " ".join(words[1:])))
     elif keyword == "plain":
         api.plain += words
+    elif keyword == "fails":
+        api.failures.append(Failure(int(words[0], 0), words[1], words[2:]))
+    elif keyword == "never-fails":
+        api.failures.append(Failure(0, "", words))
     elif keyword == "exempt":
         reason = words.index("because")
         api.exempt |= dict.fromkeys(words[:reason], " ".join(words[reason + 1:]))
@@ -192,4 +212,6 @@ def read_table(path: Path) -> Api:
             parse_line(api, line)
         except (TableError, ValueError, IndexError) as error:
             raise TableError(f"{path}:{number}: {error}") from None
+    api.facts += [("fails", name, failure.name) for name, function in api.functions.items()
+                  if (failure := api.failure_of(function))]
     return api

@@ -129,6 +129,8 @@ def function_entry(api: Api, function: Function, entries: list[Function]) -> str
         fields.append(".is_simple = true")
     if function.quirk:
         fields.append(f".quirk = QUIRK_{function.quirk}")
+    if failure := api.failure_of(function):
+        fields.append(f".failure = {failure.status}")
     if function.undone_by:
         fields.append(f'.undone_by = "{function.undone_by}"')
     if function.name in api.shows_table:

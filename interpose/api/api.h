@@ -56,7 +56,8 @@ enum result_kind {
 struct api_function {
     const struct effect *effects; /* those that precede the forwarded call come first */
     uint32_t abis;                /* a bit for each of its API's that it describes */
-    uint16_t since;               /* the oldest version that a lookup by version may ask for */
+    int32_t failure; /* the status that --fail-at gives it; 0 if it is never made to fail */
+    uint16_t since;  /* the oldest version that a lookup by version may ask for */
     uint8_t api;
     uint8_t quirk; /* QUIRK_NONE, or one in calls/ */
     uint8_t stack_words;

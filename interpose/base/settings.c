@@ -76,6 +76,8 @@ static void capture(void)
     settings.rank = mpi_rank();
     settings.depth = values.number[OPTION_DEPTH];
     settings.quarantine = values.number[OPTION_QUARANTINE];
+    settings.fail_at = values.text[OPTION_FAIL_AT];
+    settings.changes_calls = settings.fail_at || settings.quarantine;
     settings.scan_seconds = values.number[OPTION_SCAN_SECONDS];
     settings.max_ledger_mib = values.number[OPTION_MAX_LEDGER];
 }

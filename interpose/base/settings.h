@@ -10,6 +10,8 @@ struct settings {
     const char *start_dir; /* NULL under `refaudit run`, whose paths are whole */
     const char *ledger_dir;
     const char *label;
+    const char *fail_at;
+    bool changes_calls; /* by a quarantine or a failure */
     bool sets_exit_code;
     bool trace;
     bool verify_stacks;

@@ -15,11 +15,6 @@ enum {
 #define LIST_QUIRK(name) name,
 static quirk *const quirks[] = {NULL, QUIRKS(LIST_QUIRK)};
 
-struct handles {
-    const uintptr_t *addresses;
-    size_t count;
-};
-
 static struct handles array_of(const struct call *call, const struct effect *effect)
 {
     const uintptr_t *addresses = (const uintptr_t *)call->words[effect->word];
@@ -27,7 +22,7 @@ static struct handles array_of(const struct call *call, const struct effect *eff
     return (struct handles){addresses, addresses && count <= MAX_ARRAY ? count : 0};
 }
 
-static inline struct handles inputs_of(const struct call *call, const struct effect *effect)
+inline struct handles effects_inputs(const struct call *call, const struct effect *effect)
 {
     if (effect->flags & EFFECT_ARRAY)
         return array_of(call, effect);
@@ -93,7 +88,7 @@ void effects_before(struct call *call)
         quirks[function->quirk](call);
     for (unsigned e = 0; e < function->before_count; e++) {
         const struct effect *effect = &function->effects[e];
-        struct handles handles = inputs_of(call, effect);
+        struct handles handles = effects_inputs(call, effect);
         for (size_t i = 0; i < handles.count; i++)
             if (handles.addresses[i])
                 apply_before(call, effect, handles.addresses[i], i);
@@ -113,7 +108,7 @@ void effects_before(struct call *call)
 static COLD void reconcile(struct call *call, const struct effect *effect)
 {
     bool is_late = runtime_says_it_is_gone(call);
-    struct handles handles = inputs_of(call, effect);
+    struct handles handles = effects_inputs(call, effect);
     for (size_t i = 0; i < handles.count; i++) {
         uintptr_t address = handles.addresses[i];
         bool counted = call->counted & counted_bit(i);
@@ -175,7 +170,7 @@ static void apply_after(struct call *call, const struct effect *effect)
         apply_answer(call, effect);
     } else if (call->succeeded) {
         bool lends = effect->kind == EFFECT_LEND;
-        struct handles handles = lends ? outputs_of(call, effect) : inputs_of(call, effect);
+        struct handles handles = lends ? outputs_of(call, effect) : effects_inputs(call, effect);
         for (size_t i = 0; i < handles.count; i++) {
             if (handles.addresses[i] && lends)
                 handle_lend(&call->operation, effect->type, handles.addresses[i]);

@@ -3,6 +3,13 @@
 
 #include "calls/call.h"
 
+struct handles {
+    const uintptr_t *addresses;
+    size_t count;
+};
+
+struct handles effects_inputs(const struct call *call, const struct effect *effect);
+
 /*
  * Releases are recorded before the driver sees them and creates after, or another thread could be
  * handed the same address in between.

@@ -6,6 +6,7 @@
 #include "common/option_table.h"
 #include "linker/elf_image.h"
 #include "process/children.h"
+#include "process/injection.h"
 #include "process/session.h"
 
 #include <errno.h>
@@ -128,6 +129,7 @@ void *route_exec(const uintptr_t *words, uint32_t number)
 
 void *route_exit(uintptr_t live_stack)
 {
+    injection_note_exit_call();
     session_begin_exit(live_stack);
     return elf_find_system_function("exit");
 }

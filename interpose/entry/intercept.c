@@ -6,6 +6,7 @@
 #include "entry/driver_tables.h"
 #include "entry/lookups.h"
 #include "ledger/notes.h"
+#include "process/injection.h"
 #include "process/thread.h"
 
 #include <errno.h>
@@ -119,14 +120,19 @@ static inline uintptr_t record_outcome(struct call *call, const struct visit *vi
 static SELDOM FLATTEN uintptr_t record(struct call *call, struct visit visit)
 {
     const struct api_function *function = call->function;
+    enum injection_step step =
+        UNLIKELY(settings.fail_at) ? injection_consider(call) : INJECTION_NONE;
     effects_before(call);
     thread_end_recording();
 
     bool is_admitted = LIKELY(!settings.quarantine) || quarantine_admit(call);
     *visit.error_number = visit.entry_errno;
     effects_note_result(call, UNLIKELY(function->table_word != NO_WORD) ? lookups_fill_table(call)
+                              : UNLIKELY(step == INJECTION_FAILS)       ? refaudit_fail_call(call)
                               : is_admitted ? forward_inside(visit.binding, call->words)
                                             : 0);
+    if (UNLIKELY(step == INJECTION_FOLLOWS))
+        injection_returned();
     if (UNLIKELY(function->function_word != NO_WORD || function->shows_table)) {
         int exit_errno = *visit.error_number;
         (function->shows_table ? driver_tables_watch : lookups_wrap_result)(call);
@@ -169,8 +175,8 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
         &thread->stacks, words, function, binding_outer ? binding_outer->target.function : NULL};
     visit.ledger = thread->ledger;
     BUMP(thread->record->calls, 1);
-    return function->is_simple && LIKELY(!settings.quarantine) ? record_simple(&call, visit)
-                                                               : record(&call, visit);
+    return function->is_simple && LIKELY(!settings.changes_calls) ? record_simple(&call, visit)
+                                                                  : record(&call, visit);
 }
 
 FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)

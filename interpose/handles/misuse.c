@@ -162,6 +162,12 @@ SELDOM void misuse_early_release(struct operation *operation, struct ledger_hand
     accuse(operation, record_for(operation, MISUSE_EARLY_RELEASE, parent->head.tag, parent), false);
 }
 
+SELDOM void misuse_never_made(struct operation *operation, enum ledger_misuse_kind what,
+                              unsigned type)
+{
+    accuse(operation, record_for(operation, what, type, NULL), true);
+}
+
 SELDOM void misuse_abandoned(struct operation *operation, const struct ledger_handle *handle)
 {
     ledger_ref ref = record_for(operation, MISUSE_ABANDONED, handle->head.tag, handle);

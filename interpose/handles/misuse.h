@@ -14,6 +14,8 @@ void misuse_late_release(struct operation *operation, unsigned type, uintptr_t a
 
 /* Needs the parent's lock. */
 void misuse_early_release(struct operation *operation, struct ledger_handle *parent);
+/* Of a value that no call has returned. Only the driver's rejection, or a crash, confirms it. */
+void misuse_never_made(struct operation *operation, enum ledger_misuse_kind what, unsigned type);
 void misuse_abandoned(struct operation *operation, const struct ledger_handle *handle);
 
 /* was_rejected: the driver has said that a handle is bad. */

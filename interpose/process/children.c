@@ -6,6 +6,7 @@
 #include "common/ledger_format.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -52,15 +53,22 @@ bool children_may_ignore_preload(const char *path)
     return is_static;
 }
 
-static long open_marker(const char *path)
+static uint64_t unix_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+static long open_marker(const char *subject, const char *suffix)
 {
     char name[NAME_MAX];
     struct writer writer = {name, name + LONGEST_NAME};
     write_text(&writer, "refaudit-");
     write_text(&writer, settings.run_id);
     write_text(&writer, "-");
-    write_text(&writer, basename(path));
-    stpcpy(writer.at, UNCHECKED_SUFFIX);
+    write_text(&writer, subject);
+    stpcpy(writer.at, suffix);
     long folder = syscall(SYS_openat, AT_FDCWD, settings.ledger_dir, O_PATH | O_CLOEXEC);
     if (folder < 0)
         return -1;
@@ -68,6 +76,17 @@ static long open_marker(const char *path)
                         O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
     syscall(SYS_close, folder);
     return file;
+}
+
+static void write_and_close(long file, const struct iovec *parts, size_t count)
+{
+    struct rlimit size;
+    if (file < 0)
+        return;
+    /* A write past the limit would raise a signal. */
+    if (getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur == RLIM_INFINITY)
+        syscall(SYS_writev, file, parts, count);
+    syscall(SYS_close, file);
 }
 
 static struct iovec field(const char *text)
@@ -79,10 +98,8 @@ void children_mark_unchecked(struct child *child, bool keeps_recorder, pid_t pro
 {
     char pid[24], time[24];
     const char *path = child->path;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     write_number(&WRITER(pid), (uint64_t)process, 10);
-    write_number(&WRITER(time), (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000, 10);
+    write_number(&WRITER(time), unix_ms(), 10);
     syscall(SYS_getcwd, child->folder, sizeof child->folder);
     if (strncmp(path, "/proc/self/", strlen("/proc/self/")) == 0 &&
         readlink(path, child->target, sizeof child->target - 1) > 0)
@@ -93,11 +110,17 @@ void children_mark_unchecked(struct child *child, bool keeps_recorder, pid_t pro
                              field(child->folder),
                              field(path),
                              field(child->arguments)};
-    struct rlimit size;
-    long file = open_marker(path);
-    /* A write past the limit would raise a signal. */
-    if (file >= 0 && getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur == RLIM_INFINITY)
-        syscall(SYS_writev, file, fields, COUNT_OF(fields));
-    if (file >= 0)
-        syscall(SYS_close, file);
+    write_and_close(open_marker(basename(path), UNCHECKED_SUFFIX), fields, COUNT_OF(fields));
+}
+
+void children_mark_killed(pid_t child, int signal)
+{
+    if (!settings.run_id)
+        return;
+    int saved_errno = errno;
+    char pid[24];
+    struct ledger_killing killing = {child, signal, unix_ms()};
+    write_number(&WRITER(pid), (uint64_t)child, 10);
+    write_and_close(open_marker(pid, KILLED_SUFFIX), &(struct iovec){&killing, sizeof killing}, 1);
+    errno = saved_errno;
 }

@@ -1,4 +1,7 @@
-/* Leaves word of commands that will run without the recorder. Safe in the child of a vfork. */
+/*
+ * Leaves word for `refaudit run` of children that will lack the recorder, or that a signal ended.
+ * Safe in the child of a vfork, and in a signal handler.
+ */
 #pragma once
 
 #include <limits.h>
@@ -17,3 +20,5 @@ bool children_may_ignore_preload(const char *path);
 
 /* The process is 0 if it has yet to be made. */
 void children_mark_unchecked(struct child *child, bool keeps_recorder, pid_t process);
+
+void children_mark_killed(pid_t child, int signal);

@@ -2,6 +2,7 @@
 
 #include "base/helper.h"
 #include "base/settings.h"
+#include "common/fail_at.h"
 #include "common/option_table.h"
 #include "handles/gauge.h"
 #include "ledger/catalog.h"
@@ -34,7 +35,7 @@ static char reporter[PATH_MAX];
 /* Under the lock. Little is on the stack, which may be a fiber's. */
 static struct {
     const struct ledger_distress *distress;
-    char since[16]; /* a checkpoint, or empty at exit */
+    char since[16]; /* a checkpoint, a question, or empty at exit */
     char **environment;
     size_t environment_size;
     pid_t reporter;
@@ -172,7 +173,7 @@ static bool pass_on_stop(void)
     return true;
 }
 
-static int report(const struct ledger_distress *distress, const uint32_t *checkpoint)
+static int report(const struct ledger_distress *distress, const char *since)
 {
     sigset_t all, program_mask;
     sigfillset(&all);
@@ -185,19 +186,17 @@ static int report(const struct ledger_distress *distress, const uint32_t *checkp
     job.environment = NULL;
     job.program_mask = &program_mask;
     job.reporter = 0;
-    *job.since = '\0';
-    if (checkpoint)
-        write_number(&WRITER(job.since), *checkpoint, 10);
+    write_text(&WRITER(job.since), since);
     /* valgrind ends a program that tries to share its memory with a process. */
     int verdict = helper_run(be_helper, pass_on_stop, !loader_is_under_valgrind());
-    if (verdict == HELPER_NOT_STARTED && (checkpoint || streams_are_intact()))
+    if (verdict == HELPER_NOT_STARTED && (*since || streams_are_intact()))
         verdict = print_report();
     verdict = verdict < 0 ? STATUS_OWN_FAILURE : verdict;
     if (job.environment)
         munmap(job.environment, job.environment_size);
 
     /* At exit such a request has come too late for the program, which still has to flush. */
-    bool stays_blocked = !checkpoint && is_asked_to_stop();
+    bool stays_blocked = !*since && is_asked_to_stop();
     lock_drop(&lock);
     pthread_setcancelstate(cancel_state, NULL);
     if (!stays_blocked)
@@ -207,12 +206,19 @@ static int report(const struct ledger_distress *distress, const uint32_t *checkp
 
 bool exit_report_since(uint32_t checkpoint, const struct ledger_distress *distress)
 {
-    return report(distress, &checkpoint) != 0;
+    char since[16];
+    write_number(&WRITER(since), checkpoint, 10);
+    return report(distress, since) != 0;
+}
+
+bool exit_report_asks_about_failure(void)
+{
+    return report(NULL, FAIL_AT_QUESTION) == 0;
 }
 
 void exit_report(int status, const struct ledger_distress *distress)
 {
-    int verdict = report(distress, NULL);
+    int verdict = report(distress, "");
     /* glibc lets a handler exit again: it runs the remaining handlers, and flushes streams. */
     if (settings.sets_exit_code && verdict != 0 && (status & 0xff) == 0)
         exit(verdict);

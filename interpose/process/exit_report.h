@@ -10,3 +10,6 @@ void exit_report(int status, const struct ledger_distress *distress);
 
 /* The same in mid-run, for the handles made since a checkpoint. Returns whether any counts. */
 bool exit_report_since(uint32_t checkpoint, const struct ledger_distress *distress);
+
+/* Whether --fail-at means the latest attempt in the ledger. Only the reporter knows its lines. */
+bool exit_report_asks_about_failure(void);

@@ -1,5 +1,7 @@
 #include "base/progress.h"
 
+#include "base/text.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -49,4 +51,20 @@ void progress_end(void)
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
     if (is_shown)
         is_shown = write(STDERR_FILENO, "\r\033[K", 4) < 0;
+}
+
+void progress_show_runs(size_t done, size_t runs, uint64_t elapsed_ms)
+{
+    static const char full[] = "########################";
+    const int width = sizeof full - 1;
+    if (!isatty(STDERR_FILENO))
+        return;
+    fputs("\r\033[K", stderr);
+    if (done < runs)
+        fprintf(stderr, "refaudit: [%-*.*s] %zu of %zu runs", width,
+                (int)((size_t)width * done / runs), full, done, runs);
+    if (done && done < runs)
+        fprintf(stderr, ", %s left",
+                text_duration((elapsed_ms * (runs - done) / done / 1000 + 1) * 1000));
+    fflush(stderr);
 }

@@ -53,6 +53,33 @@ const char *text_counted(uint64_t count, const char *one, const char *many)
     return pool_format("%s %s", text_number(count), count == 1 ? one : many);
 }
 
+const char *text_duration(uint64_t ms)
+{
+    unsigned long long seconds = ms / 1000;
+    return ms < 1000        ? pool_format("%u ms", (unsigned)ms)
+           : seconds < 100  ? pool_format("%.3g s", (double)(ms - ms % 100) / 1000)
+           : seconds < 6000 ? pool_format("%llu min %llu s", seconds / 60, seconds % 60)
+                            : pool_format("%llu h %llu min", seconds / 3600, seconds / 60 % 60);
+}
+
+const char *text_signal(int number)
+{
+    const char *name = sigabbrev_np(number);
+    return name ? pool_format("SIG%s", name) : pool_format("signal %d", number);
+}
+
+const char *text_for_shell(const char *word)
+{
+    if (*word && !word[strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                    "0123456789_-+=/.,:@%")])
+        return word;
+    char *quoted = pool_allocate(4 * strlen(word) + 3, 1), *end = stpcpy(quoted, "'");
+    for (; *word; word++)
+        end = stpcpy(end, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
+    *end = '\'';
+    return quoted;
+}
+
 const char *text_joined(const char *so_far, const char *separator, const char *next)
 {
     return so_far ? pool_format("%s%s%s", so_far, separator, next) : next;

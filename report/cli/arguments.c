@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include "base/text.h"
+#include "common/fail_at.h"
 #include "model/apis.h"
 #include "render/formats.h"
 
@@ -104,6 +105,16 @@ static const char *set_since(struct options *options, const char *text)
     return "needs a time above 0 in ms, s, m, h or d, such as 30s";
 }
 
+static const char *check_fail_at(const char *text)
+{
+    struct fail_at spec;
+    if (text_equal(text, FAIL_AT_LIST))
+        return NULL;
+    if (!fail_at_parse(&spec, text))
+        return "needs CALL@FILE:LINE, or what inject printed";
+    return apis_fact(API_FAILS, NULL, spec.call) ? NULL : "names no call that can be made to fail";
+}
+
 /* A --format and an --output next to each other make a pair, in either order. */
 static const char *add_output(struct options *options, const char *format, const char *path)
 {
@@ -145,6 +156,10 @@ static const char *interpret(struct options *options, enum option_id id, const c
         return add_repeated(&options->own_modules, value);
     case OPTION_ALLOW_UNCHECKED:
         return add_repeated(&options->allowed_unchecked, value);
+    case OPTION_ONLY:
+        return add_repeated(&options->only, value);
+    case OPTION_FAIL_AT:
+        return check_fail_at(value);
     case OPTION_DEBUG_DIR:
         return add_repeated(&options->debug_dirs, value);
     default:
@@ -222,7 +237,7 @@ void options_read_arguments(struct options *options, char **arguments)
             arguments = read_option(options, arguments);
         } else {
             /* What follows a command to run is its own. */
-            reads_options = reads_options && options->command != FOR_RUN;
+            reads_options = reads_options && !(options->command & FOR_LAUNCH);
             *kept++ = *arguments++;
         }
     }
@@ -239,8 +254,10 @@ static void print_quoted(FILE *out, enum option_id id, const char *value)
     fputs("' ", out);
 }
 
-const char *options_for_recorder(const struct options *options)
+const char *options_for_recorder(struct options given, const char *folder)
 {
+    const struct options *options = &given;
+    given.values.text[OPTION_LEDGER_DIR] = folder;
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
@@ -253,6 +270,11 @@ const char *options_for_recorder(const struct options *options)
     for (size_t i = 0; i < options->suppression_files.count; i++) {
         char *path = realpath(options->suppression_files.items[i], NULL);
         print_quoted(out, OPTION_SUPPRESSIONS, path);
+        free(path);
+    }
+    for (size_t i = 0; options->values.text[OPTION_FAIL_AT] && i < options->debug_dirs.count; i++) {
+        char *path = realpath(options->debug_dirs.items[i], NULL);
+        print_quoted(out, OPTION_DEBUG_DIR, path);
         free(path);
     }
     for (size_t i = 0; i < options->own_modules.count; i++)

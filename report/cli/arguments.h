@@ -15,6 +15,6 @@ void options_read_arguments(struct options *options, char **arguments);
 const char *options_try_text(struct options *options, const char *text);
 
 /* The options that the recorder needs, in the syntax of REFAUDIT_OPTIONS. */
-const char *options_for_recorder(const struct options *options);
+const char *options_for_recorder(struct options given, const char *folder);
 
 void options_print_help(FILE *out, unsigned commands);

@@ -1,7 +1,10 @@
+#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
 #include "cli/pipeline.h"
+#include "common/fail_at.h"
+#include "diagnose/attempts.h"
 #include "launch/launch.h"
 #include "launch/unchecked.h"
 #include "read/inputs.h"
@@ -57,6 +60,20 @@ static int report_since(struct options *options, const char *ledger, const char 
     return has_failed;
 }
 
+/* Returns 0 if the recorder is to fail calls from the stack that it has just met. */
+static int answer_about_failure(struct options *options, const char *ledger)
+{
+    const char *fail_at = options->values.text[OPTION_FAIL_AT];
+    struct report report = {.is_watched = true};
+    options->is_mid_run = true;
+    options->checkpoint = UINT64_MAX;
+    options->values.text[OPTION_BASELINE] = options->values.text[OPTION_TRACE] = NULL;
+    pipeline_prepare(options);
+    pipeline_read(&report, options, (text_list){&ledger, 1});
+    return !report.attempts.count ||
+           !attempts_is_meant(&report.attempts.items[report.attempts.count - 1], fail_at);
+}
+
 int command_exit_report(char **arguments)
 {
     static struct options options;
@@ -72,12 +89,15 @@ int command_exit_report(char **arguments)
         fail("%s, where the program started, is gone", arguments[2]);
     options = options_defaults(FOR_RUN);
     options_read_text(&options, arguments[1]);
+    if (text_equal(checkpoint, FAIL_AT_QUESTION))
+        return answer_about_failure(&options, ledger);
     if (*checkpoint)
         return report_since(&options, ledger, checkpoint);
     pipeline_prepare(&options);
 
     struct report report = {0};
     pipeline_read(&report, &options, (text_list){&ledger, 1});
+    pipeline_note_failure(&report, &options);
     int status = pipeline_finish(&report, &options, stderr);
     if (!outputs_lost(&report) && !report.has_unreadable_ledger) {
         ledger_to_mention = NULL;

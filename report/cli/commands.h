@@ -4,6 +4,7 @@
 #include "model/options.h"
 
 int command_run(struct options *options);
+int command_inject(struct options *options);
 int command_report(struct options *options);
 int command_top(struct options *options);
 int command_diff(struct options *options);

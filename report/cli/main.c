@@ -18,6 +18,8 @@ static const struct command {
      "report on kept ledgers, or a running process"},
     {"top", FOR_TOP, command_top, "PID|DIR", "watch sites live"},
     {"diff", FOR_DIFF, command_diff, "OLD NEW", "compare two ledgers, folders or JSON reports"},
+    {"inject", FOR_INJECT, command_inject, "-- COMMAND...",
+     "fail each call stack in turn; report what that leaks"},
 };
 
 static int print_help(const struct command *only)
@@ -49,7 +51,7 @@ static int run_command(const struct command *command, char **arguments)
         return print_help(command);
     static struct options options;
     options = options_defaults(command->id);
-    if (command->id == FOR_RUN)
+    if (command->id & FOR_LAUNCH)
         options_read_text(&options, getenv(OPTIONS_VARIABLE));
     options_read_arguments(&options, arguments);
     return command->run(&options);

@@ -3,9 +3,12 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/outputs.h"
+#include "diagnose/attempts.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/growth.h"
 #include "gate/gate.h"
+#include "model/apis.h"
+#include "model/places.h"
 #include "render/formats.h"
 #include "symbols/makers.h"
 #include "symbols/symbols.h"
@@ -92,6 +95,18 @@ void pipeline_read(struct report *report, const struct options *options, text_li
     }
     growth_measure(report, options);
     progress_end();
+}
+
+void pipeline_note_failure(struct report *report, const struct options *options)
+{
+    const char *fail_at = options->values.text[OPTION_FAIL_AT];
+    const struct attempt *failed = attempts_failed(report);
+    if (failed)
+        report_note(report, pool_format("%s at %s was made to fail with %s", failed->stack->call,
+                                        place_with_function(stack_site(failed->stack)),
+                                        apis_fact(API_FAILS, NULL, failed->function)));
+    else if (fail_at)
+        report_problem(report, pool_format("--fail-at %s was never reached", fail_at));
 }
 
 static bool write_outputs(const struct report *report, const struct options *options,

@@ -11,6 +11,9 @@ void pipeline_prepare(const struct options *options);
 /* Adds each ledger to the report. One that cannot be read becomes a problem in it. */
 void pipeline_read(struct report *report, const struct options *options, text_list ledgers);
 
+/* Says which call --fail-at made fail, or that it did not come. */
+void pipeline_note_failure(struct report *report, const struct options *options);
+
 void pipeline_judge(struct report *report, const struct options *options);
 
 /* Judges the report and writes every output. Returns the exit status that it calls for. */

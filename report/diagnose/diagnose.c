@@ -1,6 +1,7 @@
 #include "diagnose/diagnose.h"
 
 #include "base/text.h"
+#include "diagnose/attempts.h"
 #include "diagnose/held.h"
 #include "diagnose/misuse.h"
 #include "diagnose/sites.h"
@@ -127,6 +128,7 @@ void diagnose(struct report *report, struct ledger_file *file, const struct opti
     diagnose_held(&recording, options);
     if (!options->is_mid_run)
         diagnose_sites(&recording, options);
+    diagnose_attempts(&recording);
     add_totals(&recording);
     add_notes(&recording);
     add_problems(&recording);

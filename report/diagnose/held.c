@@ -289,6 +289,7 @@ static void report_culprit(struct survey *survey, struct group *group,
                    group->site->type, stack, group->count);
     const struct stack *created = stack_resolve(recording, group->site->gauge->stack);
     offer_as_upper(survey, group, stack, finding);
+    finding_note_maker(finding, group->site->gauge->stack);
     holders_merge(&finding->holder, holder);
     /* Two missing releases on one handle are two findings, but its bytes count once. */
     finding_add_size(finding, (culprit->unmatched - 1) * group->count,

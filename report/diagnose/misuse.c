@@ -114,6 +114,8 @@ static void report_misuse(struct recording *recording, const struct ledger_misus
     finding->is_only_note = misuse->what == MISUSE_LATE_RELEASE &&
                             recording->process->ledger_version > 1 &&
                             is_library_affair(stack, stack_resolve(recording, misuse->created));
+    finding->was_never_made =
+        misuse->what <= MISUSE_USE_AFTER_RELEASE && !misuse->created && !misuse->life;
     if (misuse->what == MISUSE_LATE_RELEASE)
         APPEND(recording->late_releases, finding);
     if (!finding->order || misuse->order < finding->order)
@@ -144,6 +146,7 @@ static void report_abandoned(struct recording *recording, const struct ledger_mi
         return;
     struct finding *finding =
         report_add(recording->report, recording->process, KIND_LEAK, type, created, misuse->count);
+    finding_note_maker(finding, misuse->created);
     finding_add_size(finding, 0, misuse->bytes);
     finding_relate(finding, RELATION_PARENT_DESTROYED, freed);
 }

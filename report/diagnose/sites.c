@@ -96,6 +96,7 @@ static void add_swept(struct recording *recording, struct tally *site)
         add(recording, is_kept ? KIND_KEPT : KIND_LEAK, site, site->ended_at_exit);
     if (!finding)
         return;
+    finding_note_maker(finding, site->gauge->stack);
     finding_add_size(finding, 0, site->bytes_at_exit);
     holders_merge(&finding->holder, holder);
 }

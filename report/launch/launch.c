@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -36,7 +37,7 @@ void launch_hold_signals(void)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original_child_action);
 }
 
-static _Noreturn void become_command(char **command, int error_pipe)
+_Noreturn void launch_become(char **command, int error_pipe)
 {
     sigaction(SIGCHLD, &original_child_action, NULL);
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
@@ -72,7 +73,32 @@ static bool reached_whole_group(int witness_line, int number)
            read(witness_line, &has_had, sizeof has_had) > 0 && has_had;
 }
 
-static int wait_passing_signals_on(pid_t child)
+int launch_status(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(wait_status)
+                                    : WEXITSTATUS(wait_status);
+}
+
+struct ledger_killing launch_killing(int pid, int wait_status)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (struct ledger_killing){pid, WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
+                                   (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000};
+}
+
+int launch_await_start(const char *command, int error_pipe)
+{
+    int error = 0;
+    bool has_started = read(error_pipe, &error, sizeof error) <= 0;
+    close(error_pipe);
+    if (has_started)
+        return 0;
+    complain("cannot run %s: %s", command, strerror(error));
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+static int wait_passing_signals_on(pid_t child, struct ledger_killing *killing)
 {
     int line[2] = {-1, -1}, status = 0;
     pid_t witness = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) == 0 ? fork() : -1;
@@ -87,30 +113,27 @@ static int wait_passing_signals_on(pid_t child)
         if (!has_had && (signal.si_code > 0 || signal.si_pid != child))
             kill(child, signal.si_signo);
     }
+    *killing = launch_killing(child, status);
     close(line[0]);
     if (witness > 0 && kill(witness, SIGKILL) == 0)
         waitpid(witness, NULL, 0);
-    return WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    return launch_status(status);
 }
 
-int launch_command(char **command, text_list outputs, bool *started)
+int launch_command(char **command, text_list outputs, bool *started, struct ledger_killing *killing)
 {
-    int error_pipe[2], error = 0;
+    int error_pipe[2];
     pid_t child = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0)
         fail("cannot start a process: %s", strerror(errno));
     if (child == 0)
-        become_command(command, error_pipe[1]);
+        launch_become(command, error_pipe[1]);
     close(error_pipe[1]);
     descriptors_let_go(outputs.items, outputs.count);
-    *started = read(error_pipe[0], &error, sizeof error) <= 0;
-    close(error_pipe[0]);
-
-    int status = wait_passing_signals_on(child);
-    if (*started)
-        return status;
-    complain("cannot run %s: %s", *command, strerror(error));
-    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    int refusal = launch_await_start(*command, error_pipe[0]),
+        status = wait_passing_signals_on(child, killing);
+    *started = !refusal;
+    return refusal ? refusal : status;
 }
 
 static char *farewell;

@@ -17,6 +17,7 @@ enum api_topic {
     API_FRONT_OWN,
     API_FRONT_SETS_UP,
     API_STARTS_WITH,
+    API_FAILS,
     API_HELP,
     API_HELP_BENEATH,
     API_SCARCE,

@@ -18,6 +18,8 @@ const struct kind_info kinds[KIND_COUNT] = {
                             "A parent was destroyed before its children."},
     [KIND_LATE_RELEASE] = {"late-release", SEVERITY_ERROR, true,
                            "A handle was released after its runtime had gone."},
+    [KIND_CRASH] = {"crash", SEVERITY_ERROR, true, "The program crashed after a call failed."},
+    [KIND_HANG] = {"hang", SEVERITY_ERROR, true, "The program did not end after a call failed."},
     [KIND_LEAK] = {"leak", SEVERITY_ERROR, false,
                    "A handle was still owned after all exit handlers and destructors."},
     [KIND_LIMIT] = {"limit", SEVERITY_ERROR, false,
@@ -165,6 +167,12 @@ size_t report_count_ends(const struct report *report, enum process_end end)
     FOR_EACH(process, report->processes)
         count += (*process)->end == end;
     return count;
+}
+
+void finding_note_maker(struct finding *finding, ledger_ref stack)
+{
+    if (!finding->first_made || stack < finding->first_made)
+        finding->first_made = stack;
 }
 
 void finding_pin(struct finding *finding, const char *type, uint64_t count)

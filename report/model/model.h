@@ -66,6 +66,8 @@ struct process {
     LIST(const char *) command;
     enum process_end end;
     bool is_incomplete;
+    int32_t signal; /* that ended it, if known */
+    int32_t exit_status;
     uint32_t ledger_version;
     uint64_t calls;
     uint64_t started_unix_ms;
@@ -105,6 +107,8 @@ enum finding_kind {
     KIND_OVER_RELEASE,
     KIND_EARLY_RELEASE,
     KIND_LATE_RELEASE,
+    KIND_CRASH,
+    KIND_HANG,
     KIND_LEAK,
     KIND_LIMIT,
     KIND_HOARD,
@@ -224,6 +228,38 @@ extern const char *const confidence_names[];
 
 typedef LIST(const struct stack *) stack_list;
 
+/* The calls from one stack that can be made to fail, in one process. */
+struct attempt {
+    const struct process *process;
+    const struct stack *stack;
+    const char *function; /* as the recorder knows it */
+    const char *place;    /* as --fail-at takes it */
+    struct ledger_attempt record;
+};
+
+/* One call that `inject` made fail. */
+struct failure {
+    const struct stack *stack;
+    const char *error;
+    const char *fail_at;
+    const char *command; /* that repeats it */
+    const char *ending;  /* of a crash or a hang: "SIGSEGV", "5 s" */
+};
+
+/* What `inject` did, in runs. */
+struct injection_tally {
+    bool has_run;
+    uint64_t tried;
+    uint64_t gave_up;
+    uint64_t left_out;
+    LIST(const struct failure *) not_tried;
+};
+
+struct injected {
+    const struct failure *failure;
+    uint64_t count;
+};
+
 struct finding {
     enum finding_kind kind;
     struct handle_type type;
@@ -238,7 +274,10 @@ struct finding {
     uint64_t created;        /* by the site in all */
     uint64_t freed_at_exit;
     uint64_t budget;
-    uint32_t order; /* of misuse, within its process */
+    uint32_t order;        /* of misuse, within its process */
+    ledger_ref first_made; /* the earliest stack that made its handles, within its process */
+    LIST(struct injected) injected;
+    bool was_never_made;
     bool is_retain;
     bool was_awaited;
     bool ended_with_parent;
@@ -290,7 +329,7 @@ typedef LIST(const char *) text_list;
 
 struct report {
     enum verdict verdict;
-    bool is_watched; /* read again and again by `top`, which has the screen */
+    bool is_watched; /* one of many, for a command that has the screen */
     bool gate_failed;
     bool has_unreadable_ledger;
     uint64_t calls;
@@ -299,6 +338,8 @@ struct report {
     LIST(struct total) totals;
     LIST(struct finding *) findings;
     LIST(struct operation) operations;
+    LIST(struct attempt) attempts;
+    struct injection_tally injection;
     text_list problems; /* why it is incomplete */
     text_list notes;
     text_list fixed; /* since the baseline */
@@ -367,6 +408,7 @@ int finding_compare(const struct finding *left, const struct finding *right);
 /* Equal for findings that the text report shows as one. */
 uint64_t finding_fold_key(const struct finding *finding);
 
+void finding_note_maker(struct finding *finding, ledger_ref stack);
 void finding_pin(struct finding *finding, const char *type, uint64_t count);
 void finding_relate(struct finding *finding, enum relation relation, const struct stack *stack);
 const struct stack *finding_related(const struct finding *finding, enum relation relation);
@@ -390,6 +432,11 @@ static inline void amount_add(struct amount *sum, struct amount part, uint64_t t
     *sum =
         (struct amount){sum->count + part.count * times, sum->references + part.references * times,
                         sum->bytes + part.bytes * times};
+}
+
+static inline bool finding_is_of_process(const struct finding *finding)
+{
+    return finding->kind == KIND_CRASH || finding->kind == KIND_HANG;
 }
 
 /* Equal for processes with one label, or else one command line. */

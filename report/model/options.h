@@ -34,6 +34,7 @@ struct options {
     struct repeated debug_dirs;
     struct repeated own_modules;
     struct repeated allowed_unchecked;
+    struct repeated only;
     struct repeated trace_types;
     unsigned failing_kinds; /* a bit for each */
     unsigned failing_notes; /* likewise, where a finding is only a note */

@@ -187,6 +187,16 @@ int32_t ledger_file_pid(const char *path)
                                                                                    : -1;
 }
 
+void ledger_file_note_killing(const char *path, const struct ledger_killing *killing)
+{
+    int descriptor = ledger_file_pid(path) == killing->pid ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return;
+    if (pwrite(descriptor, killing, sizeof *killing, offsetof(struct ledger_header, killing)) < 0)
+        complain("cannot write to %s: %s", path, strerror(errno));
+    close(descriptor);
+}
+
 const char *ledger_text(const struct ledger_file *file, ledger_ref ref)
 {
     const struct ledger_text *text = ledger_get(file, ref, LEDGER_TEXT);

@@ -21,6 +21,9 @@ const char *ledger_file_read(struct ledger_file *file, const char *path);
 const char *ledger_file_index(struct ledger_file *file, size_t size);
 void ledger_file_free(struct ledger_file *file);
 
+/* Writes down how its process ended, if this is the ledger of that process. */
+void ledger_file_note_killing(const char *path, const struct ledger_killing *killing);
+
 /* -1 if it is no ledger. */
 int32_t ledger_file_pid(const char *path);
 

@@ -24,6 +24,8 @@ static struct process *read_process(const struct ledger_file *file)
                : file->is_locked ? END_RUNNING
                                  : END_ABNORMAL,
         .is_incomplete = header->trouble != TROUBLE_NONE,
+        .signal = header->exited ? 0 : header->killing.signal,
+        .exit_status = header->exit_status,
         .ledger_version = header->version,
         .started_unix_ms = header->started_unix_ms,
         .duration_ms = header->exited_ms,
@@ -33,6 +35,8 @@ static struct process *read_process(const struct ledger_file *file)
     uint64_t now_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
     if (process->end == END_RUNNING && now_ms > process->started_unix_ms)
         process->duration_ms = now_ms - process->started_unix_ms;
+    if (process->signal && header->killing.unix_ms > process->started_unix_ms)
+        process->duration_ms = header->killing.unix_ms - process->started_unix_ms;
     read_command(process, file);
     FOR_EACH(ref, file->records[LEDGER_THREAD])
         process->calls +=

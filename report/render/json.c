@@ -1,5 +1,6 @@
 /* The format that scripts and baselines depend on: add to it, but never rename or remove. */
 #include "base/json_writer.h"
+#include "base/text.h"
 #include "render/renderers.h"
 #include "symbols/source.h"
 #include "words/folds.h"
@@ -67,6 +68,7 @@ static void put_process(struct json *json, const struct process *process)
     json_put_optional(json, "rank", process->rank >= 0, (uint64_t)process->rank);
     json_put_strings(json, "command", process->command.items, process->command.count);
     json_put_string(json, "end", end_names[process->end]);
+    json_put_string(json, "signal", process->signal ? text_signal(process->signal) : NULL);
     json_put_number(json, "calls", process->calls);
     json_put_string(json, "label", process->label);
     json_put_number(json, "started_unix_ms", process->started_unix_ms);
@@ -127,6 +129,30 @@ static void put_shares(struct json *json, const struct finding *finding)
     json_close(json, ']');
 }
 
+static void put_failure(struct json *json, const struct failure *failure, uint64_t count)
+{
+    json_open(json, NULL, '{');
+    put_stack(json, failure->stack, NULL, SIZE_MAX);
+    json_put_string(json, "error", failure->error);
+    json_put_string(json, "fail_at", failure->fail_at);
+    json_put_string(json, "command", failure->command);
+    json_put_number(json, "count", count);
+    json_close(json, '}');
+}
+
+static void put_injection(struct json *json, const struct injection_tally *tally)
+{
+    json_open(json, "injection", '{');
+    json_put_number(json, "tried", tally->tried);
+    json_put_number(json, "gave_up", tally->gave_up);
+    json_put_number(json, "left_out", tally->left_out);
+    json_open(json, "not_tried", '[');
+    FOR_EACH(failure, tally->not_tried)
+        put_failure(json, *failure, 0);
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
 static bool is_aside(const struct finding *finding)
 {
     return !finding->fails_gate && !finding_matters(finding);
@@ -137,7 +163,7 @@ static bool is_aside(const struct finding *finding)
 static uint64_t aside_key(const struct finding *finding)
 {
     const struct stack *stack = finding->stack;
-    if (!is_aside(finding))
+    if (!is_aside(finding) || finding->injected.count)
         return (uintptr_t)finding;
     uint64_t key = hash_text(hash_text(hash_text(finding->kind, finding->type.name), stack->call),
                              finding->suppressed_by);
@@ -205,6 +231,12 @@ static void put_finding(struct json *json, const struct fold *fold, bool is_verb
     json_put_strings(json, "names", finding->names.items, finding->names.count);
     put_evidence(json, finding, is_verbose, most_frames);
     put_shares(json, finding);
+    if (finding->injected.count) {
+        json_open(json, "injected", '[');
+        FOR_EACH(injected, finding->injected)
+            put_failure(json, injected->failure, injected->count);
+        json_close(json, ']');
+    }
     if (fold->parts.count > 1)
         put_parts(json, fold);
     json_close(json, '}');
@@ -232,6 +264,8 @@ void render_json(FILE *out, const struct report *report, const struct options *o
     FOR_EACH(fold, folds)
         put_finding(&json, *fold, is_verbose);
     json_close(&json, ']');
+    if (report->injection.has_run)
+        put_injection(&json, &report->injection);
     json_put_strings(&json, "problems", report->problems.items, report->problems.count);
     json_put_strings(&json, "notes", report->notes.items, report->notes.count);
     json_put_strings(&json, "fixed", report->fixed.items, report->fixed.count);

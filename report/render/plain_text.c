@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "render/renderers.h"
 #include "symbols/source.h"
+#include "words/failures.h"
 #include "words/folds.h"
 #include "words/help.h"
 #include "words/sparkline.h"
@@ -292,29 +293,108 @@ void render_summary(FILE *out, const struct report *report)
     put_summary(&page, report);
 }
 
-void render_text(FILE *out, const struct report *report, const struct options *options)
+static void put_failure_fold(const struct page *page, const struct failure_fold *fold)
 {
-    struct page page = open_page(out, report);
-    page.is_verbose = options->values.text[OPTION_VERBOSE];
-    fold_list folds = folds_of(report, page.is_verbose ? site_key : site_key_if_shown);
+    const struct failure *failure = fold->failures.items[0];
+    put_stack(page, failure->stack);
+    for (size_t i = 0; i < fold->findings.count; i++) {
+        const struct finding *finding = &fold->findings.items[i];
+        if (i == SHOWN_IN_FULL && !page->is_verbose) {
+            put_detail(page, "and:", pool_format("%zu more", fold->findings.count - i));
+            break;
+        }
+        if (finding_is_of_process(finding) && !i)
+            continue;
+        put_detail(page, pool_format("%s:", kinds[finding->kind].name),
+                   pool_format("%s, at %s", wording_fact(finding),
+                               place_with_function(stack_site(finding->stack))));
+        if (page->is_verbose)
+            put_whole_stack(page, finding->stack);
+        FOR_EACH(related, finding->related)
+            if (related->relation != RELATION_CREATED || page->is_verbose)
+                put_related(page, related);
+        put_detail(page, "suppressed by:", finding->suppressed_by);
+    }
+    const char *others = NULL;
+    for (size_t i = 1; i < fold->failures.count && (i <= CALLERS_SHOWN || page->is_verbose); i++)
+        others = text_joined(others, ", ", wording_failure(fold->failures.items[i]));
+    if (fold->failures.count > CALLERS_SHOWN + 1 && !page->is_verbose)
+        others = pool_format("%s and %zu more", others, fold->failures.count - CALLERS_SHOWN - 1);
+    put_detail(page, "the same if these fail:", others);
+    put_detail(page, "help:", help_for(fold->findings.items));
+    put_detail(page, "repeat:", failure->command);
+    end_line(page);
+}
+
+static void put_failures(const struct page *page, const struct report *report)
+{
+    failure_fold_list folds = failures_fold(report, page->is_verbose);
+    for (size_t i = 0; i < folds.count && (i < SHOWN_AT_ALL || page->is_verbose); i++) {
+        const struct finding *first = folds.items[i]->findings.items;
+        put(page, severity_colours[finding_severity(first)], "%s:", kinds[first->kind].name);
+        put(page, BOLD, " %s", failures_headline(folds.items[i]));
+        end_line(page);
+        if (i < SHOWN_IN_FULL - 1 || page->is_verbose)
+            put_failure_fold(page, folds.items[i]);
+    }
+    if (folds.count >= SHOWN_IN_FULL && !page->is_verbose) {
+        put(page, DIM, "--verbose shows all %s in full, with the commands that repeat them",
+            text_number(folds.count));
+        end_line(page);
+        end_line(page);
+    }
+    text_list missed = {0};
+    FOR_EACH(failure, report->injection.not_tried)
+        APPEND(missed, pool_format("its run never reached %s", wording_failure(*failure)));
+    put_remarks(page, "not tried", missed);
+}
+
+/* With no finding, the summary is the first line, and says this itself. */
+static void put_deaths(const struct page *page, const struct report *report)
+{
+    text_list deaths = {0};
+    FOR_EACH(process, report->processes)
+        if ((*process)->signal && report->verdict != VERDICT_CLEAN)
+            APPEND(deaths, pool_format("%s (pid %d) %s", wording_process(*process), (*process)->pid,
+                                       wording_ending(*process)));
+    put_remarks(page, "killed", deaths);
+    if (deaths.count)
+        end_line(page);
+}
+
+static void put_findings(const struct page *page, const struct report *report)
+{
+    fold_list folds = folds_of(report, page->is_verbose ? site_key : site_key_if_shown);
     SORT(folds, compare_folds);
     for (size_t i = 0; i < folds.count; i++) {
         const struct finding *finding = &folds.items[i]->sum;
-        if (i < SHOWN_IN_FULL || page.is_verbose) {
-            put_fold(&page, folds.items[i]);
+        if (i < SHOWN_IN_FULL || page->is_verbose) {
+            put_fold(page, folds.items[i]);
             continue;
         }
         if (i == SHOWN_AT_ALL)
             break;
-        put_headline(&page, finding);
-        put(&page, PLAIN, ", at %s%s", place_with_function(stack_site(finding->stack)),
+        put_headline(page, finding);
+        put(page, PLAIN, ", at %s%s", place_with_function(stack_site(finding->stack)),
             finding->trend == TREND_GROWING ? " (growing)" : "");
-        end_line(&page);
+        end_line(page);
     }
-    if (folds.count > SHOWN_IN_FULL && !page.is_verbose) {
-        put(&page, DIM, "--verbose shows all %s sites in full", text_number(folds.count));
-        end_line(&page);
-        end_line(&page);
+    if (folds.count > SHOWN_IN_FULL && !page->is_verbose) {
+        put(page, DIM, "--verbose shows all %s sites in full", text_number(folds.count));
+        end_line(page);
+        end_line(page);
+    }
+}
+
+void render_text(FILE *out, const struct report *report, const struct options *options)
+{
+    struct page page = open_page(out, report);
+    page.is_verbose = options->values.text[OPTION_VERBOSE];
+    if (report->injection.has_run) {
+        put_failures(&page, report);
+    } else {
+        put_deaths(&page, report);
+        put_findings(&page, report);
     }
     /* A run in which nothing happened gets one line, like a clean one. */
     if (report->verdict == VERDICT_NOTHING_SEEN && report->notes.count == 1) {

@@ -74,10 +74,12 @@ void render_rules(FILE *out, const struct report *report, const struct options *
         text_print(out, pool_format("# %s, at %.300s", wording_headline(finding),
                                     place_with_function(stack_site(finding->stack))));
         fputc('\n', out);
-        text_print(out,
-                   pool_format("%s:%s type=%s call=%s max=%" PRIu64 "%s at=site",
-                               kinds[finding->kind].name, (*draft)->pattern, finding->type.name,
-                               finding->stack->call, (*draft)->most, (*draft)->from));
+        text_print(out, pool_format("%s:%s%s call=%s max=%" PRIu64 "%s at=site",
+                                    kinds[finding->kind].name, (*draft)->pattern,
+                                    finding_is_of_process(finding)
+                                        ? ""
+                                        : pool_format(" type=%s", finding->type.name),
+                                    finding->stack->call, (*draft)->most, (*draft)->from));
         fputc('\n', out);
     }
 }

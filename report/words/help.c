@@ -87,8 +87,29 @@ static const char *collector_help(const struct finding *finding)
     return pool_format("these were still referenced, or waiting for the collector; %s", sooner);
 }
 
+static const char *failure_help(const struct finding *finding)
+{
+    if (finding->was_never_made)
+        return "the failed call made no handle; skip this for it, and set variables to NULL first";
+    switch (finding->kind) {
+    case KIND_LEAK:
+        return pool_format("call %s on the path that the failure takes", releasing_call(finding));
+    case KIND_CRASH:
+        return "check this call's status, and do not use its outputs when it has failed";
+    case KIND_HANG:
+        return "something waits for this call's work, or retries without end; tell it of the "
+               "failure";
+    case KIND_OVER_RELEASE:
+        return "the error path and the clean-up both release it; set it to NULL after the first";
+    default:
+        return NULL;
+    }
+}
+
 const char *help_for(const struct finding *finding)
 {
+    if ((finding->injected.count || finding->was_never_made) && failure_help(finding))
+        return failure_help(finding);
     /* A script that makes the call itself has a bare number, which no Python object frees. */
     bool is_collected =
         text_equal(finding->stack->language, "julia") ||

@@ -15,10 +15,12 @@ static const char *when_held(const struct finding *finding)
     const struct process *process = finding->shares.items[0].process;
     if (process->is_incomplete)
         return "held when recording stopped";
+    if (process->signal && finding->shares.count == 1)
+        return pool_format("held when %s ended the process", text_signal(process->signal));
     return process->end == END_RUNNING ? "held now" : "held when the process ended abnormally";
 }
 
-const char *wording_headline(const struct finding *finding)
+const char *wording_fact(const struct finding *finding)
 {
     const char *type = finding->type.name, *call = finding->stack->call;
     const char *handles =
@@ -28,7 +30,14 @@ const char *wording_headline(const struct finding *finding)
                             ? pool_format(" (%s)", text_counted(finding->count, "call", "calls"))
                             : "";
     const char *origin = pool_format("%s %s", finding->is_retain ? "retained by" : "from", call);
+    if (finding->was_never_made)
+        return pool_format("%s is given a %s that was never made%s", call, type, times);
     switch (finding->kind) {
+    case KIND_CRASH:
+        return pool_format("the program dies of %s", finding->injected.items[0].failure->ending);
+    case KIND_HANG:
+        return pool_format("the program does not end within %s",
+                           finding->injected.items[0].failure->ending);
     case KIND_LEAK:
         return pool_format("%s %s, never released", handles, origin);
     case KIND_LIVE:
@@ -54,6 +63,27 @@ const char *wording_headline(const struct finding *finding)
     }
 }
 
+const char *wording_failure(const struct failure *failure)
+{
+    return pool_format("%s at %s", failure->stack->call,
+                       place_location(stack_site(failure->stack)));
+}
+
+const struct failure *wording_worst_failure(const struct finding *finding)
+{
+    FOR_EACH(injected, finding->injected)
+        if (injected->count == finding->count)
+            return injected->failure;
+    return finding->injected.count ? finding->injected.items[0].failure : NULL;
+}
+
+const char *wording_headline(const struct finding *finding)
+{
+    const struct failure *failure = wording_worst_failure(finding);
+    return failure ? pool_format("if %s fails: %s", wording_failure(failure), wording_fact(finding))
+                   : wording_fact(finding);
+}
+
 const char *wording_pins(const struct finding *finding)
 {
     const char *text = NULL;
@@ -77,6 +107,9 @@ const char *wording_holder(const struct finding *finding)
 const char *wording_advice(const struct finding *finding)
 {
     const char *holder = wording_holder(finding);
+    if (finding->injected.count)
+        return pool_format("%s (repeat: %s)", help_for(finding),
+                           wording_worst_failure(finding)->command);
     return holder ? pool_format("%s (holder: %s)", help_for(finding), holder) : help_for(finding);
 }
 
@@ -160,6 +193,8 @@ static const char *counted_kinds(const struct report *report)
         [KIND_OVER_RELEASE] = "over-releases",
         [KIND_EARLY_RELEASE] = "early releases",
         [KIND_LATE_RELEASE] = "late releases",
+        [KIND_CRASH] = "crashes",
+        [KIND_HANG] = "hangs",
         [KIND_LEAK] = "leaks",
         [KIND_LIMIT] = "limits exceeded",
         [KIND_HOARD] = "hoards",
@@ -207,6 +242,44 @@ static const char *set_aside(const struct report *report)
     return text;
 }
 
+const char *wording_ending(const struct process *process)
+{
+    if (process->end != END_ABNORMAL)
+        return NULL;
+    return process->signal
+               ? pool_format("died of %s, %s after its first GPU call",
+                             text_signal(process->signal), text_duration(process->duration_ms))
+               : "ended without running its exit handlers";
+}
+
+static const char *deaths(const struct report *report)
+{
+    const struct process *first = NULL;
+    size_t count = 0;
+    FOR_EACH(process, report->processes)
+        if ((*process)->signal && !count++)
+            first = *process;
+    if (!first)
+        return "";
+    return pool_format("%s (pid %d) %s%s; ", wording_process_within(first, 1), first->pid,
+                       wording_ending(first),
+                       count > 1 ? pool_format(", and %zu more died", count - 1) : "");
+}
+
+static const char *injection_summary(const struct report *report, const char *found)
+{
+    const struct injection_tally *tally = &report->injection;
+    const char *text =
+        pool_format("%s in %s tried", found, text_counted(tally->tried, "failure", "failures"));
+    if (tally->gave_up)
+        text = pool_format("%s; %s only ended the program", text, text_number(tally->gave_up));
+    if (tally->not_tried.count)
+        text = pool_format("%s; %s not tried", text, text_number(tally->not_tried.count));
+    if (tally->left_out)
+        text = pool_format("%s; %s left out", text, text_number(tally->left_out));
+    return pool_format("%s%s", text, set_aside(report));
+}
+
 const char *wording_summary(const struct report *report)
 {
     if (report->verdict == VERDICT_NOTHING_SEEN)
@@ -219,8 +292,11 @@ const char *wording_summary(const struct report *report)
         found = report->hidden                        ? "nothing large"
                 : report->verdict == VERDICT_FINDINGS ? "nothing new"
                 : has_running                         ? "nothing held so far"
+                : *deaths(report)                     ? "nothing held"
                                                       : "no leaks";
-    return pool_format("%s in %s%s; %s checked", found,
+    if (report->injection.has_run)
+        return injection_summary(report, found);
+    return pool_format("%s%s in %s%s; %s checked", deaths(report), found,
                        text_counted(report->processes.count, "process", "processes"),
                        set_aside(report), text_counted(report->calls, "call", "calls"));
 }

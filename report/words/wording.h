@@ -4,7 +4,14 @@
 #include "model/places.h"
 
 /* "17,335 cl_event from clEnqueueSVMUnmap, never released" */
+const char *wording_fact(const struct finding *finding);
+
+/* The same, after the failure that causes it, if any. */
 const char *wording_headline(const struct finding *finding);
+
+/* "clCreateBuffer at pool.c:41" */
+const char *wording_failure(const struct failure *failure);
+const struct failure *wording_worst_failure(const struct finding *finding);
 
 /* The help with the holder, for formats that have no place of their own for that. */
 const char *wording_advice(const struct finding *finding);
@@ -13,6 +20,7 @@ const char *wording_advice(const struct finding *finding);
 const char *wording_pins(const struct finding *finding);
 const char *wording_holder(const struct finding *finding);
 const char *wording_completion(const struct finding *finding);
+const char *wording_ending(const struct process *process);
 const char *wording_processes(const struct finding *finding);
 
 /* "1 leak in 1 process; 52,011 calls checked" */

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support.error_paths import check_pair  # noqa: E402
 from support.harness import OPENCL, TESTS, audit, build, line_of, recording, run  # noqa: E402
 
 CUDA, LIBRARIES, FRAMEWORKS = "gpu/leaks.cu", "gpu/libraries.cu", "gpu/frameworks.py"
@@ -103,6 +104,15 @@ def check_objects():
         assert twin.report["notes"] == [], twin.stderr
         assert sorted(f["site"]["line"] for f in result.errors) == expected, result.brief()
     print(*(f"{f['type']} from {f['call']}: {f['help']}" for f in result.errors), sep="\n")
+
+
+def check_inject():
+    for name in ("early_return.c", "double_release.c", "throwing_constructor.cpp"):
+        source, programs = f"error_paths/{name}", [scratch / "faulty", scratch / "repaired"]
+        for is_repaired, program in enumerate(programs):
+            run("nvcc", "-g", "-x", "cu", f"-DREPAIRED={is_repaired}", f"-I{TESTS}/include", TESTS / source, "-o",
+                program, check=True)
+        check_pair(source, *programs)
 
 
 def in_parallel(check, cases):

@@ -7,7 +7,7 @@ import pytest
 from abi import fingerprint, name_hash
 from api_table import TableError, read_table
 from support.harness import DPCPP_RELEASES, RECORDER, ROOT, SHARED, TOOLCHAINS, audit, build, line_of, run, toolchain
-from support.headers import level_zero_tables, prototypes
+from support.headers import documented, level_zero_tables, prototypes
 
 OPENCL_HEADERS = ["cl.h", "cl_ext.h", "cl_gl.h", "cl_egl.h"]
 # For each table: what to include, compiler flags, and the pattern of its functions' names.
@@ -148,6 +148,22 @@ def test_rows_have_the_headers_signatures(name):
     assert len(declared) > 25 and list(mistakes(api, declared)) == []
 
 
+@pytest.mark.parametrize("name, pattern", [
+    ("cuda", "cuda-headers/targets/x86_64-linux/include/cuda.h"), ("unified_runtime", "dpcpp/include/ur_api.h")])
+def test_injected_status_is_one_that_the_header_allows(name, pattern):
+    toolchain(pattern.partition("/")[0])
+    api, comments = table(name), documented((TOOLCHAINS / pattern).read_text())
+    failing = {function: failure for function, row in api.functions.items() if (failure := api.failure_of(row))}
+    assert len(failing) > 30
+    assert [f for f, failure in failing.items() if failure.name not in comments[re.sub(r"_(v\d|ptsz)$", "", f)]] == []
+
+
+def test_no_release_is_ever_failed():
+    tables = [read_table(path) for path in (ROOT / "interpose" / "api").rglob("*.api")]
+    failing = [name for api in tables for name, row in api.functions.items() if api.failure_of(row)]
+    assert len(failing) > 200 and [name for name in failing if ENDS.search(name)] == []
+
+
 def test_every_name_that_cuda_can_look_up_is_known():
     api, header = table("cuda"), toolchain("cuda-headers") / "targets/x86_64-linux/include/cudaTypedefs.h"
     names = set(re.findall(r"PFN_(cu\w+?)_v\d{4,5}\)", header.read_text()))
@@ -196,7 +212,8 @@ def test_recorder_exports_only_what_it_intercepts():
     assert exported - {name for api in tables for name in api.functions if name not in api.unexported} == {
         "dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "__gmon_start__", "exit",
         "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve", "popen", "system",
-        "posix_spawn", "posix_spawnp", "GLIBC_2.15", "__asan_default_options", "refaudit_control"}
+        "posix_spawn", "posix_spawnp", "wait", "wait3", "wait4", "waitid", "waitpid", "GLIBC_2.15",
+        "__asan_default_options", "refaudit_control"}
 
 
 def test_recorder_links_only_the_c_library():

@@ -46,3 +46,11 @@ def level_zero_tables(header_text):
         slots[name] = ["ze" + function for function in re.findall(r"ze_pfn(\w+)_t\s", body)]
     getters = re.findall(r"(zeGet\w+ProcAddrTable)\(.*?(\w+_dditable_t)\s*\*", header_text, re.S)
     return {getter: slots[table] for getter, table in getters}
+
+
+def documented(header_text):
+    """Maps each function to the comment that precedes its declaration."""
+    comments = {}
+    for comment, name in re.findall(r"(/\*\*(?:[^*]|\*(?!/))*\*/|(?:///[^\n]*\n)+)[\w\s*]*?(\w+)\s*\(", header_text):
+        comments.setdefault(name, comment)
+    return comments

@@ -5,7 +5,7 @@
 
 static const char *defect_line(const struct finding *finding)
 {
-    if (finding->kind == KIND_USE_AFTER_RELEASE)
+    if (finding->kind == KIND_USE_AFTER_RELEASE || finding_is_of_process(finding))
         return "Invalid read of size 8";
     if (kinds[finding->kind].counts_calls)
         return "Invalid free() / delete / delete[] / realloc()";
@@ -34,6 +34,8 @@ void render_memcheck(FILE *out, const struct report *report, const struct option
                  pool_format("  %s: %s", kinds[finding->kind].name, wording_headline(finding)));
         if (wording_holder(finding))
             put_line(out, pid, pool_format("  holder: %s", wording_holder(finding)));
+        if (finding->injected.count)
+            put_line(out, pid, pool_format("  repeat: %s", wording_worst_failure(finding)->command));
         for (size_t i = finding->stack->site; i < finding->stack->depth; i++)
             put_line(out, pid,
                      pool_format("    at %s", place_as_caller(finding->stack->frames[i])));

@@ -90,6 +90,9 @@ static void put_result(struct json *json, const struct options *options,
     FOR_EACH(related, finding->related)
         put_stack(json, options, related->stack,
                   pool_format("%s %s", relations[related->relation].phrase, related->stack->call));
+    const struct failure *failure = wording_worst_failure(finding);
+    if (failure)
+        put_stack(json, options, failure->stack, pool_format("%s fails", failure->stack->call));
     json_close(json, ']');
     json_open(json, "partialFingerprints", '{');
     json_put_string(json, "refaudit/v1", finding->fingerprint);

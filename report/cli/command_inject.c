@@ -1,0 +1,256 @@
+/* One normal run lists the stacks that can fail. Then one run for each makes it fail. */
+#include "base/progress.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/pipeline.h"
+#include "common/fail_at.h"
+#include "launch/jobs.h"
+#include "launch/launch.h"
+#include "model/apis.h"
+
+#include <inttypes.h>
+
+enum {
+    NORMAL_RUNS_ALLOWED = 10,
+    MORE_MS_ALLOWED = 5000,
+    OUTPUT_SHOWN = 300,
+    STATUS_SIGNAL_BASE = 128,
+};
+
+/* Stacks that read the same, as the copies of an unrolled loop do. */
+struct candidate {
+    const struct attempt *first;
+    const char *identities;
+    uint64_t calls; /* in the first one's process */
+    struct failure failure;
+    struct trial trial;
+};
+
+struct campaign {
+    const struct options *options;
+    struct trial normal;
+    LIST(struct candidate *) candidates;
+    int stop_signal;
+};
+
+static bool is_chosen(const struct options *options, const struct stack *stack)
+{
+    bool matches = !options->only.count;
+    for (size_t i = 0; i < options->only.count; i++) {
+        const char *pattern = options->only.items[i];
+        matches |= text_matches(pattern, stack->call);
+        for (size_t k = 0; k < stack->depth; k++) {
+            const struct frame *frame = stack->frames[k];
+            matches |= text_matches(pattern, frame->function) ||
+                       text_matches(pattern, frame->file) || text_matches(pattern, frame->module);
+        }
+    }
+    return matches && (stack->is_users || !options->values.text[OPTION_ONLY_OWN]);
+}
+
+static void list_candidates(struct campaign *campaign, struct report *result)
+{
+    struct map_entry *by_key = NULL;
+    FOR_EACH(attempt, campaign->normal.report->attempts) {
+        /* How a runtime copes with the one beneath it is not the program's affair. */
+        if (attempt->stack->upper_key || attempt->stack->is_set_up)
+            continue;
+        struct candidate *candidate = map_value(&by_key, attempt->stack->key,
+                                                hash_text(0, attempt->function), sizeof *candidate);
+        if (!candidate->first) {
+            candidate->first = attempt;
+            if (is_chosen(campaign->options, attempt->stack))
+                APPEND(campaign->candidates, candidate);
+            else
+                result->injection.left_out++;
+        }
+        if (attempt->process != candidate->first->process)
+            continue;
+        candidate->calls += attempt->record.calls;
+        candidate->identities = text_joined(candidate->identities, ",",
+                                            pool_format("%" PRIx64, attempt->record.identity));
+    }
+}
+
+/* In a loop the second call fails, so that the first round has left something to lose. */
+static const char *occurrence_of(const struct candidate *candidate)
+{
+    return candidate->calls > 1 ? "/2" : "";
+}
+
+static void describe_failure(struct candidate *candidate, const struct options *options)
+{
+    const struct attempt *attempt = candidate->first;
+    const char *fail_at =
+        pool_format("%s@%s%s", attempt->function, attempt->place, occurrence_of(candidate));
+    const char *command = pool_format("refaudit run --fail-at %s", fail_at);
+    /* These change what a stack is, or which handles can be told apart. */
+    static const enum option_id kept[] = {OPTION_DEPTH, OPTION_QUARANTINE};
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        if (options->values.text[kept[i]])
+            command = pool_format("%s --%s %s", command, option_info(kept[i])->name,
+                                  options->values.text[kept[i]]);
+    for (size_t i = 0; i < options->debug_dirs.count; i++)
+        command =
+            text_joined(command, " --debug-dir ", text_for_shell(options->debug_dirs.items[i]));
+    for (char **word = options->operands; *word; word++)
+        command =
+            text_joined(command, word == options->operands ? " -- " : " ", text_for_shell(*word));
+    candidate->failure = (struct failure){
+        attempt->stack, apis_fact(API_FAILS, NULL, attempt->function), fail_at, command, NULL};
+}
+
+static int start(struct job *job, const struct options *options, const char *name,
+                 const char *fail_at)
+{
+    const char *folder = options->values.text[OPTION_LEDGER_DIR];
+    struct options own = *options;
+    own.values.text[OPTION_FAIL_AT] = fail_at;
+    run_open(&job->run, folder ? pool_format("%s/%s", folder, name) : NULL);
+    int refusal = jobs_start(job, options->operands, options_for_recorder(own, job->run.folder));
+    if (refusal)
+        run_remove_folders(&job->run, false);
+    return refusal;
+}
+
+static struct report *read_run(const struct job *job, const struct options *options)
+{
+    struct report *report = pool_allocate(1, sizeof *report);
+    report->is_watched = true;
+    pipeline_read(report, options, run_ledgers(&job->run, job->killing));
+    run_note_gaps(&job->run, report, options);
+    return report;
+}
+
+static const char *last_output(const struct job *job)
+{
+    char text[OUTPUT_SHOWN + 1] = "";
+    FILE *file = fopen(pool_format("%s/" JOB_OUTPUT, job->run.folder), "re");
+    if (!file)
+        return "";
+    if (fseek(file, -OUTPUT_SHOWN, SEEK_END) != 0)
+        rewind(file);
+    for (size_t size = fread(text, 1, OUTPUT_SHOWN, file); size && text[size - 1] == '\n';)
+        text[--size] = '\0';
+    fclose(file);
+    const char *line = strrchr(text, '\n');
+    return *text ? pool_format("; its last line was: %s", line ? line + 1 : text) : "";
+}
+
+static void take_over(struct report *result, const struct report *normal, const struct job *job)
+{
+    *result = *normal;
+    result->is_watched = false;
+    result->findings.count = 0;
+    result->findings.items = NULL;
+    result->findings_by_key = NULL;
+    result->injection.has_run = true;
+    size_t own_errors = 0;
+    FOR_EACH(finding, normal->findings)
+        own_errors += finding_severity(*finding) == SEVERITY_ERROR;
+    if (own_errors)
+        report_note(result, pool_format("%s left out that the command has when nothing fails; "
+                                        "refaudit run shows them",
+                                        text_counted(own_errors, "error is", "errors are")));
+    if (job->outcome.timed_out_ms)
+        report_problem(result, "the normal run did not end within --timeout, so nothing was tried");
+    else if (job->outcome.status)
+        report_note(result, pool_format("the normal run ended with status %d%s",
+                                        job->outcome.status, last_output(job)));
+}
+
+/* Returns the status for a command that cannot be run, or 0. */
+static int run_normally(struct campaign *campaign, struct report *result)
+{
+    const struct options *options = campaign->options;
+    struct job job = {.limit_ms = 1000 * options->values.number[OPTION_TIMEOUT]};
+    int refusal = start(&job, options, "normal", FAIL_AT_LIST);
+    if (refusal)
+        return refusal;
+    while (job.pid)
+        jobs_wait(&job, 1, &campaign->stop_signal);
+    campaign->normal = (struct trial){read_run(&job, options), job.outcome};
+    take_over(result, campaign->normal.report, &job);
+    run_explain_silence(result, *options->operands);
+    run_remove_folders(&job.run, false);
+    return 0;
+}
+
+static void start_candidate(const struct campaign *campaign, struct job *job, size_t index)
+{
+    struct candidate *candidate = job->subject = campaign->candidates.items[index];
+    uint64_t asked_ms = 1000 * campaign->options->values.number[OPTION_TIMEOUT];
+    job->limit_ms =
+        asked_ms ? asked_ms
+                 : NORMAL_RUNS_ALLOWED * campaign->normal.outcome.duration_ms + MORE_MS_ALLOWED;
+    int refusal = start(job, campaign->options, pool_format("%zu", index + 1),
+                        pool_format("%s#%s%s", candidate->first->function, candidate->identities,
+                                    occurrence_of(candidate)));
+    if (refusal)
+        exit(refusal);
+}
+
+static void run_candidates(struct campaign *campaign)
+{
+    size_t width = campaign->options->values.number[OPTION_JOBS],
+           count = campaign->candidates.count, started = 0, done = 0;
+    struct job *jobs = pool_allocate(width, sizeof *jobs);
+    uint64_t began_ms = jobs_now_ms();
+    for (; started < width && started < count; started++)
+        start_candidate(campaign, &jobs[started], started);
+    while (done < count && !campaign->stop_signal) {
+        progress_show_runs(done, count, jobs_now_ms() - began_ms);
+        struct job *free_job = jobs_wait(jobs, width, &campaign->stop_signal);
+        if (!free_job)
+            continue;
+        /* The next one runs while this one is read. */
+        struct job ended = *free_job;
+        free_job->subject = NULL;
+        if (started < count)
+            start_candidate(campaign, free_job, started++);
+        ((struct candidate *)ended.subject)->trial =
+            (struct trial){read_run(&ended, campaign->options), ended.outcome};
+        run_remove_folders(&ended.run, false);
+        done++;
+    }
+    progress_show_runs(count, count, 0);
+    for (struct job *job = jobs; job < jobs + width; job++)
+        if (job->subject)
+            run_remove_folders(&job->run, false);
+}
+
+int command_inject(struct options *options)
+{
+    if (!*options->operands)
+        fail("inject needs a command: refaudit inject [OPTIONS] -- COMMAND...");
+    pipeline_prepare(options);
+    launch_hold_signals();
+    struct campaign campaign = {.options = options};
+    struct report result = {0};
+    int refusal = run_normally(&campaign, &result);
+    if (refusal)
+        return refusal;
+    if (!campaign.stop_signal && !campaign.normal.outcome.timed_out_ms) {
+        list_candidates(&campaign, &result);
+        run_candidates(&campaign);
+    }
+    launch_allow_interruption("");
+    FOR_EACH(item, campaign.candidates) {
+        struct candidate *candidate = *item;
+        describe_failure(candidate, options);
+        if (candidate->trial.report)
+            consequences_add(&result, campaign.normal, candidate->trial, &candidate->failure);
+    }
+    if (campaign.stop_signal)
+        report_problem(&result, "interrupted before every failure had been tried");
+    else if (result.calls && !result.injection.tried && !campaign.normal.outcome.timed_out_ms)
+        report_problem(&result, result.injection.left_out && !campaign.candidates.count
+                                    ? "--only and --only-own leave no call to fail"
+                                    : "no call could be made to fail");
+    int verdict_status = pipeline_finish(&result, options, stderr);
+    if (campaign.stop_signal)
+        return STATUS_SIGNAL_BASE + campaign.stop_signal;
+    struct outcome normal = campaign.normal.outcome;
+    return normal.status && !normal.timed_out_ms ? normal.status : verdict_status;
+}

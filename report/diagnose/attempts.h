@@ -1,0 +1,13 @@
+/* The stacks that --fail-at could make fail, and the names that it has for them. */
+#pragma once
+
+#include "model/options.h"
+#include "read/recording.h"
+
+void diagnose_attempts(struct recording *recording);
+
+/* Whether the value of --fail-at means this attempt's stack. */
+bool attempts_is_meant(const struct attempt *attempt, const char *fail_at);
+
+/* The one that was made to fail, or NULL. */
+const struct attempt *attempts_failed(const struct report *report);

@@ -1,0 +1,185 @@
+#include "launch/run.h"
+
+#include "base/text.h"
+#include "launch/installation.h"
+#include "launch/program_file.h"
+#include "launch/unchecked.h"
+#include "read/inputs.h"
+#include "read/ledger_file.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+static void choose_id(struct run *run)
+{
+    uint64_t random;
+    if (getrandom(&random, sizeof random, GRND_NONBLOCK) != sizeof random)
+        random = hash_number((uint64_t)time(NULL), (uint64_t)getpid());
+    snprintf(run->id, sizeof run->id, "%012" PRIx64, random >> 16);
+}
+
+static void make_ledger_folder(struct run *run, const char *asked)
+{
+    char *path =
+        asked ? pool_text(asked) : pool_format("%s/refaudit-XXXXXX", inputs_temporary_folder());
+    for (char *slash = asked ? strchr(path + 1, '/') : NULL; slash;
+         slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+    if (!asked) {
+        /* Without a folder the command still runs, and any process that needs one will say so. */
+        run->is_temporary = mkdtemp(path) && realpath(path, run->folder);
+        if (!run->is_temporary)
+            snprintf(run->folder, sizeof run->folder, "%s", inputs_temporary_folder());
+        return;
+    }
+    struct stat status;
+    if ((mkdir(path, 0777) != 0 && errno != EEXIST) || !realpath(path, run->folder)) {
+        if (errno != EROFS && errno != ENOSPC && errno != EDQUOT)
+            fail("--ledger-dir %s: %s", asked, strerror(errno));
+        snprintf(run->folder, sizeof run->folder, "%s", asked);
+    } else if (stat(run->folder, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        fail("--ledger-dir %s: %s", asked, strerror(ENOTDIR));
+    }
+}
+
+/* A process that cannot write a ledger has no other way to say that it went unchecked. */
+static void listen_for_distress(struct run *run)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path + 1, run->id, strlen(run->id));
+    run->distress_socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (bind(run->distress_socket, (struct sockaddr *)&address,
+             (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(run->id))) != 0) {
+        close(run->distress_socket);
+        run->distress_socket = -1;
+    }
+}
+
+static void collect_distress(const struct run *run, struct report *report)
+{
+    struct ledger_distress distress;
+    while (recv(run->distress_socket, &distress, sizeof distress, 0) == sizeof distress)
+        APPEND(report->problems, pool_format("process %d was not checked: %s in %s: %s",
+                                             distress.pid, ledger_trouble_text(distress.trouble),
+                                             run->folder, strerror(distress.error_number)));
+}
+
+/* LD_PRELOAD has no quoting, so a path with a space or a colon needs another name. */
+static const char *preloadable_recorder(struct run *run, const char *recorder)
+{
+    if (!strpbrk(recorder, " :"))
+        return recorder;
+    const char *base =
+        strpbrk(inputs_temporary_folder(), " :") ? "/tmp" : inputs_temporary_folder();
+    run->link_folder = mkdtemp(pool_format("%s/refaudit-link-XXXXXX", base));
+    const char *link = run->link_folder ? pool_format("%s/librefaudit.so", run->link_folder) : NULL;
+    if (!link || symlink(recorder, link) != 0)
+        fail("cannot preload %s, whose path has a space or colon: %s", recorder, strerror(errno));
+    return link;
+}
+
+static void prepend_variable(const char *name, const char *value)
+{
+    const char *old = getenv(name);
+    setenv(name, old && *old ? pool_format("%s:%s", value, old) : value, true);
+}
+
+void run_open(struct run *run, const char *folder)
+{
+    const char *recorder = installation_recorder();
+    *run = (struct run){0};
+    choose_id(run);
+    make_ledger_folder(run, folder);
+    listen_for_distress(run);
+    run->recorder = preloadable_recorder(run, recorder);
+}
+
+void run_set_environment(const struct run *run, const char *recorder_options)
+{
+    setenv(RUN_VARIABLE, pool_format("%s:%s", run->id, recorder_options), true);
+    /* Julia then says where its generated code lies. */
+    if (!getenv("ENABLE_JITPROFILING") && access(run->folder, W_OK) == 0) {
+        setenv("ENABLE_JITPROFILING", "1", true);
+        setenv("JITDUMPDIR", run->folder, true);
+    }
+    prepend_variable("LD_PRELOAD", run->recorder);
+    prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+static const char *prefix_of(const struct run *run)
+{
+    return pool_format("refaudit-%s-", run->id);
+}
+
+/* A process that has called exec has several ledgers, and the signal ended the last. */
+static void note_killing(text_list ledgers, const struct ledger_killing *killing)
+{
+    const char *mark = pool_format("-%d-", killing->pid), *last = NULL;
+    FOR_EACH(ledger, ledgers)
+        last = killing->signal && strstr(text_base_name(*ledger), mark) ? *ledger : last;
+    if (last)
+        ledger_file_note_killing(last, killing);
+}
+
+text_list run_ledgers(const struct run *run, struct ledger_killing command)
+{
+    text_list ledgers = {0}, markers = {0};
+    inputs_add_files(&ledgers, run->folder, prefix_of(run), LEDGER_SUFFIX);
+    inputs_add_files(&markers, run->folder, prefix_of(run), KILLED_SUFFIX);
+    note_killing(ledgers, &command);
+    FOR_EACH(marker, markers) {
+        struct ledger_killing killing;
+        FILE *file = fopen(*marker, "re");
+        if (file && fread(&killing, sizeof killing, 1, file) == 1)
+            note_killing(ledgers, &killing);
+        if (file)
+            fclose(file);
+        unlink(*marker);
+    }
+    return ledgers;
+}
+
+void run_note_gaps(const struct run *run, struct report *report, const struct options *options)
+{
+    unchecked_note_commands(report, options, run->folder, prefix_of(run));
+    collect_distress(run, report);
+    close(run->distress_socket);
+    if (run->is_temporary && access(run->folder, F_OK) != 0)
+        APPEND(report->problems, pool_format("%s was removed during the run", run->folder));
+}
+
+void run_explain_silence(struct report *report, const char *command)
+{
+    const char *obstacle = program_obstacle(program_find(command, "."));
+    if (obstacle)
+        report_note(report, pool_format("%s %s", command, obstacle));
+    else if (!report->calls && !report->problems.count && !report->notes.count)
+        report_note(report, "likely causes: it found no device or did no GPU work; or a wrapper or "
+                            "container dropped LD_PRELOAD");
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void run_remove_folders(const struct run *run, bool keeps_ledgers)
+{
+    if (run->link_folder)
+        nftw(run->link_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    if (run->is_temporary && !keeps_ledgers)
+        nftw(run->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
