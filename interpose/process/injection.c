@@ -59,14 +59,29 @@ static uint64_t identity_of(const struct ledger_stack *stack)
     return hash;
 }
 
-static bool is_meant(const struct ledger_attempt *attempt)
+static bool is_listed(uint64_t identity)
 {
-    if (!injection.spec.is_by_identity)
-        return exit_report_asks_about_failure();
     for (char *next = (char *)injection.spec.place - 1; *next == '#' || *next == ',';)
-        if (strtoull(next + 1, &next, 16) == attempt->identity)
+        if (strtoull(next + 1, &next, 16) == identity)
             return true;
     return false;
+}
+
+/* Where identities say which stack is meant, the reporter is spared the others. */
+static void describe(struct known_stack *known)
+{
+    uint64_t identity = identity_of(known->stack);
+    if (injection.spec.is_by_identity && !is_listed(identity))
+        return;
+    ledger_ref ref = ledger_allocate(NULL, sizeof *known->attempt);
+    if (!ref)
+        return;
+    known->attempt = ledger_at(ref);
+    known->attempt->stack = known->stack->self;
+    known->attempt->identity = identity;
+    ledger_publish(&known->attempt->head, LEDGER_ATTEMPT, 0);
+    known->is_meant =
+        injection.spec.is_by_identity || (*injection.spec.call && exit_report_asks_about_failure());
 }
 
 static struct known_stack *learn(const struct ledger_stack *stack)
@@ -76,15 +91,11 @@ static struct known_stack *learn(const struct ledger_stack *stack)
     struct known_stack **bucket = &injection.buckets[mix(stack->self) % BUCKETS], *known = *bucket;
     while (known && known->stack != stack)
         known = known->next;
-    ledger_ref ref = known ? 0 : ledger_allocate(NULL, sizeof(struct ledger_attempt));
-    if (!ref || !(known = memory_keep(sizeof *known)))
+    if (known || !(known = memory_keep(sizeof *known)))
         return known;
-    *known = (struct known_stack){*bucket, stack, ledger_at(ref), false};
+    *known = (struct known_stack){.next = *bucket, .stack = stack};
     *bucket = known;
-    known->attempt->stack = stack->self;
-    known->attempt->identity = identity_of(stack);
-    ledger_publish(&known->attempt->head, LEDGER_ATTEMPT, 0);
-    known->is_meant = *injection.spec.call && is_meant(known->attempt);
+    describe(known);
     return known;
 }
 
@@ -107,7 +118,7 @@ static bool is_to_fail(struct call *call)
     lock_take(&injection.lock);
     struct known_stack *known =
         !injection.failed && is_wanted(call->function) ? learn(call->operation.stack) : NULL;
-    if (known && known->attempt->calls < UINT32_MAX)
+    if (known && known->attempt && known->attempt->calls < UINT32_MAX)
         known->attempt->calls++;
     bool fails = known && known->is_meant && ++injection.calls_meant == injection.spec.occurrence;
     if (fails) {

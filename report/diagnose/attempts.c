@@ -40,9 +40,13 @@ bool attempts_is_meant(const struct attempt *attempt, const char *fail_at)
     if (!fail_at || !fail_at_parse(&spec, fail_at))
         return false;
     const char *place = pool_format("%.*s", (int)spec.place_length, spec.place);
-    const struct frame *site = stack_site(attempt->stack);
-    const char *line = pool_format("/%s:%u", site->file ? site->file : "", site->line);
-    return text_equal(place, attempt->place) || text_ends_with(line, pool_format("/%s", place));
+    bool is_meant = text_equal(place, attempt->place);
+    for (size_t i = 0; i < attempt->stack->depth; i++) {
+        const struct frame *frame = attempt->stack->frames[i];
+        is_meant |= frame->file && text_ends_with(pool_format("/%s:%u", frame->file, frame->line),
+                                                  pool_format("/%s", place));
+    }
+    return is_meant;
 }
 
 const struct attempt *attempts_failed(const struct report *report)

@@ -110,8 +110,11 @@ void consequences_add(struct report *result, struct trial normal, struct trial f
     } else if (signal && signal != normal.outcome.signal && !has_misuse) {
         failure->ending = text_signal(signal);
         add_ending(result, KIND_CRASH, attempt, failure);
-    } else {
-        result->injection.gave_up += !has_any && has_given_up(attempt);
+    } else if (!has_any && has_given_up(attempt)) {
+        failure->ending = attempt->process->signal ? text_signal(attempt->process->signal) : NULL;
+        APPEND(result->injection.gave_up, failure);
+    } else if (!has_any) {
+        APPEND(result->injection.coped, failure);
     }
     result->injection.tried++;
 }

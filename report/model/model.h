@@ -243,16 +243,19 @@ struct failure {
     const char *error;
     const char *fail_at;
     const char *command; /* that repeats it */
-    const char *ending;  /* of a crash or a hang: "SIGSEGV", "5 s" */
+    const char *ending;  /* of a run that died or hung: "SIGSEGV", "5 s" */
 };
+
+typedef LIST(const struct failure *) failure_list;
 
 /* What `inject` did, in runs. */
 struct injection_tally {
     bool has_run;
     uint64_t tried;
-    uint64_t gave_up;
     uint64_t left_out;
-    LIST(const struct failure *) not_tried;
+    failure_list gave_up;
+    failure_list coped;
+    failure_list not_tried;
 };
 
 struct injected {

@@ -140,16 +140,25 @@ static void put_failure(struct json *json, const struct failure *failure, uint64
     json_close(json, '}');
 }
 
-static void put_injection(struct json *json, const struct injection_tally *tally)
+static void put_failures(struct json *json, const char *key, failure_list failures)
+{
+    json_open(json, key, '[');
+    FOR_EACH(failure, failures)
+        put_failure(json, *failure, 0);
+    json_close(json, ']');
+}
+
+static void put_injection(struct json *json, const struct injection_tally *tally, bool is_verbose)
 {
     json_open(json, "injection", '{');
     json_put_number(json, "tried", tally->tried);
-    json_put_number(json, "gave_up", tally->gave_up);
+    json_put_number(json, "gave_up", tally->gave_up.count);
     json_put_number(json, "left_out", tally->left_out);
-    json_open(json, "not_tried", '[');
-    FOR_EACH(failure, tally->not_tried)
-        put_failure(json, *failure, 0);
-    json_close(json, ']');
+    put_failures(json, "not_tried", tally->not_tried);
+    if (is_verbose) {
+        put_failures(json, "ended_program", tally->gave_up);
+        put_failures(json, "coped", tally->coped);
+    }
     json_close(json, '}');
 }
 
@@ -265,7 +274,7 @@ void render_json(FILE *out, const struct report *report, const struct options *o
         put_finding(&json, *fold, is_verbose);
     json_close(&json, ']');
     if (report->injection.has_run)
-        put_injection(&json, &report->injection);
+        put_injection(&json, &report->injection, is_verbose);
     json_put_strings(&json, "problems", report->problems.items, report->problems.count);
     json_put_strings(&json, "notes", report->notes.items, report->notes.count);
     json_put_strings(&json, "fixed", report->fixed.items, report->fixed.count);

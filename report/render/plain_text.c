@@ -343,7 +343,13 @@ static void put_failures(const struct page *page, const struct report *report)
         end_line(page);
         end_line(page);
     }
-    text_list missed = {0};
+    text_list ended = {0}, missed = {0};
+    FOR_EACH(failure, report->injection.gave_up)
+        if ((*failure)->ending || page->is_verbose)
+            APPEND(ended, pool_format("%s if %s fails (--fail-at %s)",
+                                      (*failure)->ending ? (*failure)->ending : "an exit",
+                                      wording_failure(*failure), (*failure)->fail_at));
+    put_remarks(page, "ended the program", ended);
     FOR_EACH(failure, report->injection.not_tried)
         APPEND(missed, pool_format("its run never reached %s", wording_failure(*failure)));
     put_remarks(page, "not tried", missed);

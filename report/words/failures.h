@@ -5,7 +5,7 @@
 
 /* Failures that cause the same findings. */
 struct failure_fold {
-    LIST(const struct failure *) failures;
+    failure_list failures;
     LIST(struct finding) findings; /* with the first failure's counts */
 };
 

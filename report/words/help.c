@@ -95,7 +95,7 @@ static const char *failure_help(const struct finding *finding)
     case KIND_LEAK:
         return pool_format("call %s on the path that the failure takes", releasing_call(finding));
     case KIND_CRASH:
-        return "check this call's status, and do not use its outputs when it has failed";
+        return "check this call's status, here and in each caller, before its outputs are used";
     case KIND_HANG:
         return "something waits for this call's work, or retries without end; tell it of the "
                "failure";

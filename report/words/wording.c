@@ -271,8 +271,9 @@ static const char *injection_summary(const struct report *report, const char *fo
     const struct injection_tally *tally = &report->injection;
     const char *text =
         pool_format("%s in %s tried", found, text_counted(tally->tried, "failure", "failures"));
-    if (tally->gave_up)
-        text = pool_format("%s; %s only ended the program", text, text_number(tally->gave_up));
+    if (tally->gave_up.count)
+        text =
+            pool_format("%s; %s only ended the program", text, text_number(tally->gave_up.count));
     if (tally->not_tried.count)
         text = pool_format("%s; %s not tried", text, text_number(tally->not_tried.count));
     if (tally->left_out)

@@ -1,4 +1,4 @@
-"""Times refaudit beside native runs and its peers. Runs are interleaved, and compared by medians."""
+"""Times refaudit beside native runs and its peers. Each figure is a median, with its quartiles."""
 import argparse
 import os
 import re
@@ -13,10 +13,12 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.harness import (LEVEL_ZERO, OPENCL, REFAUDIT, SHARED, SYSTEM_PYTHON, TESTS,  # noqa: E402
                              TOOLCHAINS, build, level_zero_env, recording, run)
+from support.turns import added, ratios, time_in_turns, with_spread  # noqa: E402
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--rounds", type=int, default=7)
-parser.add_argument("--seconds", type=float, default=0.2, help="of each timed run")
+parser.add_argument("--rounds", type=int, default=5, help="sets of processes")
+parser.add_argument("--turns", type=int, default=15, help="of each process")
+parser.add_argument("--seconds", type=float, default=0.01, help="of each turn")
 parser.add_argument("--only", default="", metavar="PATTERN", help="run the rows that match")
 parser.add_argument("--no-peers", action="store_true")
 parser.add_argument("--also", action="append", default=[], metavar="VARIABLE=VALUE",
@@ -27,8 +29,9 @@ RECORDING = recording(scratch)
 
 
 def loop(operation, depth=24, stacks=1, threads=1, api="opencl"):
-    program = build("bench/loop.c", "-O2", *([OPENCL] if api == "opencl" else ["-DLEVEL_ZERO", LEVEL_ZERO]))
-    return [program, operation, depth, stacks, threads, settings.seconds]
+    flags = {"opencl": [OPENCL], "ze": ["-DLEVEL_ZERO", LEVEL_ZERO]}.get(api) or [
+        build("drivers/idle_opencl.c", "-O2", "-ftls-model=initial-exec", *SHARED)]
+    return [build("bench/loop.c", "-O2", *flags), operation, depth, stacks, threads, -settings.seconds]
 
 
 def clear_scratch():
@@ -36,53 +39,71 @@ def clear_scratch():
         path.unlink()
 
 
-def time_once(command, env):
-    output = run(*command, env=env, check=True, cwd=scratch).stdout
-    clear_scratch()
+def columns(is_level_zero):
+    yield "native", {}
+    yield "refaudit", RECORDING
+    for variable in settings.also:
+        yield variable, {**RECORDING, "LD_PRELOAD": None, **dict([variable.split("=", 1)])}
+    if settings.no_peers:
+        return
+    yield "forwarder", {"LD_PRELOAD": build("bench/forwarder.c", "-O2", *SHARED, "-Wl,--no-as-needed", OPENCL)}
+    yield "baseline", {"LD_PRELOAD": build("bench/baseline.c", "-O2", *SHARED, "-lunwind", "-Wl,--no-as-needed",
+                                           OPENCL)}
+    if is_level_zero and (TOOLCHAINS / "level-zero").exists():
+        yield "Level Zero's checker", {"ZE_ENABLE_VALIDATION_LAYER": 1, "ZEL_ENABLE_BASIC_LEAK_CHECKER": 1}
+
+
+def time_under(tool, command):
+    output = run(*tool, *command[:-1], 0.5, check=True, cwd=scratch).stdout
     return float(re.search(r"^ns (\S+)", output, re.M).group(1))
 
 
-def columns(is_level_zero, with_peers):
-    """Yields a name, the words before the command, and variables."""
-    yield "native", [], {}
-    yield "refaudit", [], RECORDING
-    if settings.no_peers:
-        return
-    yield "baseline", [], {"LD_PRELOAD": build("bench/baseline.c", "-O2", *SHARED, "-lunwind",
-                                               "-Wl,--no-as-needed", OPENCL)}
-    for variable in settings.also:
-        yield variable, [], dict([variable.split("=", 1)])
-    if is_level_zero and (TOOLCHAINS / "level-zero").exists():
-        yield "Level Zero's checker", [], {"ZE_ENABLE_VALIDATION_LAYER": 1, "ZEL_ENABLE_BASIC_LEAK_CHECKER": 1}
-    for name, words in (("heaptrack", ["heaptrack"]), ("valgrind", ["valgrind", "-q"])):
-        if with_peers and shutil.which(name):
-            yield name, words, {}
-
-
-def compare(name, command, with_peers=False, unwinding=False):
+def compare(name, command, env=(), cores=None, with_tools=False, unwinding=False):
     if not re.search(settings.only, name):
         return None
     is_level_zero = "Level Zero" in name
     loader = "current" if (TOOLCHAINS / "level-zero").exists() else "debian"
-    base = level_zero_env(loader) if is_level_zero else {}
-    runs = {column: (words + command, {**base, **env}) for column, words, env in columns(is_level_zero, with_peers)}
+    base = level_zero_env(loader) if is_level_zero else dict(env)
+    compared = {column: (command, {**base, **more}) for column, more in columns(is_level_zero)}
+    floors = {op: ([command[0], op, *command[2:]], base) for op in ("unwind", "nothing") if unwinding}
+    times = time_in_turns(compared | floors, settings.rounds, settings.turns, cores)
+    native = statistics.median(times["native"])
+    cells = [f"native {native:,.0f} ns"]
+    cells += [f"{column} {with_spread(ratios(times, column), 3)}" for column in compared if column != "native"]
+    cells.append(f"adds {with_spread([time / 2 for time in added(times, 'refaudit')], 0)} ns a call")
     if unwinding:
-        runs.update({op: ([command[0], op, *command[2:]], base) for op in ("unwind", "nothing")})
-    times = {column: [] for column in runs}
-    for round_number in range(settings.rounds):
-        for column in sorted(runs, reverse=bool(round_number % 2)):
-            if column not in ("valgrind", "heaptrack") or round_number == 0:
-                times[column].append(time_once(*runs[column]))
-    median = {column: statistics.median(values) for column, values in times.items()}
-    spread = {c: statistics.median(abs(v - median[c]) for v in values) / median[c] for c, values in times.items()}
-    cells = [f"native {median['native']:,.0f} ns ±{spread['native']:.0%}"]
-    cells += [f"{column} {median[column] / median['native']:.3f}× ±{spread[column]:.0%}"
-              for column in runs if column not in ("native", "unwind", "nothing")]
-    if unwinding:
-        added, bare = (median["refaudit"] - median["native"]) / 2, median["unwind"] - median["nothing"]
-        cells.append(f"adds {added:.0f} ns a call, {added / bare:.2f}× a bare unw_backtrace of {bare:.0f} ns")
+        bare = added(times, "unwind", "nothing")
+        shares = [time / 2 / whole for time, whole in zip(added(times, "refaudit"), bare)]
+        cells.append(f"{with_spread(shares)} of a bare unw_backtrace of {statistics.median(bare):.0f} ns")
+    cells += [f"{tool[0]} {time_under(tool, command) / native:.1f}" for tool in (["heaptrack"], ["valgrind", "-q"])
+              if with_tools and not settings.no_peers and shutil.which(tool[0])]
     print(f"{name}: {'; '.join(cells)}", flush=True)
-    return median
+    clear_scratch()
+    return times
+
+
+def measure_threads():
+    """Each thread has a core, so the time of one's own pair of calls is the whole's times their number."""
+    counts = sorted({1, 2, min(16, len(os.sched_getaffinity(0)))})
+    for operation in ("marker", "create"):
+        runs = {f"{column} {n}": (loop(operation, threads=n, api="idle"), env)
+                for n in counts for column, env in columns(False) if column not in ("baseline", "forwarder")}
+        times = time_in_turns(runs, settings.rounds, settings.turns)
+        for column in dict.fromkeys(name.rpartition(" ")[0] for name in runs if not name.startswith("native")):
+            costs = {n: [time * n / 2 for time in added(times, f"{column} {n}", f"native {n}")] for n in counts}
+            print(f"{operation}+release on one context and queue, {column}: " + "; ".join(
+                f"{n} threads add {with_spread(costs[n], 0)} ns a call, {with_spread(ratios(costs, n, 1))} of one"
+                for n in counts), flush=True)
+        clear_scratch()
+
+
+def measure_injection():
+    program = build("bench/many_creates.c", OPENCL)
+    for jobs in (1, 2):
+        before = sum(wall_and_memory([program])[0] for _ in range(100))
+        whole = wall_and_memory([REFAUDIT, "inject", f"--jobs={jobs}", "--output=/dev/null", program])[0]
+        native = before + sum(wall_and_memory([program])[0] for _ in range(100))
+        print(f"inject, 200 stacks, {jobs} jobs: {whole:.1f} s, {whole * jobs / native:.2f} of 200 native runs a job")
 
 
 def wall_and_memory(command, env=None):
@@ -96,21 +117,21 @@ def wall_and_memory(command, env=None):
 
 def measure_idle():
     pairs = [(wall_and_memory(["/bin/true"], RECORDING)[0], wall_and_memory(["/bin/true"])[0]) for _ in range(300)]
-    added = statistics.median(with_us - without for with_us, without in pairs)
-    print(f"no GPU call: adds {added * 1e3:.2f} ms, and {len(os.listdir(scratch))} files")
+    more = statistics.median(with_us - without for with_us, without in pairs)
+    print(f"no GPU call: adds {more * 1e3:.2f} ms, and {len(os.listdir(scratch))} files")
 
 
 def measure_scale():
     env = level_zero_env(TEST_DRIVER_LENIENT=1)
     for held in (1_000_000, 10_000_000):
-        command = [*loop("create", stacks=10_000, api="ze"), held]
-        added = wall_and_memory(command, {**env, **RECORDING})[1] - wall_and_memory(command, env)[1]
+        command = [*loop("create", stacks=10_000, api="ze")[:-1], 1, held]
+        memory_added = wall_and_memory(command, {**env, **RECORDING})[1] - wall_and_memory(command, env)[1]
         seconds, memory = min(wall_and_memory([REFAUDIT, "report", scratch]) for _ in range(3))
         as_json = wall_and_memory([REFAUDIT, "report", "--format=json", scratch])[0]
-        print(f"{held:,} live handles, 10,000 stacks: {added / held:.0f} bytes each; report in {seconds:.2f} s "
+        print(f"{held:,} live handles, 10,000 stacks: {memory_added / held:.0f} bytes each; report in {seconds:.2f} s "
               f"and {memory >> 20} MiB; as JSON {as_json:.2f} s", flush=True)
         clear_scratch()
-    for seconds in (0.05, 12):
+    for seconds in (0.05, 8):
         done = run(*loop("create", api="ze")[:-1], seconds, env={**env, **RECORDING})
         size = sum(path.stat().st_size for path in scratch.iterdir())
         print(f"after {2 * int(done.stdout.split()[-1]):,} balanced calls the ledger has {size >> 10} KiB")
@@ -118,23 +139,21 @@ def measure_scale():
 
 
 def main():
+    one_core = str(max(os.sched_getaffinity(0)))
     for depth, stacks in ((8, 1), (24, 1), (64, 1), (24, 1000)):
         for operation in ("retain", "create"):
             compare(f"{operation}+release, depth {depth}, {stacks} stacks", loop(operation, depth, stacks),
-                    with_peers=(depth, stacks) == (24, 1), unwinding=True)
-    compare("enqueue+release", loop("enqueue"), with_peers=True)
-    by_threads = {n: compare(f"Level Zero create+destroy, {n} threads", loop("create", threads=n, api="ze"))
-                  for n in (1, 2, 16)}
-    if by_threads[1] and by_threads[2]:
-        print("two threads against one: " + "; ".join(
-            f"{column} {time / by_threads[2][column]:.2f}×" for column, time in by_threads[1].items()))
+                    cores=one_core, with_tools=(depth, stacks) == (24, 1), unwinding=True)
+    compare("marker+release on the basic device", loop("marker"), {"POCL_DEVICES": "basic"}, one_core)
+    compare("enqueue+release", loop("enqueue"), with_tools=True)
+    compare("enqueue+release on one core", loop("enqueue"), cores=one_core)
+    compare("Level Zero create+destroy", loop("create", api="ze"), cores=one_core)
     for workload in ("arrays", "enqueue"):
-        compare(f"PyOpenCL {workload}",
-                [SYSTEM_PYTHON, TESTS / "bench/pyopencl_loop.py", workload, 3 * settings.seconds])
-    if re.search(settings.only, "idle"):
-        measure_idle()
-    if re.search(settings.only, "scale"):
-        measure_scale()
+        compare(f"PyOpenCL {workload}", [SYSTEM_PYTHON, TESTS / "bench/pyopencl_loop.py", workload, settings.seconds])
+    for name, measure in (("threads", measure_threads), ("idle", measure_idle), ("scale", measure_scale),
+                          ("inject", measure_injection)):
+        if re.search(settings.only, name):
+            measure()
 
 
 try:

@@ -1,6 +1,7 @@
 /*
  * usage: loop OPERATION DEPTH STACKS THREADS SECONDS [HELD]
  * Repeats an operation from stacks of the given depth, and prints the time that one takes, in ns.
+ * If SECONDS is negative, it takes one turn of that length for each line of input.
  * With HELD, it keeps that many events instead, and exits.
  */
 #ifdef LEVEL_ZERO
@@ -17,7 +18,7 @@
 enum {
     /* The operation, the thread's function, and two frames of the C library */
     FIXED_FRAMES = 4,
-    BATCH = 1000,
+    BATCH = 256,
 };
 
 struct worker {
@@ -63,6 +64,12 @@ FRAME retain(struct worker *worker)
     CHECK(clRetainMemObject(worker->handle) || clReleaseMemObject(worker->handle));
 }
 
+FRAME marker(struct worker *worker)
+{
+    cl_event event;
+    CHECK(clEnqueueMarkerWithWaitList(gpu.queue, 0, NULL, &event) || clReleaseEvent(event));
+}
+
 FRAME enqueue(struct worker *worker)
 {
     cl_event event;
@@ -99,21 +106,33 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static pthread_barrier_t warmed_up;
-static double started;
+static pthread_barrier_t turn;
+static bool is_over;
 
 static void *work(void *data)
 {
     struct worker *worker = data;
-    for (int timed = held != 0; timed < 2; timed++) {
-        double end = now() + (timed ? seconds : seconds / 2);
-        for (worker->done = 0; held ? worker->done < held : worker->done % BATCH || now() < end;
-             worker->done++)
-            descend(worker, depth - FIXED_FRAMES, (unsigned long)(worker->done % stacks));
-        if (!timed && pthread_barrier_wait(&warmed_up))
-            started = now();
+    for (long path = 0; pthread_barrier_wait(&turn), !is_over; pthread_barrier_wait(&turn)) {
+        double start = now();
+        for (worker->done = 0;
+             held ? worker->done < held : worker->done % BATCH || now() < start + seconds;
+             worker->done++, path = path + 1 == stacks ? 0 : path + 1)
+            descend(worker, depth - FIXED_FRAMES, (unsigned long)path);
     }
     return NULL;
+}
+
+static void take_turn(const struct worker *workers, long count)
+{
+    long done = 0;
+    double start = now();
+    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&turn);
+    double elapsed = now() - start;
+    for (long i = 0; i < count; i++)
+        done += workers[i].done;
+    printf("ns %f operations %ld\n", elapsed * 1e9 / (double)done, done);
+    fflush(stdout);
 }
 
 static void choose_operation(const char *name)
@@ -123,6 +142,7 @@ static void choose_operation(const char *name)
                                               : nothing;
 #ifndef LEVEL_ZERO
     operation = strcmp(name, "retain") == 0    ? retain
+                : strcmp(name, "marker") == 0  ? marker
                 : strcmp(name, "enqueue") == 0 ? enqueue
                                                : operation;
 #endif
@@ -134,14 +154,16 @@ int main(int count, char **arguments)
 {
     static struct worker workers[64];
     pthread_t threads[64];
-    long thread_count = strtol(arguments[4], NULL, 10), done = 0;
+    long thread_count = strtol(arguments[4], NULL, 10);
     choose_operation(arguments[1]);
     depth = strtol(arguments[2], NULL, 10);
     stacks = strtol(arguments[3], NULL, 10);
     seconds = strtod(arguments[5], NULL);
+    bool takes_turns = seconds < 0;
+    seconds = takes_turns ? -seconds : seconds;
     held = count > 6 ? strtol(arguments[6], NULL, 10) : 0;
     gpu = gpu_open();
-    CHECK(pthread_barrier_init(&warmed_up, NULL, (unsigned)thread_count));
+    CHECK(pthread_barrier_init(&turn, NULL, (unsigned)thread_count + 1));
     for (long i = 0; i < thread_count; i++) {
 #ifdef LEVEL_ZERO
         NEW_POOL(gpu, (ze_event_pool_handle_t *)&workers[i].handle);
@@ -150,9 +172,10 @@ int main(int count, char **arguments)
 #endif
         CHECK(pthread_create(&threads[i], NULL, work, &workers[i]));
     }
-    for (long i = 0; i < thread_count; i++) {
+    for (bool is_first = true; takes_turns ? getchar() != EOF : is_first; is_first = false)
+        take_turn(workers, thread_count);
+    is_over = true;
+    pthread_barrier_wait(&turn);
+    for (long i = 0; i < thread_count; i++)
         CHECK(pthread_join(threads[i], NULL));
-        done += workers[i].done;
-    }
-    printf("ns %f operations %ld\n", (now() - started) * 1e9 / (double)done, done);
 }

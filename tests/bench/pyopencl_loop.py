@@ -1,4 +1,4 @@
-"""usage: pyopencl_loop.py enqueue|arrays SECONDS. Prints the time of one pass, in ns."""
+"""usage: pyopencl_loop.py enqueue|arrays SECONDS. For each line of input, prints the time of a pass in ns."""
 import sys
 import time
 
@@ -21,14 +21,15 @@ def arrays():
 
 
 def measure(operation, seconds):
+    passes = 50 if operation is enqueue else 2
     done, start = 0, time.perf_counter()
     while time.perf_counter() - start < seconds:
-        for _ in range(50):
+        for _ in range(passes):
             operation()
         queue.finish()
-        done += 50
+        done += passes
     return (time.perf_counter() - start) * 1e9 / done
 
 
-measure(globals()[sys.argv[1]], 0.1)
-print("ns", measure(globals()[sys.argv[1]], float(sys.argv[2])))
+for _ in sys.stdin:
+    print("ns", measure(globals()[sys.argv[1]], float(sys.argv[2])), flush=True)

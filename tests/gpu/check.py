@@ -6,7 +6,6 @@ import json
 import os
 import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,7 +15,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.error_paths import check_pair  # noqa: E402
-from support.harness import OPENCL, TESTS, audit, build, line_of, recording, run  # noqa: E402
+from support.harness import OPENCL, SHARED, TESTS, audit, build, line_of, recording, run  # noqa: E402
+from support.turns import ratios, time_in_turns, with_spread  # noqa: E402
 
 CUDA, LIBRARIES, FRAMEWORKS = "gpu/leaks.cu", "gpu/libraries.cu", "gpu/frameworks.py"
 CORES = ",".join(str(core) for core in sorted(os.sched_getaffinity(0))[-2:])
@@ -32,33 +32,12 @@ def cuda_program(*flags):
     return scratch / "leaks"
 
 
-def time_in_runs(*command):
-    return [[float(run("taskset", "-c", CORES, *command, env=env, check=True).stdout.split()[1])
-             for env in ({}, RECORDING)] for _ in range(31)]
-
-
-def time_batch(process):
-    print(file=process.stdin, flush=True)
-    return float(process.stdout.readline())
-
-
-def time_in_turns(*command):
-    """The machine's speed can halve between runs, so both processes take turns on one core."""
-    pairs = []
-    for _ in range(9):
-        processes = [subprocess.Popen(["taskset", "-c", CORES.split(",")[-1], *command], env={**os.environ, **env},
-                                      text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-                     for env in ({}, RECORDING)]
-        pairs += [[time_batch(process) for process in processes] for _ in range(105)][5:]
-        for process in processes:
-            process.communicate()
-    return pairs
-
-
-def print_cost(name, pairs):
-    low, median, high = statistics.quantiles(audited / native for native, audited in pairs)
-    print(f"{name}: native {statistics.median(pair[0] for pair in pairs):.0f} ns, refaudit {median:.3f}× "
-          f"(quartiles {low:.3f} and {high:.3f})")
+def print_cost(name, command, cores, **others):
+    runs = {"native": {}, "refaudit": RECORDING, **others}
+    runs |= {path: recording(scratch, path) for path in os.environ.get("ALSO", "").split()}
+    times = time_in_turns({column: (command, env) for column, env in runs.items()}, 5, 40, cores)
+    print(f"{name}: native {statistics.median(times['native']):.0f} ns", *(
+        f"{column} {with_spread(ratios(times, column), 3)}" for column in runs if column != "native"), sep="; ")
 
 
 def check_opencl():
@@ -76,8 +55,10 @@ def check_opencl():
 
 
 def check_speed():
-    print_cost("OpenCL enqueue+release", time_in_runs(build("bench/loop.c", "-O2", OPENCL), "enqueue", 24, 1, 1, 0.4))
-    print_cost("CUDA event create+destroy", time_in_turns(cuda_program("-cudart", "static"), "loop"))
+    """ALSO may name other builds of the recorder."""
+    print_cost("OpenCL enqueue+release", [build("bench/loop.c", "-O2", OPENCL), "enqueue", 24, 1, 1, -0.02], CORES,
+               forwarder={"LD_PRELOAD": build("bench/forwarder.c", "-O2", *SHARED)})
+    print_cost("CUDA event create+destroy", [cuda_program("-cudart", "static"), "loop"], CORES.split(",")[-1])
 
 
 def check_cuda():

@@ -21,7 +21,7 @@ static void time_events()
             cudaEventDestroy(event);
         }
         std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
-        printf("%f\n", time.count() / rounds);
+        printf("ns %f\n", time.count() / rounds);
         fflush(stdout);
     }
 }

@@ -79,6 +79,17 @@ def test_spec_that_a_user_writes(program, spec, status, words):
     assert done.returncode == status and words in done.stderr, done.stderr
 
 
+def test_spec_may_name_a_callers_line(program):
+    caller = inject(program).findings[0]["injected"][0]["stack"][1]["line"]
+    result = audit(program, options=[f"--fail-at=clCreateBuffer@early_return.c:{caller}/3"])
+    assert len(result.findings) == 2, result.stderr
+
+
+def test_abort_is_named_but_is_no_finding():
+    result = inject(build(EARLY, "-Dexit=give_up", TESTS / "programs/give_up.c", OPENCL))
+    assert "ended the program: SIGABRT if clCreateContext" in result.stderr and len(result.findings) == 2
+
+
 def test_what_leaks_anyway_is_left_out():
     result = inject(build("programs/leak_events.c", OPENCL), 3)
     result.assert_clean()

@@ -35,7 +35,8 @@ void render_memcheck(FILE *out, const struct report *report, const struct option
         if (wording_holder(finding))
             put_line(out, pid, pool_format("  holder: %s", wording_holder(finding)));
         if (finding->injected.count)
-            put_line(out, pid, pool_format("  repeat: %s", wording_worst_failure(finding)->command));
+            put_line(out, pid,
+                     pool_format("  repeat: %s", wording_worst_failure(finding)->command));
         for (size_t i = finding->stack->site; i < finding->stack->depth; i++)
             put_line(out, pid,
                      pool_format("    at %s", place_as_caller(finding->stack->frames[i])));
