@@ -430,7 +430,7 @@ struct ledger_attempt {
     uint64_t identity; /* equal in every run of one build */
     uint32_t calls;
     /* Since the failure: calls that have not returned, and the earliest stack that made a handle
-     * which was then ended, other than by an exit handler. */
+     * which the failing thread then ended, other than by an exit handler. */
     uint32_t in_flight;
     ledger_ref oldest_ended;
     uint32_t reserved;

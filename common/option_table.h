@@ -69,6 +69,7 @@ struct option_info {
     X(FAIL_AT, "fail-at", TAKES_TEXT("SPEC"), FOR_RUN | FOR_RECORDER, "make one call fail: as inject printed it, or CALL@FILE:LINE") \
     X(JOBS, "jobs", TAKES_NUMBER("N", 1, 1024, 1), FOR_INJECT, "for inject: runs at a time") \
     X(TIMEOUT, "timeout", TAKES_NUMBER("SECONDS", 1, 1000000, 0), FOR_INJECT, "for inject: a longer run hangs (default: 10 normal runs, plus 5 s)") \
+    X(FIRST, "first", TAKES_NUMBER("N", 1, 1000000, 0), FOR_INJECT, "for inject: fail each of a stack's first N calls, not only the second") \
     X(ONLY, "only", TAKES_TEXT("PATTERN"), FOR_INJECT, "for inject: fail only calls whose name or stack matches; repeatable") \
     X(ONLY_OWN, "only-own", TAKES_NOTHING, FOR_INJECT, "for inject: fail only calls that your own code makes") \
     X(INTERVAL, "interval", TAKES_NUMBER("MS", 10, 3600000, 1000), FOR_TOP, "for top: the time between readings") \

@@ -3,20 +3,34 @@
 #include "entry/binding.h"
 #include "ledger/notes.h"
 
+#include <errno.h>
+
 enum {
     PLATFORM_INFO_SLOT = 1,
     PLATFORM_VERSION = 0x0901,
     MOST_PLATFORMS = 8,
+    MOST_DRIVERS = 16,
 };
 
 typedef void **const *platform;
 
 static PER_PROCESS uint8_t lock;
+static struct image *drivers[MOST_DRIVERS];
+static bool has_missed_a_slot;
 
 void driver_tables_note_lookup(const struct api_function *function, void *found)
 {
-    if (found && api_function_id(function) == FUNCTION_clGetExtensionFunctionAddress)
-        STORE(image_at((uintptr_t)found)->driver_lookup, found);
+    if (!found || api_function_id(function) != FUNCTION_clGetExtensionFunctionAddress)
+        return;
+    struct image *driver = image_at((uintptr_t)found);
+    lock_take(&lock);
+    size_t i = 0;
+    while (i < MOST_DRIVERS - 1 && drivers[i] && drivers[i] != driver &&
+           !LOAD(drivers[i]->unloaded))
+        i++;
+    STORE(driver->driver_lookup, found);
+    STORE(drivers[i], driver);
+    lock_drop(&lock);
 }
 
 /* Nothing marks a table's end, but each version of OpenCL has added to it. */
@@ -55,13 +69,14 @@ static void put_stubs(const struct api_function *shower, platform id)
         lock_drop(&lock);
     }
     if (missed)
-        notes_add(NOTE_UNMODELLED, "the dispatch table of an OpenCL driver");
+        STORE(has_missed_a_slot, true);
 }
 
 static void watch(const struct api_function *shower, struct image *driver)
 {
     void *(*look_up)(const char *) = LOAD(driver->driver_lookup);
-    if (!look_up || LOAD(driver->tables_watched_in) == LOAD(driver->loads))
+    uint32_t load = LOAD(driver->loads);
+    if (LOAD(driver->unloaded) || LOAD(driver->tables_watched_in) == load)
         return;
     int32_t (*list)(uint32_t, platform *, uint32_t *) = look_up("clIcdGetPlatformIDsKHR");
     platform ids[MOST_PLATFORMS];
@@ -70,19 +85,21 @@ static void watch(const struct api_function *shower, struct image *driver)
         return;
     for (uint32_t i = 0; i < count && i < MOST_PLATFORMS; i++)
         put_stubs(shower, ids[i]);
-    STORE(driver->tables_watched_in, LOAD(driver->loads));
+    STORE(driver->tables_watched_in, load);
 }
 
-static struct image *driver_of(uintptr_t handle)
+COLD void driver_tables_watch(const struct api_function *shower)
 {
-    void *const *table = memory_is_readable(handle) ? *(void *const *const *)handle : NULL;
-    const void *slot = table ? &table[PLATFORM_INFO_SLOT] : NULL;
-    return image_at(memory_is_readable((uintptr_t)slot) ? *(const uintptr_t *)slot : 0);
-}
-
-COLD void driver_tables_watch(struct call *call)
-{
-    if (call->succeeded)
-        watch(call->function, call->function->result == RESULT_STATUS ? call->target->provider
-                                                                      : driver_of(call->result));
+    /* A driver may ask for the platforms while it is being asked. */
+    static THREAD_LOCAL bool is_watching;
+    if (is_watching)
+        return;
+    int saved_errno = errno;
+    is_watching = true;
+    for (size_t i = 0; i < MOST_DRIVERS && LOAD(drivers[i]); i++)
+        watch(shower, LOAD(drivers[i]));
+    is_watching = false;
+    if (LOAD(has_missed_a_slot))
+        notes_add(NOTE_UNMODELLED, "the dispatch table of an OpenCL driver");
+    errno = saved_errno;
 }

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "calls/call.h"
+#include "api/api.h"
 
-/* A loader has looked up this function, which makes its owner an installable driver. */
+/* A loader has looked up this function, so its owner may be an installable driver. */
 void driver_tables_note_lookup(const struct api_function *function, void *found);
 
-/* The call has returned a context, or has told a loader of a driver's platforms. */
-void driver_tables_watch(struct call *call);
+/* After a call that has given the program platforms or a context. */
+void driver_tables_watch(const struct api_function *shower);

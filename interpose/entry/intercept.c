@@ -133,11 +133,13 @@ static SELDOM FLATTEN uintptr_t record(struct call *call, struct visit visit)
                                             : 0);
     if (UNLIKELY(step == INJECTION_FOLLOWS))
         injection_returned();
-    if (UNLIKELY(function->function_word != NO_WORD || function->shows_table)) {
+    if (UNLIKELY(function->function_word != NO_WORD)) {
         int exit_errno = *visit.error_number;
-        (function->shows_table ? driver_tables_watch : lookups_wrap_result)(call);
+        lookups_wrap_result(call);
         *visit.error_number = exit_errno;
     }
+    if (UNLIKELY(function->shows_table))
+        driver_tables_watch(function);
     return record_outcome(call, &visit, false);
 }
 
@@ -179,6 +181,16 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
                                                                   : record(&call, visit);
 }
 
+/* Listing platforms is no reason to start a ledger, nor to call a run checked. */
+static COLD uintptr_t list_platforms(const struct binding *binding, const uintptr_t *words,
+                                     bool is_own)
+{
+    uintptr_t result = forward_inside(binding, words);
+    if (!is_own && !binding_outer)
+        driver_tables_watch(binding->target.function);
+    return result;
+}
+
 FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
 {
     if (UNLIKELY(!own.error_number))
@@ -198,5 +210,10 @@ FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
         return (struct way_out){.jump = visit.binding->target.address};
     }
     bool is_own = is_runtime_own(visit.binding, caller, return_address);
+    if (UNLIKELY(visit.binding->target.function->shows_table) &&
+        !visit.binding->target.function->effect_count) {
+        *visit.error_number = visit.entry_errno;
+        return (struct way_out){list_platforms(visit.binding, words, is_own), NULL};
+    }
     return (struct way_out){record_or_pass(words, visit, is_own), NULL};
 }

@@ -16,6 +16,7 @@ struct mapping {
     uintptr_t handle; /* the pointer, unless another mapping has that */
     const struct ledger_stack *stack;
     uint32_t thread;
+    ledger_ref memory;
 };
 
 static PER_PROCESS struct bucket {
@@ -51,8 +52,9 @@ void mappings_add(struct operation *operation, uintptr_t pointer)
             handle = HANDLE_MADE_UP | (++bucket->serial * BUCKETS + (uint64_t)(bucket - buckets))
                                           << 4;
         bucket->spare = mapping->next;
-        *mapping = (struct mapping){bucket->latest, pointer, handle, operation->stack,
-                                    operation->cache->thread};
+        *mapping =
+            (struct mapping){bucket->latest,           pointer,          handle, operation->stack,
+                             operation->cache->thread, operation->parent};
         bucket->latest = mapping;
         handle_create(operation, &create, handle);
     }
@@ -75,9 +77,9 @@ static size_t likeness(const struct mapping *mapping, const struct operation *un
     while (shared < left->depth && shared < right->depth &&
            left->frames[left->depth - 1 - shared] == right->frames[right->depth - 1 - shared])
         shared++;
-    /* Then the map that lies fewest calls beneath those callers, and then the thread's own. */
-    return (shared << 32) + (UINT16_MAX - left->depth) * (size_t)2 +
-           (mapping->thread == unmap->cache->thread);
+    /* The same memory object first; after the callers, the map fewest calls beneath them. */
+    return (size_t)(mapping->memory == unmap->parent) << 48 | shared << 32 |
+           (size_t)(UINT16_MAX - left->depth) << 1 | (mapping->thread == unmap->cache->thread);
 }
 
 void mappings_end_one(struct operation *operation, uintptr_t pointer)

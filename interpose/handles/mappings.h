@@ -1,6 +1,7 @@
 /*
  * One pointer may be mapped many times over, and an unmap does not say which map it undoes. Each
  * map is a handle of its own, and an unmap ends the one whose callers are most like its own.
+ * The operation's parent is the memory object.
  */
 #pragma once
 

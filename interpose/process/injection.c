@@ -30,6 +30,8 @@ static PER_PROCESS struct {
     struct known_stack **buckets;
 } injection;
 
+static THREAD_LOCAL bool has_failed_here;
+
 static uint64_t hash_on(uint64_t hash, const char *text)
 {
     while (text && *text)
@@ -124,9 +126,16 @@ static bool is_to_fail(struct call *call)
     if (fails) {
         mark(known->attempt, ATTEMPT_FAILED);
         STORE(injection.failed, known->attempt);
+        has_failed_here = true;
     }
     lock_drop(&injection.lock);
     return fails;
+}
+
+/* What other threads do meanwhile is no clean-up. */
+static bool is_reaction(const struct call *call)
+{
+    return has_failed_here && !(call->operation.stack->flags & STACK_AT_EXIT);
 }
 
 static void note_ending(const struct ledger_handle *handle)
@@ -153,8 +162,7 @@ static void inspect_handle(struct call *call, const struct effect *effect, uintp
     const struct ledger_handle *handle =
         address ? index_peek(call->operation.cache, effect->type, address).record : NULL;
     bool is_release = effect->kind == EFFECT_RELEASE;
-    if (handle && is_release && LOAD(handle->count) == 1 &&
-        !(call->operation.stack->flags & STACK_AT_EXIT))
+    if (handle && is_release && LOAD(handle->count) == 1 && is_reaction(call))
         note_ending(handle);
     if (!handle && (address || is_wait(call->function, effect)) &&
         !(api_types[effect->type].flags & TYPE_IS_ONLY_WHEN_CREATED))
@@ -168,8 +176,7 @@ static void follow(struct call *call)
     const struct api_function *function = call->function;
     for (const struct effect *effect = function->effects;
          effect && effect < function->effects + function->effect_count; effect++) {
-        if ((effect->kind == EFFECT_NEW || effect->kind == EFFECT_RELEASE) &&
-            !(call->operation.stack->flags & STACK_AT_EXIT))
+        if ((effect->kind == EFFECT_NEW || effect->kind == EFFECT_RELEASE) && is_reaction(call))
             mark(injection.failed, ATTEMPT_WENT_ON);
         if (effect >= function->effects + function->before_count)
             continue;

@@ -8,8 +8,12 @@
 #include "launch/jobs.h"
 #include "launch/launch.h"
 #include "model/apis.h"
+#include "model/places.h"
 
 #include <inttypes.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     NORMAL_RUNS_ALLOWED = 10,
@@ -18,11 +22,17 @@ enum {
     STATUS_SIGNAL_BASE = 128,
 };
 
-/* Stacks that read the same, as the copies of an unrolled loop do. */
-struct candidate {
+/* Stacks that read the same, as those of a macro or an unrolled loop do. */
+struct site {
     const struct attempt *first;
     const char *identities;
-    uint64_t calls; /* in the first one's process */
+    uint64_t stacks; /* these two in the first one's process */
+    uint64_t calls;
+};
+
+struct candidate {
+    const struct site *site;
+    const char *occurrence; /* as it ends the value of --fail-at */
     struct failure failure;
     struct trial trial;
 };
@@ -43,47 +53,62 @@ static bool is_chosen(const struct options *options, const struct stack *stack)
         for (size_t k = 0; k < stack->depth; k++) {
             const struct frame *frame = stack->frames[k];
             matches |= text_matches(pattern, frame->function) ||
-                       text_matches(pattern, frame->file) || text_matches(pattern, frame->module);
+                       text_matches(pattern, frame->file) ||
+                       text_matches(pattern, place_location(frame)) ||
+                       text_matches(pattern, frame->module);
         }
     }
     return matches && (stack->is_users || !options->values.text[OPTION_ONLY_OWN]);
 }
 
+/* In a loop the second call fails, so that the first round has left something to lose. */
+static void add_candidates(struct campaign *campaign, const struct site *site)
+{
+    uint64_t asked = campaign->options->values.number[OPTION_FIRST];
+    uint64_t first = !asked && site->stacks == 1 && site->calls > 1 ? 2 : 1;
+    uint64_t last = first - 1 + site->stacks * (asked ? asked : 1);
+    for (uint64_t n = first; n <= last && n <= site->calls; n++) {
+        struct candidate *candidate = pool_allocate(1, sizeof *candidate);
+        *candidate = (struct candidate){.site = site,
+                                        .occurrence = n > 1 ? pool_format("/%" PRIu64, n) : ""};
+        APPEND(campaign->candidates, candidate);
+    }
+}
+
 static void list_candidates(struct campaign *campaign, struct report *result)
 {
     struct map_entry *by_key = NULL;
+    LIST(struct site *) sites = {0};
     FOR_EACH(attempt, campaign->normal.report->attempts) {
         /* How a runtime copes with the one beneath it is not the program's affair. */
         if (attempt->stack->upper_key || attempt->stack->is_set_up)
             continue;
-        struct candidate *candidate = map_value(&by_key, attempt->stack->key,
-                                                hash_text(0, attempt->function), sizeof *candidate);
-        if (!candidate->first) {
-            candidate->first = attempt;
-            if (is_chosen(campaign->options, attempt->stack))
-                APPEND(campaign->candidates, candidate);
-            else
-                result->injection.left_out++;
+        struct site *site =
+            map_value(&by_key, attempt->stack->key, hash_text(0, attempt->function), sizeof *site);
+        if (!site->first) {
+            site->first = attempt;
+            APPEND(sites, site);
         }
-        if (attempt->process != candidate->first->process)
+        if (attempt->process != site->first->process)
             continue;
-        candidate->calls += attempt->record.calls;
-        candidate->identities = text_joined(candidate->identities, ",",
-                                            pool_format("%" PRIx64, attempt->record.identity));
+        site->stacks++;
+        site->calls += attempt->record.calls;
+        site->identities =
+            text_joined(site->identities, ",", pool_format("%" PRIx64, attempt->record.identity));
     }
-}
-
-/* In a loop the second call fails, so that the first round has left something to lose. */
-static const char *occurrence_of(const struct candidate *candidate)
-{
-    return candidate->calls > 1 ? "/2" : "";
+    FOR_EACH(site, sites) {
+        if (is_chosen(campaign->options, (*site)->first->stack))
+            add_candidates(campaign, *site);
+        else
+            result->injection.left_out++;
+    }
 }
 
 static void describe_failure(struct candidate *candidate, const struct options *options)
 {
-    const struct attempt *attempt = candidate->first;
+    const struct attempt *attempt = candidate->site->first;
     const char *fail_at =
-        pool_format("%s@%s%s", attempt->function, attempt->place, occurrence_of(candidate));
+        pool_format("%s@%s%s", attempt->function, attempt->place, candidate->occurrence);
     const char *command = pool_format("refaudit run --fail-at %s", fail_at);
     /* These change what a stack is, or which handles can be told apart. */
     static const enum option_id kept[] = {OPTION_DEPTH, OPTION_QUARANTINE};
@@ -153,6 +178,12 @@ static void take_over(struct report *result, const struct report *normal, const 
         report_note(result, pool_format("%s left out that the command has when nothing fails; "
                                         "refaudit run shows them",
                                         text_counted(own_errors, "error is", "errors are")));
+    struct stat input;
+    int unread = 0;
+    if (fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode) &&
+        ioctl(STDIN_FILENO, FIONREAD, &unread) == 0 && unread)
+        report_note(result, "a pipe cannot be read once for each run, so the command got no "
+                            "input; give it a file with <");
     if (job->outcome.timed_out_ms)
         report_problem(result, "the normal run did not end within --timeout, so nothing was tried");
     else if (job->outcome.status)
@@ -185,8 +216,8 @@ static void start_candidate(const struct campaign *campaign, struct job *job, si
         asked_ms ? asked_ms
                  : NORMAL_RUNS_ALLOWED * campaign->normal.outcome.duration_ms + MORE_MS_ALLOWED;
     int refusal = start(job, campaign->options, pool_format("%zu", index + 1),
-                        pool_format("%s#%s%s", candidate->first->function, candidate->identities,
-                                    occurrence_of(candidate)));
+                        pool_format("%s#%s%s", candidate->site->first->function,
+                                    candidate->site->identities, candidate->occurrence));
     if (refusal)
         exit(refusal);
 }

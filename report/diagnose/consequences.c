@@ -19,7 +19,7 @@ static uint64_t usual_count(const struct report *normal, const struct finding *f
     return count;
 }
 
-/* A finding stands for its worst failure. */
+/* A finding stands for its worst failure, but has the references of all. */
 static void add(struct report *result, const struct finding *found, struct injected injected)
 {
     void **slot = map_slot(&result->findings_by_key, found->stack->key,
@@ -27,12 +27,13 @@ static void add(struct report *result, const struct finding *found, struct injec
     if (!*slot)
         APPEND(result->findings, *slot = pool_allocate(1, sizeof *found));
     struct finding *finding = *slot;
+    uint64_t references = finding_amount(finding).references +
+                          finding_amount(found).references * injected.count / found->count;
     if (injected.count > finding->count) {
         struct finding worst = *found;
         worst.injected = finding->injected;
         worst.count = injected.count;
         worst.bytes = found->bytes / found->count * injected.count;
-        worst.extra_references = found->extra_references / found->count * injected.count;
         worst.growth = worst.timeline.count = worst.shares.count = 0;
         worst.trend = TREND_NONE;
         /* The report speaks of the normal run's processes. */
@@ -40,10 +41,11 @@ static void add(struct report *result, const struct finding *found, struct injec
         FOR_EACH(usual, result->processes)
             if (process_identity(*usual) == process_identity(found->shares.items[0].process))
                 process = *usual;
-        APPEND(worst.shares,
-               (struct share){process, worst.count, worst.extra_references, worst.bytes});
+        APPEND(worst.shares, (struct share){process, worst.count, 0, worst.bytes});
         *finding = worst;
     }
+    finding->extra_references = finding->shares.items[0].extra_references =
+        references - finding->count;
     APPEND(finding->injected, injected);
 }
 

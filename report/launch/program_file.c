@@ -216,22 +216,35 @@ static const struct nature *nature_of(struct inquiry *inquiry, const char *path,
     return nature;
 }
 
+/* A subshell may have undone a cd, so every folder so far is tried. */
+static const char *find_word(const struct inquiry *inquiry, const char *word)
+{
+    const char *path = program_find(word, inquiry->folders.items[0]);
+    for (size_t i = inquiry->folders.count; !path && *word != '/' && i-- > 0;)
+        path = program_find(pool_format("./%s", word), inquiry->folders.items[i]);
+    return path;
+}
+
 /* Any word may be a command, or a script for the one before it. */
 static const char *evidence_in_words(struct inquiry *inquiry, const char *words,
                                      struct map_entry **seen)
 {
     char *rest = pool_text(words);
-    const char *evidence = NULL;
+    const char *evidence = NULL, *previous = NULL;
     for (const char *word; !evidence && (word = strsep(&rest, " \t\n;&|()<>'\"`!"));) {
-        if (!*word || !map_add(seen, hash_text(0, word), 0))
+        if (!*word)
             continue;
-        const char *path = program_find(word, inquiry->folder);
-        path = path ? path : program_find(pool_format("./%s", word), inquiry->folder);
-        const struct nature *nature = path ? nature_of(inquiry, path, NULL) : NULL;
-        bool is_command = nature && access(path, X_OK) == 0;
-        if (is_command)
+        const char *folder = inquiry->folders.items[inquiry->folders.count - 1];
+        if (text_equal(previous, "cd") || text_equal(previous, "-C"))
+            APPEND(inquiry->folders, *word == '/' ? word : pool_format("%s/%s", folder, word));
+        previous = word;
+        const char *path = find_word(inquiry, word);
+        if (!path || !map_add(seen, hash_text(0, path), 0))
+            continue;
+        const struct nature *nature = nature_of(inquiry, path, NULL);
+        if (access(path, X_OK) == 0)
             evidence = nature->evidence;
-        if (!evidence && nature && nature->script &&
+        if (!evidence && nature->script &&
             (text_starts_with(nature->script, "#!") || text_ends_with(path, ".sh")))
             evidence = evidence_in_words(inquiry, nature->script, seen);
     }

@@ -10,7 +10,7 @@ const char *program_find(const char *command, const char *folder);
 const char *program_obstacle(const char *path);
 
 struct inquiry {
-    const char *folder;
+    text_list folders;       /* where it started, and then where it may have gone */
     struct map_entry *files; /* what is known of each; inquiries may share it */
 };
 

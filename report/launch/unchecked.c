@@ -90,7 +90,8 @@ static void judge_start(struct survey *survey, char *const *start)
         cause = "was static, setuid or 32-bit";
     if (!cause)
         return;
-    survey->inquiry.folder = start[START_FOLDER];
+    survey->inquiry.folders = (text_list){0};
+    APPEND(survey->inquiry.folders, start[START_FOLDER]);
     /* A static program passes the recorder on to what it starts; a setuid one does not. */
     bool hides_children = has_dropped || strstr(cause, "setuid");
     /* Without any call the verdict is nothing-seen, which promises nothing. */

@@ -77,6 +77,12 @@ const struct failure *wording_worst_failure(const struct finding *finding)
     return finding->injected.count ? finding->injected.items[0].failure : NULL;
 }
 
+const struct stack *wording_lead(const struct finding *finding)
+{
+    const struct failure *failure = wording_worst_failure(finding);
+    return failure && finding->kind == KIND_LEAK ? failure->stack : finding->stack;
+}
+
 const char *wording_headline(const struct finding *finding)
 {
     const struct failure *failure = wording_worst_failure(finding);
@@ -290,11 +296,11 @@ const char *wording_summary(const struct report *report)
     if (report->verdict == VERDICT_INCOMPLETE)
         found = pool_format("incomplete: %s", found ? found : "no finding in what was recorded");
     else if (!found)
-        found = report->hidden                        ? "nothing large"
-                : report->verdict == VERDICT_FINDINGS ? "nothing new"
-                : has_running                         ? "nothing held so far"
-                : *deaths(report)                     ? "nothing held"
-                                                      : "no leaks";
+        found = report->hidden                                  ? "nothing large"
+                : report->verdict == VERDICT_FINDINGS           ? "nothing new"
+                : has_running                                   ? "nothing held so far"
+                : *deaths(report) && !report->injection.has_run ? "nothing held"
+                                                                : "no leaks";
     if (report->injection.has_run)
         return injection_summary(report, found);
     return pool_format("%s%s in %s%s; %s checked", deaths(report), found,

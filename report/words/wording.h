@@ -11,6 +11,9 @@ const char *wording_headline(const struct finding *finding);
 
 /* "clCreateBuffer at pool.c:41" */
 const char *wording_failure(const struct failure *failure);
+
+/* Where to look first: for a leak on an error path, that is the call that failed. */
+const struct stack *wording_lead(const struct finding *finding);
 const struct failure *wording_worst_failure(const struct finding *finding);
 
 /* The help with the holder, for formats that have no place of their own for that. */

@@ -10,11 +10,12 @@
 
 int main(void)
 {
+    cl_int (*release)(cl_mem) = TABLE(gpu_find().platform)->clReleaseMemObject;
     struct gpu gpu = gpu_open();
     cl_mem first = NEW_BUFFER(gpu, 16);
     CHECK(TABLE(first)->clRetainMemObject(first));
     CHECK(clReleaseMemObject(first));
-    CHECK(TABLE(first)->clReleaseMemObject(first));
+    CHECK(release(first));
     cl_mem second = TABLE(gpu.context)->clCreateBuffer(gpu.context, 0, 32, NULL, NULL); // <- fault
     if (REPAIRED)
         CHECK(clReleaseMemObject(second));

@@ -42,7 +42,8 @@ def test_run_is_not_clean_if_a_gpu_program_left_it(leak_events, change, tmp_path
 
 
 @pytest.mark.parametrize("command, verdict", [
-    ("sh -c 'cd /; PROGRAM 0'", "incomplete"), ("timeout 9 PROGRAM 0", "incomplete"), ("./script", "incomplete"),
+    ("sh -c 'cd /; PROGRAM 0'", "incomplete"), ("sh -c 'cd /bin && ./python3 -c pass'", "incomplete"),
+    ("timeout 9 PROGRAM 0", "incomplete"), ("./script", "incomplete"),
     (f"{SYSTEM_PYTHON} -c pass", "incomplete"), ("sh -c 'ls | sort'", "clean"), ("cksum PROGRAM", "clean"),
     ("PATH=/usr/bin gcc -c empty.c", "clean"), ("clang -c empty.c", "clean"), ("/sbin/ldconfig -p", "clean")])
 def test_unseen_child_is_judged_by_what_it_could_run(leak_events, command, verdict, tmp_path):

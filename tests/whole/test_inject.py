@@ -90,6 +90,36 @@ def test_abort_is_named_but_is_no_finding():
     assert "ended the program: SIGABRT if clCreateContext" in result.stderr and len(result.findings) == 2
 
 
+def test_another_threads_releases_are_no_clean_up():
+    inject(build("programs/failing_beside_a_worker.c", OPENCL), options=["--only=UserEvent"]).assert_clean()
+
+
+def test_each_round_can_be_tried():
+    [finding] = inject(build("error_paths/array_in_a_loop.c", OPENCL), options=["--first=9"]).findings
+    assert ([i["count"] for i in finding["injected"]], finding["count"], finding["references"]) == ([1, 2, 3], 3, 6)
+
+
+def test_calls_that_share_a_line_are_each_tried(tmp_path):
+    (tmp_path / "one_line.c").write_text(
+        '#include "any_api.h"\nbuffer a, b, c;\nMAIN(MAKE(&a); MAKE(&b); if (!MAKE(&c)) DROP(a); DROP(b); DROP(c))')
+    [finding] = inject(build(tmp_path / "one_line.c", OPENCL)).findings
+    assert finding["injected"][0]["fail_at"].endswith("/3")
+
+
+def test_baseline_does_not_hide_a_new_way_to_lose_a_handle(tmp_path):
+    program = build("programs/raii_pipeline.cpp", "-DRAW_BUFFER", OPENCL)
+    run(REFAUDIT, "inject", "--only=clCreateKernel", "--format=baseline", "--output", tmp_path / "old", program)
+    assert [f["baseline"] for f in inject(program, options=["--baseline", tmp_path / "old"]).findings] == ["grown"]
+
+
+def test_input_comes_from_a_file_but_not_from_a_pipe(program, tmp_path):
+    (tmp_path / "input").write_text("go\n")
+    command = ["sh", "-c", f"read word && {program}"]
+    with open(tmp_path / "input") as file:
+        assert len(inject(*command, stdin=file).findings) == 2
+    assert "the command got no input" in inject(*command, input="go\n").stderr
+
+
 def test_what_leaks_anyway_is_left_out():
     result = inject(build("programs/leak_events.c", OPENCL), 3)
     result.assert_clean()

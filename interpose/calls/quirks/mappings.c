@@ -4,46 +4,46 @@
 #include "calls/quirk.h"
 #include "handles/handle_index.h"
 
-static void add(struct call *call, unsigned parent_type, uintptr_t parent, uintptr_t pointer,
-                uint64_t bytes)
+static struct operation *on_memory(struct call *call, uintptr_t memory, uint64_t bytes)
 {
-    call->operation.parent =
-        parent ? index_peek(call->operation.cache, parent_type, parent).ref : 0;
-    call->operation.bytes = bytes;
-    mappings_add(&call->operation, pointer);
+    struct operation *operation = &call->operation;
+    operation->parent = memory ? index_peek(operation->cache, TYPE_cl_mem, memory).ref : 0;
+    operation->bytes = bytes;
+    return operation;
 }
 
 void mapping_of_buffer(struct call *call)
 {
     if (call->succeeded)
-        add(call, TYPE_cl_mem, call_argument(call, 1), call->result, call_argument(call, 5));
+        mappings_add(on_memory(call, call_argument(call, 1), call_argument(call, 5)), call->result);
 }
 
 void mapping_of_image(struct call *call)
 {
     const size_t *region = (const size_t *)call_argument(call, 5),
                  *row_pitch = (const size_t *)call_argument(call, 6);
-    if (call->succeeded)
-        add(call, TYPE_cl_mem, call_argument(call, 1), call->result,
-            region && row_pitch ? *row_pitch * region[1] * region[2] : 0);
+    if (!call->succeeded)
+        return;
+    uint64_t bytes = region && row_pitch ? *row_pitch * region[1] * region[2] : 0;
+    mappings_add(on_memory(call, call_argument(call, 1), bytes), call->result);
 }
 
 void mapping_of_shared(struct call *call)
 {
     if (call->succeeded)
-        add(call, TYPE_cl_svm, 0, call_argument(call, 3), call_argument(call, 4));
+        mappings_add(on_memory(call, 0, call_argument(call, 4)), call_argument(call, 3));
 }
 
 void mapping_end(struct call *call)
 {
     if (call->succeeded)
-        mappings_end_one(&call->operation, call_argument(call, 2));
+        mappings_end_one(on_memory(call, call_argument(call, 1), 0), call_argument(call, 2));
 }
 
 void mapping_end_shared(struct call *call)
 {
     if (call->succeeded)
-        mappings_end_one(&call->operation, call_argument(call, 1));
+        mappings_end_one(on_memory(call, 0, 0), call_argument(call, 1));
 }
 
 void mapping_free_shared(struct call *call)

@@ -21,7 +21,7 @@ static void put_message(FILE *out, const char *text)
 
 static void annotate(FILE *out, const struct finding *finding, const struct options *options)
 {
-    const struct frame *frame = repository_frame(options, finding->stack);
+    const struct frame *frame = repository_frame(options, wording_lead(finding));
     const char *path = repository_path(options, frame->file);
     fprintf(out, "::%s ", finding->fails_gate ? "error" : "warning");
     if (frame->file && frame->line) {
