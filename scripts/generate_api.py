@@ -73,13 +73,15 @@ def can_wait_in_quarantine(function: Function) -> bool:
 
 
 def is_simple(api: Api, function: Function) -> bool:
-    """Takes at most one handle and makes at most one, which is all that the fast path allows for."""
+    """Only retains or releases one handle; or uses any, and makes at most one. entry/shortcut.c has those."""
     arguments = [*function.arguments, function.result]
-    roles = [argument.role for argument in arguments if argument.type]
+    changing = [a for a in arguments if a.type and a.role != "use"]
     return (not function.quirk and function.name not in [*api.tables, *api.shows_table]
-            and sorted(roles) in (["new"], ["new", "use"], ["use"], ["retain"], ["release"])
-            and not any(a.is_array or a.role in ("answer", "function", "written", "callback")
-                        or {"even-on-failure", "given"} & set(a.flags) for a in arguments))
+            and not any(a.role in ("answer", "function", "written", "callback") or set(a.flags) - {"parent"}
+                        or (a.is_array and a.flags) for a in arguments)
+            and not any(a.is_array or (a.role == "new" and api.types[a.type].wraps) for a in changing)
+            and ([a.role for a in changing] in ([], ["new"])
+                 or [a.role for a in arguments if a.type] in (["retain"], ["release"])))
 
 
 def abi_fields(api: Api, function: Function, entries: list[Function]) -> list[str]:
@@ -96,6 +98,7 @@ def function_entry(api: Api, function: Function, entries: list[Function]) -> str
     if x86_stack > MAX_STACK_WORDS:
         raise TableError(f"{function.name}: more stack arguments than forward.c passes on")
     fields = [f'.name = "{function.name}"', f".api = API_{api.name}",
+              f".id = {[entry is function for entry in entries].index(True)}",
               f".stack_words = BY_MACHINE({x86_stack}, {arm_stack})", *abi_fields(api, function, entries)]
     positions = dict.fromkeys(sorted(POSITION_ROLES), "NO_WORD")
     effects: list[tuple[bool, str]] = []
@@ -126,7 +129,8 @@ def function_entry(api: Api, function: Function, entries: list[Function]) -> str
     if can_wait_in_quarantine(function):
         fields.append(".deferrable = true")
     if is_simple(api, function):
-        fields.append(".is_simple = true")
+        roles = [a.role for a in [*function.arguments, function.result] if a.type and a.role != "use"]
+        fields.append(f".shortcut = {constant('SHORTCUT', [*roles, 'use'][0])}")
     if function.quirk:
         fields.append(f".quirk = QUIRK_{function.quirk}")
     if failure := api.failure_of(function):

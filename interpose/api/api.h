@@ -53,10 +53,19 @@ enum result_kind {
     RESULT_POINTER,
 };
 
+enum shortcut_kind {
+    SHORTCUT_NONE,
+    SHORTCUT_USE,
+    SHORTCUT_NEW,
+    SHORTCUT_RETAIN,
+    SHORTCUT_RELEASE,
+};
+
 struct api_function {
     const struct effect *effects; /* those that precede the forwarded call come first */
     uint32_t abis;                /* a bit for each of its API's that it describes */
     int32_t failure; /* the status that --fail-at gives it; 0 if it is never made to fail */
+    uint16_t id;     /* its place in api_functions */
     uint16_t since;  /* the oldest version that a lookup by version may ask for */
     uint8_t api;
     uint8_t quirk; /* QUIRK_NONE, or one in calls/ */
@@ -78,7 +87,7 @@ struct api_function {
     uint8_t slot_count;
     bool deferrable;
     bool shows_table; /* what it returns starts with a pointer to a table of these slots */
-    bool is_simple;   /* at most one handle in and one new one out, with no array or quirk */
+    uint8_t shortcut;
     const uint16_t *slots;
     const char *name;
     const char *undone_by;
@@ -126,8 +135,3 @@ extern const struct api_function
 const struct api_function *api_find_function(const char *name);
 bool api_is_plain(const struct api *api, const char *name);
 bool api_status_among(const int32_t *statuses, int32_t status);
-
-static inline uint16_t api_function_id(const struct api_function *function)
-{
-    return (uint16_t)(function - api_functions);
-}

@@ -40,6 +40,7 @@ static void nap(void)
 
 COLD void lock_wait(uint8_t *lock)
 {
+    int saved_errno = errno;
     for (unsigned tries = 0; LOAD(*lock) || __atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST);
          tries++) {
         /* Yielding alone would starve a holder of lower real-time priority. */
@@ -48,6 +49,7 @@ COLD void lock_wait(uint8_t *lock)
         else if (tries > SPINS_BEFORE_YIELD)
             sched_yield();
     }
+    errno = saved_errno;
 }
 
 static void wait_for_zero(const uint32_t *counter)

@@ -25,11 +25,17 @@
 /* For a counter with one writer at a time, which others only read. */
 #define BUMP(place, amount) STORE(place, (place) + (amount))
 
+/* Leaves errno alone. */
 void lock_wait(uint8_t *lock);
+
+static inline bool lock_try(uint8_t *lock)
+{
+    return !__atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST);
+}
 
 static inline void lock_take(uint8_t *lock)
 {
-    if (UNLIKELY(__atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST)))
+    if (UNLIKELY(!lock_try(lock)))
         lock_wait(lock);
 }
 

@@ -70,14 +70,6 @@ static inline void apply_before(struct call *call, const struct effect *effect, 
     }
 }
 
-void effects_before_simple(struct call *call)
-{
-    const struct effect *effect = call->function->effects;
-    call->operation.late = runtime_is_gone(call->target);
-    if (call->function->before_count && call->words[effect->word])
-        apply_before(call, effect, call->words[effect->word], 0);
-}
-
 void effects_before(struct call *call)
 {
     const struct api_function *function = call->function;
@@ -178,16 +170,6 @@ static void apply_after(struct call *call, const struct effect *effect)
                 handle_note_progress(&call->operation, effect, handles.addresses[i]);
         }
     }
-}
-
-void effects_create_simple(struct call *call)
-{
-    const struct effect *effect = &call->function->effects[call->function->before_count];
-    const uintptr_t *output =
-        effect->word == RESULT_WORD ? &call->result : (const uintptr_t *)call->words[effect->word];
-    call->operation.bytes = call_word(call, call->function->bytes_word);
-    if (output && *output)
-        handle_create(&call->operation, effect, *output);
 }
 
 static int32_t status_of(const struct call *call)

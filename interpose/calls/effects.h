@@ -17,8 +17,3 @@ struct handles effects_inputs(const struct call *call, const struct effect *effe
 void effects_before(struct call *call);
 void effects_note_result(struct call *call, uintptr_t result);
 void effects_after(struct call *call);
-
-/* The same for a simple function; the second only once it has succeeded, and if it creates. Most
- * calls are simple, and the general loops would add a fifth to their cost. */
-void effects_before_simple(struct call *call);
-void effects_create_simple(struct call *call);

@@ -31,7 +31,7 @@ static struct binding *intern(const struct api_function *function, void *target)
 {
     struct image *provider = image_at((uintptr_t)target);
     const struct api_function *entry = abi_entry(function, provider);
-    struct binding **list = &by_function[api_function_id(function)];
+    struct binding **list = &by_function[function->id];
     lock_take(&lock);
     struct binding *binding = *list;
     while (binding && (binding->target.address != target || binding->target.provider != provider))
@@ -78,7 +78,7 @@ struct binding *binding_of_export(struct image *caller, uint32_t function_id)
 
 void *binding_export_stub(const struct api_function *function)
 {
-    return __start_refaudit_exports + (size_t)STUB_SIZE * api_function_id(function);
+    return __start_refaudit_exports + (size_t)STUB_SIZE * function->id;
 }
 
 bool binding_is_export_stub(const void *address)

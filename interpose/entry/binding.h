@@ -35,6 +35,15 @@ extern THREAD_LOCAL const struct binding *binding_outer;
 
 extern struct binding *binding_pool[POOL_STUBS];
 
+static inline uintptr_t binding_forward(const struct binding *binding, const uintptr_t *words)
+{
+    const struct binding *outer = binding_outer;
+    binding_outer = binding;
+    uintptr_t result = forward(&binding->target, words);
+    binding_outer = outer;
+    return result;
+}
+
 /* What this caller's reference to an exported function would have reached. */
 struct binding *binding_of_export(struct image *caller, uint32_t function_id);
 

@@ -20,7 +20,7 @@ static bool has_missed_a_slot;
 
 void driver_tables_note_lookup(const struct api_function *function, void *found)
 {
-    if (!found || api_function_id(function) != FUNCTION_clGetExtensionFunctionAddress)
+    if (!found || function->id != FUNCTION_clGetExtensionFunctionAddress)
         return;
     struct image *driver = image_at((uintptr_t)found);
     lock_take(&lock);

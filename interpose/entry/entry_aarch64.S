@@ -53,7 +53,7 @@
 enter_from_pool:
 enter:
 	.cfi_startproc
-	CALL_WITH_WORDS intercept
+	CALL_WITH_WORDS shortcut
 	mov x16, x1
 	cbnz x1, 1f
 	.cfi_remember_state

@@ -76,7 +76,7 @@ enter_from_pool:
 	.type enter, @function
 enter:
 	.cfi_startproc
-	CALL_WITH_WORDS intercept
+	CALL_WITH_WORDS shortcut
 	mov %rdx, %r11
 	test %rdx, %rdx
 	jnz 1f

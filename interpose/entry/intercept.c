@@ -1,4 +1,5 @@
-/* Takes a call from its stub, down through the records and the driver, and back. */
+#include "entry/intercept.h"
+
 #include "base/settings.h"
 #include "calls/effects.h"
 #include "calls/quarantine.h"
@@ -11,15 +12,6 @@
 
 #include <errno.h>
 #include <string.h>
-
-/* Comes back in two registers. */
-struct way_out {
-    uintptr_t result;
-    void *jump; /* where the call is to go instead, with its arguments untouched */
-};
-
-/* The entry code's target. */
-struct way_out intercept(uintptr_t *words, uint32_t stub);
 
 static THREAD_LOCAL struct {
     struct image *last_caller;
@@ -68,15 +60,6 @@ static bool is_runtime_own(const struct binding *binding, const struct image *ca
            outer->target.provider == caller && !image_implements(caller, function->api);
 }
 
-static inline uintptr_t forward_inside(const struct binding *binding, const uintptr_t *words)
-{
-    const struct binding *outer = binding_outer;
-    binding_outer = binding;
-    uintptr_t result = forward(&binding->target, words);
-    binding_outer = outer;
-    return result;
-}
-
 static COLD void note_unknown_abi(const struct image *provider)
 {
     static THREAD_LOCAL const struct image *noted;
@@ -95,10 +78,11 @@ struct visit {
     int *error_number;
     int entry_errno;
     uint32_t ledger;
+    uint32_t stub;
+    uint32_t unloads; /* before its binding was found */
 };
 
-static inline uintptr_t record_outcome(struct call *call, const struct visit *visit,
-                                       bool only_creates)
+static inline uintptr_t record_outcome(struct call *call, const struct visit *visit)
 {
     int exit_errno = *visit->error_number;
     /* A callback may have forked, or moved a coroutine to another thread. */
@@ -107,17 +91,14 @@ static inline uintptr_t record_outcome(struct call *call, const struct visit *vi
     if (LIKELY(thread)) {
         call->operation.cache = &thread->handles;
         call->operation.origin.cache = &thread->stacks;
-        if (only_creates)
-            effects_create_simple(call);
-        else
-            effects_after(call);
+        effects_after(call);
         thread_end_recording();
     }
     *visit->error_number = exit_errno;
     return call->result;
 }
 
-static SELDOM FLATTEN uintptr_t record(struct call *call, struct visit visit)
+static inline uintptr_t record(struct call *call, struct visit visit)
 {
     const struct api_function *function = call->function;
     enum injection_step step =
@@ -129,7 +110,7 @@ static SELDOM FLATTEN uintptr_t record(struct call *call, struct visit visit)
     *visit.error_number = visit.entry_errno;
     effects_note_result(call, UNLIKELY(function->table_word != NO_WORD) ? lookups_fill_table(call)
                               : UNLIKELY(step == INJECTION_FAILS)       ? refaudit_fail_call(call)
-                              : is_admitted ? forward_inside(visit.binding, call->words)
+                              : is_admitted ? binding_forward(visit.binding, call->words)
                                             : 0);
     if (UNLIKELY(step == INJECTION_FOLLOWS))
         injection_returned();
@@ -140,24 +121,7 @@ static SELDOM FLATTEN uintptr_t record(struct call *call, struct visit visit)
     }
     if (UNLIKELY(function->shows_table))
         driver_tables_watch(function);
-    return record_outcome(call, &visit, false);
-}
-
-static inline uintptr_t record_simple(struct call *call, struct visit visit)
-{
-    const struct api_function *function = call->function;
-    effects_before_simple(call);
-    thread_end_recording();
-
-    *visit.error_number = visit.entry_errno;
-    effects_note_result(call, forward_inside(visit.binding, call->words));
-    bool went_well = call->succeeded && !call->operation.doubt_count;
-    if (LIKELY(went_well) && function->effect_count > function->before_count)
-        return record_outcome(call, &visit, true);
-    /* A retain that was not counted is of a handle that has yet to be adopted. */
-    if (LIKELY(went_well && (call->counted || function->effects->kind != EFFECT_RETAIN)))
-        return call->result;
-    return record_outcome(call, &visit, false);
+    return record_outcome(call, &visit);
 }
 
 static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, bool is_own)
@@ -167,7 +131,7 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
         if (!is_own && !is_recording)
             quarantine_flush();
         *visit.error_number = visit.entry_errno;
-        return forward_inside(visit.binding, words);
+        return binding_forward(visit.binding, words);
     }
     const struct api_function *function = visit.binding->target.function;
     struct call call;
@@ -177,27 +141,32 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
         &thread->stacks, words, function, binding_outer ? binding_outer->target.function : NULL};
     visit.ledger = thread->ledger;
     BUMP(thread->record->calls, 1);
-    return function->is_simple && LIKELY(!settings.changes_calls) ? record_simple(&call, visit)
-                                                                  : record(&call, visit);
+    if (function->shortcut && !binding_outer && !settings.changes_calls && !settings.trace &&
+        !target_is_unloaded(call.target))
+        *intercept_route(thread, words[RETURN_ADDRESS_WORD]) = (struct route){
+            words[RETURN_ADDRESS_WORD], visit.stub, visit.unloads, call.target, function};
+    return record(&call, visit);
 }
 
 /* Listing platforms is no reason to start a ledger, nor to call a run checked. */
 static COLD uintptr_t list_platforms(const struct binding *binding, const uintptr_t *words,
                                      bool is_own)
 {
-    uintptr_t result = forward_inside(binding, words);
+    uintptr_t result = binding_forward(binding, words);
     if (!is_own && !binding_outer)
         driver_tables_watch(binding->target.function);
     return result;
 }
 
-FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
+SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
 {
     if (UNLIKELY(!own.error_number))
         own.error_number = &errno;
     struct visit visit = {.error_number = own.error_number, .entry_errno = *own.error_number};
 
     image_catch_up();
+    visit.stub = stub;
+    visit.unloads = LOAD(image_unloads);
     uintptr_t return_address = words[RETURN_ADDRESS_WORD];
     struct image *caller = own.last_caller;
     if (UNLIKELY(!caller || !image_holds(caller, return_address)))
@@ -216,4 +185,17 @@ FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
         return (struct way_out){list_platforms(visit.binding, words, is_own), NULL};
     }
     return (struct way_out){record_or_pass(words, visit, is_own), NULL};
+}
+
+SELDOM uintptr_t intercept_finish(uintptr_t *words, uintptr_t result, struct half_done done)
+{
+    struct call call;
+    call_begin(&call, done.target, words);
+    call.operation.origin = (struct stack_origin){NULL, words, call.function, NULL};
+    call.operation.parent = done.parent;
+    call.operation.bytes = call_word(&call, call.function->bytes_word);
+    call.operation.ends_complete_event = done.was_complete;
+    call.counted = done.has_counted;
+    effects_note_result(&call, result);
+    return record_outcome(&call, &(struct visit){.error_number = &errno, .ledger = done.ledger});
 }

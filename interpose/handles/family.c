@@ -1,5 +1,7 @@
 #include "handles/family.h"
 
+#include "handles/leases.h"
+
 enum {
     MAX_GENERATIONS = 16
 };
@@ -17,8 +19,7 @@ void family_rejoin(struct ledger_handle *child)
         bool joins = parent && !(child->flags & HANDLE_HOLDS_PARENT);
         if (joins)
             state_apply(child, HANDLE_JOINS_PARENT);
-        bool revives_parent =
-            joins && state_apply(parent, HANDLE_GAINS_CHILD) == 1 && !LOAD(parent->count);
+        bool revives_parent = joins && state_add_children(parent, 1) == 1 && !LOAD(parent->count);
         if (i > 0)
             lock_drop(&child->lock);
         if (!revives_parent || i + 1 == MAX_GENERATIONS)
@@ -28,7 +29,8 @@ void family_rejoin(struct ledger_handle *child)
     }
 }
 
-void family_join(struct ledger_handle *child, ledger_ref parent_ref, bool completes)
+void family_join(struct handle_cache *cache, struct ledger_handle *child, ledger_ref parent_ref,
+                 bool completes)
 {
     struct ledger_handle *parent = parent_ref ? ledger_at(parent_ref) : NULL;
     /* A dead parent's record may be swept at any moment, so nothing may point to it. */
@@ -37,7 +39,8 @@ void family_join(struct ledger_handle *child, ledger_ref parent_ref, bool comple
         return;
     }
     STORE(child->parent, parent_ref);
-    state_apply(parent, HANDLE_GAINS_CHILD);
+    if (!leases_count_child(cache, parent_ref, 1))
+        state_add_children(parent, 1);
     if (completes) {
         STORE(child->extent.finishes.begun, LOAD(parent->extent.finishes.begun));
         state_apply(child, HANDLE_JOINS_QUEUE);
@@ -54,22 +57,36 @@ bool family_is_complete(const struct ledger_handle *event)
                                      parent ? LOAD(parent->extent.finishes.done) : 0);
 }
 
-void family_unlock(struct ledger_handle *handle)
+/* Unlocks the handle. Returns its parent, locked, if that may have to let go of its own. */
+static inline struct ledger_handle *leave(struct handle_cache *cache, struct ledger_handle *handle)
 {
-    for (;;) {
-        bool lets_go =
-            (handle->flags & HANDLE_HOLDS_PARENT) && !handle->count && !LOAD(handle->children);
-        struct ledger_handle *parent = lets_go ? parent_of(handle) : NULL;
-        if (lets_go)
-            state_apply(handle, HANDLE_LEAVES_PARENT);
-        lock_drop(&handle->lock);
-        /* Whoever releases the parent locks it first, so one of us sees the other's change. */
-        if (!parent || state_apply(parent, HANDLE_LOSES_CHILD) ||
-            (!LOAD(parent->lock) && LOAD(parent->count)))
-            return;
-        handle = parent;
-        lock_take(&handle->lock);
-    }
+    bool lets_go =
+        (handle->flags & HANDLE_HOLDS_PARENT) && !handle->count && !LOAD(handle->children);
+    ledger_ref parent_ref = lets_go ? handle->parent : 0;
+    if (lets_go)
+        state_apply(handle, HANDLE_LEAVES_PARENT);
+    lock_drop(&handle->lock);
+    if (!parent_ref || LIKELY(leases_count_child(cache, parent_ref, -1)))
+        return NULL;
+    struct ledger_handle *parent = ledger_at(parent_ref);
+    /* Whoever releases the parent locks it first, so one of us sees the other's change. */
+    if (state_add_children(parent, UINT32_MAX) || (!LOAD(parent->lock) && LOAD(parent->count)))
+        return NULL;
+    lock_take(&parent->lock);
+    return parent;
+}
+
+static SELDOM void leave_ancestors(struct handle_cache *cache, struct ledger_handle *handle)
+{
+    while (handle)
+        handle = leave(cache, handle);
+}
+
+void family_unlock(struct handle_cache *cache, struct ledger_handle *handle)
+{
+    struct ledger_handle *parent = leave(cache, handle);
+    if (UNLIKELY(parent))
+        leave_ancestors(cache, parent);
 }
 
 static bool descends_from(const struct ledger_handle *handle, const struct ledger_handle *ancestor)

@@ -7,8 +7,6 @@
 #include "handles/misuse.h"
 #include "handles/trace.h"
 
-uint32_t handle_checkpoint;
-THREAD_LOCAL uint32_t handle_ignore_depth;
 static PER_PROCESS uint32_t early_callbacks[TYPE_COUNT];
 
 static PER_PROCESS uint32_t bulk_ended_before_ms[API_COUNT];
@@ -19,6 +17,11 @@ static uint8_t wrapped_as[TYPE_COUNT];
 void handle_note_bulk_ending(unsigned api)
 {
     STORE(bulk_ended_before_ms[api], ledger_now_ms() + 1);
+}
+
+bool handle_type_is_wrapped(unsigned type)
+{
+    return LOAD(wrapped_as[type]);
 }
 
 void handle_expect_early_callback(unsigned type, bool expected)
@@ -88,33 +91,6 @@ SELDOM void handle_note_progress(struct operation *operation, const struct effec
     lock_drop(&handle->lock);
 }
 
-/* Gives a dead handle its first reference. */
-static inline void begin(struct operation *operation, struct ledger_handle *handle,
-                         struct ledger_cell *site)
-{
-    if (handle->history)
-        history_clear(operation->cache, handle);
-    handle->gauge = site->gauge;
-    handle->last_release = 0;
-    handle->operations = 0;
-    handle->thread = (uint8_t)operation->cache->thread;
-    handle->born_ms = ledger_now_ms();
-    handle->checkpoint = LOAD(handle_checkpoint);
-    if (UNLIKELY(handle_ignore_depth))
-        state_apply(handle, HANDLE_IS_IGNORED);
-    BUMP(site->created, 1);
-    gauge_raise(operation->cache, site);
-    state_apply(handle, HANDLE_GAINS_REFERENCE);
-}
-
-static inline void end(struct operation *operation, struct ledger_handle *handle,
-                       struct ledger_cell *site)
-{
-    state_apply(handle, HANDLE_LOSES_ALL_REFERENCES);
-    site->ended++;
-    gauge_lower(operation->cache, site);
-}
-
 enum direction {
     UNDO = -1,
     DO = 1,
@@ -162,7 +138,7 @@ static inline void count_ending(struct operation *operation, struct ledger_handl
         site->site.bytes_at_exit += type_flags & TYPE_IS_SIZED ? amount * handle->extent.bytes : 0;
     }
     if (direction == DO) {
-        end(operation, handle, site);
+        life_end(operation->cache, handle, site);
     } else {
         site->ended--;
         gauge_raise(operation->cache, site);
@@ -185,9 +161,9 @@ static COLD bool make_way(struct operation *operation, struct ledger_handle *han
     struct ledger_cell *site =
         handle->count ? gauge_cell_of(operation->cache, handle->gauge) : NULL;
     if (site)
-        end(operation, handle, site);
+        life_end(operation->cache, handle, site);
     state_apply(handle, HANDLE_LOSES_ADDRESS);
-    family_unlock(handle);
+    family_unlock(operation->cache, handle);
     return site || !handle->count;
 }
 
@@ -232,21 +208,15 @@ void handle_create(struct operation *operation, const struct effect *effect, uin
             lock_drop(&handle->lock);
             return;
         }
-        if (LIKELY(!handle->count && !LOAD(handle->children) &&
-                   !(handle->flags & HANDLE_HOLDS_PARENT)))
+        if (LIKELY(life_is_over(handle)))
             break;
         if (!make_way(operation, handle))
             return;
     }
-    state_apply(handle, HANDLE_IS_MADE_ANEW);
+    life_create(operation->cache, handle, site,
+                effect->flags & EFFECT_ORPHAN ? 0 : operation->parent, operation->bytes);
     if ((effect->flags & EFFECT_SHOWN) && operation->has_callback)
         state_apply(handle, HANDLE_IS_SHOWN);
-    uint8_t type_flags = api_types[effect->type].flags;
-    STORE(handle->extent.bytes, type_flags & TYPE_IS_SIZED ? operation->bytes : 0);
-    family_join(handle, effect->flags & EFFECT_ORPHAN ? 0 : operation->parent,
-                type_flags & TYPE_IS_COMPLETES);
-    BUMP(gauge_total(operation->cache, site)->created, 1);
-    begin(operation, handle, site);
     trace(operation, handle, ROLE_CREATE);
     lock_drop(&handle->lock);
 }
@@ -286,7 +256,7 @@ void handle_adopt(struct operation *operation, unsigned type, uintptr_t address)
         }
         gauge_total(operation->cache, site)->type.retained++;
         uint32_t checkpoint = handle->checkpoint;
-        begin(operation, handle, site);
+        life_begin(operation->cache, handle, site);
         /* Taking a reference to a borrowed handle does not make it a new one. */
         if (!(handle->flags & HANDLE_ADOPTED))
             handle->checkpoint = checkpoint;
@@ -323,16 +293,12 @@ static bool release_last(struct operation *operation, struct ledger_handle *hand
     operation->ends_handle = true;
     operation->ends_complete_event = (type_flags & TYPE_IS_COMPLETES) && family_is_complete(handle);
     count_ending(operation, handle, site, DO);
-    bool is_usual = !handle->history && site->usual_release == handle->last_release;
-    if (!is_usual && !(handle->flags & HANDLE_ADOPTED)) {
-        history_keep_balanced(handle);
-        site->usual_release = handle->history ? 0 : handle->last_release;
-    }
+    life_remember(handle, site);
     if (UNLIKELY(type_flags & TYPE_IS_CHILDREN_FIRST) && LOAD(handle->children) && !operation->late)
         misuse_early_release(operation, handle);
     if (UNLIKELY(settings.quarantine))
         offer_to_quarantine(operation, handle);
-    family_unlock(handle);
+    family_unlock(operation->cache, handle);
     return true;
 }
 
@@ -393,7 +359,8 @@ bool handle_release(struct operation *operation, unsigned type, uintptr_t addres
 void handle_undo(struct operation *operation, enum ledger_role role, unsigned type,
                  uintptr_t address)
 {
-    struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
+    struct ledger_handle *handle =
+        stack_of(operation) ? index_lock(operation->cache, type, address).record : NULL;
     if (!handle)
         return;
     struct ledger_cell *site =
@@ -407,9 +374,9 @@ void handle_undo(struct operation *operation, enum ledger_role role, unsigned ty
         count_step(operation, handle, gauge_total(operation->cache, site), role, UNDO);
         /* Another thread has released the reference that it had before. */
         if (!handle->count)
-            end(operation, handle, site);
+            life_end(operation->cache, handle, site);
     }
-    family_unlock(handle);
+    family_unlock(operation->cache, handle);
 }
 
 SELDOM void handle_lend(struct operation *operation, unsigned type, uintptr_t address)

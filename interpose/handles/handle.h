@@ -4,11 +4,8 @@
  */
 #pragma once
 
+#include "handles/life.h"
 #include "handles/operation.h"
-
-/* Stamped on each new handle; refaudit.h's checkpoints advance it. */
-extern uint32_t handle_checkpoint;
-extern THREAD_LOCAL uint32_t handle_ignore_depth;
 
 /* These run before the call is forwarded. They return whether they changed a count. */
 bool handle_retain(struct operation *operation, unsigned type, uintptr_t address);
@@ -33,6 +30,9 @@ void handle_adopt(struct operation *operation, unsigned type, uintptr_t address)
 void handle_forget_if_dead(struct operation *operation, unsigned type, uintptr_t address);
 
 void handle_leave_quarantine(struct ledger_handle *handle);
+
+/* Whether a higher layer hands out handles of this type as its own. */
+bool handle_type_is_wrapped(unsigned type);
 
 /* While a create may show its handle to a callback before returning it, nobody is accused. */
 void handle_expect_early_callback(unsigned type, bool expected);

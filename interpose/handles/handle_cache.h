@@ -7,7 +7,8 @@
 
 enum {
     CELL_CACHE_SIZE = 4096,
-    RECENT_HANDLES = 256,
+    RECENT_BITS = 9,
+    LEASES = 8,
 };
 
 struct found_handle {
@@ -15,13 +16,22 @@ struct found_handle {
     ledger_ref ref;
 };
 
+struct lease {
+    uint64_t word; /* the parent above the credit that is left; 0 for none */
+    ledger_ref wanted;
+    uint32_t uses;
+};
+
 struct handle_cache {
     uint32_t thread;
     struct ledger_cursor cursor;
     ledger_ref spare_entries;
     uint32_t spare_entry_count;
+    bool is_lessee;
+    struct handle_cache *next_lessee;
+    struct lease leases[LEASES];
     struct ledger_cell *totals[TYPE_COUNT];
-    struct found_handle recent[RECENT_HANDLES];
+    struct found_handle recent[1 << RECENT_BITS];
     struct cached_cell {
         ledger_ref gauge;
         struct ledger_cell *cell;

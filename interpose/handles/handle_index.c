@@ -17,6 +17,7 @@ struct shard {
     /* The buckets' address, with the logarithm of their number in its low bits. */
     _Alignas(64) uintptr_t table;
     _Alignas(64) uint8_t lock;
+    uint32_t changes; /* odd during one */
     uint32_t count;
     uint32_t sweep_at;
     ledger_ref spare;
@@ -51,43 +52,52 @@ static inline bool matches(const struct ledger_handle *handle, unsigned type, ui
            !(handle_flags(handle) & HANDLE_SUPERSEDED);
 }
 
+/* Without a record, the ref is where it gave up, or 0 at the chain's end. */
 static inline struct found_handle search(uint64_t hash, unsigned type, uintptr_t address,
                                          uint32_t steps)
 {
     uintptr_t table = LOAD(shard_of(hash)->table);
-    for (ledger_ref ref = table ? LOAD(*bucket_of(table, hash)) : 0; ref && steps--;) {
+    ledger_ref ref = table ? LOAD(*bucket_of(table, hash)) : 0;
+    while (ref && steps--) {
         struct ledger_handle *handle = ledger_at(ref);
         if (matches(handle, type, address))
             return (struct found_handle){handle, ref};
         ref = LOAD(handle->next);
     }
-    return (struct found_handle){0};
+    return (struct found_handle){NULL, ref};
 }
 
-static SELDOM struct found_handle search_locked(unsigned type, uintptr_t address)
+/* Devices and default streams have no record, and every thread names them, so a miss writes
+ * nothing. */
+static SELDOM struct found_handle search_shard(struct found_handle *slot, unsigned type,
+                                               uintptr_t address)
 {
     uint64_t hash = hash_of(address);
-    lock_take(&shard_of(hash)->lock);
-    struct found_handle found = search(hash, type, address, UINT32_MAX);
-    lock_drop(&shard_of(hash)->lock);
+    struct shard *shard = shard_of(hash);
+    uint32_t changes = LOAD(shard->changes);
+    struct found_handle found = search(hash, type, address, UNLOCKED_STEPS);
+    if (!found.record && (found.ref || changes % 2 || LOAD(shard->changes) != changes)) {
+        lock_take(&shard->lock);
+        found = search(hash, type, address, UINT32_MAX);
+        lock_drop(&shard->lock);
+    }
+    if (found.record)
+        *slot = found;
     return found;
 }
 
 /* A thread mostly names the few handles that it has just named. */
-static inline struct found_handle search_unlocked(struct handle_cache *cache, unsigned type,
-                                                  uintptr_t address)
+static inline struct found_handle *recent(struct handle_cache *cache, uintptr_t address)
 {
-    uint64_t hash = hash_of(address);
-    struct found_handle *slot = &cache->recent[hash % RECENT_HANDLES];
-    if (UNLIKELY(!slot->record || !matches(slot->record, type, address)))
-        *slot = search(hash, type, address, UNLOCKED_STEPS);
-    return *slot;
+    return &cache->recent[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
 }
 
 inline struct found_handle index_peek(struct handle_cache *cache, unsigned type, uintptr_t address)
 {
-    struct found_handle found = search_unlocked(cache, type, address);
-    return LIKELY(found.record) ? found : search_locked(type, address);
+    struct found_handle *slot = recent(cache, address);
+    return LIKELY(slot->record && matches(slot->record, type, address))
+               ? *slot
+               : search_shard(slot, type, address);
 }
 
 static inline bool lock_if_matching(struct ledger_handle *handle, unsigned type, uintptr_t address)
@@ -99,13 +109,26 @@ static inline bool lock_if_matching(struct ledger_handle *handle, unsigned type,
     return false;
 }
 
-struct found_handle index_lock(struct handle_cache *cache, unsigned type, uintptr_t address)
+static SELDOM struct found_handle lock_afresh(struct handle_cache *cache, unsigned type,
+                                              uintptr_t address)
 {
     struct found_handle found;
     do
-        found = index_peek(cache, type, address);
+        found = search_shard(recent(cache, address), type, address);
     while (found.record && !lock_if_matching(found.record, type, address));
     return found;
+}
+
+static inline bool lock_recent(struct found_handle found, unsigned type, uintptr_t address)
+{
+    return found.record && LOAD(found.record->address) == address &&
+           lock_if_matching(found.record, type, address);
+}
+
+struct found_handle index_lock(struct handle_cache *cache, unsigned type, uintptr_t address)
+{
+    struct found_handle found = *recent(cache, address);
+    return LIKELY(lock_recent(found, type, address)) ? found : lock_afresh(cache, type, address);
 }
 
 /* Returns whether the record has been freed. */
@@ -206,18 +229,27 @@ static SELDOM struct found_handle insert(struct handle_cache *cache, unsigned ty
     return (struct found_handle){handle, ref};
 }
 
-struct found_handle index_claim(struct handle_cache *cache, unsigned type, uintptr_t address)
+static SELDOM struct found_handle claim_afresh(struct handle_cache *cache, unsigned type,
+                                               uintptr_t address)
 {
-    struct found_handle found = search_unlocked(cache, type, address);
-    if (found.record && lock_if_matching(found.record, type, address))
-        return found;
-
     uint64_t hash = hash_of(address);
     struct shard *shard = shard_of(hash);
-    lock_take(&shard->lock);
-    found = search(hash, type, address, UINT32_MAX);
-    if (!found.record || !lock_if_matching(found.record, type, address))
-        found = insert(cache, type, address);
-    lock_drop(&shard->lock);
-    return found;
+    struct found_handle found = search(hash, type, address, UNLOCKED_STEPS);
+    if (!found.record || !lock_if_matching(found.record, type, address)) {
+        lock_take(&shard->lock);
+        found = search(hash, type, address, UINT32_MAX);
+        if (!found.record || !lock_if_matching(found.record, type, address)) {
+            BUMP(shard->changes, 1);
+            found = insert(cache, type, address);
+            BUMP(shard->changes, 1);
+        }
+        lock_drop(&shard->lock);
+    }
+    return *recent(cache, address) = found;
+}
+
+struct found_handle index_claim(struct handle_cache *cache, unsigned type, uintptr_t address)
+{
+    struct found_handle found = *recent(cache, address);
+    return LIKELY(lock_recent(found, type, address)) ? found : claim_afresh(cache, type, address);
 }

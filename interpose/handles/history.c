@@ -8,6 +8,7 @@ enum {
     MAX_PATTERN_STEPS = 256,
     /* Lives that differ only in greater counts than this teach nothing new. */
     MANY_TIMES = 3,
+    DEEP = 5, /* levels, which few trees but those of contexts and queues reach */
 };
 
 static PER_PROCESS struct {
@@ -17,6 +18,9 @@ static PER_PROCESS struct {
     uint32_t pattern_count;
     uint64_t *patterns;
 } shared;
+
+/* Ends whenever a deep tree is freed. */
+static _Alignas(64) uint32_t deep_era;
 
 static struct ledger_entry *entry_at(ledger_ref ref)
 {
@@ -57,17 +61,14 @@ static void give_entry(struct handle_cache *cache, ledger_ref ref)
     cache->spare_entry_count++;
 }
 
-/* The tree branches on the bits of the key's hash, so it stays shallow and never needs rotating. */
-inline struct ledger_entry *history_entry(struct handle_cache *cache, struct ledger_handle *handle,
-                                          enum ledger_role role, uint32_t key)
+static inline bool entry_is(const struct ledger_entry *entry, enum ledger_role role, uint32_t key)
 {
-    ledger_ref *link = &handle->history;
-    for (uint64_t path = mix(key); *link; path >>= 1) {
-        struct ledger_entry *entry = entry_at(*link);
-        if (entry->key == key && entry->head.tag == role)
-            return entry;
-        link = &entry->child[path & 1];
-    }
+    return entry->key == key && entry->head.tag == role;
+}
+
+static SELDOM struct ledger_entry *add_entry(struct handle_cache *cache, ledger_ref *link,
+                                             enum ledger_role role, uint32_t key)
+{
     ledger_ref ref = take_entry(cache);
     if (!ref)
         return NULL;
@@ -79,10 +80,33 @@ inline struct ledger_entry *history_entry(struct handle_cache *cache, struct led
     return entry;
 }
 
-bool history_add(struct handle_cache *cache, struct ledger_handle *handle, enum ledger_role role,
-                 ledger_ref stack, uint32_t level)
+/* The tree branches on the bits of the key's hash, so it stays shallow and never needs rotating. */
+static inline struct ledger_entry *find_entry(struct handle_cache *cache,
+                                              struct ledger_handle *handle, enum ledger_role role,
+                                              uint32_t key, struct stack_hint *hint)
 {
-    struct ledger_entry *entry = history_entry(cache, handle, role, stack);
+    ledger_ref *link = &handle->history;
+    unsigned level = 0;
+    for (uint64_t path = mix(key); *link; path >>= 1, level++) {
+        struct ledger_entry *entry = entry_at(*link);
+        if (entry_is(entry, role, key) && level >= DEEP && hint)
+            *hint = (struct stack_hint){handle, *link, LOAD(deep_era)};
+        if (entry_is(entry, role, key))
+            return entry;
+        link = &entry->child[path & 1];
+    }
+    return add_entry(cache, link, role, key);
+}
+
+struct ledger_entry *history_entry(struct handle_cache *cache, struct ledger_handle *handle,
+                                   enum ledger_role role, uint32_t key)
+{
+    return find_entry(cache, handle, role, key, NULL);
+}
+
+static inline bool count_in(struct ledger_entry *entry, const struct handle_cache *cache,
+                            struct ledger_handle *handle, uint32_t level)
+{
     if (!entry)
         return false;
     entry->last = ++handle->operations;
@@ -94,6 +118,21 @@ bool history_add(struct handle_cache *cache, struct ledger_handle *handle, enum 
     /* The count may wrap: the reporter only needs the differences between counts. */
     entry->count++;
     return true;
+}
+
+bool history_add(struct handle_cache *cache, struct ledger_handle *handle, enum ledger_role role,
+                 ledger_ref stack, uint32_t level)
+{
+    return count_in(history_entry(cache, handle, role, stack), cache, handle, level);
+}
+
+bool history_add_hinted(struct handle_cache *cache, struct ledger_handle *handle,
+                        enum ledger_role role, struct hinted_stack from, uint32_t level)
+{
+    bool is_known = from.hint->subject == handle && from.hint->era == LOAD(deep_era);
+    return count_in(is_known ? entry_at(from.hint->ref)
+                             : find_entry(cache, handle, role, from.stack->self, from.hint),
+                    cache, handle, level);
 }
 
 SELDOM void history_take_back(struct handle_cache *cache, struct ledger_handle *handle,
@@ -117,11 +156,13 @@ SELDOM void history_visit(const struct ledger_handle *handle, history_visitor *v
     visit_tree(handle->history, visit, data);
 }
 
-static void free_tree(struct handle_cache *cache, ledger_ref ref)
+static void free_tree(struct handle_cache *cache, ledger_ref ref, unsigned level)
 {
-    while (ref) {
+    for (; ref; level++) {
+        if (level == DEEP)
+            ADD(deep_era, 1);
         ledger_ref next = entry_at(ref)->child[1];
-        free_tree(cache, entry_at(ref)->child[0]);
+        free_tree(cache, entry_at(ref)->child[0], level + 1);
         if (entry_at(ref)->head.tag == ROLE_NAME)
             names_drop(entry_at(ref)->first);
         give_entry(cache, ref);
@@ -133,7 +174,7 @@ SELDOM void history_clear(struct handle_cache *cache, struct ledger_handle *hand
 {
     ledger_ref root = handle->history;
     STORE(handle->history, 0);
-    free_tree(cache, root);
+    free_tree(cache, root, 0);
 }
 
 struct life {

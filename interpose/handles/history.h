@@ -5,6 +5,7 @@
 #pragma once
 
 #include "handles/handle_cache.h"
+#include "stacks/stack.h"
 
 /* Adds an entry with a count of 0 where there is none. NULL once the ledger is out of room. */
 struct ledger_entry *history_entry(struct handle_cache *cache, struct ledger_handle *handle,
@@ -13,6 +14,10 @@ struct ledger_entry *history_entry(struct handle_cache *cache, struct ledger_han
 /* level is the higher of the handle's counts before and after. */
 bool history_add(struct handle_cache *cache, struct ledger_handle *handle, enum ledger_role role,
                  ledger_ref stack, uint32_t level);
+
+/* The same, and quicker for a handle that has met very many stacks. */
+bool history_add_hinted(struct handle_cache *cache, struct ledger_handle *handle,
+                        enum ledger_role role, struct hinted_stack from, uint32_t level);
 
 void history_take_back(struct handle_cache *cache, struct ledger_handle *handle,
                        enum ledger_role role, ledger_ref stack);

@@ -151,6 +151,8 @@ SELDOM void misuse_stale(struct operation *operation, enum ledger_misuse_kind wh
 
 SELDOM void misuse_late_release(struct operation *operation, unsigned type, uintptr_t address)
 {
+    if (!stack_of(operation))
+        return;
     struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
     accuse(operation, record_for(operation, MISUSE_LATE_RELEASE, type, handle), false);
     if (handle)

@@ -1,4 +1,4 @@
-/* A handle's counts and flags. They change nowhere but in state_apply. */
+/* A handle's counts and flags. They change nowhere but here. */
 #pragma once
 
 #include "ledger/ledger.h"
@@ -36,18 +36,14 @@ enum handle_event {
     HANDLE_JOINS_PARENT,
     HANDLE_JOINS_QUEUE,
     HANDLE_LEAVES_PARENT,
-    /* These two alone need no lock. */
-    HANDLE_GAINS_CHILD,
-    HANDLE_LOSES_CHILD,
 };
 
-/* For the last two events, returns the number of children after it. */
-static inline __attribute__((always_inline)) uint32_t state_apply(struct ledger_handle *handle,
-                                                                  enum handle_event event)
+static inline __attribute__((always_inline)) void state_apply(struct ledger_handle *handle,
+                                                              enum handle_event event)
 {
     static const struct transition {
         uint16_t set, clear;
-        int8_t references, children;
+        int8_t references;
     } transitions[] = {
         [HANDLE_IS_FIRST_SEEN] = {.set = HANDLE_ADOPTED, .clear = UINT16_MAX},
         [HANDLE_IS_MADE_ANEW] = {.clear = UINT16_MAX},
@@ -75,12 +71,8 @@ static inline __attribute__((always_inline)) uint32_t state_apply(struct ledger_
         [HANDLE_JOINS_PARENT] = {.set = HANDLE_HOLDS_PARENT},
         [HANDLE_JOINS_QUEUE] = {.set = HANDLE_HOLDS_PARENT | HANDLE_COMPLETES},
         [HANDLE_LEAVES_PARENT] = {.clear = HANDLE_HOLDS_PARENT},
-        [HANDLE_GAINS_CHILD] = {.children = 1},
-        [HANDLE_LOSES_CHILD] = {.children = -1},
     };
     struct transition change = transitions[event];
-    if (change.children)
-        return ADD(handle->children, (uint32_t)change.children);
     if (change.set || change.clear)
         STORE(handle->flags, (uint16_t)((handle->flags & ~change.clear) | change.set));
     /* Last, since a reader takes a handle with references to be whole. */
@@ -88,7 +80,12 @@ static inline __attribute__((always_inline)) uint32_t state_apply(struct ledger_
         STORE(handle->count, change.references > 0 ? handle->count + 1 : handle->count - 1);
     else if (event == HANDLE_LOSES_ALL_REFERENCES)
         STORE(handle->count, 0);
-    return 0;
+}
+
+/* This alone needs no lock. Returns the number after it. */
+static inline uint32_t state_add_children(struct ledger_handle *handle, uint32_t amount)
+{
+    return ADD(handle->children, amount);
 }
 
 static inline uint16_t handle_flags(const struct ledger_handle *handle)

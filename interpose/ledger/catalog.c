@@ -39,7 +39,7 @@ bool catalog_type(unsigned type)
 
 ledger_ref catalog_function(const struct api_function *function)
 {
-    ledger_ref *known = &catalog.functions[api_function_id(function)];
+    ledger_ref *known = &catalog.functions[function->id];
     if (LOAD(*known))
         return *known;
     lock_take(&catalog.lock);

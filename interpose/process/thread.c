@@ -60,6 +60,8 @@ static struct thread *attach(void)
     lock_drop(&threads.lock);
 
     thread_own = thread ? thread : new_thread();
+    if (thread_own)
+        thread_own->error_number = &errno;
     if (has_exit_key)
         pthread_setspecific(exit_key, thread_own);
     return thread_own;
@@ -74,14 +76,25 @@ static COLD struct thread *attach_or_give_up(void)
     return thread;
 }
 
+struct thread *thread_if_ready(void)
+{
+    struct thread *thread = thread_own;
+    return LIKELY(thread && !is_recording && thread->ledger == ledger_current()) ? thread : NULL;
+}
+
+void thread_resume_recording(void)
+{
+    is_recording = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 struct thread *thread_begin_recording(void)
 {
     if (UNLIKELY(is_recording)) {
         ledger_stop(TROUBLE_REENTERED, 0);
         return NULL;
     }
-    is_recording = true;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    thread_resume_recording();
     struct thread *thread = thread_own;
     return LIKELY(thread && thread->ledger == ledger_current()) ? thread : attach_or_give_up();
 }

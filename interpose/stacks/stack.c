@@ -83,15 +83,33 @@ static SELDOM struct ledger_stack *capture_afresh(const struct stack_origin *ori
     return stack;
 }
 
-struct ledger_stack *stack_capture(const struct stack_origin *origin)
+static SELDOM struct hinted_stack complete(const struct stack_origin *origin, uint32_t context,
+                                           struct memo *memo)
 {
-    uint32_t context = api_function_id(origin->function) | exit_mark;
-    if (origin->within)
-        context |= (api_function_id(origin->within) + 1U) << 16;
-    struct ledger_stack *stack = memo_recall(&origin->cache->memos, origin->words, context);
-    if (UNLIKELY(!stack || settings.verify_stacks))
+    struct ledger_stack *stack = memo ? memo->stack : NULL;
+    if (!stack || settings.verify_stacks)
         stack = capture_afresh(origin, context, stack);
-    if (stack && UNLIKELY(stack->flags & STACK_IN_PYTHON))
+    if (stack && (stack->flags & STACK_IN_PYTHON))
         stack = script_stack_extend(&origin->cache->script, stack);
-    return stack;
+    origin->cache->no_hint = (struct stack_hint){0};
+    return (struct hinted_stack){stack, memo && !memo->is_in_python ? &memo->hint
+                                                                    : &origin->cache->no_hint};
+}
+
+struct hinted_stack stack_recall(struct stack_origin origin)
+{
+    uint32_t context = origin.function->id | exit_mark;
+    if (origin.within)
+        context |= (origin.within->id + 1U) << 16;
+    struct memo *memo = memo_recall(&origin.cache->memos, origin.words, context);
+    if (LIKELY(memo && !(memo->is_in_python | settings.verify_stacks)))
+        return (struct hinted_stack){memo->stack, &memo->hint};
+    return complete(
+        &(struct stack_origin){origin.cache, origin.words, origin.function, origin.within}, context,
+        memo);
+}
+
+SELDOM struct ledger_stack *stack_capture(const struct stack_origin *origin)
+{
+    return stack_recall(*origin).stack;
 }

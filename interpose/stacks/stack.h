@@ -8,6 +8,7 @@
 struct stack_cache {
     struct memo_store memos;
     struct script_cache *script;
+    struct stack_hint no_hint;
     struct unwinder unwinder;
     uint64_t frames[MAX_STACK_DEPTH];
 };
@@ -21,6 +22,14 @@ struct stack_origin {
 
 /* NULL once the ledger is out of room. */
 struct ledger_stack *stack_capture(const struct stack_origin *origin);
+
+struct hinted_stack {
+    struct ledger_stack *stack;
+    struct stack_hint *hint; /* until the thread's next call */
+};
+
+/* The same, to be inlined. */
+struct hinted_stack stack_recall(struct stack_origin origin);
 
 /* From now on, this thread's calls are those of exit handlers and destructors. */
 void stack_begin_exit(void);

@@ -5,60 +5,125 @@
 enum {
     FIRST_ARENA = 32 << 10,
     LAST_ARENA = 8 << 20,
-    ARENA_BYTES_PER_LINK = 32,
+    ARENA_BYTES_PER_LINK = 64,
     MAX_BACKOFF = 8,
 };
 
-static struct memo_link *find_link(const struct memo_store *store, uintptr_t from, uintptr_t value,
-                                   uint32_t context)
+static inline struct memo_link *find_link(const struct memo_store *store, uintptr_t from,
+                                          uintptr_t value, uint32_t context)
 {
-    for (uint64_t i = mix(from ^ (value << 13) ^ ((uint64_t)context << 40));; i++) {
+    for (uint64_t i = (from + (value << 13) + context) * UINT64_C(0x9e3779b97f4a7c15) >> 40;; i++) {
         struct memo_link *link = &store->links[i & store->link_mask];
-        if (!link->memo || (link->from == from && link->value == value && link->context == context))
+        if (LIKELY(link->from == from && link->value == value && link->context == context) ||
+            !link->memo)
             return link;
     }
 }
 
+static inline struct memo *memo_at(const struct memo_store *store, uint32_t offset)
+{
+    return (struct memo *)(store->arena + offset);
+}
+
+static inline bool passes(const struct memo_check *check, const uintptr_t *words)
+{
+    return words[check->offset] == check->value;
+}
+
+/* Most of a call's cost is here, so it does not keep track of which check has failed. */
+static inline bool all_pass(const struct memo *memo, size_t count, const uintptr_t *words)
+{
+    const struct memo_check *check = memo->checks, *last = check + count;
+    for (; check + 6 <= last; check += 6) {
+#pragma GCC unroll 6
+        for (size_t i = 0; i < 6; i++)
+            if (UNLIKELY(!passes(check + i, words)))
+                return false;
+    }
+    while (check < last && LIKELY(passes(check, words)))
+        check++;
+    return check == last;
+}
+
+/* NULL if there is none. */
 static const struct memo_check *first_difference(const struct memo *memo, const uintptr_t *words)
 {
-    for (const struct memo_check *check = memo->checks;; check += 4) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++)
-            if (UNLIKELY(words[check[i].offset] != check[i].value))
-                return &check[i];
-    }
-}
-
-static bool is_end(const struct memo_check *check)
-{
-    return check->offset == RETURN_ADDRESS_WORD;
-}
-
-struct ledger_stack *memo_recall(const struct memo_store *store, const uintptr_t *words,
-                                 uint32_t context)
-{
-    if (UNLIKELY(!store->links || store->unloads != LOAD(image_unloads)))
-        return NULL;
-    const struct memo_link *link =
-        find_link(store, (uintptr_t)words, words[RETURN_ADDRESS_WORD], context);
-    while (link->memo) {
-        const struct memo *memo = (const struct memo *)(store->arena + link->memo);
-        const struct memo_check *difference = first_difference(memo, words);
-        if (is_end(difference))
-            return memo->stack;
-        link = find_link(store, (uintptr_t)difference, words[difference->offset], context);
-    }
+    for (size_t i = memo->known; i < memo->count; i++)
+        if (!passes(&memo->checks[i], words))
+            return &memo->checks[i];
     return NULL;
 }
 
-static size_t memo_size(size_t check_count)
+static SELDOM struct memo *descend(const struct memo_store *store, struct memo *memo,
+                                   const uintptr_t *words, uint32_t context)
 {
-    return (sizeof(struct memo) + (check_count + 1) * sizeof(struct memo_check) + 7) & ~(size_t)7;
+    for (const struct memo_check *difference; (difference = first_difference(memo, words));) {
+        uint32_t next =
+            find_link(store, (uintptr_t)difference, words[difference->offset], context)->memo;
+        if (!next)
+            return NULL;
+        memo = memo_at(store, next);
+    }
+    return memo;
+}
+
+static inline struct memo_forks *forks_of(const struct memo_store *store, const struct memo *root)
+{
+    return (struct memo_forks *)(store->arena + root->forks);
+}
+
+static SELDOM struct memo *recall_from_tree(const struct memo_store *store, struct memo *root,
+                                            const uintptr_t *words, uint32_t context)
+{
+    const struct memo_forks *forks = forks_of(store, root);
+    /* Unlike a comparison, a guess reads words that may lie beyond the end of a fiber's stack. */
+    if (!unwinder_is_own_stack(words, words + forks->farthest))
+        return descend(store, root, words, context);
+    uint64_t hash = root->root;
+    for (size_t i = 0; i < forks->count; i++)
+        hash = (hash << 9 | hash >> 55) + words[forks->offsets[i]];
+    uint32_t *guess = &store->guesses[mix(mix(hash)) & store->link_mask];
+    struct memo *memo = memo_at(store, *guess);
+    if (LIKELY(*guess && memo->root == root->root && all_pass(root, memo->shared, words) &&
+               all_pass(memo, memo->count, words)))
+        return memo;
+    memo = descend(store, root, words, context);
+    if (memo)
+        *guess = (uint32_t)((const char *)memo - store->arena);
+    return memo;
+}
+
+struct memo *memo_recall(const struct memo_store *store, const uintptr_t *words, uint32_t context)
+{
+    if (UNLIKELY(!store->links || store->unloads != LOAD(image_unloads)))
+        return NULL;
+    uint32_t first = find_link(store, (uintptr_t)words, words[RETURN_ADDRESS_WORD], context)->memo;
+    struct memo *root = memo_at(store, first);
+    if (UNLIKELY(!first))
+        return NULL;
+    if (root->forks)
+        return recall_from_tree(store, root, words, context);
+    return LIKELY(all_pass(root, root->count, words)) ? root : NULL;
+}
+
+/* With room for the forks, which its root may not have yet. */
+static size_t most_needed(size_t check_count)
+{
+    return sizeof(struct memo) + check_count * sizeof(struct memo_check) +
+           sizeof(struct memo_forks) + 2 * sizeof(uintptr_t);
+}
+
+static uint32_t take(struct memo_store *store, size_t size)
+{
+    uint32_t offset = store->arena_used;
+    store->arena_used += (uint32_t)(size + 7) & ~7U;
+    return offset;
 }
 
 static size_t store_bytes(uint32_t arena_size)
 {
-    return arena_size + arena_size / ARENA_BYTES_PER_LINK * sizeof(struct memo_link);
+    return arena_size +
+           arena_size / ARENA_BYTES_PER_LINK * (sizeof(struct memo_link) + sizeof(uint32_t));
 }
 
 static bool start_afresh(struct memo_store *store, uint32_t arena_size)
@@ -68,6 +133,7 @@ static bool start_afresh(struct memo_store *store, uint32_t arena_size)
     store->arena = memory_map(store_bytes(arena_size));
     store->links = store->arena ? (struct memo_link *)(store->arena + arena_size) : NULL;
     store->link_mask = arena_size / ARENA_BYTES_PER_LINK - 1;
+    store->guesses = store->links ? (uint32_t *)(store->links + store->link_mask + 1) : NULL;
     store->link_count = 0;
     store->arena_size = arena_size;
     store->arena_used = sizeof(uintptr_t);
@@ -79,7 +145,7 @@ static bool make_room(struct memo_store *store, size_t slot_count)
 {
     if (!store->arena || store->unloads != LOAD(image_unloads))
         return start_afresh(store, FIRST_ARENA);
-    if (store->arena_used + memo_size(slot_count) <= store->arena_size &&
+    if (store->arena_used + most_needed(slot_count) <= store->arena_size &&
         store->link_count < store->link_mask / 2)
         return true;
     if (store->arena_size < LAST_ARENA)
@@ -89,19 +155,40 @@ static bool make_room(struct memo_store *store, size_t slot_count)
     return start_afresh(store, LAST_ARENA);
 }
 
-/* Follows the tree as memo_recall does, counting the words compared. Returns the missing link. */
+static void add_fork(struct memo_store *store, struct memo *root, uint32_t index, uint32_t offset)
+{
+    if (!root->forks) {
+        root->forks = take(store, sizeof(struct memo_forks));
+        forks_of(store, root)->shared = index;
+    }
+    struct memo_forks *forks = forks_of(store, root);
+    forks->shared = index < forks->shared ? index : forks->shared;
+    for (size_t i = 0; i < forks->count; i++)
+        if (forks->offsets[i] == offset)
+            return;
+    if (forks->count == MOST_FORKS || offset > UINT16_MAX)
+        return;
+    forks->offsets[forks->count++] = (uint16_t)offset;
+    forks->farthest = offset > forks->farthest ? (uint16_t)offset : forks->farthest;
+}
+
+/* Follows the tree as descend does, and notes in *place how far. Returns the missing link. */
 static struct memo_link *find_place(struct memo_store *store, const uintptr_t *words,
-                                    struct memo_link *key, uint32_t *compared)
+                                    struct memo_link *key, struct memo *place)
 {
     for (;;) {
         struct memo_link *link = find_link(store, key->from, key->value, key->context);
         if (!link->memo)
             return link;
-        const struct memo *memo = (const struct memo *)(store->arena + link->memo);
+        const struct memo *memo = memo_at(store, link->memo);
         const struct memo_check *difference = first_difference(memo, words);
-        if (is_end(difference))
+        if (!difference)
             return NULL;
-        *compared += (uint32_t)(difference - memo->checks) + 1;
+        place->root = memo->root;
+        struct memo *root = memo_at(store, memo->root);
+        place->known = (uint16_t)(memo->shared + (difference - memo->checks) + 1);
+        add_fork(store, root, place->known - 1U, difference->offset);
+        place->shared = (uint16_t)forks_of(store, root)->shared;
         key->from = (uintptr_t)difference;
         key->value = words[difference->offset];
     }
@@ -112,22 +199,24 @@ static bool insert(struct memo_store *store, const uintptr_t *words, uint32_t co
                    struct ledger_stack *stack, const struct unwound_stack *unwound)
 {
     struct memo_link key = {(uintptr_t)words, words[RETURN_ADDRESS_WORD], context, 0};
-    uint32_t known = 0;
-    struct memo_link *link = find_place(store, words, &key, &known);
-    uint32_t count = unwound->slot_count - known;
-    size_t size = memo_size(count);
-    if (!link || known > unwound->slot_count || store->arena_used + size > store->arena_size)
+    struct memo place = {.stack = stack,
+                         .count = (uint16_t)unwound->slot_count,
+                         .is_in_python = stack->flags & STACK_IN_PYTHON};
+    if (store->arena_used + most_needed(place.count) > store->arena_size)
         return false;
-    struct memo *memo = (struct memo *)(store->arena + store->arena_used);
-    memo->stack = stack;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t offset = unwound->slots[known + i];
-        memo->checks[i] = (struct memo_check){words[offset], offset};
-    }
-    memo->checks[count] = (struct memo_check){~words[RETURN_ADDRESS_WORD], RETURN_ADDRESS_WORD};
-    key.memo = store->arena_used;
+    struct memo_link *link = find_place(store, words, &key, &place);
+    if (!link || place.known > place.count)
+        return false;
+    place.known -= place.shared;
+    place.count -= place.shared;
+    key.memo = take(store, sizeof place + place.count * sizeof *place.checks);
+    place.root = place.root ? place.root : key.memo;
+    struct memo *memo = memo_at(store, key.memo);
+    *memo = place;
+    const uint32_t *slots = unwound->slots + place.shared;
+    for (uint32_t i = 0; i < place.count; i++)
+        memo->checks[i] = (struct memo_check){words[slots[i]], slots[i]};
     *link = key;
-    store->arena_used += (uint32_t)size;
     store->link_count++;
     return true;
 }

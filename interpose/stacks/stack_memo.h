@@ -7,7 +7,9 @@
  * inside out, so each address is known to be on the stack before it is read.
  *
  * Stacks that share their inner frames form a tree: the first word that differs, with its value,
- * leads to the memo of what remains.
+ * leads to another memo, in which the comparison goes on. Each such step is a branch that the
+ * processor cannot predict, so in a large tree the words at which it forks are hashed for a guess
+ * first.
  *
  * Without it, a call from 24 frames down costs about seven times as much.
  */
@@ -21,9 +23,34 @@ struct __attribute__((packed, aligned(4))) memo_check {
     uint32_t offset; /* of its slot, from the call's words */
 };
 
+enum {
+    MOST_FORKS = 11
+};
+
+/* Of a tree: the slots at which it forks, and how many checks precede the first. */
+struct memo_forks {
+    uint32_t shared;
+    uint16_t count;
+    uint16_t farthest;
+    uint16_t offsets[MOST_FORKS];
+};
+
+/* Room for what was last done from a stack, which saves looking it up. It starts as zeros. */
+struct stack_hint {
+    void *subject;
+    ledger_ref ref;
+    uint32_t era;
+};
+
 struct memo {
     struct ledger_stack *stack;
-    /* The last expects a wrong return address for the call itself, so it ends every comparison. */
+    struct stack_hint hint;
+    uint32_t root;   /* its offset in the arena */
+    uint32_t forks;  /* likewise; 0 but for the root of a tree */
+    uint16_t shared; /* checks that precede its own, and are the first of its root's */
+    uint16_t known;  /* of its own, those that the way here through the tree has passed */
+    uint16_t count;
+    bool is_in_python;
     struct memo_check checks[];
 };
 
@@ -36,6 +63,7 @@ struct memo_link {
 
 struct memo_store {
     struct memo_link *links;
+    uint32_t *guesses; /* as many as links */
     char *arena;
     uint32_t link_mask;
     uint32_t link_count;
@@ -47,8 +75,7 @@ struct memo_store {
 };
 
 /* context is whatever else decides the stack's record, such as the function called. */
-struct ledger_stack *memo_recall(const struct memo_store *store, const uintptr_t *words,
-                                 uint32_t context);
+struct memo *memo_recall(const struct memo_store *store, const uintptr_t *words, uint32_t context);
 
 /* Called with each freshly unwound stack. Memorises those that keep coming back. */
 void memo_consider(struct memo_store *store, const uintptr_t *words, uint32_t context,

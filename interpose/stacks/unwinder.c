@@ -50,6 +50,11 @@ static bool is_on_own_stack(uintptr_t slot)
     return slot - own.low < own.high - own.low;
 }
 
+bool unwinder_is_own_stack(const uintptr_t *first, const uintptr_t *last)
+{
+    return is_on_own_stack((uintptr_t)first) && is_on_own_stack((uintptr_t)last);
+}
+
 /* Unwind tables can be wrong, and a fiber's first frame has no caller, so nothing is trusted. */
 static inline bool read_slot(struct walk *walk, uintptr_t slot, uintptr_t *value)
 {

@@ -42,3 +42,6 @@ struct unwinder {
 
 /* Fills unwinder->stack, from the caller of the call that has these words. */
 void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size_t most_frames);
+
+/* Whether these words, and all between, are known to lie on the thread's own stack. */
+bool unwinder_is_own_stack(const uintptr_t *first, const uintptr_t *last);

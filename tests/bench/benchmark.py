@@ -46,7 +46,8 @@ def columns(is_level_zero):
         yield variable, {**RECORDING, "LD_PRELOAD": None, **dict([variable.split("=", 1)])}
     if settings.no_peers:
         return
-    yield "forwarder", {"LD_PRELOAD": build("bench/forwarder.c", "-O2", *SHARED, "-Wl,--no-as-needed", OPENCL)}
+    for name, flags in (("forwarder", []), ("floor", ["-DFLOOR"])):
+        yield name, {"LD_PRELOAD": build("bench/forwarder.c", "-O2", *flags, *SHARED, "-Wl,--no-as-needed", OPENCL)}
     yield "baseline", {"LD_PRELOAD": build("bench/baseline.c", "-O2", *SHARED, "-lunwind", "-Wl,--no-as-needed",
                                            OPENCL)}
     if is_level_zero and (TOOLCHAINS / "level-zero").exists():
@@ -87,7 +88,7 @@ def measure_threads():
     counts = sorted({1, 2, min(16, len(os.sched_getaffinity(0)))})
     for operation in ("marker", "create"):
         runs = {f"{column} {n}": (loop(operation, threads=n, api="idle"), env)
-                for n in counts for column, env in columns(False) if column not in ("baseline", "forwarder")}
+                for n in counts for column, env in columns(False) if column == "native" or "REFAUDIT_RUN" in env}
         times = time_in_turns(runs, settings.rounds, settings.turns)
         for column in dict.fromkeys(name.rpartition(" ")[0] for name in runs if not name.startswith("native")):
             costs = {n: [time * n / 2 for time in added(times, f"{column} {n}", f"native {n}")] for n in counts}
@@ -146,10 +147,11 @@ def main():
                     cores=one_core, with_tools=(depth, stacks) == (24, 1), unwinding=True)
     compare("marker+release on the basic device", loop("marker"), {"POCL_DEVICES": "basic"}, one_core)
     compare("enqueue+release", loop("enqueue"), with_tools=True)
-    compare("enqueue+release on one core", loop("enqueue"), cores=one_core)
     compare("Level Zero create+destroy", loop("create", api="ze"), cores=one_core)
-    for workload in ("arrays", "enqueue"):
-        compare(f"PyOpenCL {workload}", [SYSTEM_PYTHON, TESTS / "bench/pyopencl_loop.py", workload, settings.seconds])
+    for workload, env, cores in (("arrays", {}, None), ("enqueue", {}, None),
+                                 ("enqueue", {"POCL_DEVICES": "basic"}, one_core)):
+        compare(f"PyOpenCL {workload}{' on the basic device' * bool(env)}",
+                [SYSTEM_PYTHON, TESTS / "bench/pyopencl_loop.py", workload, 2 * settings.seconds], env, cores)
     for name, measure in (("threads", measure_threads), ("idle", measure_idle), ("scale", measure_scale),
                           ("inject", measure_injection)):
         if re.search(settings.only, name):

@@ -57,7 +57,8 @@ def check_opencl():
 def check_speed():
     """ALSO may name other builds of the recorder."""
     print_cost("OpenCL enqueue+release", [build("bench/loop.c", "-O2", OPENCL), "enqueue", 24, 1, 1, -0.02], CORES,
-               forwarder={"LD_PRELOAD": build("bench/forwarder.c", "-O2", *SHARED)})
+               forwarder={"LD_PRELOAD": build("bench/forwarder.c", "-O2", *SHARED)},
+               floor={"LD_PRELOAD": build("bench/forwarder.c", "-O2", "-DFLOOR", *SHARED)})
     print_cost("CUDA event create+destroy", [cuda_program("-cudart", "static"), "loop"], CORES.split(",")[-1])
 
 

@@ -111,3 +111,20 @@ def test_threads_that_share_a_budget_never_seem_to_pass_it(threads, window):
                    env=level_zero_env(TEST_DRIVER_LENIENT=1))
     result.assert_clean()
     assert result.totals["ze_event"]["peak"] == window
+
+
+@pytest.mark.parametrize("left", [0, 1])
+def test_parent_that_threads_share_has_an_exact_count_at_its_end(left):
+    source = "programs/shared_parent.c"
+    result = audit(build(source, LEVEL_ZERO), left, env=level_zero_env(TEST_DRIVER_LENIENT=1))
+    assert [f for f in result.brief() if f[0] != "hoard"] == [
+        ("early-release", 3, "ze_event_pool", line_of(source))] * left, result.stderr
+
+
+def test_misuse_from_an_instruction_that_has_often_gone_well():
+    source = "programs/refused_when_warm.c"
+    result = audit(build(source, LEVEL_ZERO), env=level_zero_env())
+    assert result.brief() == [("early-release", 1, "ze_event_pool", line_of(source, "destroy")),
+                              ("over-release", 1, "ze_event", line_of(source, "twice")),
+                              ("use-after-release", 1, "ze_event", line_of(source, "stale"))], result.stderr
+    assert result.totals["ze_event_pool"]["released"] == 100

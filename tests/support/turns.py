@@ -3,7 +3,7 @@ import os
 import statistics
 import subprocess
 
-WARM_UP = 3
+WARM_UP = 8
 
 
 def take_turn(process):

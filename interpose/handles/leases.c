@@ -1,0 +1,89 @@
+#include "handles/leases.h"
+
+#include "handles/state.h"
+
+enum {
+    CREDIT = 1024,
+    /* So that a parent with few children never has leases to recall. */
+    USES_BEFORE_LEASE = 16,
+};
+
+static PER_PROCESS struct handle_cache *lessees;
+
+static ledger_ref parent_in(uint64_t word)
+{
+    return (ledger_ref)(word >> 32);
+}
+
+static struct lease *lease_for(struct handle_cache *cache, ledger_ref parent)
+{
+    return &cache->leases[parent / 2 % LEASES];
+}
+
+/* Its parent must be locked. Only the owner changes the credit meanwhile. */
+static void settle(struct lease *lease, struct ledger_handle *parent)
+{
+    uint64_t word = LOAD(lease->word);
+    while (parent_in(word) && ledger_at(parent_in(word)) == parent) {
+        if (__atomic_compare_exchange_n(&lease->word, &word, 0, false, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_SEQ_CST)) {
+            state_add_children(parent, -(uint32_t)word);
+            return;
+        }
+    }
+}
+
+COLD void leases_recall(struct ledger_handle *parent)
+{
+    for (struct handle_cache *cache = LOAD(lessees); cache; cache = cache->next_lessee)
+        for (size_t i = 0; i < LEASES; i++)
+            settle(&cache->leases[i], parent);
+}
+
+static void enlist(struct handle_cache *cache)
+{
+    cache->is_lessee = true;
+    cache->next_lessee = LOAD(lessees);
+    while (!__atomic_compare_exchange_n(&lessees, &cache->next_lessee, cache, false,
+                                        __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+        continue;
+}
+
+/* The caller may hold another handle's lock, so this never waits for one. */
+static COLD void renew(struct handle_cache *cache, struct lease *lease, ledger_ref parent_ref)
+{
+    ledger_ref old_ref = parent_in(LOAD(lease->word));
+    struct ledger_handle *old = old_ref ? ledger_at(old_ref) : NULL,
+                         *parent = ledger_at(parent_ref);
+    lease->uses = 0;
+    if (old && !lock_try(&old->lock))
+        return;
+    if (old) {
+        settle(lease, old);
+        lock_drop(&old->lock);
+    }
+    if (!cache->is_lessee)
+        enlist(cache);
+    if (!lock_try(&parent->lock))
+        return;
+    if (parent->count && !(parent->flags & HANDLE_REFUSED)) {
+        state_add_children(parent, CREDIT);
+        STORE(lease->word, (uint64_t)parent_ref << 32 | CREDIT);
+    }
+    lock_drop(&parent->lock);
+}
+
+bool leases_count_child(struct handle_cache *cache, ledger_ref parent, int32_t change)
+{
+    struct lease *lease = lease_for(cache, parent);
+    uint64_t word = LOAD(lease->word);
+    /* Some credit always stays, so that a parent with a lease never seems to have no children. */
+    if (LIKELY(word - ((uint64_t)parent << 32 | 2) < (uint64_t)2 * CREDIT))
+        return __atomic_compare_exchange_n(&lease->word, &word, word - (uint64_t)(int64_t)change,
+                                           false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    lease->uses = lease->wanted == parent ? lease->uses + 1 : 0;
+    lease->wanted = parent;
+    if (lease->uses == USES_BEFORE_LEASE)
+        renew(cache, lease, parent);
+    return false;
+}

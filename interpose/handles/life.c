@@ -1,0 +1,60 @@
+#include "handles/life.h"
+
+#include "handles/family.h"
+#include "handles/gauge.h"
+#include "handles/history.h"
+#include "handles/leases.h"
+
+uint32_t handle_checkpoint;
+THREAD_LOCAL uint32_t handle_ignore_depth;
+
+bool life_is_over(const struct ledger_handle *handle)
+{
+    return !(handle->count | LOAD(handle->children) | (handle->flags & HANDLE_HOLDS_PARENT));
+}
+
+void life_begin(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site)
+{
+    if (UNLIKELY(handle->history))
+        history_clear(cache, handle);
+    handle->gauge = site->gauge;
+    handle->last_release = 0;
+    handle->operations = 0;
+    handle->thread = (uint8_t)cache->thread;
+    handle->born_ms = ledger_now_ms();
+    handle->checkpoint = LOAD(handle_checkpoint);
+    if (UNLIKELY(handle_ignore_depth))
+        state_apply(handle, HANDLE_IS_IGNORED);
+    BUMP(site->created, 1);
+    gauge_raise(cache, site);
+    state_apply(handle, HANDLE_GAINS_REFERENCE);
+}
+
+void life_end(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site)
+{
+    if (UNLIKELY(LOAD(handle->children)))
+        leases_recall(handle);
+    state_apply(handle, HANDLE_LOSES_ALL_REFERENCES);
+    site->ended++;
+    gauge_lower(cache, site);
+}
+
+void life_create(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site,
+                 ledger_ref parent, uint64_t bytes)
+{
+    uint8_t type_flags = api_types[site->head.tag].flags;
+    state_apply(handle, HANDLE_IS_MADE_ANEW);
+    STORE(handle->extent.bytes, type_flags & TYPE_IS_SIZED ? bytes : 0);
+    family_join(cache, handle, parent, type_flags & TYPE_IS_COMPLETES);
+    BUMP(gauge_total(cache, site)->created, 1);
+    life_begin(cache, handle, site);
+}
+
+void life_remember(const struct ledger_handle *handle, struct ledger_cell *site)
+{
+    bool is_usual = !handle->history && site->usual_release == handle->last_release;
+    if (UNLIKELY(!is_usual) && !(handle->flags & HANDLE_ADOPTED)) {
+        history_keep_balanced(handle);
+        site->usual_release = handle->history ? 0 : handle->last_release;
+    }
+}
