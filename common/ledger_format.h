@@ -336,7 +336,8 @@ struct ledger_handle {
     ledger_ref last_release;
     ledger_ref history;
     ledger_ref next;
-    uint32_t born_ms;
+    uint32_t
+        era; /* of resets and the like; older ledgers have a time here, which no reader needs */
     uint32_t checkpoint;
     uint32_t operations;
 };

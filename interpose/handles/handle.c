@@ -9,14 +9,14 @@
 
 static PER_PROCESS uint32_t early_callbacks[TYPE_COUNT];
 
-static PER_PROCESS uint32_t bulk_ended_before_ms[API_COUNT];
+static PER_PROCESS uint32_t bulk_ended_before[API_COUNT];
 
 /* For a type whose handles a higher layer has handed out as its own: one more than that layer's. */
 static uint8_t wrapped_as[TYPE_COUNT];
 
 void handle_note_bulk_ending(unsigned api)
 {
-    STORE(bulk_ended_before_ms[api], ledger_now_ms() + 1);
+    STORE(bulk_ended_before[api], ADD(handle_era, 1));
 }
 
 bool handle_type_is_wrapped(unsigned type)
@@ -151,8 +151,7 @@ static inline void count_ending(struct operation *operation, struct ledger_handl
 static COLD bool make_way(struct operation *operation, struct ledger_handle *handle)
 {
     /* The driver freed it, but the program never did. */
-    if (handle->count &&
-        handle->born_ms < LOAD(bulk_ended_before_ms[api_types[handle->head.tag].api])) {
+    if (handle->count && handle->era < LOAD(bulk_ended_before[api_types[handle->head.tag].api])) {
         state_apply(handle, HANDLE_ENDS_WITH_PARENT);
         lock_drop(&handle->lock);
         return true;

@@ -5,7 +5,7 @@
 #include "handles/history.h"
 #include "handles/leases.h"
 
-uint32_t handle_checkpoint;
+uint32_t handle_checkpoint, handle_era;
 THREAD_LOCAL uint32_t handle_ignore_depth;
 
 bool life_is_over(const struct ledger_handle *handle)
@@ -21,7 +21,7 @@ void life_begin(struct handle_cache *cache, struct ledger_handle *handle, struct
     handle->last_release = 0;
     handle->operations = 0;
     handle->thread = (uint8_t)cache->thread;
-    handle->born_ms = ledger_now_ms();
+    handle->era = LOAD(handle_era);
     handle->checkpoint = LOAD(handle_checkpoint);
     if (UNLIKELY(handle_ignore_depth))
         state_apply(handle, HANDLE_IS_IGNORED);

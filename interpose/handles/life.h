@@ -5,6 +5,8 @@
 
 /* Stamped on each new handle; refaudit.h's checkpoints advance it. */
 extern uint32_t handle_checkpoint;
+/* Likewise. It advances whenever a reset or the like ends handles in bulk. */
+extern uint32_t handle_era;
 extern THREAD_LOCAL uint32_t handle_ignore_depth;
 
 /* Whether its record can serve for a new handle as it is. */

@@ -147,7 +147,8 @@ def main():
                     cores=one_core, with_tools=(depth, stacks) == (24, 1), unwinding=True)
     compare("marker+release on the basic device", loop("marker"), {"POCL_DEVICES": "basic"}, one_core)
     compare("enqueue+release", loop("enqueue"), with_tools=True)
-    compare("Level Zero create+destroy", loop("create", api="ze"), cores=one_core)
+    if re.search(settings.only, "Level Zero create+destroy"):
+        compare("Level Zero create+destroy", loop("create", api="ze"), cores=one_core)
     for workload, env, cores in (("arrays", {}, None), ("enqueue", {}, None),
                                  ("enqueue", {"POCL_DEVICES": "basic"}, one_core)):
         compare(f"PyOpenCL {workload}{' on the basic device' * bool(env)}",

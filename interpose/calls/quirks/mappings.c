@@ -1,5 +1,5 @@
 /* OpenCL's maps and unmaps. They are recorded once they have succeeded. */
-#include "handles/mappings.h"
+#include "calls/mappings.h"
 
 #include "calls/quirk.h"
 #include "handles/handle_index.h"

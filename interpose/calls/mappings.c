@@ -1,4 +1,4 @@
-#include "handles/mappings.h"
+#include "calls/mappings.h"
 
 #include "handles/handle.h"
 #include "handles/handle_index.h"
