@@ -259,7 +259,7 @@ struct ledger_gauge {
     uint8_t lock;
     /* What the latest search of memory found of a site's handles, and the holder of one. */
     uint8_t holder_kind;
-    uint8_t reserved;
+    uint8_t crowding; /* how often in a row its threads have only passed credit around */
     uint64_t holder;
     uint32_t found_held;
     uint32_t found_lost;

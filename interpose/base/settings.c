@@ -71,6 +71,7 @@ static void capture(void)
     folder = folder ? folder : copy_variable("TMPDIR");
     settings.ledger_dir = folder ? folder : "/tmp";
     settings.label = values.text[OPTION_LABEL];
+    settings.has_budget = values.text[OPTION_MAX_LIVE];
     settings.trace = values.text[OPTION_TRACE];
     settings.verify_stacks = values.text[OPTION_VERIFY_STACKS];
     settings.rank = mpi_rank();

@@ -13,6 +13,7 @@ struct settings {
     const char *fail_at;
     bool changes_calls; /* by a quarantine or a failure */
     bool sets_exit_code;
+    bool has_budget;
     bool trace;
     bool verify_stacks;
     int32_t rank;

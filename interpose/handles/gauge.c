@@ -1,6 +1,12 @@
 #include "handles/gauge.h"
 
+#include "base/settings.h"
 #include "ledger/catalog.h"
+
+enum {
+    THREADS_IN_A_CROWD = 4,
+    CROWDED = UINT8_MAX,
+};
 
 static PER_PROCESS struct {
     uint8_t lock;
@@ -172,10 +178,23 @@ static bool gather_credit(const struct ledger_gauge *gauge, struct ledger_cell *
     return operations == 0;
 }
 
+static void note_crowding(struct ledger_gauge *gauge, bool has_raised_peak)
+{
+    size_t threads = 0;
+    for (ledger_ref ref = gauge->cells; ref && threads < THREADS_IN_A_CROWD; threads++)
+        ref = ((const struct ledger_cell *)ledger_at(ref))->next;
+    bool counts = !has_raised_peak && threads == THREADS_IN_A_CROWD && !settings.has_budget;
+    STORE(gauge->crowding, counts ? gauge->crowding + (gauge->crowding < CROWDED) : 0);
+}
+
 static SELDOM void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
 {
     struct ledger_gauge *gauge = ledger_at(own->gauge);
     uint64_t created;
+    if (LOAD(gauge->crowding) == CROWDED && spare_credit(own) - wanted == -1) {
+        BUMP(own->credit, (uint32_t)-wanted);
+        return;
+    }
     lock_take(&gauge->lock);
     while (!gather_credit(gauge, own, wanted, &created))
         continue;
@@ -185,6 +204,7 @@ static SELDOM void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
         gauge->peak_ms = ledger_now_ms();
         gauge->created_at_peak = created;
     }
+    note_crowding(gauge, lacking > 0);
     BUMP(own->credit, (uint32_t)((lacking > 0 ? lacking : 0) - wanted));
     lock_drop(&gauge->lock);
 }

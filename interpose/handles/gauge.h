@@ -7,6 +7,10 @@
  * An owner may spend a credit just as it is taken. That leaves a debt, which the next operation
  * settles: counts stay exact, and a peak is never too high, though it can miss such a create.
  *
+ * Many threads that each hold one handle at a time are seldom all at it, so they would pass too few
+ * credits around for ever. Once that has gone on, each may owe one. The peak can then be low by one
+ * for each thread, which is why a run with a budget does not allow it.
+ *
  * Plain atomic counts cost the same on one thread, and 40% more a call on two.
  */
 #pragma once

@@ -90,11 +90,24 @@ def measure_threads():
         runs = {f"{column} {n}": (loop(operation, threads=n, api="idle"), env)
                 for n in counts for column, env in columns(False) if column == "native" or "REFAUDIT_RUN" in env}
         times = time_in_turns(runs, settings.rounds, settings.turns)
+        native = {n: [time * n for time in times[f"native {n}"]] for n in counts}
+        print(f"{operation}+release on one context and queue, native: " + "; ".join(
+            f"{n} threads take {with_spread(ratios(native, n, 1))} of one" for n in counts))
         for column in dict.fromkeys(name.rpartition(" ")[0] for name in runs if not name.startswith("native")):
             costs = {n: [time * n / 2 for time in added(times, f"{column} {n}", f"native {n}")] for n in counts}
             print(f"{operation}+release on one context and queue, {column}: " + "; ".join(
                 f"{n} threads add {with_spread(costs[n], 0)} ns a call, {with_spread(ratios(costs, n, 1))} of one"
                 for n in counts), flush=True)
+        # Cores may be halves of one, or slow each other in other ways. These processes share nothing.
+        others = [subprocess.Popen([str(word) for word in (*loop(operation, api="idle")[:-1], 1000)],
+                                   env={**os.environ, **RECORDING}) for _ in range(counts[-1] - 1)]
+        beside = time_in_turns({column: runs[f"{column} 1"] for column in ("native", "refaudit")}, settings.rounds,
+                               settings.turns)
+        for process in others:
+            process.kill()
+            process.wait()
+        print(f"one thread beside {len(others)} other processes adds "
+              f"{with_spread([time / 2 for time in added(beside, 'refaudit')], 0)} ns a call", flush=True)
         clear_scratch()
 
 
