@@ -18,7 +18,10 @@ RECORDER_SOURCES := $(wildcard interpose/*/*.c interpose/*/*/*.c)
 RECORDER_OBJECTS := $(RECORDER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/interpose/entry/entry_$(MACHINE).o \
 	$(BUILD)/generated/api_tables.o
 
-REPORTER_FLAGS := $(COMMON_FLAGS) -iquote report -DREFAUDIT_VERSION='"$(VERSION)"'
+# Chart.js 3, which the HTML page embeds. Without it the page has tables in place of its charts.
+CHART_JS ?= $(firstword $(wildcard /usr/share/javascript/chart.js/chart.min.js) /dev/null)
+REPORTER_FLAGS := $(COMMON_FLAGS) -iquote report -DREFAUDIT_VERSION='"$(VERSION)"' \
+	-DCHART_JS='"$(CHART_JS)"'
 REPORTER_SOURCES := $(wildcard report/*/*.c report/*/*/*.c)
 REPORTER_OBJECTS := $(REPORTER_SOURCES:%.c=$(BUILD)/%.o)
 REPORTER_LIBRARIES := -ldw -lelf -ljansson -liberty -lm
@@ -62,7 +65,7 @@ $(BUILD)/report/%.o: report/%.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(REPORTER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/report/render/html.o: $(wildcard report/render/page/*)
+$(BUILD)/report/render/html.o: $(wildcard report/render/page/*) $(filter %.js,$(CHART_JS))
 $(BUILD)/report/gate/suppressions.o: $(wildcard report/gate/*.supp)
 
 $(BUILD)/refaudit: $(REPORTER_OBJECTS)

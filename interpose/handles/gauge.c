@@ -191,10 +191,6 @@ static SELDOM void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
 {
     struct ledger_gauge *gauge = ledger_at(own->gauge);
     uint64_t created;
-    if (LOAD(gauge->crowding) == CROWDED && spare_credit(own) - wanted == -1) {
-        BUMP(own->credit, (uint32_t)-wanted);
-        return;
-    }
     lock_take(&gauge->lock);
     while (!gather_credit(gauge, own, wanted, &created))
         continue;
@@ -217,9 +213,16 @@ static inline void count_operation(struct ledger_cell *cell)
         take_sample(cell);
 }
 
+static inline bool may_owe(const struct ledger_cell *cell, int32_t spare)
+{
+    return spare >= 0 ||
+           (spare == -1 &&
+            LOAD(((const struct ledger_gauge *)ledger_at(cell->gauge))->crowding) == CROWDED);
+}
+
 static inline void raise_cell(struct ledger_cell *cell)
 {
-    if (spare_credit(cell) > 0)
+    if (LIKELY(may_owe(cell, spare_credit(cell) - 1)))
         STORE(cell->credit, cell->credit - 1);
     else
         borrow_or_raise_peak(cell, 1);
@@ -228,7 +231,7 @@ static inline void raise_cell(struct ledger_cell *cell)
 
 static inline void lower_cell(struct ledger_cell *cell)
 {
-    if (UNLIKELY(spare_credit(cell) < 0))
+    if (UNLIKELY(!may_owe(cell, spare_credit(cell))))
         borrow_or_raise_peak(cell, 0);
     BUMP(cell->credit, 1);
     count_operation(cell);

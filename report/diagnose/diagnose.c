@@ -19,14 +19,25 @@ static void add_totals(struct recording *recording)
         if (tally->gauge->stack || (!tally->gauge->peak && !tally->created))
             continue;
         tally->live = live[tally->gauge->head.tag];
-        struct total *total = report_total(recording->report, tally->type->name);
-        total->created += tally->created;
-        total->retained += tally->retained;
-        total->released += tally->released;
-        total->live += tally->live;
         /* Two threads' last creates may have raced, and raised the peak only once. */
-        total->peak += tally->live > tally->gauge->peak ? tally->live : tally->gauge->peak;
-        APPEND(total->timeline, recording_series(recording, tally));
+        struct total own = {.type = tally->type->name,
+                            .api = tally->type->api,
+                            .created = tally->created,
+                            .retained = tally->retained,
+                            .released = tally->released,
+                            .live = tally->live,
+                            .peak = tally->live > tally->gauge->peak ? tally->live
+                                                                     : tally->gauge->peak};
+        APPEND(own.timeline, recording_series(recording, tally));
+        APPEND(recording->process->totals, own);
+        struct total *total = report_total(recording->report, own.type);
+        total->api = own.api;
+        total->created += own.created;
+        total->retained += own.retained;
+        total->released += own.released;
+        total->live += own.live;
+        total->peak += own.peak;
+        APPEND(total->timeline, own.timeline.items[0]);
     }
 }
 

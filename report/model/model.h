@@ -57,6 +57,8 @@ enum process_end {
     END_RUNNING,
 };
 
+struct total;
+
 struct process {
     int32_t pid;
     int32_t rank;
@@ -72,6 +74,7 @@ struct process {
     uint64_t calls;
     uint64_t started_unix_ms;
     uint64_t duration_ms;
+    LIST(struct total) totals; /* its own share */
 };
 
 struct series {
@@ -85,6 +88,7 @@ typedef LIST(const struct series *) timeline;
 
 struct total {
     const char *type;
+    const char *api;
     uint64_t created;
     uint64_t retained;
     uint64_t released;

@@ -11,18 +11,22 @@
 #include "words/wording.h"
 
 #include <string.h>
+#include <time.h>
 
 EMBED_TEXT(page_html, "report/render/page/page.html");
 EMBED_TEXT(page_css, "report/render/page/page.css");
-EMBED_TEXT(page_script, "report/render/page/page.js");
+EMBED_TEXT(page_nodes, "report/render/page/nodes.js");
+EMBED_TEXT(page_findings, "report/render/page/findings.js");
 EMBED_TEXT(page_charts, "report/render/page/charts.js");
+EMBED_TEXT(page_flame, "report/render/page/flame.js");
+EMBED_TEXT(page_script, "report/render/page/page.js");
+EMBED_TEXT(chart_library, CHART_JS);
 
+/* The page says what these leave out. */
 enum {
-    /* Findings past these get no timeline, and a shorter stack. */
-    DETAILED_FINDINGS = 300,
-    SHORT_STACK = 24,
-    MAX_SERIES = 256,
-    MAX_HISTORY = 100,
+    MOST_SERIES = 5000, /* of sites, the largest findings first */
+    MOST_HISTORIES = 1000,
+    MOST_STEPS = 100,
 };
 
 struct page {
@@ -30,6 +34,7 @@ struct page {
     struct map_entry *numbers;
     LIST(const struct frame *) frames;
     text_list phrases;
+    struct map_entry *charted;
 };
 
 static void put_frame(struct page *page, const struct frame *frame)
@@ -58,14 +63,21 @@ static uint64_t number_of(struct page *page, const struct process *process)
     return (uintptr_t)*map_slot(&page->numbers, (uintptr_t)process, 'p');
 }
 
-static void put_stack(struct page *page, const struct stack *stack, bool is_whole)
+static void put_stack(struct page *page, const struct stack *stack, size_t first, size_t most)
 {
-    size_t first = is_whole ? 0 : stack->site;
     put_phrase(page, "call", stack->call);
     json_put_number(&page->json, "site", stack->site - first);
     json_open(&page->json, "stack", '[');
-    for (size_t i = first; i < stack->depth && (is_whole || i < first + SHORT_STACK); i++)
+    for (size_t i = first; i < stack->depth && i - first < most; i++)
         put_frame(page, stack->frames[i]);
+    json_close(&page->json, ']');
+}
+
+static void put_numbers(struct page *page, const uint64_t *numbers, size_t count)
+{
+    json_open(&page->json, NULL, '[');
+    for (size_t i = 0; i < count; i++)
+        json_put_number(&page->json, NULL, numbers[i]);
     json_close(&page->json, ']');
 }
 
@@ -73,16 +85,47 @@ static void put_stack(struct page *page, const struct stack *stack, bool is_whol
 static void put_timeline(struct page *page, timeline all)
 {
     json_open(&page->json, "series", '[');
-    for (size_t s = 0; s < all.count && s < MAX_SERIES; s++) {
-        json_open(&page->json, NULL, '[');
-        json_put_number(&page->json, NULL, number_of(page, all.items[s]->process));
-        for (size_t i = 0; i < all.items[s]->count; i++) {
-            json_put_number(&page->json, NULL, all.items[s]->samples[i].ms);
-            json_put_number(&page->json, NULL, all.items[s]->samples[i].live);
+    FOR_EACH(series, all) {
+        uint64_t numbers[1 + 2 * COUNT_OF((*series)->samples)] = {
+            number_of(page, (*series)->process)};
+        for (size_t i = 0; i < (*series)->count; i++) {
+            numbers[1 + 2 * i] = (*series)->samples[i].ms;
+            numbers[2 + 2 * i] = (*series)->samples[i].live;
         }
-        json_close(&page->json, ']');
+        put_numbers(page, numbers, 1 + 2 * (*series)->count);
     }
     json_close(&page->json, ']');
+}
+
+static void put_history(struct page *page, history steps, bool has_room)
+{
+    struct json *json = &page->json;
+    size_t left_out = 0;
+    json_open(json, "history", '[');
+    FOR_EACH(step, steps) {
+        if (!has_room || (step - steps.items >= MOST_STEPS && !step->unmatched)) {
+            left_out++;
+            continue;
+        }
+        json_open(json, NULL, '{');
+        json_put_string(json, "role", role_names[step->role]);
+        json_put_number(json, "count", step->count);
+        json_put_number(json, "unmatched", step->unmatched);
+        put_stack(page, step->stack, step->stack->site, 2);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_put_number(json, "stepsLeftOut", left_out);
+}
+
+static void put_failure(struct page *page, const struct failure *failure, uint64_t count)
+{
+    json_open(&page->json, NULL, '{');
+    put_stack(page, failure->stack, 0, SIZE_MAX);
+    put_phrase(page, "error", failure->error);
+    put_phrase(page, "command", failure->command);
+    json_put_number(&page->json, "count", count);
+    json_close(&page->json, '}');
 }
 
 static void put_evidence(struct page *page, const struct finding *finding)
@@ -92,95 +135,174 @@ static void put_evidence(struct page *page, const struct finding *finding)
     FOR_EACH(related, finding->related) {
         json_open(json, NULL, '{');
         put_phrase(page, "phrase", relations[related->relation].phrase);
-        put_stack(page, related->stack, true);
+        put_stack(page, related->stack, 0, SIZE_MAX);
         json_close(json, '}');
     }
     json_close(json, ']');
-    json_open(json, "history", '[');
-    FOR_EACH(step, finding->history) {
-        if (step - finding->history.items >= MAX_HISTORY && !step->unmatched)
-            continue;
-        json_open(json, NULL, '{');
-        json_put_string(json, "role", role_names[step->role]);
-        json_put_number(json, "count", step->count);
-        json_put_number(json, "unmatched", step->unmatched);
-        put_stack(page, step->stack, false);
-        json_close(json, '}');
-    }
+    json_open(json, "injected", '[');
+    FOR_EACH(injected, finding->injected)
+        put_failure(page, injected->failure, injected->count);
     json_close(json, ']');
 }
 
-static void put_finding(struct page *page, const struct finding *finding, bool is_detailed)
+/* The page puts the amount in, since that depends on the process chosen. */
+static void put_headline(struct page *page, const struct finding *finding)
+{
+    const char *headline = wording_headline(finding), *amount = wording_amount(finding);
+    const char *fact = strchr(headline, '\0') - strlen(wording_fact(finding));
+    const char *at = kinds[finding->kind].counts_calls ? strchr(fact, '\0') - strlen(amount) : fact;
+    put_phrase(page, "before", pool_format("%.*s", (int)(at - headline), headline));
+    put_phrase(page, "after", at + strlen(amount));
+}
+
+static const char *standing_of(const struct finding *finding)
+{
+    const char *state = finding->baseline == BASELINE_NEW     ? "new"
+                        : finding->baseline == BASELINE_KNOWN ? "known"
+                        : finding->baseline == BASELINE_GROWN
+                            ? pool_format("grown, was %s", wording_as_it_was(finding))
+                            : NULL;
+    return finding->has_moved ? text_joined(state, ", ", "moved") : state;
+}
+
+static void put_finding(struct page *page, const struct finding *finding, bool has_room)
 {
     struct json *json = &page->json;
     json_open(json, NULL, '{');
+    json_put_string(json, "id", finding->fingerprint);
     put_phrase(page, "kind", kinds[finding->kind].name);
     put_phrase(page, "severity",
                finding_is_open(finding) ? severity_names[finding_severity(finding)] : "accepted");
     put_phrase(page, "type", finding->type.name);
-    put_phrase(page, "title", wording_headline(finding));
+    put_headline(page, finding);
     put_phrase(page, "help", help_for(finding));
     put_phrase(page, "trend", trend_names[finding->trend]);
+    put_phrase(page, "standing", standing_of(finding));
     put_phrase(page, "pins", wording_pins(finding));
     put_phrase(page, "why", finding->why);
+    put_phrase(page, "confidence", confidence_names[finding->confidence]);
     put_phrase(page, "holder", wording_holder(finding));
     put_phrase(page, "finished", wording_completion(finding));
     put_phrase(page, "rule", finding->suppressed_by);
-    put_phrase(page, "where", wording_processes(finding));
-    json_put_number(json, "count", finding->count);
-    put_stack(page, finding->stack, is_detailed);
-    json_open(json, "in", '[');
+    if (finding->stack->wrapped_by)
+        put_phrase(page, "wrapper", place_with_function(finding->stack->wrapped_by));
+    if (finding->names.count)
+        json_put_strings(json, "names", finding->names.items, finding->names.count);
+    json_put_number(json, "shown", finding_is_shown(finding));
+    json_put_number(json, "calls", kinds[finding->kind].counts_calls);
+    put_stack(page, finding->stack, 0, SIZE_MAX);
+    json_open(json, "shares", '[');
     FOR_EACH(share, finding->shares)
-        json_put_number(json, NULL, number_of(page, share->process));
+        put_numbers(page, (uint64_t[]){number_of(page, share->process), share->count, share->bytes},
+                    3);
     json_close(json, ']');
-    if (is_detailed) {
+    if (*map_slot(&page->charted, (uintptr_t)finding, 0))
         put_timeline(page, finding->timeline);
-        put_evidence(page, finding);
-    }
+    put_evidence(page, finding);
+    put_history(page, finding->history, has_room);
     json_close(json, '}');
 }
 
-static void put_run(struct page *page, const struct report *report)
+static int compare_counts(const void *left, const void *right)
+{
+    return ORDER((*(struct finding *const *)right)->count, (*(struct finding *const *)left)->count);
+}
+
+static void choose_charted(struct page *page, const struct report *report)
+{
+    LIST(struct finding *) largest = {0};
+    FOR_EACH(finding, report->findings)
+        APPEND(largest, *finding);
+    SORT(largest, compare_counts);
+    size_t series = 0;
+    for (size_t i = 0; i < largest.count && series < MOST_SERIES; i++) {
+        *map_slot(&page->charted, (uintptr_t)largest.items[i], 0) = page;
+        series += largest.items[i]->timeline.count;
+    }
+}
+
+static void put_process(struct page *page, const struct process *process)
 {
     struct json *json = &page->json;
-    json_put_string(json, "verdict", verdict_names[report->verdict]);
-    json_put_string(json, "summary", wording_summary(report));
-    json_put_strings(json, "problems", report->problems.items, report->problems.count);
-    json_put_strings(json, "notes", report->notes.items, report->notes.count);
-    json_open(json, "processes", '[');
-    FOR_EACH(process, report->processes) {
-        *map_slot(&page->numbers, (uintptr_t)*process, 'p') =
-            (void *)(uintptr_t)(process - report->processes.items);
-        json_open(json, NULL, '{');
-        json_put_string(json, "name", wording_process(*process));
-        json_put_number(json, "pid", (uint32_t)(*process)->pid);
-        json_put_string(json, "end", end_names[(*process)->end]);
-        json_put_number(json, "start", (*process)->started_unix_ms);
-        json_put_number(json, "duration", (*process)->duration_ms);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+    json_open(json, NULL, '{');
+    json_put_string(json, "name", wording_process(process));
+    json_put_number(json, "pid", (uint32_t)process->pid);
+    json_put_optional(json, "rank", process->rank >= 0, (uint64_t)process->rank);
+    json_put_string(json, "host", process->host);
+    json_put_string(json, "end", end_names[process->end]);
+    json_put_string(json, "signal", process->signal ? text_signal(process->signal) : NULL);
+    json_put_string(json, "ending", wording_ending(process));
+    json_put_number(json, "calls", process->calls);
+    json_put_number(json, "start", process->started_unix_ms);
+    json_put_number(json, "duration", process->duration_ms);
     json_open(json, "totals", '[');
-    FOR_EACH(total, report->totals) {
+    FOR_EACH(total, process->totals) {
         json_open(json, NULL, '{');
-        json_put_string(json, "type", total->type);
+        put_phrase(page, "type", total->type);
+        json_put_number(json, "created", total->created);
+        json_put_number(json, "live", total->live);
         json_put_number(json, "peak", total->peak);
-        json_put_optional(json, "budget", total->has_budget, total->budget);
         put_timeline(page, total->timeline);
         json_close(json, '}');
     }
     json_close(json, ']');
+    json_close(json, '}');
 }
 
-static void put_data(FILE *out, const struct report *report)
+static const char *command_of(const struct report *report, const struct options *options)
+{
+    const char *command = NULL;
+    for (char **word = options->operands; (options->command & FOR_LAUNCH) && word && *word; word++)
+        command = text_joined(command, " ", text_for_shell(*word));
+    return command || !report->processes.count
+               ? command
+               : wording_process_within(report->processes.items[0], SIZE_MAX);
+}
+
+static void put_run(struct page *page, const struct report *report, const struct options *options)
+{
+    struct json *json = &page->json;
+    json_put_string(json, "verdict", verdict_names[report->verdict]);
+    json_put_string(json, "version", REFAUDIT_VERSION);
+    json_put_string(json, "command", command_of(report, options));
+    json_put_number(json, "written", (uint64_t)time(NULL) * 1000);
+    json_put_strings(json, "problems", report->problems.items, report->problems.count);
+    json_put_strings(json, "notes", report->notes.items, report->notes.count);
+    json_put_strings(json, "fixed", report->fixed.items, report->fixed.count);
+    json_put_strings(json, "unusedRules", report->unused_rules.items, report->unused_rules.count);
+    json_put_bool(json, "isInjection", report->injection.has_run);
+    FOR_EACH(process, report->processes)
+        *map_slot(&page->numbers, (uintptr_t)*process, 'p') =
+            (void *)(uintptr_t)(process - report->processes.items);
+    json_open(json, "processes", '[');
+    FOR_EACH(process, report->processes)
+        put_process(page, *process);
+    json_close(json, ']');
+    json_open(json, "types", '[');
+    FOR_EACH(total, report->totals) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "name", total->type);
+        json_put_string(json, "api", total->api);
+        json_put_optional(json, "budget", total->has_budget, total->budget);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_open(json, "notTried", '[');
+    FOR_EACH(failure, report->injection.not_tried)
+        put_failure(page, *failure, 0);
+    json_close(json, ']');
+}
+
+static void put_data(FILE *out, const struct report *report, const struct options *options)
 {
     struct page page = {.json = {.out = out}};
     struct json *json = &page.json;
     json_open(json, NULL, '{');
-    put_run(&page, report);
+    put_run(&page, report, options);
+    choose_charted(&page, report);
     json_open(json, "findings", '[');
     FOR_EACH(finding, report->findings)
-        put_finding(&page, *finding, finding - report->findings.items < DETAILED_FINDINGS);
+        put_finding(&page, *finding, finding - report->findings.items < MOST_HISTORIES);
     json_close(json, ']');
     json_put_strings(json, "phrases", page.phrases.items, page.phrases.count);
     json_open(json, "frames", '[');
@@ -199,18 +321,20 @@ static void put_data(FILE *out, const struct report *report)
 
 void render_html(FILE *out, const struct report *report, const struct options *options)
 {
-    (void)options;
     const char *rest = page_html;
     for (const char *mark; (mark = strstr(rest, "{{")); rest = strstr(mark, "}}") + 2) {
         fwrite(rest, 1, (size_t)(mark - rest), out);
         if (text_starts_with(mark, "{{data}}"))
-            put_data(out, report);
+            put_data(out, report, options);
         else if (text_starts_with(mark, "{{summary}}"))
             text_print_markup(out, wording_summary(report));
         else if (text_starts_with(mark, "{{style}}"))
             fputs(page_css, out);
+        else if (text_starts_with(mark, "{{library}}"))
+            fputs(report->processes.count ? chart_library : "", out);
         else
-            fprintf(out, "%s%s", page_charts, page_script);
+            fprintf(out, "%s%s%s%s%s", page_nodes, page_findings, page_charts, page_flame,
+                    page_script);
     }
     fputs(rest, out);
 }

@@ -60,6 +60,18 @@ static void put_stack(struct json *json, const struct stack *stack, const struct
     json_close(json, ']');
 }
 
+static void put_total(struct json *json, const struct total *total)
+{
+    json_open(json, NULL, '{');
+    json_put_string(json, "type", total->type);
+    json_put_number(json, "created", total->created);
+    json_put_number(json, "retained", total->retained);
+    json_put_number(json, "released", total->released);
+    json_put_number(json, "live", total->live);
+    json_put_number(json, "peak", total->peak);
+    json_close(json, '}');
+}
+
 static void put_process(struct json *json, const struct process *process)
 {
     json_open(json, NULL, '{');
@@ -73,18 +85,10 @@ static void put_process(struct json *json, const struct process *process)
     json_put_string(json, "label", process->label);
     json_put_number(json, "started_unix_ms", process->started_unix_ms);
     json_put_number(json, "duration_ms", process->duration_ms);
-    json_close(json, '}');
-}
-
-static void put_total(struct json *json, const struct total *total)
-{
-    json_open(json, NULL, '{');
-    json_put_string(json, "type", total->type);
-    json_put_number(json, "created", total->created);
-    json_put_number(json, "retained", total->retained);
-    json_put_number(json, "released", total->released);
-    json_put_number(json, "live", total->live);
-    json_put_number(json, "peak", total->peak);
+    json_open(json, "totals", '[');
+    FOR_EACH(total, process->totals)
+        put_total(json, total);
+    json_close(json, ']');
     json_close(json, '}');
 }
 

@@ -174,18 +174,6 @@ static void put_headline(const struct page *page, const struct finding *finding)
     put(page, BOLD, " %s", wording_headline(finding));
 }
 
-/* In the first measure that has grown. */
-static const char *as_it_was(const struct finding *finding)
-{
-    struct amount before = finding->in_baseline;
-    return before.count < finding->count ? text_number(before.count)
-           : before.bytes < finding->bytes
-               ? text_bytes(before.bytes)
-               : pool_format("%s, now %s",
-                             text_counted(before.references, "reference", "references"),
-                             text_number(finding_amount(finding).references));
-}
-
 static void put_trend(const struct page *page, const struct finding *finding)
 {
     const char *shape = sparkline(finding->timeline, 8);
@@ -195,7 +183,7 @@ static void put_trend(const struct page *page, const struct finding *finding)
     if (finding->baseline == BASELINE_NEW)
         put(page, PLAIN, "   (new)");
     else if (finding->baseline == BASELINE_GROWN)
-        put(page, PLAIN, "   (was %s)", as_it_was(finding));
+        put(page, PLAIN, "   (was %s)", wording_as_it_was(finding));
 }
 
 static void put_fold(const struct page *page, const struct fold *fold)
@@ -217,8 +205,8 @@ static void put_fold(const struct page *page, const struct fold *fold)
     }
     if (finding->growth)
         put_detail(page, "grew:",
-                   pool_format("by %s in the last %.1f s%s", text_number(finding->growth),
-                               (double)finding->growth_ms / 1000, place_via(finding->via)));
+                   pool_format("by %s in the last %s%s", text_number(finding->growth),
+                               text_duration(finding->growth_ms), place_via(finding->via)));
     put_detail(page, "why:", finding->why);
     FOR_EACH(related, finding->related)
         put_related(page, related);

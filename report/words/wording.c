@@ -20,15 +20,18 @@ static const char *when_held(const struct finding *finding)
     return process->end == END_RUNNING ? "held now" : "held when the process ended abnormally";
 }
 
+const char *wording_amount(const struct finding *finding)
+{
+    if (kinds[finding->kind].counts_calls)
+        return finding->count > 1 ? pool_format(" (%s calls)", text_number(finding->count)) : "";
+    return pool_format("%s %s%s", text_number(finding->count), finding->type.name,
+                       finding->bytes ? pool_format(" (%s)", text_bytes(finding->bytes)) : "");
+}
+
 const char *wording_fact(const struct finding *finding)
 {
     const char *type = finding->type.name, *call = finding->stack->call;
-    const char *handles =
-        pool_format("%s %s%s", text_number(finding->count), type,
-                    finding->bytes ? pool_format(" (%s)", text_bytes(finding->bytes)) : "");
-    const char *times = finding->count > 1
-                            ? pool_format(" (%s)", text_counted(finding->count, "call", "calls"))
-                            : "";
+    const char *handles = wording_amount(finding), *times = handles;
     const char *origin = pool_format("%s %s", finding->is_retain ? "retained by" : "from", call);
     if (finding->was_never_made)
         return pool_format("%s is given a %s that was never made%s", call, type, times);
@@ -306,4 +309,15 @@ const char *wording_summary(const struct report *report)
     return pool_format("%s%s in %s%s; %s checked", deaths(report), found,
                        text_counted(report->processes.count, "process", "processes"),
                        set_aside(report), text_counted(report->calls, "call", "calls"));
+}
+
+const char *wording_as_it_was(const struct finding *finding)
+{
+    struct amount before = finding->in_baseline;
+    return before.count < finding->count ? text_number(before.count)
+           : before.bytes < finding->bytes
+               ? text_bytes(before.bytes)
+               : pool_format("%s, now %s",
+                             text_counted(before.references, "reference", "references"),
+                             text_number(finding_amount(finding).references));
 }

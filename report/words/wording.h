@@ -19,6 +19,12 @@ const struct failure *wording_worst_failure(const struct finding *finding);
 /* The help with the holder, for formats that have no place of their own for that. */
 const char *wording_advice(const struct finding *finding);
 
+/* What the baseline has, in the first measure that has grown. */
+const char *wording_as_it_was(const struct finding *finding);
+
+/* The part of the headline that says how many: "3 cl_mem (192 bytes)", " (2 calls)", or nothing. */
+const char *wording_amount(const struct finding *finding);
+
 /* These are NULL when there is nothing to say. */
 const char *wording_pins(const struct finding *finding);
 const char *wording_holder(const struct finding *finding);

@@ -113,11 +113,15 @@ def measure_threads():
 
 def measure_injection():
     program = build("bench/many_creates.c", OPENCL)
+
+    def natively(jobs):
+        return wall_and_memory(["sh", "-c", f"seq 100 | xargs -n 1 -P {jobs} {program}"])[0]
     for jobs in (1, 2):
-        before = sum(wall_and_memory([program])[0] for _ in range(100))
+        alone, together = natively(1), natively(jobs)
         whole = wall_and_memory([REFAUDIT, "inject", f"--jobs={jobs}", "--output=/dev/null", program])[0]
-        native = before + sum(wall_and_memory([program])[0] for _ in range(100))
-        print(f"inject, 200 stacks, {jobs} jobs: {whole:.1f} s, {whole * jobs / native:.2f} of 200 native runs a job")
+        alone, together = alone + natively(1), together + natively(jobs)
+        print(f"inject, 200 stacks, {jobs} jobs: {whole:.1f} s; {whole * jobs / alone:.2f} of 200 native runs divided "
+              f"by the jobs, {whole / together:.2f} of as many at a time", flush=True)
 
 
 def wall_and_memory(command, env=None):
@@ -139,11 +143,14 @@ def measure_scale():
     env = level_zero_env(TEST_DRIVER_LENIENT=1)
     for held in (1_000_000, 10_000_000):
         command = [*loop("create", stacks=10_000, api="ze")[:-1], 1, held]
-        memory_added = wall_and_memory(command, {**env, **RECORDING})[1] - wall_and_memory(command, env)[1]
+        native = wall_and_memory(command, env)[1]
+        recorded = wall_and_memory(command, {**env, **RECORDING, "REFAUDIT_OPTIONS": "scan-seconds=0"})[1] - native
+        clear_scratch()
+        searched = wall_and_memory(command, {**env, **RECORDING})[1] - native
         seconds, memory = min(wall_and_memory([REFAUDIT, "report", scratch]) for _ in range(3))
         as_json = wall_and_memory([REFAUDIT, "report", "--format=json", scratch])[0]
-        print(f"{held:,} live handles, 10,000 stacks: {memory_added / held:.0f} bytes each; report in {seconds:.2f} s "
-              f"and {memory >> 20} MiB; as JSON {as_json:.2f} s", flush=True)
+        print(f"{held:,} live handles, 10,000 stacks: {recorded / held:.0f} bytes each, {searched / held:.0f} during the "
+              f"search at exit; report in {seconds:.2f} s and {memory >> 20} MiB; as JSON {as_json:.2f} s", flush=True)
         clear_scratch()
     for seconds in (0.05, 8):
         done = run(*loop("create", api="ze")[:-1], seconds, env={**env, **RECORDING})

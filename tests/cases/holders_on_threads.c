@@ -6,8 +6,12 @@
 
 #include <pthread.h>
 
+/* A release that came before the second retain would tell. */
+static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
+
 static void *writer_run(void *event)
 {
+    CHECK(pthread_mutex_lock(&starting) || pthread_mutex_unlock(&starting));
     CHECK(clReleaseEvent(event));
     return NULL;
 }
@@ -36,8 +40,10 @@ int main(void)
     struct gpu gpu = gpu_open();
     cl_event event = NEW_EVENT(gpu);
     pthread_t reader, writer;
+    CHECK(pthread_mutex_lock(&starting));
     writer_start(&writer, event);
     reader_start(&reader, event);
+    CHECK(pthread_mutex_unlock(&starting));
     CHECK(pthread_join(writer, NULL) || pthread_join(reader, NULL));
     CHECK(clReleaseEvent(event));
     gpu_close(gpu);

@@ -64,7 +64,8 @@ static void fuzz_options(const uint8_t *data, size_t size)
     if (options_try_text(&options, pool_format("%.*s", (int)size, (const char *)data)))
         return;
     const char *label = pool_text(options.values.text[OPTION_LABEL]);
-    if (options_try_text(&again, options_for_recorder(options, options.values.text[OPTION_LEDGER_DIR])) ||
+    if (options_try_text(&again,
+                         options_for_recorder(options, options.values.text[OPTION_LEDGER_DIR])) ||
         !text_equal(label, again.values.text[OPTION_LABEL]))
         abort();
 }

@@ -42,7 +42,7 @@ def test_report_leads_with_what_grows(service):
 
 def test_since_sets_the_window(service):
     assert report(service.pid, options=["--since", "1h"]).findings[0]["via"]["function"] != "serve_request"
-    assert "in the last 0.3 s" in report(service.pid, options=["--since=300ms"]).stdout
+    assert "in the last 300 ms" in report(service.pid, options=["--since=300ms"]).stdout
     done = run(REFAUDIT, "report", "--since", "soon", service.pid)
     assert done.returncode == 125 and "such as 30s" in done.stderr
 

@@ -18,7 +18,8 @@ def time_in_turns(runs, generations, turns, cores=None):
         processes = {name: subprocess.Popen(
             [str(word) for word in (*(["taskset", "-c", cores] if cores else []), *command)], text=True,
             env={k: str(v) for k, v in {**os.environ, **env}.items() if v is not None},
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE) for name, (command, env) in runs.items()}
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            for name, (command, env) in runs.items()}
         for turn in range(-WARM_UP, turns):
             for name in sorted(runs, reverse=bool(turn % 2)):
                 time = take_turn(processes[name])

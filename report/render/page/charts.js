@@ -1,101 +1,121 @@
-"use strict";
-// Everything is built as nodes, never as markup, so a program's names cannot become part of the page.
-function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter((child) => child));
-  return node;
-}
-const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const number = (value) => Math.round(value).toLocaleString("en");
-const duration = (ms) => (ms < 2000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+// Live handles over time. Chart.js draws; the table beneath is both its legend and its readout.
+// These colours read on white and on black, so a chart prints as it is.
+const COLOURS = ["#e5484d", "#2f81f7", "#2da44e", "#a371f7", "#bf8700", "#1b9aaa"], INK = "#7d8590";
+const MOST_POINTS = 1200, TICK_MS = 4;
+const charts = new Map();
 
-// The clock is coarse, so samples that share a tick are spread over the time since the one before.
-function pointsOf(series, start) {
-  const points = [[start, 0]];
-  for (let first = 1, last; first < series.length; first = last) {
+// The clock is coarse, so the samples of one tick are spread over it, in their order.
+function changesOf(series, start) {
+  const changes = [];
+  for (let first = 1, last, before = 0; first < series.length; first = last) {
     for (last = first; last < series.length && series[last] === series[first]; ) last += 2;
-    const end = start + series[first] + 1;
-    const from = Math.max(points[points.length - 1][0], end - 4);
-    for (let i = first; i < last; i += 2)
-      points.push([from + ((end - from) * (i - first + 2)) / (last - first), series[i + 1]]);
+    const tick = last < series.length ? Math.min(series[last] - series[first], TICK_MS) : 1;
+    for (let i = first; i < last; before = series[i + 1], i += 2)
+      changes.push([start + series[i] + (tick * (i - first + 2)) / (last - first + 2), series[i + 1] - before]);
   }
-  return points;
+  return changes;
 }
 
-// What a process leaked stays on the chart after its end, so that leaks add up.
-function valueAt(points, time) {
-  const next = points.findIndex((point) => point[0] > time);
-  if (next <= 0) return next ? points[points.length - 1][1] : 0;
-  const [[t0, v0], [t1, v1]] = [points[next - 1], points[next]];
-  return v0 + ((v1 - v0) * (time - t0)) / (t1 - t0);
+function stepsOf(allSeries, origin, span) {
+  const changes = allSeries.flatMap((series) => changesOf(series, data.processes[series[0]].start - origin));
+  const steps = [{ x: 0, y: 0 }];
+  for (const [x, change] of changes.sort((a, b) => a[0] - b[0])) {
+    const last = steps[steps.length - 1];
+    if (x === last.x) last.y += change;
+    else if (change) steps.push({ x, y: last.y + change });
+  }
+  return [...steps, { x: span, y: steps[steps.length - 1].y }];
 }
 
-function timeChart(lines, processes, isShown) {
-  const shown = processes.filter((process, index) => isShown(index));
-  if (!lines.length || !shown.length) return [html("p", { class: "dim" }, "Nothing to draw.")];
-  const start = shown.reduce((least, p) => Math.min(least, p.start), Infinity);
-  const span = shown.reduce((most, p) => Math.max(most, p.start - start + p.duration + 1), 1);
-  const curves = lines.map((line) => {
-    const parts = line.series.filter((s) => isShown(s[0])).map((s) => pointsOf(s, processes[s[0]].start - start));
-    const times = parts.length === 1 ? [...parts[0].map((p) => p[0]), span]
-                                     : Array.from({ length: 241 }, (_, i) => (span * i) / 240);
-    return times.map((time) => [time, parts.reduce((sum, part) => sum + valueAt(part, time), 0)]);
+// Only for drawing: each stretch keeps its highest step and its last.
+function thinned(steps) {
+  const stretch = Math.ceil((2 * steps.length) / MOST_POINTS), kept = [steps[0]];
+  for (let i = 1; i < steps.length; i += stretch) {
+    const some = steps.slice(i, i + stretch);
+    kept.push(...new Set([some.reduce((a, b) => (b.y > a.y ? b : a)), some[some.length - 1]]));
+  }
+  return kept;
+}
+
+const valueAt = (steps, time) => steps.findLast((step) => step.x <= time).y;
+
+function drawMarks(chart, marks) {
+  const { ctx, chartArea: area, scales } = chart;
+  ctx.save();
+  ctx.fillStyle = ctx.strokeStyle = INK;
+  ctx.font = "600 12px system-ui, sans-serif";
+  for (const { x, y, text } of marks) {
+    const [left, top] = y === undefined ? [scales.x.getPixelForValue(x), area.top] : [area.left, scales.y.getPixelForValue(y)];
+    ctx.setLineDash(text === undefined ? [] : [5, 4]);
+    ctx.beginPath();
+    ctx.moveTo(left, top);
+    ctx.lineTo(y === undefined ? left : area.right, y === undefined ? area.bottom : top);
+    ctx.stroke();
+    ctx.textAlign = left > area.width / 2 ? "right" : "left";
+    if (text) ctx.fillText(text, left + (left > area.width / 2 ? 0 : 4), top - 4);
+  }
+  ctx.restore();
+}
+
+function startChart(canvas, curves, span, marks) {
+  const axis = (more) => ({ type: "linear", min: 0, grid: { color: `${INK}33` }, ...more,
+                            ticks: { color: INK, precision: 0, maxTicksLimit: 6, includeBounds: false, ...more.ticks } });
+  return new Chart(canvas, {
+    type: "line",
+    data: { datasets: curves.map((steps, i) =>
+      ({ data: thinned(steps), borderColor: COLOURS[i], borderWidth: 2, pointRadius: 0, stepped: "before" })) },
+    options: {
+      animation: false, parsing: false, maintainAspectRatio: false, locale: "en", events: [],
+      layout: { padding: { top: 18, right: 4 } }, plugins: { legend: false, tooltip: false },
+      scales: { x: axis({ max: span, ticks: { callback: duration, maxRotation: 0 } }),
+                y: axis({ suggestedMax: largest(marks, (mark) => mark.y || 1) }) },
+    },
+    plugins: [{ afterDraw: (chart) => drawMarks(chart, chart.cursor === undefined ? marks : [...marks, { x: chart.cursor }]) }],
   });
-  const peaks = curves.map((curve) => Math.max(...curve.map((point) => point[1])));
-  const top = Math.max(1, ...peaks, ...lines.map((line) => line.budget || 0));
-  const x = (time) => 62 + (448 * time) / span, y = (value) => 180 - (160 * value) / top;
-  const rule = (kind, x1, y1, x2, y2) => svg("line", { class: kind, x1, y1, x2, y2 });
-  const label = (text, left, base, anchor, kind = "") =>
-    svg("text", { x: left, y: base, "text-anchor": anchor, class: kind }, text);
-  const crashes = shown.filter((p) => p.end === "abnormal").map((p) => x(p.start - start + p.duration + 1));
-
-  const chart = svg("svg", { viewBox: "0 0 520 202", role: "img", "aria-label": "Live handles over time" },
-    [0, 0.5, 1].flatMap((part) => [rule("grid", 62, y(top * part), 510, y(top * part)),
-      label(number(top * part), 56, y(top * part) + 4, "end"),
-      label(duration(span * part), x(span * part), 197, ["start", "middle", "end"][part * 2])]),
-    curves.map((curve, i) => svg("polyline", { fill: "none", stroke: `var(--s${i})`, "stroke-width": 2,
-      points: curve.map(([time, value]) => `${x(time)},${y(value)}`).join(" ") })).reverse(),
-    lines.filter((line) => line.budget != null).flatMap((line) => [rule("limit", 62, y(line.budget), 510, y(line.budget)),
-      label(`budget ${number(line.budget)}`, 290, y(line.budget) - 5, "middle", "mark")]),
-    crashes.map((left) => rule("limit", left, 14, left, 180)),
-    crashes.length && label("last activity before an abnormal end", Math.max(crashes[0], 300), 11, "end", "mark"));
-  const legend = lines.map((line, i) => html("li", {}, html("span", { style: `color: var(--s${i})` }, "■ "),
-    line.name, html("span", { class: "dim" }, ` peak ${number(peaks[i])}`)));
-  return [chart, html("ul", { class: "legend" }, legend)];
 }
 
-// paths are [names from the outermost frame in, weight]. A click or Enter zooms in, and on the top bar out.
-function drawFlame(container, paths) {
-  const root = { name: "all held handles", weight: 0, children: new Map() };
-  for (const [names, weight] of paths) {
-    let node = root;
-    node.weight += weight;
-    for (const name of names) {
-      if (!node.children.has(name)) node.children.set(name, { name, weight: 0, children: new Map(), parent: node });
-      node = node.children.get(name);
-      node.weight += weight;
-    }
-  }
-  function show(top, takesFocus) {
-    const bars = [];
-    let rows = 0;
-    (function add(node, left, row) {
-      const width = (100 * node.weight) / top.weight, text = `${node.name}: ${number(node.weight)}`;
-      if (!(width >= 0.4)) return;
-      const bar = html("button", { title: text, style: `left:${left}%;width:${width}%;top:${row * 21}px` }, text);
-      bar.onclick = () => show(node === top ? top.parent || top : node, true);
-      bars.push(bar);
-      rows = Math.max(rows, row + 1);
-      for (const child of node.children.values()) {
-        add(child, left, row + 1);
-        left += (100 * child.weight) / top.weight;
-      }
-    })(top, 0, 0);
-    container.replaceChildren(...(bars.length ? bars : ["Nothing is held."]));
-    container.style.height = `${Math.max(rows, 1) * 21}px`;
-    if (takesFocus) bars[0].focus();
-  }
-  show(root, false);
+function followCursor(chart, curves, span, readout) {
+  const times = [...new Set(curves.flatMap((steps) => steps.map((step) => step.x)))].sort((a, b) => a - b);
+  const moveTo = (time) => {
+    chart.cursor = Math.min(Math.max(time, 0), span);
+    put(readout.heading, `at ${duration(Math.floor(chart.cursor))}`);
+    curves.forEach((steps, i) => put(readout.cells[i], number(valueAt(steps, chart.cursor))));
+    chart.draw();
+  };
+  chart.canvas.onpointermove = (event) => moveTo(chart.scales.x.getValueForPixel(event.offsetX));
+  chart.canvas.onkeydown = (event) => {
+    const now = chart.cursor ?? span;
+    const time = { ArrowLeft: times.findLast((t) => t < now) ?? 0, ArrowRight: times.find((t) => t > now) ?? span,
+                   Home: 0, End: span }[event.key];
+    if (time === undefined) return;
+    event.preventDefault();
+    moveTo(time);
+  };
+}
+
+// Each line has a name, its series, and cells under the headings. They come largest first.
+function drawChart(section, { headings, lines, processes, budget, remarks = [] }) {
+  charts.get(section)?.destroy();
+  charts.delete(section);
+  const title = section.firstElementChild, drawn = lines.slice(0, COLOURS.length);
+  section.hidden = !lines.length && !present(remarks).length;
+  if (!lines.length) return put(section, title, remarks);
+  const origin = processes.reduce((least, process) => Math.min(least, process.start), Infinity);
+  const endOf = (process) => process.start - origin + process.duration + 1, span = largest(processes, endOf);
+  const curves = drawn.map((line) => stepsOf(line.series, origin, span));
+  const readout = { heading: html("span", {}, "at the end"),
+                    cells: curves.map((steps) => html("output", {}, number(valueAt(steps, span)))) };
+  const canvas = html("canvas", { tabindex: 0, role: "img", "aria-label": `${title.textContent}; arrow keys move the readout` });
+  const rest = lines.slice(drawn.length);
+  put(section, title, window.Chart ? html("div", { class: "plot" }, canvas) : aside("refaudit was built without Chart.js."),
+    table([headings[0], readout.heading, ...headings.slice(1)], drawn.map((line, i) =>
+      row([html("span", { class: "key", style: `border-color: ${COLOURS[i]}` }, line.name), readout.cells[i], ...line.cells])),
+    { class: "legend" }),
+    rest.length && aside(`The ${drawn.length} largest are drawn; ${number(rest.length)} more left out.`), remarks);
+  if (!window.Chart) return;
+  const deaths = processes.filter((process) => process.end === "abnormal");
+  const marks = present([budget && { y: budget.most, text: `budget of ${number(budget.most)} ${budget.type}` },
+    deaths.map((process, i) => ({ x: endOf(process), text: i ? "" : process.signal || "last activity" }))]);
+  charts.set(section, startChart(canvas, curves, span, marks));
+  followCursor(charts.get(section), curves, span, readout);
 }
