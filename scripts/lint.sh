@@ -24,6 +24,6 @@ ${CC:-cc} -fsyntax-only -Werror $REPORTER_FLAGS $(files 'report/*.c')
 
 tidy 'interpose/*.c' $RECORDER_FLAGS
 tidy 'report/*.c' $REPORTER_FLAGS
-for others in 'tests/report/fuzz.c' 'tests/[bcdp]*/*.c' 'tests/programs/*.cpp' 'tests/cases/*.cpp' 'examples/*.c'; do
+for others in 'tests/report/fuzz.c' 'tests/[bcdep]*/*.c' 'tests/[cep]*/*.cpp' 'examples/*.c'; do
     tidy "$others" -w -D_GNU_SOURCE -Itests/include -Iinclude -iquote report -iquote .
 done

@@ -288,13 +288,13 @@ struct finding {
     bool is_retain;
     bool was_awaited;
     bool ended_with_parent;
-    bool is_only_note; /* whatever its kind, since the user's code has no part in it */
+    bool is_only_note;       /* whatever its kind, since the user's code has no part in it */
+    bool is_never_destroyed; /* other objects that are made here do release */
     struct holder holder;
     enum confidence confidence;
-    const char *why;         /* this line is blamed; may be NULL */
-    bool is_never_destroyed; /* other objects that are made here do release */
-    stack_list rivals; /* its handles' other acquires, which an earlier release may have blamed */
     enum trend trend;
+    const char *why;   /* this line is blamed; may be NULL */
+    stack_list rivals; /* its handles' other acquires, which an earlier release may have blamed */
     LIST(struct pin) pins;
     LIST(struct related) related;
     LIST(struct share) shares;

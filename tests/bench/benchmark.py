@@ -149,8 +149,9 @@ def measure_scale():
         searched = wall_and_memory(command, {**env, **RECORDING})[1] - native
         seconds, memory = min(wall_and_memory([REFAUDIT, "report", scratch]) for _ in range(3))
         as_json = wall_and_memory([REFAUDIT, "report", "--format=json", scratch])[0]
-        print(f"{held:,} live handles, 10,000 stacks: {recorded / held:.0f} bytes each, {searched / held:.0f} during the "
-              f"search at exit; report in {seconds:.2f} s and {memory >> 20} MiB; as JSON {as_json:.2f} s", flush=True)
+        print(f"{held:,} live handles, 10,000 stacks: {recorded / held:.0f} bytes each, {searched / held:.0f} during "
+              f"the search at exit; report in {seconds:.2f} s and {memory >> 20} MiB; as JSON {as_json:.2f} s",
+              flush=True)
         clear_scratch()
     for seconds in (0.05, 8):
         done = run(*loop("create", api="ze")[:-1], seconds, env={**env, **RECORDING})

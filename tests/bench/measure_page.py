@@ -15,7 +15,8 @@ PAINTED = "requestAnimationFrame(() => setTimeout(arguments[0]))"
 
 def write_page(name, folder):
     arguments, env = sample_run(name, folder)
-    run(REFAUDIT, "run", "--format=html", "--output", folder / f"{name}.html", *arguments, env={**env, "TMPDIR": folder})
+    run(REFAUDIT, "run", "--format=html", "--output", folder / f"{name}.html", *arguments,
+        env={**env, "TMPDIR": folder})
     return folder / f"{name}.html"
 
 

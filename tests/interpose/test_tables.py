@@ -22,14 +22,15 @@ LIFETIME_HEADERS = {
     "hip": ("#include <hip/hip_runtime_api.h>\n", ["-D__HIP_PLATFORM_AMD__"], r"hip[A-Z]\w+"),
     "cuda": ("#include <cuda.h>\n", [f"-I{TOOLCHAINS}/cuda-headers/targets/x86_64-linux/include"], r"cu[A-Z]\w+"),
 }
-ACQUIRES = re.compile(r"(Create|Retain|Alloc(ate)?|Malloc|Load|Instantiate|Clone$|Import|Open|Register|Reserve|Map|Attach"
-                      r"|Acquire)(?![a-z])|_(create|allocate|lock|attach|import|map|reserve|register|retain|acquire"
-                      r"|deserialize)(_|$)|^hsa_executable_load")
+ACQUIRES = re.compile(r"(Create|Retain|Alloc(ate)?|Malloc|Load|Instantiate|Clone$|Import|Open|Register|Reserve|Map"
+                      r"|Attach|Acquire)(?![a-z])|_(create|allocate|lock|attach|import|map|reserve|register|retain"
+                      r"|acquire|deserialize)(_|$)|^hsa_executable_load")
 ENDS = re.compile(r"(Destroy|Release|Free|Unload|Close|Unregister|Unmap|Detach)(?![a-z])"
                   r"|_(destroy|free|unlock|detach|unmap|deregister|release)(_|$)")
 # Queries, settings, memory orders, and commands that pass a shared object between APIs.
 ONLY_SOUNDS_SO = re.compile(r"(?<!Memory)(Get|Set|Find|Query)(?![a-z])|MemoryGet(Alloc|Address)|Callback$|_get_"
-                            r"|^hsa_(signal|queue)_.*_(acquire|release)$|^clEnqueue(Acquire|Release)|ReImport|PopCurrent")
+                            r"|^hsa_(signal|queue)_.*_(acquire|release)$|^clEnqueue(Acquire|Release)"
+                            r"|ReImport|PopCurrent")
 # Functions whose only handles are root devices, which have no count.
 ROOT_DEVICES_ONLY = {"clGetDeviceIDs"}
 # Handles that are declared as a pointer to their type.
@@ -111,7 +112,8 @@ def unaccounted(api, declared):
         if name in api.exempt or ONLY_SOUNDS_SO.search(name):
             continue
         row = api.functions.get(name)
-        changes = {a.type for a in [*row.arguments, row.result] if a.role in ("new", "retain", "release")} if row else {}
+        arguments = [*row.arguments, row.result] if row else []
+        changes = {a.type for a in arguments if a.role in ("new", "retain", "release")}
         # An enqueue's event is not what its name speaks of.
         is_covered = row and (row.quirk or any("Enqueue" not in name or "event" not in t for t in changes))
         if (ACQUIRES.search(name) or ENDS.search(name) or has_output) and not is_covered:

@@ -10,10 +10,10 @@ static void descend(long path, long events)
     if (path <= 1) {
         while (events--)
             CHECK(zeEventCreate(pool, &event_description, &event));
-    } else if (path % 2) {
+    } else if (path % 2) { // NOLINT(bugprone-branch-clone)
         descend(path / 2, events);
     } else {
-        descend(path / 2, events); // NOLINT(bugprone-branch-clone)
+        descend(path / 2, events);
     }
 }
 

@@ -168,7 +168,8 @@ def test_finding_and_repair_are_on_the_first_screen(browser, show, name, tmp_pat
         set_screen(browser, width, 650)
         browser.refresh()
         repair = find(browser, "#lead .help")
-        assert repair.text == f"Repair: {report['findings'][0]['help']}" and repair.rect["y"] + repair.rect["height"] < 650
+        assert repair.text == f"Repair: {report['findings'][0]['help']}"
+        assert repair.rect["y"] + repair.rect["height"] < 650
         assert browser.execute_script("return document.documentElement.scrollWidth") <= width
         assert browser.execute_script("""return [...document.querySelectorAll("td, th")].every(
             (cell) => getComputedStyle(cell).overflowWrap === "normal")""")
@@ -191,7 +192,8 @@ def test_readout_by_keyboard_and_pointer(browser, show, tmp_path):
         seen.append(int(find(browser, "#by-site output").text.replace(",", "")))
     assert (seen[0], max(seen), seen[-1]) == (0, 4096, 0)
     ActionChains(browser).move_to_element(chart).perform()
-    assert re.fullmatch(r"at [\d.]+ m?s", texts(browser, "#by-site th")[1]) and texts(browser, "#by-site output") != ["0"]
+    assert re.fullmatch(r"at [\d.]+ m?s", texts(browser, "#by-site th")[1])
+    assert texts(browser, "#by-site output") != ["0"]
 
 
 def test_lines_are_steps_and_ticks_are_whole(browser, show):
@@ -270,7 +272,8 @@ def test_page_without_a_call(browser, show):
 
 
 def test_ten_thousand_findings_stay_small(browser, show, tmp_path):
-    show([build("bench/loop.c", "-O2", "-DLEVEL_ZERO", LEVEL_ZERO), "create", 24, 10000, 1, 0, 200000], level_zero_env())
+    show([build("bench/loop.c", "-O2", "-DLEVEL_ZERO", LEVEL_ZERO), "create", 24, 10000, 1, 0, 200000],
+         level_zero_env())
     assert (tmp_path / "page.html").stat().st_size < 5_000_000
     assert texts(browser, "#shown") == ["10,002 of 10,002 findings"]
     assert "timelines of 5,002 findings are left out" in find(browser, "#by-site").text
