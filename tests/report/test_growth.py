@@ -51,9 +51,10 @@ def test_top_ranks_by_growth_and_takes_suppressions(service, tmp_path):
     rows = run(REFAUDIT, "top", "--snapshots=1", service.pid).stdout.splitlines()[2:]
     assert CULPRIT in rows[0] and any("references)" in row for row in rows)
     (tmp_path / "rules").write_text("live:serve_request\n")
-    output = run(REFAUDIT, "top", "--snapshots=2", "--interval=10", "--suppressions", tmp_path / "rules",
-                 service.pid).stdout
-    assert output.count("refaudit top:") == 2 and "make_buffer" in output and "serve_request" not in output
+    for rules in (tmp_path / "rules", "/dev/stdin"):
+        output = run(REFAUDIT, "top", "--snapshots=2", "--interval=10", "--suppressions", rules, service.pid,
+                     input="live:serve_request\n").stdout
+        assert output.count("refaudit top:") == 2 and "make_buffer" in output and "serve_request" not in output
 
 
 def test_diff_names_the_caller_and_sees_references(service, tmp_path):
