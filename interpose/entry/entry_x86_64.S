@@ -68,6 +68,9 @@ enter_from_pool:
 	mov BINDING_FUNCTION(%rax), %rax
 	cmp BINDING_FUNCTION(%r10), %rax
 	jne enter
+	/* The call has now been passed on, so a further one is a callback's own. */
+	mov binding_outer@gottpoff(%rip), %rax
+	mov %r10, %fs:(%rax)
 	jmp *BINDING_ADDRESS(%r10)
 	.cfi_endproc
 	.size enter_from_pool, . - enter_from_pool

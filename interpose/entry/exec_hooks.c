@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DESCRIBE(name, ...) {#name, __VA_ARGS__},
@@ -44,6 +45,12 @@ static bool has_variable(char *const *environment, const char *start, const char
     return false;
 }
 
+static bool is_program(const char *path)
+{
+    struct stat status;
+    return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 static void search_path(struct writer start, const char *command)
 {
     const char *folders = getenv("PATH");
@@ -54,7 +61,7 @@ static void search_path(struct writer start, const char *command)
             write_text(&path, (char[]){*folders, '\0'});
         write_text(&path, folders > first ? "/" : "./");
         write_text(&path, command);
-        if (!*folders || access(start.at, X_OK) == 0)
+        if (!*folders || is_program(start.at))
             return;
     }
 }
@@ -107,8 +114,10 @@ static SELDOM void inspect(const struct exec_function *function, const uintptr_t
     if (!child)
         return;
     find_file(WRITER(child->path), function, words);
+    /* A spawn's file actions are opaque, and may change the folder first. */
+    bool may_be_elsewhere = strstr(function->name, "spawn") && words[2] && *child->path != '/';
     /* Some programs search PATH by trying each folder in turn. */
-    if (access(child->path, X_OK) == 0 &&
+    if ((may_be_elsewhere || is_program(child->path)) &&
         (!keeps_recorder || children_may_ignore_preload(child->path))) {
         join_arguments(WRITER(child->arguments), function, words);
         children_mark_unchecked(child, keeps_recorder,

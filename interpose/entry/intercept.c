@@ -18,6 +18,8 @@ static THREAD_LOCAL struct {
     int *error_number;
 } own;
 
+static bool program_uses_tables;
+
 static bool follows_direct_call(uintptr_t return_address)
 {
     const uint8_t *code = (const uint8_t *)return_address;
@@ -35,14 +37,16 @@ static bool follows_direct_call(uintptr_t return_address)
 
 /*
  * A runtime's calls to its own entry points are not the program's. A callback's calls are, even a
- * tail call, whose return address lies in the runtime: but after an indirect call.
+ * tail call, whose return address lies in the runtime: but after an indirect call. A call through
+ * a driver's table is always indirect, so it is a callback's only if the program uses such tables.
  */
 static bool is_runtime_own(const struct binding *binding, const struct image *caller,
                            uintptr_t return_address)
 {
     const struct api_function *function = binding->target.function;
     if (UNLIKELY(image_implements(caller, function->api)) &&
-        (binding->is_slot || follows_direct_call(return_address)))
+        (binding->is_slot ? caller != binding->target.provider || !LOAD(program_uses_tables)
+                          : follows_direct_call(return_address)))
         return true;
     const struct binding *outer = binding_outer;
     /* A loader passes our calls on through the driver's table. */
@@ -179,6 +183,8 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
         return (struct way_out){.jump = visit.binding->target.address};
     }
     bool is_own = is_runtime_own(visit.binding, caller, return_address);
+    if (UNLIKELY(visit.binding->is_slot) && !is_own && !binding_outer && !LOAD(program_uses_tables))
+        STORE(program_uses_tables, true);
     if (UNLIKELY(visit.binding->target.function->shows_table) &&
         !visit.binding->target.function->effect_count) {
         *visit.error_number = visit.entry_errno;

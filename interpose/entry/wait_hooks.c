@@ -20,37 +20,35 @@ __attribute__((constructor)) static void find_waits(void)
 #define NEXT(name) (next_##name ? next_##name : (__typeof__(name) *)elf_find_system_function(#name))
 
 /* A wait that returns no child leaves the status alone. */
-static pid_t pass_on(pid_t child, const int *status, int *wanted)
+static pid_t pass_on(pid_t child, const int *status)
 {
     if (child > 0 && WIFSIGNALED(*status))
         children_mark_killed(child, WTERMSIG(*status));
-    if (child > 0 && wanted)
-        *wanted = *status;
     return child;
 }
 
 EXPORTED pid_t wait(int *wanted)
 {
-    int status = 0;
-    return pass_on(NEXT(wait)(&status), &status, wanted);
+    int own = 0, *status = wanted ? wanted : &own;
+    return pass_on(NEXT(wait)(status), status);
 }
 
 EXPORTED pid_t waitpid(pid_t child, int *wanted, int options)
 {
-    int status = 0;
-    return pass_on(NEXT(waitpid)(child, &status, options), &status, wanted);
+    int own = 0, *status = wanted ? wanted : &own;
+    return pass_on(NEXT(waitpid)(child, status, options), status);
 }
 
 EXPORTED pid_t wait3(int *wanted, int options, struct rusage *usage)
 {
-    int status = 0;
-    return pass_on(NEXT(wait3)(&status, options, usage), &status, wanted);
+    int own = 0, *status = wanted ? wanted : &own;
+    return pass_on(NEXT(wait3)(status, options, usage), status);
 }
 
 EXPORTED pid_t wait4(pid_t child, int *wanted, int options, struct rusage *usage)
 {
-    int status = 0;
-    return pass_on(NEXT(wait4)(child, &status, options, usage), &status, wanted);
+    int own = 0, *status = wanted ? wanted : &own;
+    return pass_on(NEXT(wait4)(child, status, options, usage), status);
 }
 
 EXPORTED int waitid(idtype_t kind, id_t id, siginfo_t *info, int options)

@@ -5,10 +5,12 @@
 #include "base/settings.h"
 #include "common/ledger_format.h"
 
+#include <dirent.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -37,6 +39,27 @@ static bool lacks_dynamic_linker(long file)
     return true;
 }
 
+/* Returns a descriptor that this process has for the file, or -1. */
+static long find_open(const struct stat *wanted)
+{
+    _Alignas(struct dirent64) char entries[256];
+    long found = -1, folder = syscall(SYS_openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_CLOEXEC),
+         size;
+    while (folder >= 0 && (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            const char *name = ((struct dirent64 *)(entries + at))->d_name;
+            long file = strtol(name, NULL, 10);
+            struct stat status;
+            if (*name != '.' && fstat((int)file, &status) == 0 && status.st_ino == wanted->st_ino &&
+                status.st_dev == wanted->st_dev && !(syscall(SYS_fcntl, file, F_GETFL) & O_PATH))
+                found = file;
+        }
+    }
+    if (folder >= 0)
+        syscall(SYS_close, folder);
+    return found;
+}
+
 bool children_may_ignore_preload(const char *path)
 {
     struct stat status;
@@ -45,7 +68,11 @@ bool children_may_ignore_preload(const char *path)
     if ((status.st_mode & (S_ISUID | S_ISGID)) ||
         getxattr(path, "security.capability", NULL, 0) > 0)
         return true;
-    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    /* Closing any descriptor of a file drops the process's locks on it. */
+    long file = find_open(&status);
+    if (file >= 0)
+        return lacks_dynamic_linker(file);
+    file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return false;
     bool is_static = lacks_dynamic_linker(file);
@@ -80,11 +107,14 @@ static long open_marker(const char *subject, const char *suffix)
 
 static void write_and_close(long file, const struct iovec *parts, size_t count)
 {
-    struct rlimit size;
+    struct rlimit limit;
     if (file < 0)
         return;
-    /* A write past the limit would raise a signal. */
-    if (getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur == RLIM_INFINITY)
+    uint64_t size = (uint64_t)syscall(SYS_lseek, file, 0L, SEEK_END);
+    for (size_t i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    /* A write past the limit would raise a signal, and others may be appending too. */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur / 2)
         syscall(SYS_writev, file, parts, count);
     syscall(SYS_close, file);
 }

@@ -7,6 +7,7 @@
 #include "common/fail_at.h"
 #include "launch/jobs.h"
 #include "launch/launch.h"
+#include "launch/unchecked.h"
 #include "model/apis.h"
 #include "model/places.h"
 
@@ -184,6 +185,10 @@ static void take_over(struct report *result, const struct report *normal, const 
         ioctl(STDIN_FILENO, FIONREAD, &unread) == 0 && unread)
         report_note(result, "a pipe cannot be read once for each run, so the command got no "
                             "input; give it a file with <");
+    if (!job->outcome.timed_out_ms)
+        unchecked_note_names(result,
+                             "outlived the command, and so ended with their later calls untried",
+                             job->survivors);
     if (job->outcome.timed_out_ms)
         report_problem(result, "the normal run did not end within --timeout, so nothing was tried");
     else if (job->outcome.status)

@@ -5,6 +5,7 @@
 
 /* How a run's command ended. */
 struct outcome {
+    int pid;
     int status; /* as a shell gives it */
     int signal;
     uint64_t timed_out_ms; /* 0 unless it did */

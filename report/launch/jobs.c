@@ -2,9 +2,11 @@
 
 #include "launch/launch.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -43,6 +45,7 @@ int jobs_start(struct job *job, char **command, const char *recorder_options)
     int error_pipe[2];
     job->started_ms = jobs_now_ms();
     job->outcome = (struct outcome){0};
+    job->survivors = (text_list){0};
     job->pid = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
     if (job->pid < 0)
         fail("cannot start a process: %s", strerror(errno));
@@ -60,13 +63,45 @@ int jobs_start(struct job *job, char **command, const char *recorder_options)
     return launch_await_start(*command, error_pipe[0]);
 }
 
-/* The leader is reaped last, so that the group's number cannot be another's by then. */
+static const char *name_of(pid_t pid)
+{
+    char name[32] = "";
+    FILE *file = fopen(pool_format("/proc/%d/comm", pid), "re");
+    if (file && fgets(name, sizeof name, file))
+        name[strcspn(name, "\n")] = '\0';
+    if (file)
+        fclose(file);
+    return pool_text(name);
+}
+
+/* A shell with job control, or `timeout`, puts its children in other groups. */
+static void end_session(struct job *job)
+{
+    LIST(pid_t) groups = {0};
+    APPEND(groups, job->pid);
+    DIR *tasks = opendir("/proc");
+    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && pid != job->pid && getsid(pid) == job->pid) {
+            APPEND(job->survivors, name_of(pid));
+            APPEND(groups, getpgid(pid));
+        }
+    }
+    if (tasks)
+        closedir(tasks);
+    FOR_EACH(group, groups)
+        if (*group > 1)
+            kill(-*group, SIGKILL);
+}
+
+/* The leader is reaped last, so that the session's number cannot be another's by then. */
 static void end(struct job *job)
 {
     int status = 0;
-    kill(-job->pid, SIGKILL);
+    end_session(job);
     waitpid(job->pid, &status, 0);
     job->killing = launch_killing(job->pid, status);
+    job->outcome.pid = job->pid;
     job->outcome.status = launch_status(status);
     job->outcome.signal = job->killing.signal;
     job->outcome.duration_ms = jobs_now_ms() - job->started_ms;

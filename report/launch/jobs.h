@@ -1,4 +1,4 @@
-/* Runs of a command in the background, each in a process group that ends with it. */
+/* Runs of a command in the background, each in a session that ends with it. */
 #pragma once
 
 #include "diagnose/consequences.h"
@@ -13,6 +13,7 @@ struct job {
     uint64_t limit_ms; /* 0 for none */
     struct outcome outcome;
     struct ledger_killing killing;
+    text_list survivors; /* of the command, which were ended with it */
     void *subject;
 };
 

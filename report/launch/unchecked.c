@@ -19,7 +19,7 @@ enum {
     GRACE_STEP_NS = 20000000,
 };
 
-static void note_names(struct report *report, const char *fact, text_list names)
+void unchecked_note_names(struct report *report, const char *fact, text_list names)
 {
     for (size_t i = 0; i < names.count && i < NAMES_SHOWN; i++)
         fact = pool_format("%s%s %s", fact, i ? "," : ":", names.items[i]);
@@ -141,7 +141,7 @@ void unchecked_note_commands(struct report *report, const struct options *option
         name[strlen(name) - strlen(UNCHECKED_SUFFIX)] = '\0';
         add_harmless(&survey, *name ? name : "an unnamed command");
     }
-    note_names(report, pool_format("%s, and so not checked", DROPPED), survey.harmless);
+    unchecked_note_names(report, pool_format("%s, and so not checked", DROPPED), survey.harmless);
 }
 
 struct task {
@@ -222,5 +222,6 @@ void unchecked_note_survivors(struct report *report, const char *run_id)
         nanosleep(&(struct timespec){.tv_nsec = GRACE_STEP_NS}, NULL);
         names = find_survivors(report, run_id);
     }
-    note_names(report, "outlived the command, so any calls that they make are not checked", names);
+    unchecked_note_names(
+        report, "outlived the command, so any calls that they make are not checked", names);
 }

@@ -10,3 +10,6 @@ void unchecked_note_commands(struct report *report, const struct options *option
 
 /* Names the processes of this run that have no ledger so far, but are still there to make one. */
 void unchecked_note_survivors(struct report *report, const char *run_id);
+
+/* Adds one note that ends with the first few names, if there are any. */
+void unchecked_note_names(struct report *report, const char *fact, text_list names);

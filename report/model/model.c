@@ -171,8 +171,9 @@ size_t report_count_ends(const struct report *report, enum process_end end)
 
 void finding_note_maker(struct finding *finding, ledger_ref stack)
 {
-    if (!finding->first_made || stack < finding->first_made)
-        finding->first_made = stack;
+    struct share *share = &finding->shares.items[finding->shares.count - 1];
+    if (!share->first_made || stack < share->first_made)
+        share->first_made = stack;
 }
 
 void finding_pin(struct finding *finding, const char *type, uint64_t count)

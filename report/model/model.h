@@ -185,7 +185,10 @@ struct share {
     uint64_t count;
     uint64_t extra_references; /* beyond one for each handle */
     uint64_t bytes;
+    ledger_ref first_made; /* the earliest stack that made its handles */
 };
+
+typedef LIST(struct share) share_list;
 
 /* A handful made one after another is no trend. */
 enum {
@@ -281,8 +284,7 @@ struct finding {
     uint64_t created;        /* by the site in all */
     uint64_t freed_at_exit;
     uint64_t budget;
-    uint32_t order;        /* of misuse, within its process */
-    ledger_ref first_made; /* the earliest stack that made its handles, within its process */
+    uint32_t order; /* of misuse, within its process */
     LIST(struct injected) injected;
     bool was_never_made;
     bool is_retain;
@@ -297,7 +299,7 @@ struct finding {
     stack_list rivals; /* its handles' other acquires, which an earlier release may have blamed */
     LIST(struct pin) pins;
     LIST(struct related) related;
-    LIST(struct share) shares;
+    share_list shares;
     LIST(const char *) names;
     history history; /* of one of its handles */
     timeline timeline;

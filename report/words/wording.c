@@ -13,6 +13,10 @@ enum {
 static const char *when_held(const struct finding *finding)
 {
     const struct process *process = finding->shares.items[0].process;
+    FOR_EACH(share, finding->shares)
+        if (share->process->end != process->end ||
+            share->process->is_incomplete != process->is_incomplete)
+            return "held when last seen";
     if (process->is_incomplete)
         return "held when recording stopped";
     if (process->signal && finding->shares.count == 1)

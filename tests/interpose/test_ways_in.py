@@ -81,6 +81,13 @@ def test_static_opencl_loader(optimisation):
     assert audit(program, 3, env=env).brief() == [("leak", 3, "cl_event", line_of("programs/leak_events.c"))]
 
 
+@pytest.mark.parametrize("way", ["tail", "nested", "jump"])
+def test_dispatch_table_in_and_after_callbacks(way):
+    result = audit(build("programs/table_in_callbacks.c", "-O2", OPENCL), way)
+    result.assert_clean()
+    assert result.totals["cl_mem"]["released"] == 2
+
+
 def test_opencv_which_opens_the_loader_itself():
     command = [SYSTEM_PYTHON, TESTS / "programs/opencv_blur.py"]
     env = {"OPENCV_OPENCL_DEVICE": ":CPU:"}

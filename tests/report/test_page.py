@@ -113,7 +113,9 @@ def check_sites_and_paths(page, findings):
     counts = sorted((f["count"] for f in holding.values() if f["kind"] != "released-at-exit"), reverse=True)
     assert [row[2].split()[0] for row in page["sites"]] == [f"{count:,}" for count in counts[:6]]
     assert page["siteRemarks"] == [f"The 6 largest are drawn; {len(counts) - 6} more left out."] * (len(counts) > 6)
-    drawn = {name: f for name, f in holding.items() if f["kind"] != "limit"} or holding
+    held = [(f["type"], f["stack"]) for f in holding.values() if f["kind"] not in ("limit", "hoard")]
+    drawn = {name: f for name, f in holding.items()
+             if f["kind"] != "limit" and (f["kind"] != "hoard" or (f["type"], f["stack"]) not in held)} or holding
     assert page.get("top") == (f"all: {sum(f['count'] for f in drawn.values()):,}" if drawn else None)
     for address, text in page["leaves"]:
         assert text.endswith(f": {drawn[address.partition('finding=')[2]]['count']:,}")
@@ -173,6 +175,20 @@ def test_finding_and_repair_are_on_the_first_screen(browser, show, name, tmp_pat
         assert browser.execute_script("return document.documentElement.scrollWidth") <= width
         assert browser.execute_script("""return [...document.querySelectorAll("td, th")].every(
             (cell) => getComputedStyle(cell).overflowWrap === "normal")""")
+
+
+def test_bar_counts_handles_once_that_are_both_hoarded_and_leaked(browser, show):
+    report = show([build("programs/hoards_and_leaks.c", OPENCL), "1500", "400"], {})
+    assert [(f["kind"], f["count"]) for f in report["findings"]] == [("leak", 400), ("hoard", 1500)]
+    assert texts(browser, ".bar")[0] == "all: 400"
+
+
+def test_what_holds_for_all_processes_says_so_under_one(browser, show):
+    program = build("programs/hoards_and_leaks.c", OPENCL)
+    show(["sh", "-c", f"{program} 999 999; {program} 1 1"], {})
+    assert texts(browser, ".tag") == ["growing"]
+    Select(find(browser, "#process")).select_by_value("1")
+    assert texts(browser, ".tag") == ["growing, over all processes"]
 
 
 def test_death_and_budget(browser, show, tmp_path):

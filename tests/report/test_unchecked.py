@@ -70,6 +70,20 @@ def test_setgid_child_is_named(leak_events, tmp_path):
     assert result.verdict == "incomplete" and "privileged is setuid, setgid" in result.stderr
 
 
+@pytest.mark.parametrize("script", [
+    "ulimit -f 100000; env -i $P 1", "$SPAWN ${P%/*} ./leak_events 1",
+    "mkdir leak_events; PATH=$PWD:${P%/*} $SPAWN . leak_events 1"])
+def test_unseen_child_is_found_however_it_is_reached(leak_events, script, tmp_path):
+    result = audit("sh", "-c", f"$P 0; {script}", cwd=tmp_path,
+                   env={"P": leak_events, "SPAWN": build("programs/spawns_elsewhere.c")})
+    assert (result.verdict, result.status) == ("incomplete", 125) and "leak_events was started" in result.stderr
+
+
+def test_watching_a_child_changes_no_lock_or_error():
+    result = audit(build("programs/careful_parent.c"))
+    assert (result.stdout, result.status) == ("locked\n", 0)
+
+
 def test_empty_marker_of_an_earlier_release_is_a_note(leak_events, tmp_path):
     audit(leak_events, 0, options=["--ledger-dir", tmp_path])
     (tmp_path / "refaudit-0123-tool.unchecked").touch()

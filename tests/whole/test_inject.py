@@ -152,6 +152,38 @@ def test_run_that_never_reaches_its_call_is_not_tried(program, tmp_path):
     assert len(result.report["injection"]["not_tried"]) == 5 and "5 not tried" in result.stderr
 
 
+def meet_failure(script):
+    return inject("sh", "-c", script, options=["--only=make_second"],
+                  env={"P": build("programs/meets_failure.c", OPENCL)})
+
+
+@pytest.mark.parametrize("script, found, status", [
+    ("$P cope; $P quit; true", [], 0), ("$P quit; $P leak; true", [("leak", 1)], 23),
+    ("$P cope; $P crash; true", [("crash", 1)], 23), ("$P cope crash; true", [], 0),
+    ("exec $P leak _exit", [("leak", 1)], 23), ("exec $P cope _exit", [], 0),
+    ("$P cope _exit; true", [], 0), ("$P leak _exit; true", [], 125)])
+def test_each_process_is_judged_by_its_own_end(script, found, status):
+    result = meet_failure(script)
+    assert ([(f["kind"], f["count"]) for f in result.findings], result.status) == (found, status), result.stderr
+
+
+def test_each_process_has_its_own_share():
+    result = meet_failure("$P leak; $P cope; $P leak")
+    pids = [process["pid"] for process in result.report["processes"]]
+    assert [(share["pid"], share["count"]) for share in result.findings[0]["processes"]] == [(pids[0], 1), (pids[2], 1)]
+
+
+def test_end_that_nobody_saw_is_named():
+    result = meet_failure(f"exec {SYSTEM_PYTHON} -c 'import os; os.system(\"exec $P crash\")'")
+    assert "ended the program: _exit or an unseen signal if clCreateBuffer" in result.stderr
+
+
+def test_what_outlives_the_command_is_named_and_ended_in_any_group(tmp_path):
+    result = meet_failure(f"timeout 99 sleep 99 & echo $! >> {tmp_path}/pids; $P cope")
+    assert any("outlived the command" in note and "timeout" in note for note in result.report["notes"])
+    assert all(map(is_gone, (tmp_path / "pids").read_text().split()))
+
+
 def test_crash_of_a_grandchild_is_found():
     crasher = build("error_paths/unchecked_status.c", OPENCL)
     [finding] = inject("sh", "-c", f"{crasher}; true").findings

@@ -39,10 +39,10 @@ function stackView(holder) {
       html("li", { class: frames[index].isForeign ? "dim" : "" }, frames[index].place))));
 }
 
-function historyView({ history, stepsLeftOut }) {
+function historyView({ history, stepsLeftOut }, title) {
   const amount = (step) => (step.role === "lend" ? "lent" : (step.role === "release" ? "−" : "+") + number(step.count));
   const places = (step) => step.stack.map((index) => frames[index]).filter((frame, i) => !i || !frame.isForeign);
-  return [history.length > 1 && html("details", { open: "" }, html("summary", {}, "The history of one of these handles"),
+  return [history.length > 1 && html("details", { open: "" }, html("summary", {}, title),
     table(null, history.map((step) => row(
       [amount(step), step.unmatched && `${number(step.unmatched)} unmatched`, phrase(step.call),
        places(step).map((frame) => frame.place).join(" ← ")], { class: step.unmatched ? "unmatched" : "" })),
@@ -73,21 +73,22 @@ function findingView(part, isOpen) {
   const lead = finding.kind === "leak" && worst ? worst : finding;
   const view = html("details", { class: `finding ${finding.severity}`, "data-id": finding.id },
     html("summary", {}, html("span", { class: "badge" }, finding.kind), " ", html("b", {}, headline(part)), " ",
-      [finding.standing, finding.trend].map((tag) => tag && [html("span", { class: "tag" }, tag), " "]),
+      [finding.standing, finding.trend].map((tag) => tag && [html("span", { class: "tag" }, ofAll(tag)), " "]),
       placeView(lead)));
   // Most are never opened.
   view.fill = () => void (view.childElementCount > 1 || view.append(...present([
     sourceView(lead), html("p", { class: "help" }, html("b", {}, "Repair: "), finding.help),
     lead !== finding && fact("Made at", placeView(finding)), fact("The wrapper was made at", finding.wrapper),
     fact(ofAll("Why this line"), finding.why),
-    ["leak", "live"].includes(finding.kind) && fact("How surely", CONFIDENCE[finding.confidence]),
-    fact("Holder", finding.holder), fact(ofAll("Keeps alive"), finding.pins), fact(ofAll("Finished"), finding.finished),
-    fact("Named", finding.names?.join(", ")), fact("Suppressed by", finding.rule),
+    ["leak", "live"].includes(finding.kind) && fact(ofAll("How surely"), CONFIDENCE[finding.confidence]),
+    fact(ofAll("Holder"), finding.holder), fact(ofAll("Keeps alive"), finding.pins),
+    fact(ofAll("Finished"), finding.finished), fact(ofAll("Named"), finding.names?.join(", ")),
+    fact("Suppressed by", finding.rule),
     data.processes.length > 1 && fact("Where", processesView(part)), stackView(finding),
     finding.related.map((related) => html("div", {},
       fact(phrase(related.phrase), `${phrase(related.call)} at `, placeView(related)), sourceView(related),
       stackView(related))),
-    historyView(finding), failuresView(finding),
+    historyView(finding, ofAll("The history of one of these handles")), failuresView(finding),
     html("p", { class: "permalink" }, linkTo({ finding: finding.id }, "Link to this finding"))])));
   view.firstChild.onclick = view.ontoggle = view.fill;
   view.open = isOpen;

@@ -47,10 +47,14 @@ function drawSites(parts, processes, isChosen) {
     remarks: [lacking && aside(`The timelines of ${counted(lacking, "finding")} are left out, to keep this file small.`)] });
 }
 
-// A limit counts handles that other findings have too, and misuse counts calls.
+// A limit counts handles that other findings have too, as a hoard may, and misuse counts calls.
 function drawPaths(parts) {
   const holding = parts.filter(({ finding }) => !finding.calls);
-  const others = holding.filter(({ finding }) => finding.kind !== "limit"), drawn = others.length ? others : holding;
+  const origin = ({ finding }) => `${finding.type} ${finding.stack}`;
+  const isPeak = ({ finding }) => finding.kind === "limit" || finding.kind === "hoard";
+  const held = new Set(holding.filter((part) => !isPeak(part)).map(origin));
+  const others = holding.filter((part) => !isPeak(part) || (part.finding.kind === "hoard" && !held.has(origin(part))));
+  const drawn = others.length ? others : holding;
   byId("paths").hidden = !parts.length;
   drawFlame(byId("flame"), drawn, drawn.length < parts.length &&
     aside(`Left out: ${counted(parts.length - drawn.length, "finding")} of calls, or of handles that others count too.`));
