@@ -1,5 +1,6 @@
 #include "scan/search.h"
 
+#include "linker/elf_image.h"
 #include "scan/blocks.h"
 
 #include <signal.h>
@@ -108,6 +109,12 @@ static inline bool note_if_handle(uintptr_t value, struct origin origin)
     return is_handle;
 }
 
+/* A slot of a driver's table may have been given one of our stubs. */
+static bool could_fill_slot(uintptr_t value)
+{
+    return search_is_in_driver(value) || elf_is_own_code(value);
+}
+
 /*
  * Devices and platforms are in no ledger, but like any object of a driver's they start with the
  * address of a table of its functions.
@@ -115,10 +122,10 @@ static inline bool note_if_handle(uintptr_t value, struct origin origin)
 static bool is_driver_object(uintptr_t address)
 {
     uintptr_t table = address % sizeof address ? 0 : word_at(address);
-    if (table % sizeof table || !search_is_in_driver(table) || !search_is_in_driver(word_at(table)))
+    if (table % sizeof table || !search_is_in_driver(table) || !could_fill_slot(word_at(table)))
         return false;
     /* The program's own structure may start with a platform, whose first word is such a table. */
-    return !search_is_in_driver(word_at(word_at(table) & ~(uintptr_t)7));
+    return !could_fill_slot(word_at(word_at(table) & ~(uintptr_t)7));
 }
 
 static bool mark_once(struct region *region, uintptr_t address, unsigned mark, struct origin origin)

@@ -101,6 +101,12 @@ def test_json_folds_notes_and_still_serves_as_a_baseline(tmp_path):
     assert report(tmp_path, options=["--fail-on=note", "--baseline", tmp_path / "old.json"]).status == 0
 
 
+def test_drivers_objects_are_told_from_the_programs():
+    source = "programs/starts_like_a_driver.c"
+    assert {f["holder"]["state"]: f["site"]["line"] for f in audit(build(source, OPENCL)).findings} == {
+        state: line_of(source, state) for state in ("held", "lost")}
+
+
 @pytest.mark.parametrize("store, state", [("dropped = None", "lost"), ("pass", "held")])
 def test_raw_handle_in_a_script(store, state):
     script = ("import ctypes, sys\nopencl = ctypes.CDLL('libOpenCL.so.1')\n"

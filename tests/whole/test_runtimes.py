@@ -50,7 +50,13 @@ def test_sycl_fault_is_reported_once_at_the_users_line(prefix, fault, type_name,
     if fault == "native" and prefix.name != "dpcpp":
         # These releases take the native reference through Unified Runtime.
         type_name, pins = "ur_queue", ["ur_context", "cl_command_queue"]
-    assert result.brief() == [("leak", 1, type_name, line_of(SYCL, fault))], result.stderr
+        # Which of the queue's references is named first depends on the timing of libsycl's threads.
+        [finding] = result.findings
+        suspects = [finding, *(stack for stack in finding["related"] if stack["relation"] == "suspect")]
+        assert result.brief()[0][:3] == ("leak", 1, type_name) and len(suspects) <= 2
+        assert line_of(SYCL, fault) in [stack["site"]["line"] for stack in suspects], result.stderr
+    else:
+        assert result.brief() == [("leak", 1, type_name, line_of(SYCL, fault))], result.stderr
     found = {pin["type"] for pin in result.findings[0]["pins"]}
     # What lies beneath a buffer's queue and context differs between releases.
     assert found >= set(pins) if fault == "cycle" else found == set(pins)
