@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/pipeline.h"
 #include "common/fail_at.h"
+#include "diagnose/inject/consequences.h"
 #include "launch/jobs.h"
 #include "launch/launch.h"
 #include "launch/unchecked.h"

@@ -1,7 +1,7 @@
 /* Runs of a command in the background, each in a session that ends with it. */
 #pragma once
 
-#include "diagnose/consequences.h"
+#include "diagnose/inject/trial.h"
 #include "launch/run.h"
 
 #define JOB_OUTPUT "output.txt"

@@ -1,4 +1,4 @@
-#include "diagnose/consequences.h"
+#include "diagnose/inject/consequences.h"
 
 #include "base/text.h"
 #include "diagnose/attempts.h"
@@ -31,23 +31,6 @@ static void take_away(share_list shares, uint64_t usual)
     }
 }
 
-/* The normal run's process with the same command, and the same rank among such; or NULL. */
-static const struct process *twin_of(const struct process *process, const struct report *failing,
-                                     const struct report *normal)
-{
-    uint64_t identity = process_identity(process);
-    size_t rank = 0;
-    for (size_t i = 0; failing->processes.items[i] != process; i++)
-        rank += process_identity(failing->processes.items[i]) == identity;
-    const struct process *twin = NULL;
-    FOR_EACH(usual, normal->processes) {
-        twin = process_identity(*usual) == identity ? *usual : twin;
-        if (twin == *usual && !rank--)
-            break;
-    }
-    return twin;
-}
-
 /* One failure's run, and the report that its findings go to. */
 struct judgement {
     struct report *result;
@@ -60,8 +43,7 @@ struct judgement {
 static void add_share(const struct judgement *judgement, struct finding *finding,
                       struct share share, uint64_t bytes_each)
 {
-    const struct process *twin =
-        twin_of(share.process, judgement->failing.report, judgement->result);
+    const struct process *twin = trial_twin(judgement->failing, share.process, judgement->result);
     twin = twin ? twin : judgement->result->processes.items[0];
     if (!finding->shares.count || finding->shares.items[finding->shares.count - 1].process != twin)
         APPEND(finding->shares, (struct share){.process = twin});
@@ -94,8 +76,9 @@ static void add(const struct judgement *judgement, const struct finding *found, 
                 add_share(judgement, &worst, *share, found->bytes / found->count);
         *finding = worst;
     }
-    finding->extra_references = finding->shares.items[0].extra_references =
-        references - finding->count;
+    finding->extra_references = references - finding->count;
+    if (finding->shares.count)
+        finding->shares.items[0].extra_references = finding->extra_references;
     APPEND(finding->injected, (struct injected){judgement->failure, count});
 }
 
@@ -113,8 +96,7 @@ static void add_ending(const struct judgement *judgement, enum finding_kind kind
 static bool is_usual_signal(const struct judgement *judgement, const struct process *process,
                             int signal)
 {
-    const struct process *twin =
-        twin_of(process, judgement->failing.report, judgement->normal.report);
+    const struct process *twin = trial_twin(judgement->failing, process, judgement->normal.report);
     bool is_usual = signal == judgement->normal.outcome.signal;
     FOR_EACH(usual, judgement->normal.report->processes)
         is_usual |= (*usual)->signal == signal && (!twin || twin == *usual);
@@ -131,39 +113,6 @@ static int crash_signal(const struct judgement *judgement, const struct attempt 
     return is_crash && !is_usual_signal(judgement, process, signal) ? signal : 0;
 }
 
-/* After _exit, only the command's own status is known. */
-static bool has_unknown_end(struct trial trial, const struct process *process)
-{
-    return process->end != END_EXIT && !process->signal && process->pid != trial.outcome.pid;
-}
-
-/* The record is empty for a process in which nothing failed. */
-static struct ledger_attempt failure_in(struct trial trial, const struct process *process)
-{
-    FOR_EACH(attempt, trial.report->attempts)
-        if (attempt->process == process && (attempt->record.head.tag & ATTEMPT_FAILED))
-            return attempt->record;
-    return (struct ledger_attempt){0};
-}
-
-static bool has_given_up(struct trial trial, const struct process *process)
-{
-    uint8_t flags = failure_in(trial, process).head.tag;
-    if (process->end == END_EXIT)
-        return process->exit_status ||
-               ((flags & ATTEMPT_CALLED_EXIT) && !(flags & ATTEMPT_WENT_ON));
-    return process->signal || !(flags & ATTEMPT_WENT_ON) ||
-           (process->pid == trial.outcome.pid && trial.outcome.status);
-}
-
-/* A program that gives up need not clean up. Where it does, it must not skip a handle. */
-static bool is_excused(struct trial trial, const struct share *share)
-{
-    ledger_ref oldest_ended = failure_in(trial, share->process).oldest_ended;
-    return has_given_up(trial, share->process) &&
-           (!oldest_ended || oldest_ended > share->first_made);
-}
-
 typedef bool share_test(struct trial trial, const struct share *share);
 
 static bool is_any(struct trial trial, const struct share *share)
@@ -174,19 +123,20 @@ static bool is_any(struct trial trial, const struct share *share)
 
 static bool is_leaked(struct trial trial, const struct share *share)
 {
-    return !is_excused(trial, share);
+    return !trial_excuses(trial, share);
 }
 
 /* The command has ended well through _exit, so what it held is lost. */
 static bool is_left_behind(struct trial trial, const struct share *share)
 {
     return share->process->pid == trial.outcome.pid && !share->process->is_incomplete &&
-           !has_given_up(trial, share->process);
+           !trial_has_given_up(trial, share->process);
 }
 
 static bool may_be_left_behind(struct trial trial, const struct share *share)
 {
-    return has_unknown_end(trial, share->process) && !has_given_up(trial, share->process);
+    return trial_has_unknown_end(trial, share->process) &&
+           !trial_has_given_up(trial, share->process);
 }
 
 /* Returns how many the failure has caused, among the shares that count. */
@@ -237,12 +187,12 @@ static bool note_giving_up(const struct judgement *judgement)
     FOR_EACH(attempt, judgement->failing.report->attempts) {
         const struct process *process = attempt->process;
         if (!(attempt->record.head.tag & ATTEMPT_FAILED) ||
-            !has_given_up(judgement->failing, process))
+            !trial_has_given_up(judgement->failing, process))
             continue;
         has_any = true;
         if (process->signal)
             judgement->failure->ending = text_signal(process->signal);
-        else if (has_unknown_end(judgement->failing, process))
+        else if (trial_has_unknown_end(judgement->failing, process))
             judgement->failure->ending = "_exit or an unseen signal";
     }
     return has_any;
