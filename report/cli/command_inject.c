@@ -1,4 +1,5 @@
 /* One normal run lists the stacks that can fail. Then one run for each makes it fail. */
+#include "base/clock.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/arguments.h"
@@ -21,7 +22,6 @@ enum {
     NORMAL_RUNS_ALLOWED = 10,
     MORE_MS_ALLOWED = 5000,
     OUTPUT_SHOWN = 300,
-    STATUS_SIGNAL_BASE = 128,
 };
 
 /* Stacks that read the same, as those of a macro or an unrolled loop do. */
@@ -233,11 +233,11 @@ static void run_candidates(struct campaign *campaign)
     size_t width = campaign->options->values.number[OPTION_JOBS],
            count = campaign->candidates.count, started = 0, done = 0;
     struct job *jobs = pool_allocate(width, sizeof *jobs);
-    uint64_t began_ms = jobs_now_ms();
+    uint64_t began_ms = clock_ms(CLOCK_MONOTONIC);
     for (; started < width && started < count; started++)
         start_candidate(campaign, &jobs[started], started);
     while (done < count && !campaign->stop_signal) {
-        progress_show_runs(done, count, jobs_now_ms() - began_ms);
+        progress_show_runs(done, count, clock_ms(CLOCK_MONOTONIC) - began_ms);
         struct job *free_job = jobs_wait(jobs, width, &campaign->stop_signal);
         if (!free_job)
             continue;

@@ -1,5 +1,6 @@
 #include "launch/jobs.h"
 
+#include "base/clock.h"
 #include "launch/launch.h"
 
 #include <dirent.h>
@@ -19,13 +20,6 @@ enum {
     TICK_NS = 100000000
 };
 
-uint64_t jobs_now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 /* Every run must read the same input, which only a file can give. */
 static void redirect(const struct run *run)
 {
@@ -43,7 +37,7 @@ static void redirect(const struct run *run)
 int jobs_start(struct job *job, char **command, const char *recorder_options)
 {
     int error_pipe[2];
-    job->started_ms = jobs_now_ms();
+    job->started_ms = clock_ms(CLOCK_MONOTONIC);
     job->outcome = (struct outcome){0};
     job->survivors = (text_list){0};
     job->pid = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
@@ -104,7 +98,7 @@ static void end(struct job *job)
     job->outcome.pid = job->pid;
     job->outcome.status = launch_status(status);
     job->outcome.signal = job->killing.signal;
-    job->outcome.duration_ms = jobs_now_ms() - job->started_ms;
+    job->outcome.duration_ms = clock_ms(CLOCK_MONOTONIC) - job->started_ms;
     job->pid = 0;
 }
 
@@ -114,7 +108,8 @@ static struct job *find_ended(struct job *jobs, size_t count)
         siginfo_t info = {0};
         if (!job->pid || waitid(P_PID, (id_t)job->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
             continue;
-        if (!info.si_pid && job->limit_ms && jobs_now_ms() - job->started_ms > job->limit_ms)
+        if (!info.si_pid && job->limit_ms &&
+            clock_ms(CLOCK_MONOTONIC) - job->started_ms > job->limit_ms)
             job->outcome.timed_out_ms = job->limit_ms;
         if (info.si_pid || job->outcome.timed_out_ms)
             return end(job), job;

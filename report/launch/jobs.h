@@ -17,8 +17,6 @@ struct job {
     void *subject;
 };
 
-uint64_t jobs_now_ms(void);
-
 /* Its run must be open, and signals held. Returns 0, or the status for a command that cannot run.
  */
 int jobs_start(struct job *job, char **command, const char *recorder_options);

@@ -1,5 +1,6 @@
 #include "launch/launch.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "launch/descriptors.h"
 
@@ -11,13 +12,11 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
-    STATUS_SIGNAL_BASE = 128,
     /* timeout(1) signals its child first, and the group a moment later. */
     WITNESS_WAIT_NS = 20000000,
 };
@@ -81,10 +80,8 @@ int launch_status(int wait_status)
 
 struct ledger_killing launch_killing(int pid, int wait_status)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     return (struct ledger_killing){pid, WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0,
-                                   (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000};
+                                   clock_ms(CLOCK_REALTIME)};
 }
 
 int launch_await_start(const char *command, int error_pipe)

@@ -3,6 +3,10 @@
 
 #include "model/model.h"
 
+enum {
+    STATUS_SIGNAL_BASE = 128
+};
+
 /* Holds back the signals that would end us. A report is still to be written after them. */
 void launch_hold_signals(void);
 

@@ -1,7 +1,8 @@
 #include "read/recording.h"
 
+#include "base/clock.h"
+
 #include <string.h>
-#include <time.h>
 
 static void read_command(struct process *process, const struct ledger_file *file)
 {
@@ -30,9 +31,7 @@ static struct process *read_process(const struct ledger_file *file)
         .started_unix_ms = header->started_unix_ms,
         .duration_ms = header->exited_ms,
     };
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    uint64_t now_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    uint64_t now_ms = clock_ms(CLOCK_REALTIME);
     if (process->end == END_RUNNING && now_ms > process->started_unix_ms)
         process->duration_ms = now_ms - process->started_unix_ms;
     if (process->signal && header->killing.unix_ms > process->started_unix_ms)
