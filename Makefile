@@ -31,6 +31,7 @@ GENERATED := $(addprefix $(BUILD)/generated/,api_ids.h api_exports.inc api_table
 	api_facts.inc)
 
 .PHONY: all recorder check test test-sycl lint bench fuzz demo install deb dist clean
+.DELETE_ON_ERROR:
 all: $(BUILD)/librefaudit.so $(BUILD)/refaudit
 recorder: $(BUILD)/librefaudit.so
 
@@ -56,10 +57,11 @@ $(BUILD)/interpose/%.o: interpose/%.S Makefile $(GENERATED)
 $(BUILD)/generated/api_tables.o: $(BUILD)/generated/api_tables.c Makefile
 	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(RECORDER_LTO) -MMD -MP -c $< -o $@
 
-$(BUILD)/librefaudit.so: $(RECORDER_OBJECTS)
+$(BUILD)/librefaudit.so: $(RECORDER_OBJECTS) interpose/entry/exports_$(MACHINE).map scripts/hide_from_musl.py
 	$(CC) -shared $(CFLAGS) $(RECORDER_LTO) $(LDFLAGS) -Wl,-soname,librefaudit.so \
 		-Wl,--version-script=interpose/entry/exports_$(MACHINE).map,-z,now,-z,nodelete,-Bsymbolic,--as-needed \
-		$^ -ldl -lpthread -o $@
+		$(RECORDER_OBJECTS) -ldl -lpthread -o $@
+	$(PYTHON) -B scripts/hide_from_musl.py $@
 
 $(BUILD)/report/%.o: report/%.c Makefile | $(GENERATED)
 	@mkdir -p $(@D)

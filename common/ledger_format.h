@@ -16,15 +16,6 @@
 /* 2: the recorder looks for who holds each handle, so a reader needs no list of libraries. */
 #define LEDGER_VERSION 2
 #define LEDGER_SUFFIX ".ledger"
-/*
- * refaudit-RUN-COMMAND.unchecked says that a command was started which may not get the recorder.
- * Unless it is empty, it has these fields for each start, each ending in a NUL: "dropped" if the
- * environment lacked the recorder, or else "kept"; the pid, or 0; the time in Unix ms; the working
- * folder; the file; and the first arguments, between spaces.
- */
-#define UNCHECKED_SUFFIX ".unchecked"
-/* refaudit-RUN-PID.killed holds a ledger_killing, from the parent that waited for that process. */
-#define KILLED_SUFFIX ".killed"
 #define LEDGER_UNIT 32
 #define LEDGER_HEADER_SIZE 4096
 #define LEDGER_SAMPLES 32
@@ -58,7 +49,8 @@ static inline const char *ledger_trouble_text(uint32_t trouble)
     return trouble && trouble < sizeof texts / sizeof *texts ? texts[trouble] : "unknown cause";
 }
 
-/* Sent to `refaudit run`, on the abstract socket that bears its id, when there is no ledger. */
+/* Sent to `refaudit run`, on the abstract socket that bears its id, when not even its log can be
+ * written. */
 struct ledger_distress {
     int32_t pid;
     uint32_t trouble;

@@ -30,7 +30,15 @@ static PER_PROCESS uint32_t forks_waiting;
 static THREAD_LOCAL uint32_t slow_work_depth;
 static THREAD_LOCAL bool is_forking;
 static PER_PROCESS uint32_t exit_delays;
-THREAD_LOCAL bool is_recording, is_delaying_exit;
+static PER_PROCESS struct {
+    uint8_t may_be_left; /* the highest kind of lock that its holder may never drop */
+    uint8_t taken_over;  /* likewise */
+    bool is_for_good;
+    uint32_t openings;
+} interruption;
+THREAD_LOCAL bool is_delaying_exit;
+THREAD_LOCAL uint8_t recording_depth;
+THREAD_LOCAL uint32_t tables_locked;
 
 /* Not nanosleep(), which is a cancellation point. */
 static void nap(void)
@@ -38,11 +46,28 @@ static void nap(void)
     syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
 }
 
-COLD void lock_wait(uint8_t *lock)
+/* Only one of several waiters may open a lock, or the second would open it behind the first. */
+static void open_left_lock(uint8_t *lock, enum lock_kind kind, uint32_t openings_seen)
+{
+    if (!__atomic_compare_exchange_n(&interruption.openings, &openings_seen, openings_seen + 1,
+                                     false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+        return;
+    if (kind > LOAD(interruption.taken_over))
+        STORE(interruption.taken_over, (uint8_t)kind);
+    STORE(*lock, 0);
+}
+
+COLD void lock_wait(uint8_t *lock, enum lock_kind kind)
 {
     int saved_errno = errno;
+    uint32_t openings_seen = LOAD(interruption.openings);
     for (unsigned tries = 0; LOAD(*lock) || __atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST);
          tries++) {
+        if (tries > MOST_NAPS && LOAD(interruption.may_be_left) >= kind) {
+            open_left_lock(lock, kind, openings_seen);
+            openings_seen = LOAD(interruption.openings);
+            tries = 0;
+        }
         /* Yielding alone would starve a holder of lower real-time priority. */
         if (tries > SPINS_BEFORE_YIELD + YIELDS_BEFORE_SLEEP)
             nap();
@@ -50,6 +75,20 @@ COLD void lock_wait(uint8_t *lock)
             sched_yield();
     }
     errno = saved_errno;
+}
+
+void locks_note_interruption(bool is_for_good)
+{
+    uint8_t kind = is_for_good && tables_locked ? LOCK_OF_TABLE : LOCK_OF_RECORD;
+    if (kind > LOAD(interruption.may_be_left))
+        STORE(interruption.may_be_left, kind);
+    if (is_for_good)
+        STORE(interruption.is_for_good, true);
+}
+
+bool locks_were_broken(void)
+{
+    return LOAD(interruption.taken_over) > (LOAD(interruption.is_for_good) ? LOCK_OF_RECORD : 0);
 }
 
 static void wait_for_zero(const uint32_t *counter)
@@ -126,6 +165,7 @@ int slow_work_begin(void)
 {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    tables_locked++;
     if (slow_work_depth++)
         return cancel_state;
     /* The wait is bounded: this thread may hold a lock that another fork handler needs. */
@@ -141,6 +181,7 @@ void slow_work_end(int cancel_state)
 {
     if (--slow_work_depth == 0)
         SUBTRACT(slow_workers, 1);
+    tables_locked--;
     pthread_setcancelstate(cancel_state, NULL);
 }
 

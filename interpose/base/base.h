@@ -1,4 +1,4 @@
-/* What every part of the recorder stands on: atomics, a lock, private memory and fork safety. */
+/* What every part of the recorder stands on: atomics, locks, private memory and fork safety. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,24 +25,64 @@
 /* For a counter with one writer at a time, which others only read. */
 #define BUMP(place, amount) STORE(place, (place) + (amount))
 
-/* Leaves errno alone. */
-void lock_wait(uint8_t *lock);
+/*
+ * There are two kinds of lock. A record's lock guards one handle or gauge, which is whole at every
+ * instant. Any other guards a table, which may not be. That matters when a signal handler interrupts
+ * the holder, and then makes calls or exits: see locks_note_interruption.
+ */
+enum lock_kind {
+    LOCK_OF_RECORD = 1,
+    LOCK_OF_TABLE,
+};
 
-static inline bool lock_try(uint8_t *lock)
+/* How many tables this thread has locked, or is about to. */
+extern THREAD_LOCAL uint32_t tables_locked;
+
+/* Leaves errno alone. */
+void lock_wait(uint8_t *lock, enum lock_kind kind);
+
+static inline bool record_try_lock(uint8_t *lock)
 {
     return !__atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST);
 }
 
+static inline void record_lock(uint8_t *lock)
+{
+    if (UNLIKELY(!record_try_lock(lock)))
+        lock_wait(lock, LOCK_OF_RECORD);
+}
+
+static inline void record_unlock(uint8_t *lock)
+{
+    STORE(*lock, 0);
+}
+
 static inline void lock_take(uint8_t *lock)
 {
-    if (UNLIKELY(!lock_try(lock)))
-        lock_wait(lock);
+    tables_locked++;
+    if (UNLIKELY(__atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST)))
+        lock_wait(lock, LOCK_OF_TABLE);
 }
 
 static inline void lock_drop(uint8_t *lock)
 {
     STORE(*lock, 0);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    tables_locked--;
 }
+
+/*
+ * A signal handler has interrupted this thread's recording, which may never go on. From now on,
+ * whoever waits very long for a record's lock takes it over. If the handler exits, so that the
+ * recording certainly ends here, that goes for the tables that it has locked too.
+ */
+void locks_note_interruption(bool is_for_good);
+
+/* Whether a lock was taken over where that may have damaged the records. */
+bool locks_were_broken(void);
+
+/* More than 0 while this thread records, and more than 1 where a signal handler's call is too. */
+extern THREAD_LOCAL uint8_t recording_depth;
 
 static inline uint64_t mix(uint64_t value)
 {
@@ -85,9 +125,6 @@ void write_number(struct writer *writer, uint64_t number, unsigned base);
  */
 int slow_work_begin(void);
 void slow_work_end(int cancel_state);
-
-/* Seen from outside the recorder, this is true only in a signal handler that has interrupted it. */
-extern THREAD_LOCAL bool is_recording;
 
 /*
  * A thread's first call, or a new stack, can take milliseconds to record. If the process ended

@@ -47,14 +47,14 @@ static void mark(uintptr_t address, const char *name)
             names_drop(__atomic_exchange_n(&entry->first, names_add(name), __ATOMIC_SEQ_CST));
         if (!name)
             state_apply(handle, HANDLE_IS_IGNORED);
-        lock_drop(&handle->lock);
+        record_unlock(&handle->lock);
     }
     thread_end_recording();
 }
 
 static bool report_since(uint32_t checkpoint)
 {
-    bool can_scan = ledger_current() && !is_recording;
+    bool can_scan = ledger_current() && !tables_locked;
     if (can_scan)
         scan_new_handles((uintptr_t)__builtin_frame_address(0), checkpoint);
     bool has_failed = exit_report_since(checkpoint, session_distress());

@@ -92,16 +92,6 @@ enter:
 	.cfi_endproc
 	.size enter, . - enter
 
-/* Ends in a jump, since some of these functions take any number of arguments. */
-	.type watch_exec, @function
-watch_exec:
-	.cfi_startproc
-	CALL_WITH_WORDS route_exec
-	mov %rax, %r11
-	JUMP_WITH_WORDS
-	.cfi_endproc
-	.size watch_exec, . - watch_exec
-
 /* The caller's registers may be all that holds a handle, so they are put where the scan looks. */
 	.globl exit
 	.type exit, @function

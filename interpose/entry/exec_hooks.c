@@ -1,139 +1,154 @@
-/* This may run in the child of a vfork, so it takes no lock and leaves nothing allocated. */
-#include "entry/exec_hooks.h"
-
-#include "base/settings.h"
-#include "base/words.h"
-#include "common/option_table.h"
-#include "linker/elf_image.h"
+/*
+ * Notes each command that is started, and changes nothing about it. This may run in the child of a
+ * vfork, so it takes no lock and leaves nothing allocated.
+ */
+#include "entry/libc_hooks.h"
 #include "process/children.h"
 #include "process/injection.h"
+#include "process/run_log.h"
 #include "process/session.h"
 
-#include <errno.h>
+#include <alloca.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <stdarg.h>
 
-#define DESCRIBE(name, ...) {#name, __VA_ARGS__},
-static const struct exec_function {
-    const char *name;
-    unsigned command;
-    unsigned arguments;
-    unsigned environment;
-    bool searches;
-} functions[] = {EXEC_FUNCTIONS(DESCRIBE)};
+/* Every exec that returns has failed. */
+#define EXEC(call, ...)                                           \
+    const struct command command = {__VA_ARGS__};                 \
+    bool is_noted = children_note_start(&command, getpid(), 0);   \
+    int result = call;                                            \
+    if (is_noted)                                                 \
+        children_note_failed_start(&command, getpid());           \
+    return result
 
-static char *const *environment_of(const struct exec_function *function, const uintptr_t *words)
+int hook_execv(const char *file, char *const arguments[])
 {
-    unsigned place = function->environment;
-    if (place == NO_ARGUMENT)
-        return environ;
-    if (place == AFTER_LIST)
-        for (place = 2; words_argument(words, place - 1);)
-            place++;
-    return (char *const *)words_argument(words, place);
+    EXEC(NEXT(execv)(file, arguments), AT_FDCWD, file, false, NULL, arguments, environ);
 }
 
-static bool has_variable(char *const *environment, const char *start, const char *part)
+int hook_execvp(const char *file, char *const arguments[])
 {
-    for (; environment && *environment; environment++)
-        if (strncmp(*environment, start, strlen(start)) == 0 && strstr(*environment, part))
-            return true;
-    return false;
+    EXEC(NEXT(execvp)(file, arguments), AT_FDCWD, file, true, NULL, arguments, environ);
 }
 
-static bool is_program(const char *path)
+int hook_execve(const char *file, char *const arguments[], char *const environment[])
 {
-    struct stat status;
-    return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    EXEC(NEXT(execve)(file, arguments, environment), AT_FDCWD, file, false, NULL, arguments,
+         environment);
 }
 
-static void search_path(struct writer start, const char *command)
+int hook_execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    const char *folders = getenv("PATH");
-    for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
-        struct writer path = start;
-        const char *first = folders;
-        for (; *folders && *folders != ':'; folders++)
-            write_text(&path, (char[]){*folders, '\0'});
-        write_text(&path, folders > first ? "/" : "./");
-        write_text(&path, command);
-        if (!*folders || is_program(start.at))
-            return;
+    EXEC(NEXT(execvpe)(file, arguments, environment), AT_FDCWD, file, true, NULL, arguments,
+         environment);
+}
+
+int hook_execveat(int folder, const char *file, char *const arguments[], char *const environment[],
+                  int flags)
+{
+    EXEC(NEXT(execveat)(folder, file, arguments, environment, flags), folder, file, false, NULL,
+         arguments, environment);
+}
+
+int hook_fexecve(int file, char *const arguments[], char *const environment[])
+{
+    EXEC(NEXT(fexecve)(file, arguments, environment), file, "", false, NULL, arguments,
+         environment);
+}
+
+enum list_ending {
+    LIST_ONLY,
+    LIST_AND_PATH,
+    LIST_AND_ENVIRONMENT,
+};
+
+/* A list of arguments cannot be passed on as it is, so it becomes an array, as in the C library. */
+static int exec_list(enum list_ending ending, const char *file, const char *first, va_list rest)
+{
+    va_list counted;
+    size_t count = 1;
+    va_copy(counted, rest);
+    while (va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char **arguments = alloca((count + 1) * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return ending == LIST_AND_ENVIRONMENT ? hook_execve(file, arguments, va_arg(rest, char **))
+           : ending == LIST_AND_PATH      ? hook_execvp(file, arguments)
+                                          : hook_execv(file, arguments);
+}
+
+#define DEFINE_LIST_HOOK(name, ending)                        \
+    int hook_##name(const char *file, const char *first, ...) \
+    {                                                         \
+        va_list rest;                                         \
+        va_start(rest, first);                                \
+        int result = exec_list(ending, file, first, rest);    \
+        va_end(rest);                                         \
+        return result;                                        \
     }
+DEFINE_LIST_HOOK(execl, LIST_ONLY)
+DEFINE_LIST_HOOK(execlp, LIST_AND_PATH)
+DEFINE_LIST_HOOK(execle, LIST_AND_ENVIRONMENT)
+
+/* The pid is known only afterwards, when the child may have arrived. So the start is dated back. */
+static int spawn(__typeof__(posix_spawn) *next, pid_t *wanted, const struct command *command,
+                 const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes)
+{
+    pid_t own, *child = wanted ? wanted : &own;
+    uint64_t began = run_log_now();
+    int error =
+        next(child, command->file, actions, attributes, command->arguments, command->environment);
+    if (!error)
+        children_note_start(command, *child, began);
+    return error;
 }
 
-static void find_file(struct writer path, const struct exec_function *function,
-                      const uintptr_t *words)
+int hook_posix_spawn(pid_t *child, const char *file, const posix_spawn_file_actions_t *actions,
+                     const posix_spawnattr_t *attributes, char *const arguments[],
+                     char *const environment[])
 {
-    const char *command = function->command == SHELL_LINE ? "/bin/sh"
-                          : function->command == NO_ARGUMENT
-                              ? ""
-                              : (const char *)words_argument(words, function->command);
-    bool takes_descriptor = function->command == NO_ARGUMENT || function->arguments == 2;
-    if (command && function->searches && !strchr(command, '/')) {
-        search_path(path, command);
-    } else if (command) {
-        if (takes_descriptor && *command != '/' && (int)words[0] != AT_FDCWD) {
-            write_text(&path, "/proc/self/fd/");
-            write_number(&path, (uint32_t)words[0], 10);
-            write_text(&path, *command ? "/" : "");
-        }
-        write_text(&path, command);
-    }
+    return spawn(NEXT(posix_spawn), child,
+                 &(struct command){AT_FDCWD, file, false, NULL, arguments, environment}, actions,
+                 attributes);
 }
 
-static void join_arguments(struct writer writer, const struct exec_function *function,
-                           const uintptr_t *words)
+int hook_posix_spawnp(pid_t *child, const char *file, const posix_spawn_file_actions_t *actions,
+                      const posix_spawnattr_t *attributes, char *const arguments[],
+                      char *const environment[])
 {
-    const char *const *list = function->arguments < IN_LIST
-                                  ? (const char *const *)words_argument(words, function->arguments)
-                                  : NULL;
-    if (function->arguments == SHELL_LINE && words[0])
-        write_text(&writer, (const char *)words[0]);
-    for (unsigned i = 0; list || function->arguments == IN_LIST; i++) {
-        const char *argument = list ? list[i] : (const char *)words_argument(words, i + 1);
-        if (!argument)
-            break;
-        write_text(&writer, i ? argument : "");
-        write_text(&writer, " ");
-    }
+    return spawn(NEXT(posix_spawnp), child,
+                 &(struct command){AT_FDCWD, file, true, NULL, arguments, environment}, actions,
+                 attributes);
 }
 
-static SELDOM void inspect(const struct exec_function *function, const uintptr_t *words)
+static struct command shell_command(const char *line)
 {
-    char *const *environment = environment_of(function, words);
-    /* The id may be that of another run, nested in this one, which then makes its own report. */
-    bool keeps_recorder = has_variable(environment, "LD_PRELOAD=", basename(elf_own_path())) &&
-                          has_variable(environment, RUN_VARIABLE "=", ":");
-    /* Not on the stack, which may be a fiber's. */
-    struct child *child = memory_map(sizeof *child);
-    if (!child)
-        return;
-    find_file(WRITER(child->path), function, words);
-    /* A spawn's file actions are opaque, and may change the folder first. */
-    bool may_be_elsewhere = strstr(function->name, "spawn") && words[2] && *child->path != '/';
-    /* Some programs search PATH by trying each folder in turn. */
-    if ((may_be_elsewhere || is_program(child->path)) &&
-        (!keeps_recorder || children_may_ignore_preload(child->path))) {
-        join_arguments(WRITER(child->arguments), function, words);
-        children_mark_unchecked(child, keeps_recorder,
-                                strstr(function->name, "exec") ? getpid() : 0);
-    }
-    munmap(child, sizeof *child);
+    return (struct command){AT_FDCWD, "/bin/sh", false, line, NULL, environ};
 }
 
-void *route_exec(const uintptr_t *words, uint32_t number)
+FILE *hook_popen(const char *line, const char *mode)
 {
-    int saved_errno = errno;
-    if (settings.run_id)
-        inspect(&functions[number], words);
-    void *next = elf_find_system_function(functions[number].name);
-    errno = saved_errno;
-    return next;
+    const struct command command = shell_command(line);
+    uint64_t began = run_log_now();
+    FILE *stream = NEXT(popen)(line, mode);
+    if (stream)
+        children_note_start(&command, 0, began);
+    return stream;
+}
+
+int hook_system(const char *line)
+{
+    const struct command command = shell_command(line);
+    bool is_noted = line && children_note_start(&command, 0, 0);
+    int status = NEXT(system)(line);
+    if (is_noted && status == -1)
+        children_note_failed_start(&command, 0);
+    else if (is_noted)
+        children_note_end(0, line, status);
+    return status;
 }
 
 void *route_exit(uintptr_t live_stack)

@@ -8,6 +8,7 @@
 #include "entry/lookups.h"
 #include "ledger/notes.h"
 #include "process/injection.h"
+#include "process/session.h"
 #include "process/thread.h"
 
 #include <errno.h>
@@ -132,7 +133,7 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
 {
     struct thread *thread = is_own ? NULL : thread_begin_recording();
     if (UNLIKELY(!thread)) {
-        if (!is_own && !is_recording)
+        if (!is_own && !recording_depth)
             quarantine_flush();
         *visit.error_number = visit.entry_errno;
         return binding_forward(visit.binding, words);
@@ -157,8 +158,10 @@ static COLD uintptr_t list_platforms(const struct binding *binding, const uintpt
                                      bool is_own)
 {
     uintptr_t result = binding_forward(binding, words);
-    if (!is_own && !binding_outer)
+    if (!is_own && !binding_outer) {
         driver_tables_watch(binding->target.function);
+        session_note_listing(binding->target.function->name, (int32_t)result);
+    }
     return result;
 }
 

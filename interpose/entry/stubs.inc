@@ -1,5 +1,5 @@
 /* The exported stubs and the pool, made from the STUB_TO macro of the file that includes this. */
-#include "entry/exec_hooks.h"
+#include "entry/libc_hooks.h"
 
 .macro STUB number
 	.balign STUB_SIZE
@@ -15,20 +15,30 @@
 	.size \name, . - \name
 .endm
 
-.macro EXEC_STUB name
-	.globl \name
-	.type \name, %function
-\name:
-	STUB_TO watch_exec, exec_number
-	.size \name, . - \name
-	.set exec_number, exec_number + 1
+.macro LIBC_STUB name, version
+	.globl versioned_\name
+	.type versioned_\name, %function
+versioned_\name:
+	STUB_TO hook_\name, 0
+	.size versioned_\name, . - versioned_\name
+	.symver versioned_\name, \name\()@\version
 .endm
 
-#define DEFINE_EXEC_STUB(name, ...) EXEC_STUB name;
-	.set exec_number, 0
+#define DEFINE_LIBC_STUB(name, version) LIBC_STUB name, version;
 	.cfi_startproc
-	EXEC_FUNCTIONS(DEFINE_EXEC_STUB)
+	LIBC_HOOKS(DEFINE_LIBC_STUB)
 	.cfi_endproc
+
+/* Nothing ever binds to these. scripts/hide_from_musl.py says what they are for. */
+	.pushsection .rodata
+	.irp name, stdin, __libc_start_main
+	.globl \name
+	.type \name, %object
+\name:
+	.byte 0
+	.size \name, 1
+	.endr
+	.popsection
 
 	.pushsection refaudit_exports, "ax", %progbits
 	.cfi_startproc

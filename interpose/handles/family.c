@@ -21,11 +21,11 @@ void family_rejoin(struct ledger_handle *child)
             state_apply(child, HANDLE_JOINS_PARENT);
         bool revives_parent = joins && state_add_children(parent, 1) == 1 && !LOAD(parent->count);
         if (i > 0)
-            lock_drop(&child->lock);
+            record_unlock(&child->lock);
         if (!revives_parent || i + 1 == MAX_GENERATIONS)
             return;
         child = parent;
-        lock_take(&child->lock);
+        record_lock(&child->lock);
     }
 }
 
@@ -65,14 +65,14 @@ static inline struct ledger_handle *leave(struct handle_cache *cache, struct led
     ledger_ref parent_ref = lets_go ? handle->parent : 0;
     if (lets_go)
         state_apply(handle, HANDLE_LEAVES_PARENT);
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
     if (!parent_ref || LIKELY(leases_count_child(cache, parent_ref, -1)))
         return NULL;
     struct ledger_handle *parent = ledger_at(parent_ref);
     /* Whoever releases the parent locks it first, so one of us sees the other's change. */
     if (state_add_children(parent, UINT32_MAX) || (!LOAD(parent->lock) && LOAD(parent->count)))
         return NULL;
-    lock_take(&parent->lock);
+    record_lock(&parent->lock);
     return parent;
 }
 

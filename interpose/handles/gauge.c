@@ -58,11 +58,11 @@ static ledger_ref own_cell(struct handle_cache *cache, ledger_ref gauge_ref)
     cell->gauge = gauge_ref;
     cell->thread = cache->thread;
     cell->until_sample = 1;
-    lock_take(&gauge->lock);
+    record_lock(&gauge->lock);
     cell->next = gauge->cells;
     ledger_publish(&cell->head, LEDGER_CELL, gauge->head.tag);
     STORE(gauge->cells, ref);
-    lock_drop(&gauge->lock);
+    record_unlock(&gauge->lock);
     return ref;
 }
 
@@ -124,7 +124,7 @@ static uint32_t live_count(const struct ledger_gauge *gauge)
 static COLD void take_sample(struct ledger_cell *cell)
 {
     struct ledger_gauge *gauge = ledger_at(cell->gauge);
-    lock_take(&gauge->lock);
+    record_lock(&gauge->lock);
     if (gauge->sample_count == LEDGER_SAMPLES) {
         for (size_t i = 0; i < LEDGER_SAMPLES / 2; i++)
             gauge->samples[i] = gauge->samples[2 * i + 1];
@@ -135,7 +135,7 @@ static COLD void take_sample(struct ledger_cell *cell)
         (struct ledger_sample){ledger_now_ms(), live_count(gauge)};
     BUMP(gauge->sample_count, 1);
     cell->until_sample = gauge->stride;
-    lock_drop(&gauge->lock);
+    record_unlock(&gauge->lock);
 }
 
 /* Takes over a debt too. */
@@ -191,7 +191,7 @@ static SELDOM void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
 {
     struct ledger_gauge *gauge = ledger_at(own->gauge);
     uint64_t created;
-    lock_take(&gauge->lock);
+    record_lock(&gauge->lock);
     while (!gather_credit(gauge, own, wanted, &created))
         continue;
     int32_t lacking = wanted - spare_credit(own);
@@ -202,7 +202,7 @@ static SELDOM void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
     }
     note_crowding(gauge, lacking > 0);
     BUMP(own->credit, (uint32_t)((lacking > 0 ? lacking : 0) - wanted));
-    lock_drop(&gauge->lock);
+    record_unlock(&gauge->lock);
 }
 
 static inline void count_operation(struct ledger_cell *cell)

@@ -62,9 +62,9 @@ void handle_use(struct operation *operation, const struct effect *effect, uintpt
     if (effect->flags & EFFECT_SIBLING)
         operation->parent = LOAD(found.record->parent);
     if ((effect->flags & EFFECT_SHOWN) && operation->has_callback) {
-        lock_take(&found.record->lock);
+        record_lock(&found.record->lock);
         state_apply(found.record, HANDLE_IS_SHOWN);
-        lock_drop(&found.record->lock);
+        record_unlock(&found.record->lock);
     }
 }
 
@@ -88,7 +88,7 @@ SELDOM void handle_note_progress(struct operation *operation, const struct effec
         state_apply(handle, HANDLE_IS_RESET);
     else if (operation->finish > handle->extent.finishes.done)
         STORE(handle->extent.finishes.done, operation->finish);
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
 }
 
 enum direction {
@@ -153,7 +153,7 @@ static COLD bool make_way(struct operation *operation, struct ledger_handle *han
     /* The driver freed it, but the program never did. */
     if (handle->count && handle->era < LOAD(bulk_ended_before[api_types[handle->head.tag].api])) {
         state_apply(handle, HANDLE_ENDS_WITH_PARENT);
-        lock_drop(&handle->lock);
+        record_unlock(&handle->lock);
         return true;
     }
     /* It was ended by something that we do not see. */
@@ -204,7 +204,7 @@ void handle_create(struct operation *operation, const struct effect *effect, uin
             return;
         if (UNLIKELY(effect->flags & (EFFECT_SHARED | EFFECT_UNLESS_OWNED | EFFECT_SHOWN)) &&
             joins_existing(operation, effect, handle, gauge_total(operation->cache, site))) {
-            lock_drop(&handle->lock);
+            record_unlock(&handle->lock);
             return;
         }
         if (LIKELY(life_is_over(handle)))
@@ -217,7 +217,7 @@ void handle_create(struct operation *operation, const struct effect *effect, uin
     if ((effect->flags & EFFECT_SHOWN) && operation->has_callback)
         state_apply(handle, HANDLE_IS_SHOWN);
     trace(operation, handle, ROLE_CREATE);
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
 }
 
 bool handle_retain(struct operation *operation, unsigned type, uintptr_t address)
@@ -228,7 +228,7 @@ bool handle_retain(struct operation *operation, unsigned type, uintptr_t address
     if (!handle)
         return false;
     bool is_owned = handle->count, counted = is_owned && add_reference(operation, handle, total);
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
     if (UNLIKELY(!is_owned))
         suspect_stale(operation, MISUSE_USE_AFTER_RELEASE, type, address);
     return counted;
@@ -261,7 +261,7 @@ void handle_adopt(struct operation *operation, unsigned type, uintptr_t address)
             handle->checkpoint = checkpoint;
         trace(operation, handle, ROLE_RETAIN);
     }
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
 }
 
 static SELDOM void offer_to_quarantine(struct operation *operation, struct ledger_handle *handle)
@@ -275,16 +275,16 @@ static SELDOM void offer_to_quarantine(struct operation *operation, struct ledge
 
 void handle_leave_quarantine(struct ledger_handle *handle)
 {
-    lock_take(&handle->lock);
+    record_lock(&handle->lock);
     state_apply(handle, HANDLE_LEAVES_QUARANTINE);
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
 }
 
 static bool release_last(struct operation *operation, struct ledger_handle *handle)
 {
     struct ledger_cell *site = gauge_cell_of(operation->cache, handle->gauge);
     if (!site) {
-        lock_drop(&handle->lock);
+        record_unlock(&handle->lock);
         return false;
     }
     uint8_t type_flags = api_types[handle->head.tag].flags;
@@ -310,7 +310,7 @@ static COLD void release_unowned(struct operation *operation, unsigned type, uin
     struct ledger_handle *handle = index_claim(operation->cache, type, address).record;
     if (handle) {
         state_apply(handle, HANDLE_IS_PREPAID);
-        lock_drop(&handle->lock);
+        record_unlock(&handle->lock);
     }
 }
 
@@ -323,7 +323,7 @@ static bool release(struct operation *operation, unsigned type, uintptr_t addres
     struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
     if (UNLIKELY(!handle || !handle->count)) {
         if (handle)
-            lock_drop(&handle->lock);
+            record_unlock(&handle->lock);
         release_unowned(operation, type, address);
         return false;
     }
@@ -332,7 +332,7 @@ static bool release(struct operation *operation, unsigned type, uintptr_t addres
 
     struct ledger_cell *total = gauge_type_cell(operation->cache, type);
     bool counted = total && count_step(operation, handle, total, ROLE_RELEASE, DO);
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
     return counted;
 }
 
@@ -391,7 +391,7 @@ SELDOM void handle_lend(struct operation *operation, unsigned type, uintptr_t ad
     else
         state_apply(handle, HANDLE_IS_LENT);
     history_add(operation->cache, handle, ROLE_LEND, operation->stack->self, handle->count);
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
 }
 
 SELDOM void handle_forget_if_dead(struct operation *operation, unsigned type, uintptr_t address)
@@ -401,5 +401,5 @@ SELDOM void handle_forget_if_dead(struct operation *operation, unsigned type, ui
         return;
     if (!handle->count)
         state_apply(handle, HANDLE_LOSES_ADDRESS);
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
 }

@@ -102,10 +102,10 @@ inline struct found_handle index_peek(struct handle_cache *cache, unsigned type,
 
 static inline bool lock_if_matching(struct ledger_handle *handle, unsigned type, uintptr_t address)
 {
-    lock_take(&handle->lock);
+    record_lock(&handle->lock);
     if (LIKELY(matches(handle, type, address)))
         return true;
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
     return false;
 }
 
@@ -136,7 +136,7 @@ static bool age(struct handle_cache *cache, struct ledger_handle *handle, uint32
 {
     if (LOAD(handle->count) || LOAD(handle->children))
         return false;
-    lock_take(&handle->lock);
+    record_lock(&handle->lock);
     bool is_dead = !handle->count && !(handle->flags & (HANDLE_HOLDS_PARENT | HANDLE_QUARANTINED));
     bool is_freed = is_dead && (handle->flags & (HANDLE_AGED | HANDLE_SUPERSEDED));
     if (is_freed) {
@@ -146,7 +146,7 @@ static bool age(struct handle_cache *cache, struct ledger_handle *handle, uint32
     } else if (is_dead) {
         state_apply(handle, HANDLE_IS_PASSED_BY_SWEEP);
     }
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
     *dead += is_dead;
     return is_freed;
 }
@@ -217,7 +217,7 @@ static SELDOM struct found_handle insert(struct handle_cache *cache, unsigned ty
 
     struct ledger_handle *handle = ledger_at(ref);
     ledger_ref *bucket = bucket_of(shard->table, hash);
-    lock_take(&handle->lock);
+    record_lock(&handle->lock);
     handle->gauge = handle->last_release = 0;
     STORE(handle->parent, 0);
     state_apply(handle, HANDLE_IS_FIRST_SEEN);

@@ -56,21 +56,21 @@ static COLD void renew(struct handle_cache *cache, struct lease *lease, ledger_r
     struct ledger_handle *old = old_ref ? ledger_at(old_ref) : NULL,
                          *parent = ledger_at(parent_ref);
     lease->uses = 0;
-    if (old && !lock_try(&old->lock))
+    if (old && !record_try_lock(&old->lock))
         return;
     if (old) {
         settle(lease, old);
-        lock_drop(&old->lock);
+        record_unlock(&old->lock);
     }
     if (!cache->is_lessee)
         enlist(cache);
-    if (!lock_try(&parent->lock))
+    if (!record_try_lock(&parent->lock))
         return;
     if (parent->count && !(parent->flags & HANDLE_REFUSED)) {
         state_add_children(parent, CREDIT);
         STORE(lease->word, (uint64_t)parent_ref << 32 | CREDIT);
     }
-    lock_drop(&parent->lock);
+    record_unlock(&parent->lock);
 }
 
 bool leases_count_child(struct handle_cache *cache, ledger_ref parent, int32_t change)

@@ -146,7 +146,7 @@ SELDOM void misuse_stale(struct operation *operation, enum ledger_misuse_kind wh
     /* The driver is still owed one release of this handle, and must not get two. */
     if (what == MISUSE_OVER_RELEASE && (handle->flags & HANDLE_QUARANTINED))
         operation->repeats_withheld = operation->origin.function->deferrable;
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
 }
 
 SELDOM void misuse_late_release(struct operation *operation, unsigned type, uintptr_t address)
@@ -156,7 +156,7 @@ SELDOM void misuse_late_release(struct operation *operation, unsigned type, uint
     struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
     accuse(operation, record_for(operation, MISUSE_LATE_RELEASE, type, handle), false);
     if (handle)
-        lock_drop(&handle->lock);
+        record_unlock(&handle->lock);
 }
 
 SELDOM void misuse_early_release(struct operation *operation, struct ledger_handle *parent)

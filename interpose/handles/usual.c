@@ -25,7 +25,7 @@ bool usual_create(struct handle_cache *cache, struct hinted_stack from, unsigned
     bool is_free = life_is_over(handle);
     if (LIKELY(is_free))
         life_create(cache, handle, site, parent, bytes);
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
     return is_free;
 }
 
@@ -44,7 +44,7 @@ static inline bool step(struct handle_cache *cache, struct hinted_stack from,
         total->type.released++;
         state_apply(handle, HANDLE_LOSES_REFERENCE);
     }
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
     return counted;
 }
 
@@ -67,7 +67,7 @@ bool usual_release(struct handle_cache *cache, struct hinted_stack from, unsigne
         return step(cache, from, handle, false);
     struct ledger_cell *site = gauge_cell_of(cache, handle->gauge);
     if (UNLIKELY(!site || LOAD(handle->children))) {
-        lock_drop(&handle->lock);
+        record_unlock(&handle->lock);
         return false;
     }
     handle->last_release = from.stack->self;

@@ -1,156 +1,240 @@
-/* System calls are made directly, since open, read, write and close are cancellation points. */
 #include "process/children.h"
 
+#include "api/api.h"
 #include "base/base.h"
 #include "base/settings.h"
-#include "common/ledger_format.h"
+#include "common/option_table.h"
+#include "linker/loader.h"
+#include "process/run_log.h"
 
-#include <dirent.h>
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
-#include <sys/xattr.h>
-#include <time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    LONGEST_NAME = 160
+    SMALLEST_PAGE = 4096,
+    PAGES_REMEMBERED = 16,
 };
 
-static bool lacks_dynamic_linker(long file)
+/* This is mapped for each start, since the stack may be a small one. */
+struct description {
+    uintptr_t readable_pages[PAGES_REMEMBERED];
+    char folder[PATH_MAX];
+    char file[PATH_MAX];
+    char arguments[4 * PATH_MAX];
+    char text[4 * PATH_MAX];
+};
+
+static bool is_under_valgrind; /* which would report each probe as the program's mistake */
+
+/* The kernel answers a bad pointer with EFAULT, so reading one here must not crash. */
+static bool can_read(struct description *seen, const void *address)
 {
-    Elf64_Ehdr header;
-    if (syscall(SYS_pread64, file, &header, sizeof header, 0L) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return false;
-    for (size_t i = 0; header.e_ident[EI_CLASS] == ELFCLASS64 && i < header.e_phnum; i++) {
-        Elf64_Word type = PT_NULL;
-        syscall(SYS_pread64, file, &type, sizeof type, header.e_phoff + i * header.e_phentsize);
-        if (type == PT_INTERP)
-            return false;
-    }
-    return true;
+    uintptr_t page = (uintptr_t)address / SMALLEST_PAGE,
+              *known = &seen->readable_pages[page % PAGES_REMEMBERED];
+    if (page && *known != page && (is_under_valgrind || memory_is_readable((uintptr_t)address)))
+        *known = page;
+    return page && *known == page;
 }
 
-/* Returns a descriptor that this process has for the file, or -1. */
-static long find_open(const struct stat *wanted)
+static void copy_text(struct description *seen, struct writer *writer, const char *text)
 {
-    _Alignas(struct dirent64) char entries[256];
-    long found = -1, folder = syscall(SYS_openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_CLOEXEC),
-         size;
-    while (folder >= 0 && (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            const char *name = ((struct dirent64 *)(entries + at))->d_name;
-            long file = strtol(name, NULL, 10);
-            struct stat status;
-            if (*name != '.' && fstat((int)file, &status) == 0 && status.st_ino == wanted->st_ino &&
-                status.st_dev == wanted->st_dev && !(syscall(SYS_fcntl, file, F_GETFL) & O_PATH))
-                found = file;
-        }
-    }
-    if (folder >= 0)
-        syscall(SYS_close, folder);
-    return found;
+    while (writer->at < writer->end && can_read(seen, text) && *text)
+        *writer->at++ = *text++;
+    *writer->at = '\0';
 }
 
-bool children_may_ignore_preload(const char *path)
+static const char *item_at(struct description *seen, char *const *item)
+{
+    return can_read(seen, item) && can_read(seen, (const char *)(item + 1) - 1) ? *item : NULL;
+}
+
+/* The dynamic linker takes the last LD_PRELOAD, whereas getenv takes the first of a name. */
+static const char *value_of(struct description *seen, char *const *environment, const char *start,
+                            bool takes_last)
+{
+    const char *value = NULL;
+    size_t length = strlen(start);
+    for (const char *entry; (takes_last || !value) && (entry = item_at(seen, environment++));) {
+        copy_text(seen, &(struct writer){seen->text, seen->text + length}, entry);
+        value = strcmp(seen->text, start) == 0 ? entry + length : value;
+    }
+    copy_text(seen, &WRITER(seen->text), value);
+    return seen->text;
+}
+
+/*
+ * This decides nothing about whether the command is seen, which only its own recorder can say. It
+ * gives the report a cause to name. Returns RUN_EVENTS for a command of another, nested run.
+ */
+static enum run_event kind_of_start(struct description *seen, char *const *environment)
+{
+    const char *run = value_of(seen, environment, RUN_VARIABLE "=", false);
+    size_t id_length = strcspn(run, ":");
+    bool has_run = run[id_length],
+         is_this_run = id_length == strlen(settings.run_id) &&
+                       strncmp(run, settings.run_id, id_length) == 0;
+    if (!has_run ||
+        !strstr(value_of(seen, environment, "LD_PRELOAD=", true), basename(elf_own_path())))
+        return RUN_START_WITHOUT_VARIABLES;
+    return !is_this_run                             ? RUN_EVENTS
+           : access(elf_own_path(), R_OK) != 0      ? RUN_START_WITHOUT_LIBRARY
+           : access(settings.ledger_dir, W_OK) != 0 ? RUN_START_WITHOUT_FOLDER
+                                                    : RUN_START;
+}
+
+static bool is_program(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    if ((status.st_mode & (S_ISUID | S_ISGID)) ||
-        getxattr(path, "security.capability", NULL, 0) > 0)
-        return true;
-    /* Closing any descriptor of a file drops the process's locks on it. */
-    long file = find_open(&status);
-    if (file >= 0)
-        return lacks_dynamic_linker(file);
-    file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    bool is_static = lacks_dynamic_linker(file);
-    syscall(SYS_close, file);
-    return is_static;
+    return access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static uint64_t unix_ms(void)
+static void search_path(struct writer start, const char *name)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    const char *folders = getenv("PATH");
+    for (folders = folders ? folders : "/bin:/usr/bin";; folders++) {
+        struct writer path = start;
+        const char *first = folders;
+        for (; *folders && *folders != ':'; folders++)
+            write_text(&path, (char[]){*folders, '\0'});
+        write_text(&path, folders > first ? "/" : "./");
+        write_text(&path, name);
+        if (!*folders || is_program(start.at))
+            return;
+    }
 }
 
-static long open_marker(const char *subject, const char *suffix)
+static void find_file(struct description *seen, const struct command *command)
 {
-    char name[NAME_MAX];
-    struct writer writer = {name, name + LONGEST_NAME};
-    write_text(&writer, "refaudit-");
-    write_text(&writer, settings.run_id);
-    write_text(&writer, "-");
-    write_text(&writer, subject);
-    stpcpy(writer.at, suffix);
-    long folder = syscall(SYS_openat, AT_FDCWD, settings.ledger_dir, O_PATH | O_CLOEXEC);
-    if (folder < 0)
-        return -1;
-    long file = syscall(SYS_openat, folder, name,
-                        O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
-    syscall(SYS_close, folder);
-    return file;
-}
-
-static void write_and_close(long file, const struct iovec *parts, size_t count)
-{
-    struct rlimit limit;
-    if (file < 0)
+    struct writer path = WRITER(seen->file);
+    copy_text(seen, &WRITER(seen->text), command->file);
+    if (command->is_in_path && !strchr(seen->text, '/')) {
+        search_path(path, seen->text);
         return;
-    uint64_t size = (uint64_t)syscall(SYS_lseek, file, 0L, SEEK_END);
-    for (size_t i = 0; i < count; i++)
-        size += parts[i].iov_len;
-    /* A write past the limit would raise a signal, and others may be appending too. */
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur / 2)
-        syscall(SYS_writev, file, parts, count);
-    syscall(SYS_close, file);
+    }
+    if (command->folder != AT_FDCWD && *seen->text != '/') {
+        char link[32];
+        struct writer writer = WRITER(link);
+        write_text(&writer, "/proc/self/fd/");
+        write_number(&writer, (uint32_t)command->folder, 10);
+        ssize_t length = readlink(link, path.at, sizeof seen->file - 1);
+        path.at += length > 0 ? length : 0;
+        write_text(&path, *seen->text ? "/" : "");
+    }
+    write_text(&path, seen->text);
+    /* The reporter would find its own file under such a name. */
+    if (strncmp(seen->text, "/proc/self/", strlen("/proc/self/")) == 0) {
+        ssize_t length = readlink(seen->text, seen->file, sizeof seen->file - 1);
+        seen->file[length > 0 ? (size_t)length : strlen(seen->file)] = '\0';
+    }
 }
 
-static struct iovec field(const char *text)
+static void join_arguments(struct description *seen, const struct command *command)
 {
-    return (struct iovec){(void *)text, strlen(text) + 1};
+    struct writer writer = WRITER(seen->arguments);
+    copy_text(seen, &writer, command->line);
+    char *const *next = command->arguments;
+    if (!item_at(seen, next))
+        return;
+    for (const char *argument; writer.at < writer.end && (argument = item_at(seen, ++next));) {
+        write_text(&writer, " ");
+        copy_text(seen, &writer, argument);
+    }
+    write_text(&writer, " ");
 }
 
-void children_mark_unchecked(struct child *child, bool keeps_recorder, pid_t process)
+static bool describe_start(struct description *seen, const struct command *command,
+                           struct run_log_entry entry)
 {
-    char pid[24], time[24];
-    const char *path = child->path;
-    write_number(&WRITER(pid), (uint64_t)process, 10);
-    write_number(&WRITER(time), unix_ms(), 10);
-    syscall(SYS_getcwd, child->folder, sizeof child->folder);
-    if (strncmp(path, "/proc/self/", strlen("/proc/self/")) == 0 &&
-        readlink(path, child->target, sizeof child->target - 1) > 0)
-        path = child->target;
-    struct iovec fields[] = {field(keeps_recorder ? "kept" : "dropped"),
-                             field(pid),
-                             field(time),
-                             field(child->folder),
-                             field(path),
-                             field(child->arguments)};
-    write_and_close(open_marker(basename(path), UNCHECKED_SUFFIX), fields, COUNT_OF(fields));
+    find_file(seen, command);
+    /* Some programs search PATH by trying to run the name in each folder. */
+    bool is_absent = !entry.unix_ns && command->folder == AT_FDCWD &&
+                     access(seen->file, F_OK) != 0 && errno == ENOENT;
+    if (is_absent || (entry.event = kind_of_start(seen, command->environment)) == RUN_EVENTS)
+        return false;
+    syscall(SYS_getcwd, seen->folder, sizeof seen->folder);
+    join_arguments(seen, command);
+    entry.folder = seen->folder;
+    entry.file = seen->file;
+    entry.arguments = seen->arguments;
+    return run_log_add(entry);
 }
 
-void children_mark_killed(pid_t child, int signal)
+bool children_note_start(const struct command *command, pid_t pid, uint64_t unix_ns)
 {
-    if (!settings.run_id)
+    int saved_errno = errno;
+    children_note_arrival(NULL);
+    struct description *seen = run_log_is_open() ? memory_map(sizeof *seen) : NULL;
+    bool is_noted =
+        seen && describe_start(seen, command, (struct run_log_entry){.pid = pid, .unix_ns = unix_ns});
+    if (seen)
+        munmap(seen, sizeof *seen);
+    errno = saved_errno;
+    return is_noted;
+}
+
+void children_note_failed_start(const struct command *command, pid_t pid)
+{
+    run_log_add((struct run_log_entry){RUN_START_FAILED, pid, .arguments = command->line});
+}
+
+void children_note_end(pid_t pid, const char *line, int wait_status)
+{
+    if (!WIFSIGNALED(wait_status) &&
+        !(WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == STATUS_NOT_LOADED))
+        return;
+    char status[16];
+    write_number(&WRITER(status), (uint32_t)wait_status, 10);
+    run_log_add((struct run_log_entry){RUN_ENDED, pid, .file = status, .arguments = line});
+}
+
+/* The dynamic linker gives a call to the first preload that has the function. */
+static void note_earlier_runtimes(const char *program)
+{
+    const struct link_map *map = _r_debug.r_map;
+    while (map && (map = map->l_next) && map->l_ld != _DYNAMIC) {
+        const struct elf_image earlier = {.bias = map->l_addr, .dynamic = map->l_ld};
+        for (const struct api *api = apis; api < apis + API_COUNT; api++)
+            if (elf_find_function(&earlier, api->marker) && !elf_is_recorder(&earlier))
+                run_log_add((struct run_log_entry){RUN_OVERSHADOWED, getpid(), 0, api->name,
+                                                   program, map->l_name});
+    }
+}
+
+/* What system and popen pass to their shell: sh -c [--] LINE. */
+static const char *shell_line(char *const *arguments)
+{
+    if (!arguments || !arguments[0] || !arguments[1] || strcmp(arguments[0], "sh") != 0 ||
+        strcmp(arguments[1], "-c") != 0 || !arguments[2])
+        return NULL;
+    return arguments[3] ? arguments[3] : arguments[2];
+}
+
+void children_note_arrival(char *const *arguments)
+{
+    static bool has_arrived;
+    static char own_file[PATH_MAX];
+    if (LOAD(has_arrived) || __atomic_exchange_n(&has_arrived, true, __ATOMIC_SEQ_CST))
         return;
     int saved_errno = errno;
-    char pid[24];
-    struct ledger_killing killing = {child, signal, unix_ms()};
-    write_number(&WRITER(pid), (uint64_t)child, 10);
-    write_and_close(open_marker(pid, KILLED_SUFFIX), &(struct iovec){&killing, sizeof killing}, 1);
+    settings_capture();
+    run_log_open();
+    if (run_log_is_open()) {
+        is_under_valgrind = loader_is_under_valgrind();
+        const char *program = readlink("/proc/self/exe", own_file, sizeof own_file - 1) > 0
+                                  ? own_file
+                                  : (const char *)getauxval(AT_EXECFN);
+        run_log_add((struct run_log_entry){RUN_ARRIVED, getpid(), .file = program,
+                                           .arguments = shell_line(arguments)});
+        note_earlier_runtimes(program);
+    }
     errno = saved_errno;
 }

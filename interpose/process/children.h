@@ -1,24 +1,30 @@
 /*
- * Leaves word for `refaudit run` of children that will lack the recorder, or that a signal ended.
- * Safe in the child of a vfork, and in a signal handler.
+ * Tells `refaudit run` which commands this process starts and how they end, and that the recorder
+ * has reached this process itself. All of it leaves errno alone.
  */
 #pragma once
 
-#include <limits.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
-struct child {
-    char path[PATH_MAX];
-    char arguments[4 * PATH_MAX];
-    char folder[PATH_MAX]; /* these two are room for children_mark_unchecked */
-    char target[PATH_MAX];
+/* As the program passed it, so any pointer may be bad. */
+struct command {
+    int folder; /* what a relative file starts from: a descriptor, or AT_FDCWD */
+    const char *file;
+    bool is_in_path;
+    const char *line; /* for system and popen, in place of arguments */
+    char *const *arguments;
+    char *const *environment;
 };
 
-/* A quick look at the file. The reporter takes a closer one. */
-bool children_may_ignore_preload(const char *path);
+/* Only the first call counts. The process's own arguments may be NULL. */
+void children_note_arrival(char *const *arguments);
 
-/* The process is 0 if it has yet to be made. */
-void children_mark_unchecked(struct child *child, bool keeps_recorder, pid_t process);
-
-void children_mark_killed(pid_t child, int signal);
+/*
+ * These are safe in the child of a vfork, and in a signal handler. The pid is 0 for a shell's line,
+ * and the time is 0 for now. A start that returns true is to be taken back if it fails.
+ */
+bool children_note_start(const struct command *command, pid_t pid, uint64_t unix_ns);
+void children_note_failed_start(const struct command *command, pid_t pid);
+void children_note_end(pid_t pid, const char *line, int wait_status);

@@ -42,6 +42,7 @@ static struct {
     const sigset_t *program_mask;
     sigset_t pending;
     struct sigaction action;
+    char line[2 * PATH_MAX];
 } job;
 
 /* Beside the library in a build folder, or in the bin of the prefix that holds it. */
@@ -100,12 +101,12 @@ static int run_reporter(void)
 }
 
 /* Not dprintf, whose buffer is on the heap and on a list that the program's threads share. */
-#define PRINT(...)                                             \
-    do {                                                       \
-        char line[2 * PATH_MAX];                               \
-        snprintf(line, sizeof line, __VA_ARGS__);              \
-        syscall(SYS_write, STDERR_FILENO, line, strlen(line)); \
-    } while (0)
+static void print_text(const char *text)
+{
+    syscall(SYS_write, STDERR_FILENO, text, strlen(text));
+}
+
+#define PRINT(...) (snprintf(job.line, sizeof job.line, __VA_ARGS__), print_text(job.line))
 
 static void print_raw_site(const struct ledger_gauge *gauge, uint32_t live, void *shown)
 {
@@ -189,7 +190,11 @@ static int report(const struct ledger_distress *distress, const char *since)
     write_text(&WRITER(job.since), since);
     /* valgrind ends a program that tries to share its memory with a process. */
     int verdict = helper_run(be_helper, pass_on_stop, !loader_is_under_valgrind());
-    if (verdict == HELPER_NOT_STARTED && (*since || streams_are_intact()))
+    if (verdict == HELPER_NOT_ALLOWED && *since)
+        print_text("refaudit: no report can be made in mid-run, since this thread starts its "
+                   "children in another namespace of pids\n");
+    else if ((verdict == HELPER_NOT_STARTED || verdict == HELPER_NOT_ALLOWED) &&
+             (*since || streams_are_intact()))
         verdict = print_report();
     verdict = verdict < 0 ? STATUS_OWN_FAILURE : verdict;
     if (job.environment)

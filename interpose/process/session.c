@@ -6,8 +6,10 @@
 #include "linker/image.h"
 #include "linker/link_map.h"
 #include "linker/loader.h"
+#include "process/children.h"
 #include "process/exit_report.h"
 #include "process/python_exit.h"
+#include "process/run_log.h"
 #include "process/streams.h"
 #include "scan/scan.h"
 #include "stacks/stack.h"
@@ -59,7 +61,10 @@ static void begin_recording(void)
         return;
     }
     session.distress = (struct ledger_distress){session_pid, TROUBLE_CREATE, error};
-    if (settings.run_id)
+    char error_text[16];
+    write_number(&WRITER(error_text), (uint64_t)error, 10);
+    if (settings.run_id && !run_log_add((struct run_log_entry){RUN_NO_LEDGER, session_pid, 0,
+                                                               settings.ledger_dir, error_text, NULL}))
         send_distress();
 }
 
@@ -77,8 +82,12 @@ void session_begin_exit(uintptr_t live_stack)
     /* The child of a vfork shares the ledger. */
     if (session_pid == getpid()) {
         stack_begin_exit();
-        /* A signal handler may have interrupted the ledger's writer. */
-        if (ledger_current() && !is_recording)
+        /* A signal handler has interrupted a recording, which will now never go on. */
+        if (recording_depth)
+            locks_note_interruption(true);
+        if (is_delaying_exit)
+            exit_delay_end();
+        if (ledger_current() && !tables_locked)
             scan_new_handles(live_stack, 0);
     }
     errno = saved_errno;
@@ -105,6 +114,7 @@ bool session_start(void)
         process_forget();
     }
     settings_capture();
+    children_note_arrival(NULL);
     int cancel_state = slow_work_begin();
     lock_take(&session.lock);
     if (!session.tried)
@@ -115,6 +125,18 @@ bool session_start(void)
     if (settings.scan_seconds)
         python_exit_watch(begin_exit_from_here);
     return ledger_current();
+}
+
+void session_note_listing(const char *function, int32_t status)
+{
+    static bool has_noted;
+    if (LOAD(session.tried) || __atomic_exchange_n(&has_noted, true, __ATOMIC_SEQ_CST))
+        return;
+    char text[16];
+    struct writer writer = WRITER(text);
+    write_text(&writer, status < 0 ? "-" : "");
+    write_number(&writer, (uint64_t)labs(status), 10);
+    run_log_add((struct run_log_entry){RUN_LISTED, getpid(), .file = function, .arguments = text});
 }
 
 bool session_has_failed(void)
@@ -131,11 +153,15 @@ const struct ledger_distress *session_distress(void)
 static void end_session(int status, void *unused)
 {
     (void)unused;
+    /* Another library's constructor may exit before ours has run. */
+    children_note_arrival(NULL);
     if (!LOAD(session.tried) || session_pid != getpid())
         return;
     if (session.has_ledger) {
         exit_await_delays();
         begin_exit_from_here();
+        if (locks_were_broken())
+            ledger_stop(TROUBLE_REENTERED, 0);
         struct ledger_header *header = ledger_header();
         header->exit_status = status & 0xff;
         header->exited_ms = ledger_now_ms();
@@ -163,10 +189,12 @@ void session_prepare(void)
     errno = saved_errno;
 }
 
-__attribute__((constructor)) static void on_load(void)
+__attribute__((constructor)) static void on_load(int count, char **arguments)
 {
+    (void)count;
     loader_mark_startup();
     settings_capture();
+    children_note_arrival(arguments);
     process_watch_forks(forget_parent_session);
     session_prepare();
     /* The C library calls its own exit when main returns, and that runs these first. */

@@ -5,6 +5,11 @@
 #include <errno.h>
 #include <pthread.h>
 
+enum {
+    /* A handler that leaves by longjmp adds one for the rest of the thread's life. */
+    MOST_INTERRUPTIONS = 16
+};
+
 static THREAD_LOCAL struct thread *thread_own;
 
 static pthread_key_t exit_key;
@@ -20,7 +25,7 @@ static PER_PROCESS struct {
 static void retire(void *state)
 {
     struct thread *thread = state;
-    if (thread != thread_own || thread->ledger != ledger_current())
+    if (thread != thread_own || thread->ledger != ledger_current() || recording_depth)
         return;
     thread_own = NULL;
     lock_take(&threads.lock);
@@ -79,21 +84,40 @@ static COLD struct thread *attach_or_give_up(void)
 struct thread *thread_if_ready(void)
 {
     struct thread *thread = thread_own;
-    return LIKELY(thread && !is_recording && thread->ledger == ledger_current()) ? thread : NULL;
+    return LIKELY(thread && !recording_depth && thread->ledger == ledger_current()) ? thread : NULL;
 }
 
 void thread_resume_recording(void)
 {
-    is_recording = true;
+    recording_depth++;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+/*
+ * A call from a signal handler that has interrupted the recorder is recorded as another thread's
+ * would be, with state of its own. That cannot work while the interrupted code has a table locked.
+ */
+static COLD struct thread *begin_in_handler(void)
+{
+    struct thread *thread = thread_own;
+    if (!thread || thread->ledger != ledger_current() || tables_locked ||
+        recording_depth > MOST_INTERRUPTIONS) {
+        ledger_stop(TROUBLE_REENTERED, 0);
+        return NULL;
+    }
+    locks_note_interruption(false);
+    thread_resume_recording();
+    for (unsigned depth = 1; thread && depth < recording_depth; depth++)
+        thread = thread->in_handler ? thread->in_handler : (thread->in_handler = new_thread());
+    if (!thread)
+        thread_end_recording();
+    return thread;
 }
 
 struct thread *thread_begin_recording(void)
 {
-    if (UNLIKELY(is_recording)) {
-        ledger_stop(TROUBLE_REENTERED, 0);
-        return NULL;
-    }
+    if (UNLIKELY(recording_depth))
+        return begin_in_handler();
     thread_resume_recording();
     struct thread *thread = thread_own;
     return LIKELY(thread && thread->ledger == ledger_current()) ? thread : attach_or_give_up();
@@ -104,5 +128,5 @@ void thread_end_recording(void)
     if (UNLIKELY(is_delaying_exit))
         exit_delay_end();
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    is_recording = false;
+    recording_depth--;
 }

@@ -22,6 +22,7 @@ struct thread {
     uint32_t ledger;
     struct ledger_thread *record;
     struct thread *next_idle;
+    struct thread *in_handler; /* serves the calls that interrupt this one's recording */
     int *error_number;
     struct handle_cache handles;
     struct route routes[ROUTES];

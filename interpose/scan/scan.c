@@ -127,7 +127,7 @@ static void write_result(const struct target *target, bool is_finished)
     bool is_held = target->sought && target->sought->found_from.kind;
     if (is_held)
         name_holder(site, target->sought->found_from);
-    lock_take(&handle->lock);
+    record_lock(&handle->lock);
     if (is_unjudged(handle) && handle->address == target->address &&
         handle->gauge == target->gauge) {
         if (is_held) {
@@ -140,7 +140,7 @@ static void write_result(const struct target *target, bool is_finished)
             site->found_lost++;
         }
     }
-    lock_drop(&handle->lock);
+    record_unlock(&handle->lock);
 }
 
 /* Returns why it could not finish, or NULL. */
@@ -154,7 +154,7 @@ static const char *scan(uintptr_t live_stack)
     deadline_ns = ledger_now_ns() + settings.scan_seconds * 1000000000;
     int outcome = helper_run(be_helper, has_time, true);
     roots_restore_allocator();
-    const char *trouble = outcome == HELPER_NOT_STARTED ? "no helper process could be started"
+    const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED ? "no helper process could be started"
                           : scratch_ran_out()           ? "there was not enough memory"
                           : outcome == 0                ? NULL
                           : has_time()                  ? "its helper process was killed"
@@ -195,9 +195,9 @@ void scan_forget(void)
         struct ledger_handle *handle = ledger_at(ref);
         if (!(handle_flags(handle) & (HANDLE_HELD | HANDLE_LOST)))
             continue;
-        lock_take(&handle->lock);
+        record_lock(&handle->lock);
         state_apply(handle, HANDLE_AWAITS_NEW_SEARCH);
-        lock_drop(&handle->lock);
+        record_unlock(&handle->lock);
     }
     for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_GAUGE));) {
         struct ledger_gauge *site = ledger_at(ref);

@@ -45,19 +45,26 @@ static inline bool all_pass(const struct memo *memo, size_t count, const uintptr
     return check == last;
 }
 
-/* NULL if there is none. */
-static const struct memo_check *first_difference(const struct memo *memo, const uintptr_t *words)
+/* NULL if there is none. A word that can no longer be read differs. */
+static const struct memo_check *first_difference(const struct memo *memo, const uintptr_t *words,
+                                                 uintptr_t *readable_page)
 {
-    for (size_t i = memo->known; i < memo->count; i++)
-        if (!passes(&memo->checks[i], words))
-            return &memo->checks[i];
+    for (const struct memo_check *check = memo->checks + memo->known;
+         check < memo->checks + memo->count; check++)
+        if ((memo->is_off_stack && !unwinder_can_read(words + check->offset, readable_page)) ||
+            !passes(check, words))
+            return check;
     return NULL;
 }
 
 static SELDOM struct memo *descend(const struct memo_store *store, struct memo *memo,
                                    const uintptr_t *words, uint32_t context)
 {
-    for (const struct memo_check *difference; (difference = first_difference(memo, words));) {
+    uintptr_t page = unwinder_first_page(words);
+    for (const struct memo_check *difference;
+         (difference = first_difference(memo, words, &page));) {
+        if (memo->is_off_stack && !unwinder_can_read(words + difference->offset, &page))
+            return NULL;
         uint32_t next =
             find_link(store, (uintptr_t)difference, words[difference->offset], context)->memo;
         if (!next)
@@ -101,6 +108,8 @@ struct memo *memo_recall(const struct memo_store *store, const uintptr_t *words,
     struct memo *root = memo_at(store, first);
     if (UNLIKELY(!first))
         return NULL;
+    if (UNLIKELY(root->is_off_stack))
+        return descend(store, root, words, context);
     if (root->forks)
         return recall_from_tree(store, root, words, context);
     return LIKELY(all_pass(root, root->count, words)) ? root : NULL;
@@ -176,13 +185,13 @@ static void add_fork(struct memo_store *store, struct memo *root, uint32_t index
 static struct memo_link *find_place(struct memo_store *store, const uintptr_t *words,
                                     struct memo_link *key, struct memo *place)
 {
-    for (;;) {
+    for (uintptr_t page = unwinder_first_page(words);;) {
         struct memo_link *link = find_link(store, key->from, key->value, key->context);
         if (!link->memo)
             return link;
         const struct memo *memo = memo_at(store, link->memo);
-        const struct memo_check *difference = first_difference(memo, words);
-        if (!difference)
+        const struct memo_check *difference = first_difference(memo, words, &page);
+        if (!difference || !unwinder_can_read(words + difference->offset, &page))
             return NULL;
         place->root = memo->root;
         struct memo *root = memo_at(store, memo->root);
@@ -201,7 +210,8 @@ static bool insert(struct memo_store *store, const uintptr_t *words, uint32_t co
     struct memo_link key = {(uintptr_t)words, words[RETURN_ADDRESS_WORD], context, 0};
     struct memo place = {.stack = stack,
                          .count = (uint16_t)unwound->slot_count,
-                         .is_in_python = stack->flags & STACK_IN_PYTHON};
+                         .is_in_python = stack->flags & STACK_IN_PYTHON,
+                         .is_off_stack = !unwinder_is_own_stack(words, words)};
     if (store->arena_used + most_needed(place.count) > store->arena_size)
         return false;
     struct memo_link *link = find_place(store, words, &key, &place);

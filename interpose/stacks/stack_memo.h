@@ -4,7 +4,8 @@
  * An unwinder's result is decided by the stack pointer and by the words that it reads: each return
  * address, and the saved frame pointer of any frame whose size can vary. A memo lists those words.
  * If all still hold their values, unwinding would give the same frames. They are compared from the
- * inside out, so each address is known to be on the stack before it is read.
+ * inside out, so each address is known to be on the stack before it is read. Nothing says where a
+ * fiber's stack ends, and the memory beyond may be unmapped later, so there each page is probed.
  *
  * Stacks that share their inner frames form a tree: the first word that differs, with its value,
  * leads to another memo, in which the comparison goes on. Each such step is a branch that the
@@ -51,6 +52,7 @@ struct memo {
     uint16_t known;  /* of its own, those that the way here through the tree has passed */
     uint16_t count;
     bool is_in_python;
+    bool is_off_stack; /* the call came from a fiber, or from a signal handler's own stack */
     struct memo_check checks[];
 };
 

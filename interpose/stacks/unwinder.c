@@ -55,16 +55,33 @@ bool unwinder_is_own_stack(const uintptr_t *first, const uintptr_t *last)
     return is_on_own_stack((uintptr_t)first) && is_on_own_stack((uintptr_t)last);
 }
 
+bool unwinder_can_read(const uintptr_t *word, uintptr_t *readable_page)
+{
+    uintptr_t address = (uintptr_t)word;
+    if (address / SMALLEST_PAGE == *readable_page || is_on_own_stack(address))
+        return true;
+    if (!own.is_under_valgrind && !memory_is_readable(address))
+        return false;
+    *readable_page = address / SMALLEST_PAGE;
+    return true;
+}
+
+uintptr_t unwinder_first_page(const uintptr_t *words)
+{
+    return (uintptr_t)&words[RETURN_ADDRESS_WORD] / SMALLEST_PAGE;
+}
+
 /* Unwind tables can be wrong, and a fiber's first frame has no caller, so nothing is trusted. */
 static inline bool read_slot(struct walk *walk, uintptr_t slot, uintptr_t *value)
 {
     struct unwound_stack *stack = walk->stack;
     if (slot % sizeof *value || !slot)
         return false;
-    if (UNLIKELY(!is_on_own_stack(slot)) && slot / SMALLEST_PAGE != walk->readable_page) {
-        if (!own.is_under_valgrind && !memory_is_readable(slot))
+    if (UNLIKELY(!is_on_own_stack(slot))) {
+        /* Only a call from another stack has its remembered words probed before they are read. */
+        stack->slots_are_lasting &= !is_on_own_stack((uintptr_t)walk->words);
+        if (!unwinder_can_read((const uintptr_t *)slot, &walk->readable_page))
             return stack->slots_are_lasting = false;
-        walk->readable_page = slot / SMALLEST_PAGE;
     }
     uintptr_t offset = (slot - (uintptr_t)walk->words) / sizeof *value;
     if (offset > UINT32_MAX || offset == RETURN_ADDRESS_WORD || stack->slot_count == MAX_SLOTS_READ)
@@ -145,7 +162,7 @@ SELDOM void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size
 {
     struct unwound_stack *stack = &unwinder->stack;
     struct walk walk = {
-        words, stack, (uintptr_t)&words[RETURN_ADDRESS_WORD] / SMALLEST_PAGE,
+        words, stack, unwinder_first_page(words),
         (uintptr_t)&words[FIRST_STACK_WORD],
         .saved_at = {(uintptr_t)&words[FRAME_POINTER_WORD], (uintptr_t)&words[BASE_POINTER_WORD]}};
     explore_own_stack((uintptr_t)words);

@@ -45,3 +45,10 @@ void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size_t most
 
 /* Whether these words, and all between, are known to lie on the thread's own stack. */
 bool unwinder_is_own_stack(const uintptr_t *first, const uintptr_t *last);
+
+/*
+ * Whether a word can be read now. Off the thread's own stack the kernel is asked, once for each page:
+ * *readable_page starts as unwinder_first_page, and is kept from one word to the next.
+ */
+bool unwinder_can_read(const uintptr_t *word, uintptr_t *readable_page);
+uintptr_t unwinder_first_page(const uintptr_t *words);

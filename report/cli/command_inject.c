@@ -141,7 +141,7 @@ static int start(struct job *job, const struct options *options, const char *nam
     return refusal;
 }
 
-static struct report *read_run(const struct job *job, const struct options *options)
+static struct report *read_run(struct job *job, const struct options *options)
 {
     struct report *report = pool_allocate(1, sizeof *report);
     report->is_watched = true;
@@ -209,7 +209,7 @@ static int run_normally(struct campaign *campaign, struct report *result)
         jobs_wait(&job, 1, &campaign->stop_signal);
     campaign->normal = (struct trial){read_run(&job, options), job.outcome};
     take_over(result, campaign->normal.report, &job);
-    run_explain_silence(result, *options->operands);
+    unchecked_explain_silence(result, &job.run.log, *options->operands);
     run_remove_folders(&job.run, false);
     return 0;
 }

@@ -27,8 +27,10 @@ int command_report(struct options *options)
     pipeline_read(&report, options, ledgers);
     if (!report.processes.count && report.problems.count == 1 && !options->output_count)
         fail("%s", report.problems.items[0]);
-    for (char **operand = options->operands; *operand; operand++)
-        unchecked_note_commands(&report, options, *operand, "refaudit-");
+    for (char **operand = options->operands; *operand; operand++) {
+        struct run_log log = run_log_read(*operand, "refaudit-", (struct ledger_killing){0});
+        unchecked_note_commands(&report, options, &log);
+    }
     if (!ledgers.count)
         report_note(&report, pool_format("%s holds no ledger; only a process that makes a GPU "
                                          "call writes one",

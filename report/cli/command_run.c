@@ -5,6 +5,7 @@
 #include "cli/pipeline.h"
 #include "launch/launch.h"
 #include "launch/run.h"
+#include "launch/survivors.h"
 #include "launch/unchecked.h"
 
 static text_list output_paths(const struct options *options)
@@ -50,10 +51,11 @@ int command_run(struct options *options)
         launch_allow_interruption(
             pool_format("; the ledgers are kept: refaudit report %s", run.folder));
     pipeline_read(&report, options, ledgers);
+    /* This waits a little for them, so one that was only just started has time to arrive. */
+    survivors_note(&report, run.id);
     run_note_gaps(&run, &report, options);
-    unchecked_note_survivors(&report, run.id);
     pipeline_note_failure(&report, options);
-    run_explain_silence(&report, *options->operands);
+    unchecked_explain_silence(&report, &run.log, *options->operands);
     bool keeps_ledgers = run.is_temporary && (report.has_unreadable_ledger ||
                                               report_count_ends(&report, END_EXIT) < ledgers.count);
     if (keeps_ledgers)

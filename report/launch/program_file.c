@@ -100,29 +100,35 @@ static const char *elf_obstacle(Elf *elf)
         return "is a 32-bit program";
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr header;
-        if (gelf_getphdr(elf, (int)i, &header) && header.p_type == PT_INTERP)
-            return NULL;
+        if (!gelf_getphdr(elf, (int)i, &header) || header.p_type != PT_INTERP)
+            continue;
+        Elf_Data *linker =
+            elf_getdata_rawchunk(elf, (int64_t)header.p_offset, header.p_filesz, ELF_T_BYTE);
+        return linker && memmem(linker->d_buf, linker->d_size, "ld-musl", strlen("ld-musl"))
+                   ? "is linked against musl, and refaudit needs glibc"
+                   : NULL;
     }
     bool is_dynamic_linker = dynamic_texts(elf, DT_SONAME).count;
     return is_dynamic_linker ? NULL : "is statically linked, so nothing can be preloaded into it";
 }
 
-const char *program_obstacle(const char *path)
+struct obstacle program_obstacle(const char *path)
 {
     struct stat status;
     struct file file;
     if (!path || stat(path, &status) != 0)
-        return NULL;
+        return (struct obstacle){0};
     if (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
         ((status.st_mode & S_ISGID) && status.st_gid != getgid()) ||
         (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0))
-        return "is setuid, setgid or has file capabilities, so the dynamic linker ignores "
-               "LD_PRELOAD";
+        return (struct obstacle){"is setuid, setgid or has file capabilities, so the dynamic "
+                                 "linker ignores LD_PRELOAD",
+                                 false};
     if (!open_file(&file, path))
-        return NULL;
-    const char *obstacle = elf_obstacle(file.elf);
+        return (struct obstacle){0};
+    const char *text = elf_obstacle(file.elf);
     close_file(&file);
-    return obstacle;
+    return (struct obstacle){text, text != NULL};
 }
 
 static bool mentions(const struct file *file, const char *name)

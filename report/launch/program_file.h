@@ -6,8 +6,13 @@
 /* Where a shell in that folder would find it, or NULL. */
 const char *program_find(const char *command, const char *folder);
 
-/* Why the preload cannot reach the program, or NULL. */
-const char *program_obstacle(const char *path);
+/* Why the preload cannot reach a program. */
+struct obstacle {
+    const char *text; /* NULL if its file shows no reason */
+    bool passes_recorder_on; /* to the commands that it starts */
+};
+
+struct obstacle program_obstacle(const char *path);
 
 struct inquiry {
     text_list folders;       /* where it started, and then where it may have gone */

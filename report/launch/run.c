@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "launch/installation.h"
-#include "launch/program_file.h"
 #include "launch/unchecked.h"
 #include "read/inputs.h"
 #include "read/ledger_file.h"
@@ -70,9 +69,7 @@ static void collect_distress(const struct run *run, struct report *report)
 {
     struct ledger_distress distress;
     while (recv(run->distress_socket, &distress, sizeof distress, 0) == sizeof distress)
-        APPEND(report->problems, pool_format("process %d was not checked: %s in %s: %s",
-                                             distress.pid, ledger_trouble_text(distress.trouble),
-                                             run->folder, strerror(distress.error_number)));
+        unchecked_note_lack_of_ledger(report, distress.pid, run->folder, distress.error_number);
 }
 
 /* LD_PRELOAD has no quoting, so a path with a space or a colon needs another name. */
@@ -127,46 +124,31 @@ static void note_killing(text_list ledgers, const struct ledger_killing *killing
 {
     const char *mark = pool_format("-%d-", killing->pid), *last = NULL;
     FOR_EACH(ledger, ledgers)
-        last = killing->signal && strstr(text_base_name(*ledger), mark) ? *ledger : last;
+        last = strstr(text_base_name(*ledger), mark) ? *ledger : last;
     if (last)
         ledger_file_note_killing(last, killing);
 }
 
-text_list run_ledgers(const struct run *run, struct ledger_killing command)
+text_list run_ledgers(struct run *run, struct ledger_killing command)
 {
-    text_list ledgers = {0}, markers = {0};
+    text_list ledgers = {0};
+    run->command_end = command;
     inputs_add_files(&ledgers, run->folder, prefix_of(run), LEDGER_SUFFIX);
-    inputs_add_files(&markers, run->folder, prefix_of(run), KILLED_SUFFIX);
-    note_killing(ledgers, &command);
-    FOR_EACH(marker, markers) {
-        struct ledger_killing killing;
-        FILE *file = fopen(*marker, "re");
-        if (file && fread(&killing, sizeof killing, 1, file) == 1)
-            note_killing(ledgers, &killing);
-        if (file)
-            fclose(file);
-        unlink(*marker);
-    }
+    struct run_log log = run_log_read(run->folder, prefix_of(run), command);
+    FOR_EACH(killing, log.killings)
+        note_killing(ledgers, killing);
     return ledgers;
 }
 
-void run_note_gaps(const struct run *run, struct report *report, const struct options *options)
+void run_note_gaps(struct run *run, struct report *report, const struct options *options)
 {
-    unchecked_note_commands(report, options, run->folder, prefix_of(run));
+    run->log = run_log_read(run->folder, prefix_of(run), run->command_end);
+    unchecked_note_commands(report, options, &run->log);
+    run_log_reduce(&run->log);
     collect_distress(run, report);
     close(run->distress_socket);
     if (run->is_temporary && access(run->folder, F_OK) != 0)
         APPEND(report->problems, pool_format("%s was removed during the run", run->folder));
-}
-
-void run_explain_silence(struct report *report, const char *command)
-{
-    const char *obstacle = program_obstacle(program_find(command, "."));
-    if (obstacle)
-        report_note(report, pool_format("%s %s", command, obstacle));
-    else if (!report->calls && !report->problems.count && !report->notes.count)
-        report_note(report, "likely causes: it found no device or did no GPU work; or a wrapper or "
-                            "container dropped LD_PRELOAD");
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/options.h"
+#include "read/run_log.h"
 
 #include <limits.h>
 
@@ -12,6 +13,8 @@ struct run {
     const char *link_folder;
     const char *recorder;
     int distress_socket;
+    struct ledger_killing command_end;
+    struct run_log log; /* once its gaps have been noted */
 };
 
 /* With no folder given, it makes a temporary one. */
@@ -21,12 +24,9 @@ void run_open(struct run *run, const char *folder);
 void run_set_environment(const struct run *run, const char *recorder_options);
 
 /* Once the command has ended: its ledgers, told of the signals that ended their processes. */
-text_list run_ledgers(const struct run *run, struct ledger_killing command);
+text_list run_ledgers(struct run *run, struct ledger_killing command);
 
 /* Says what the ledgers do not speak for. */
-void run_note_gaps(const struct run *run, struct report *report, const struct options *options);
-
-/* Why a run may have seen nothing. */
-void run_explain_silence(struct report *report, const char *command);
+void run_note_gaps(struct run *run, struct report *report, const struct options *options);
 
 void run_remove_folders(const struct run *run, bool keeps_ledgers);

@@ -1,22 +1,14 @@
 #include "launch/unchecked.h"
 
 #include "base/text.h"
-#include "common/ledger_format.h"
 #include "common/option_table.h"
 #include "launch/program_file.h"
-#include "read/inputs.h"
 
-#include <dirent.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 enum {
     NAMES_SHOWN = 5,
-    /* Helpers such as Python's resource tracker end a moment after their parent. */
-    GRACE_STEPS = 10,
-    GRACE_STEP_NS = 20000000,
+    NS_PER_MS = 1000000,
 };
 
 void unchecked_note_names(struct report *report, const char *fact, text_list names)
@@ -29,22 +21,13 @@ void unchecked_note_names(struct report *report, const char *fact, text_list nam
         report_note(report, fact);
 }
 
-enum start_field {
-    START_RECORDER,
-    START_PID,
-    START_TIME,
-    START_FOLDER,
-    START_FILE,
-    START_ARGUMENTS,
-    START_FIELDS,
-};
-
 struct survey {
     struct report *report;
     const struct options *options;
     struct inquiry inquiry;
     struct map_entry *seen;
-    text_list harmless; /* of those whose environment lacked the recorder */
+    struct map_entry *processes; /* the last with each pid */
+    text_list harmless;          /* of those whose environment lacked the recorder */
 };
 
 static const char DROPPED[] = "started without LD_PRELOAD or " RUN_VARIABLE;
@@ -55,173 +38,157 @@ static void add_harmless(struct survey *survey, const char *name)
         APPEND(survey->harmless, name);
 }
 
-/* A static launcher, such as valgrind's, may load the program into its own process. */
-static bool was_recorded(const struct report *report, char *const *start)
+/* A process that could not write to the log may still have left a ledger. */
+static bool was_recorded(struct survey *survey, const struct run_entry *gap)
 {
-    FOR_EACH(process, report->processes)
-        if ((*process)->pid == strtol(start[START_PID], NULL, 10) &&
-            (*process)->started_unix_ms > strtoull(start[START_TIME], NULL, 10))
+    const struct process *process = *map_slot(&survey->processes, (uint64_t)gap->pid, 0);
+    if (!process || process->started_unix_ms < gap->unix_ns / NS_PER_MS)
+        return false;
+    if (gap->event != RUN_OVERSHADOWED)
+        return process->started_unix_ms > gap->unix_ns / NS_PER_MS;
+    FOR_EACH(total, process->totals)
+        if (text_equal(total->api, gap->fields[RUN_LOG_FOLDER]))
             return true;
     return false;
 }
 
-static bool is_allowed(const struct options *options, char *const *start)
+static bool is_allowed(const struct options *options, const struct run_entry *gap)
 {
-    const char *line = pool_format("%s%s", start[START_FILE], start[START_ARGUMENTS]);
+    const char *file = gap->fields[RUN_LOG_FILE];
+    const char *line = pool_format("%s%s", file, gap->fields[RUN_LOG_ARGUMENTS]);
     for (size_t i = 0; i < options->allowed_unchecked.count; i++)
         if (text_matches(options->allowed_unchecked.items[i], line) ||
-            text_matches(options->allowed_unchecked.items[i], start[START_FILE]))
+            text_matches(options->allowed_unchecked.items[i], file))
             return true;
     return false;
 }
 
-static void judge_start(struct survey *survey, char *const *start)
+/* NULL for a program that never ran. */
+static const char *cause_of(const struct run_entry *gap, struct obstacle obstacle)
+{
+    switch (gap->event) {
+    case RUN_START_WITHOUT_VARIABLES:
+        return pool_format("was %s", DROPPED);
+    case RUN_START_WITHOUT_LIBRARY:
+        return "was started where it cannot read refaudit's library, in a sandbox or as another "
+               "user";
+    case RUN_START_WITHOUT_FOLDER:
+        return "was started where it cannot write to the ledgers' folder, in a sandbox or as "
+               "another user";
+    case RUN_OVERSHADOWED:
+        return pool_format("sends its calls to %s, which comes before refaudit in LD_PRELOAD (put "
+                           "refaudit run last before the program)",
+                           text_base_name(gap->fields[RUN_LOG_ARGUMENTS]));
+    case RUN_START_CUT_SHORT:
+        /* The dynamic linker could not load it, or it was killed while it was being loaded. */
+        return obstacle.text;
+    default:
+        return obstacle.text ? obstacle.text : "was started, but refaudit's library never ran in it";
+    }
+}
+
+static void judge(struct survey *survey, const struct run_entry *gap)
 {
     struct report *report = survey->report;
-    const char *name = text_base_name(start[START_FILE]), *path = start[START_FILE];
-    path = *path == '/' ? path : pool_format("%s/%s", start[START_FOLDER], path);
-    bool has_dropped = text_equal(start[START_RECORDER], "dropped");
-    if (was_recorded(report, start) ||
-        !map_add(&survey->seen, hash_text(hash_text(0, path), start[START_ARGUMENTS]),
-                 1U + has_dropped))
+    const char *path = gap->fields[RUN_LOG_FILE], *name = text_base_name(path),
+               *folder = gap->fields[RUN_LOG_FOLDER], *arguments = gap->fields[RUN_LOG_ARGUMENTS];
+    path = *path == '/' ? path : pool_format("%s/%s", folder, path);
+    if (was_recorded(survey, gap) ||
+        !map_add(&survey->seen, hash_text(hash_text(0, path), arguments), 1U + gap->event))
         return;
-    const char *cause = has_dropped ? pool_format("was %s", DROPPED) : program_obstacle(path);
-    if (!cause && access(path, F_OK) != 0)
-        cause = "was static, setuid or 32-bit";
+    struct obstacle obstacle = program_obstacle(path);
+    const char *cause = cause_of(gap, obstacle);
     if (!cause)
         return;
     survey->inquiry.folders = (text_list){0};
-    APPEND(survey->inquiry.folders, start[START_FOLDER]);
-    /* A static program passes the recorder on to what it starts; a setuid one does not. */
-    bool hides_children = has_dropped || strstr(cause, "setuid");
+    APPEND(survey->inquiry.folders, folder);
+    bool is_plain = gap->event == RUN_START || gap->event == RUN_START_CUT_SHORT;
+    bool hides_children =
+        gap->event != RUN_OVERSHADOWED && !(is_plain && obstacle.passes_recorder_on);
     /* Without any call the verdict is nothing-seen, which promises nothing. */
     const char *evidence =
-        report->calls && !is_allowed(survey->options, start)
-            ? program_gpu_evidence(&survey->inquiry, path,
-                                   hides_children ? start[START_ARGUMENTS] : NULL)
+        report->calls && !is_allowed(survey->options, gap)
+            ? program_gpu_evidence(&survey->inquiry, path, hides_children ? arguments : NULL)
             : NULL;
     if (evidence)
         report_problem(report, pool_format("%s %s; it could have used a GPU API, since %s. "
                                            "--allow-unchecked accepts that",
                                            name, cause, evidence));
-    else if (has_dropped)
+    else if (gap->event == RUN_START_WITHOUT_VARIABLES)
         add_harmless(survey, name);
     else
         report_note(report, pool_format("not checked: %s %s", name, cause));
 }
 
-/* Returns whether the marker had any start in it. */
-static bool judge_starts(struct survey *survey, const char *marker)
+void unchecked_note_lack_of_ledger(struct report *report, int pid, const char *folder, int error)
 {
-    FILE *file = fopen(marker, "re");
-    char *start[START_FIELDS], *field = NULL;
-    size_t size = 0, count = 0;
-    while (file && getdelim(&field, &size, '\0', file) > 0) {
-        start[count % START_FIELDS] = pool_text(field);
-        if (++count % START_FIELDS == 0)
-            judge_start(survey, start);
-    }
-    free(field);
-    if (file)
-        fclose(file);
-    return count >= START_FIELDS;
+    report_problem(report,
+                   pool_format("process %d was not checked: %s in %s: %s", pid,
+                               ledger_trouble_text(TROUBLE_CREATE), folder, strerror(error)));
+}
+
+/* An earlier release named such a file refaudit-RUN-COMMAND.unchecked. */
+static const char *command_of_empty_file(const char *path)
+{
+    const char *dash = strchr(text_base_name(path) + strlen("refaudit-"), '-');
+    char *name = pool_text(dash ? dash + 1 : RUN_LOG_SUFFIX);
+    name[strlen(name) - strlen(RUN_LOG_SUFFIX)] = '\0';
+    return *name ? name : "an unnamed command";
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
 void unchecked_note_commands(struct report *report, const struct options *options,
-                             const char *folder, const char *prefix)
+                             const struct run_log *log)
 {
     struct survey survey = {.report = report, .options = options};
-    text_list markers = {0};
-    inputs_add_files(&markers, folder, prefix, UNCHECKED_SUFFIX);
-    FOR_EACH(marker, markers) {
-        if (judge_starts(&survey, *marker))
-            continue;
-        const char *dash = strchr(text_base_name(*marker) + strlen("refaudit-"), '-');
-        char *name = pool_text(dash ? dash + 1 : UNCHECKED_SUFFIX);
-        name[strlen(name) - strlen(UNCHECKED_SUFFIX)] = '\0';
-        add_harmless(&survey, *name ? name : "an unnamed command");
-    }
-    unchecked_note_names(report, pool_format("%s, and so not checked", DROPPED), survey.harmless);
-}
-
-struct task {
-    int pid;
-    char name[32];
-    uint64_t started;
-};
-
-static bool read_task(struct task *task)
-{
-    char line[1024];
-    FILE *file = fopen(pool_format("/proc/%d/stat", task->pid), "re");
-    if (!file)
-        return false;
-    line[fread(line, 1, sizeof line - 1, file)] = '\0';
-    fclose(file);
-    /* The name stands in brackets, and may hold any character. The start is the 20th field after.
-     */
-    const char *open = strchr(line, '('), *field = strrchr(line, ')');
-    if (!open || !field)
-        return false;
-    snprintf(task->name, sizeof task->name, "%.*s", (int)(field - open - 1), open + 1);
-    for (int i = 0; field && i < 20; i++)
-        field = strchr(field + 1, ' ');
-    task->started = field ? strtoull(field, NULL, 10) : 0;
-    return field;
-}
-
-static bool has_variable(int pid, const char *start)
-{
-    FILE *file = fopen(pool_format("/proc/%d/environ", pid), "re");
-    char *variable = NULL;
-    size_t size = 0;
-    bool found = false;
-    while (file && !found && getdelim(&variable, &size, '\0', file) > 0)
-        found = text_starts_with(variable, start);
-    free(variable);
-    if (file)
-        fclose(file);
-    return found;
-}
-
-static bool has_ledger(const struct report *report, int pid)
-{
     FOR_EACH(process, report->processes)
-        if ((*process)->pid == pid)
-            return true;
-    return false;
+        *map_slot(&survey.processes, (uint64_t)(*process)->pid, 0) = *process;
+    FOR_EACH(gap, log->gaps) {
+        if (gap->event == RUN_NO_LEDGER)
+            unchecked_note_lack_of_ledger(report, gap->pid, gap->fields[RUN_LOG_FOLDER],
+                                          (int)strtol(gap->fields[RUN_LOG_FILE], NULL, 10));
+        else
+            judge(&survey, gap);
+    }
+    FOR_EACH(path, log->empty_files)
+        add_harmless(&survey, command_of_empty_file(*path));
+    SORT(survey.harmless, compare_names);
+    unchecked_note_names(report, pool_format("%s, and so not checked", DROPPED), survey.harmless);
+    if (log->has_lost_entries)
+        report_problem(report, "more commands were started out of reach of the ledgers' folder than "
+                               "could be noted, so some may have run unseen");
 }
 
-static text_list find_survivors(const struct report *report, const char *run_id)
+void unchecked_explain_silence(struct report *report, const struct run_log *log,
+                               const char *command)
 {
-    const char *variable = pool_format(RUN_VARIABLE "=%s:", run_id);
-    struct task own = {.pid = getpid()};
-    text_list names = {0};
-    DIR *tasks = read_task(&own) ? opendir("/proc") : NULL;
-    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
-        uint64_t pid;
-        struct stat status;
-        if (!option_number(entry->d_name, 1, INT32_MAX, &pid) ||
-            fstatat(dirfd(tasks), entry->d_name, &status, 0) != 0 || status.st_uid != geteuid())
-            continue;
-        /* Reading the environment of a stuck process blocks, so older ones are left alone. */
-        struct task task = {.pid = (int)pid};
-        if (read_task(&task) && task.started >= own.started && !has_ledger(report, task.pid) &&
-            has_variable(task.pid, variable))
-            APPEND(names, pool_format("%s (pid %d)", task.name, task.pid));
-    }
-    if (tasks)
-        closedir(tasks);
-    return names;
-}
-
-void unchecked_note_survivors(struct report *report, const char *run_id)
-{
-    text_list names = find_survivors(report, run_id);
-    for (int step = 0; names.count && step < GRACE_STEPS; step++) {
-        nanosleep(&(struct timespec){.tv_nsec = GRACE_STEP_NS}, NULL);
-        names = find_survivors(report, run_id);
-    }
-    unchecked_note_names(
-        report, "outlived the command, so any calls that they make are not checked", names);
+    const char *obstacle = program_obstacle(program_find(command, ".")).text, *evidence = NULL;
+    if (obstacle)
+        report_note(report, pool_format("%s %s", command, obstacle));
+    if (report->calls || report->problems.count || report->notes.count)
+        return;
+    struct inquiry inquiry = {0};
+    APPEND(inquiry.folders, ".");
+    for (size_t i = 0; !evidence && i < log->programs.count; i++)
+        evidence = program_gpu_evidence(&inquiry, log->programs.items[i], NULL);
+    const char *const *listing = log->listing.fields;
+    if (log->listing.pid && !text_equal(listing[RUN_LOG_ARGUMENTS], "0"))
+        report_note(report, pool_format("%s failed with %s, so the program found no driver",
+                                        listing[RUN_LOG_FILE], listing[RUN_LOG_ARGUMENTS]));
+    else if (log->listing.pid)
+        report_note(report, pool_format("the program called %s, but made no context",
+                                        listing[RUN_LOG_FILE]));
+    else if (!log->arrivals)
+        report_note(report, pool_format("refaudit's library never ran in %s", command));
+    else
+        report_note(report,
+                    pool_format("refaudit ran in %s, and %s",
+                                text_counted(log->arrivals, "process", "processes"),
+                                evidence ? pool_format("no handle was made or used, although %s",
+                                                       evidence)
+                                         : "none has a GPU API that it checks in its files"));
 }

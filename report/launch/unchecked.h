@@ -2,14 +2,17 @@
 #pragma once
 
 #include "model/options.h"
+#include "read/run_log.h"
 
-/* Names the commands that the recorder saw started without it: as a problem where one could have
- * used a GPU API. */
+/* Names the commands that ran unseen: as a problem where one could have used a GPU API. */
 void unchecked_note_commands(struct report *report, const struct options *options,
-                             const char *folder, const char *prefix);
+                             const struct run_log *log);
 
-/* Names the processes of this run that have no ledger so far, but are still there to make one. */
-void unchecked_note_survivors(struct report *report, const char *run_id);
+void unchecked_note_lack_of_ledger(struct report *report, int pid, const char *folder, int error);
+
+/* Says why a run saw no call, as far as that is known. */
+void unchecked_explain_silence(struct report *report, const struct run_log *log,
+                               const char *command);
 
 /* Adds one note that ends with the first few names, if there are any. */
 void unchecked_note_names(struct report *report, const char *fact, text_list names);

@@ -1,4 +1,4 @@
-"""Seeded mixes of threads, forks, plugins, closed descriptors and endings, against native runs."""
+"""Seeded mixes of threads, forks, plugins, stacks, locales, closed descriptors and endings, against native runs."""
 import itertools
 import os
 import shutil

@@ -209,12 +209,14 @@ def test_level_zero_dispatch_tables_have_the_headers_order():
 
 
 def test_recorder_exports_only_what_it_intercepts():
-    exported = set(run("nm", "-D", "--defined-only", "--without-symbol-versions", "-j", RECORDER).stdout.split())
+    symbols = [line.split()[4:] for line in run("readelf", "-W", "--dyn-syms", RECORDER).stdout.splitlines()[3:]]
+    exported = {rest[1].split("@")[0] for _, visibility, *rest in symbols
+                if visibility == "DEFAULT" and rest[0] not in ("UND", "ABS")}
     tables = [read_table(path) for path in (ROOT / "interpose" / "api").rglob("*.api")]
     assert exported - {name for api in tables for name in api.functions if name not in api.unexported} == {
         "dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "__gmon_start__", "exit",
         "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve", "popen", "system",
-        "posix_spawn", "posix_spawnp", "wait", "wait3", "wait4", "waitid", "waitpid", "GLIBC_2.15",
+        "posix_spawn", "posix_spawnp", "wait", "wait3", "wait4", "waitid", "waitpid",
         "__asan_default_options", "refaudit_control"}
 
 

@@ -1,22 +1,27 @@
 /*
  * usage: stress SEED PLUGIN...
- * A correct program that mixes threads, forks, plugins and closed descriptors, and then ends in one
- * of several ways. Its output, files and status follow from the seed alone. It runs on the
+ * A correct program that mixes threads, forks, plugins, switched stacks and closed descriptors, and
+ * then ends in one of several ways, in one of two locales. Its output, files and status follow from the seed alone. It runs on the
  * stand-in driver, since children of PoCL hang on its own locks.
  */
 #include "level_zero_setup.h"
+#include "other_stack.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <locale.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     WORKERS = 4,
-    STEPS = 40
+    STEPS = 40,
+    FIBER_SIZE = 16 << 10,
+    EXIT_STACK_SIZE = 12 << 10, /* besides what the kernel puts there */
 };
 
 struct worker {
@@ -62,9 +67,33 @@ static int use_child(struct gpu gpu, int choice)
     return status;
 }
 
+static __thread struct {
+    struct gpu gpu;
+    int depth, sum;
+} fiber;
+
+static void run_fiber(void)
+{
+    fiber.sum += use_pools(fiber.gpu, fiber.depth);
+}
+
+/* The memory above the fiber's stack goes while the stack is still in use. */
+static int use_fiber(struct gpu gpu, int choice)
+{
+    char *top = stack_make(2 * FIBER_SIZE) + FIBER_SIZE;
+    fiber = (__typeof__(fiber)){gpu, choice % 5};
+    for (volatile int round = 0; round < 8; round++) {
+        CHECK(round == 4 && mprotect(top, FIBER_SIZE, PROT_NONE));
+        stack_call_on(top, run_fiber);
+    }
+    return fiber.sum;
+}
+
 static int take_step(struct worker *worker)
 {
-    int kind = rand_r(&worker->seed) % 8, choice = rand_r(&worker->seed);
+    int kind = rand_r(&worker->seed) % 9, choice = rand_r(&worker->seed);
+    if (kind == 8)
+        return use_fiber(worker->gpu, choice);
     if (kind == 0)
         return use_child(worker->gpu, choice);
     if (kind == 1)
@@ -93,10 +122,16 @@ static void *end_process(void *status)
     exit((int)(long)status);
 }
 
+static void end_in_handler(int number)
+{
+    exit(number);
+}
+
 int main(int count, char **arguments)
 {
     static struct worker workers[WORKERS];
     unsigned seed = (unsigned)strtoul(arguments[1], NULL, 10);
+    REQUIRE(setlocale(LC_ALL, seed % 2 ? "C" : "C.UTF-8"));
     plugins = arguments + 2;
     plugin_count = count - 2;
     for (int i = 0; i < WORKERS; i++)
@@ -120,11 +155,18 @@ int main(int count, char **arguments)
         else
             CHECK(zeContextDestroy(workers[i].gpu.context));
     pthread_t ender;
+    size_t exit_stack = (size_t)sysconf(_SC_MINSIGSTKSZ) + EXIT_STACK_SIZE;
     switch (rand_r(&seed) % 4) {
     case 0:
         _exit(status);
     case 1:
         CHECK(pthread_create(&ender, NULL, end_process, (void *)(long)status) || pause());
+    case 2:
+        CHECK(sigaltstack(&(stack_t){stack_make(exit_stack), 0, exit_stack}, NULL));
+        CHECK(sigaction(SIGUSR1,
+                        &(struct sigaction){.sa_handler = end_in_handler, .sa_flags = SA_ONSTACK},
+                        NULL));
+        raise(SIGUSR1);
     }
     return status;
 }

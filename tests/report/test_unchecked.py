@@ -4,10 +4,11 @@ import platform
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
-from support.harness import OPENCL, REFAUDIT, SYSTEM_PYTHON, audit, build, report, run
+from support.harness import BUILD, OPENCL, REFAUDIT, SHARED, SYSTEM_PYTHON, audit, build, need, report, run
 
 STARTER = "programs/starts_command.c"
 NOT_CHECKED = "started without LD_PRELOAD or REFAUDIT_RUN, and so not checked: "
@@ -77,6 +78,76 @@ def test_unseen_child_is_found_however_it_is_reached(leak_events, script, tmp_pa
     result = audit("sh", "-c", f"$P 0; {script}", cwd=tmp_path,
                    env={"P": leak_events, "SPAWN": build("programs/spawns_elsewhere.c")})
     assert (result.verdict, result.status) == ("incomplete", 125) and "leak_events was started" in result.stderr
+
+
+SANDBOX = "bwrap --ro-bind / / --dev /dev --proc /proc"
+ESCAPES = {
+    "oclgrind": ("oclgrind $P 1", "sends its calls to liboclgrind-rt.so, which comes before refaudit"),
+    "second-preload": ("$RELAY $P 1", "was started without LD_PRELOAD"),
+    "read-only": (f"{SANDBOX} --unshare-net $P 1", "cannot write to the ledgers' folder"),
+    "own-pids": (f'{SANDBOX} --unshare-all --tmpfs $TMPDIR sh -c "$P 1; true"', "cannot write"),
+    "library-hidden": (f"{SANDBOX} --ro-bind /etc/hostname {BUILD}/librefaudit.so --bind $TMPDIR $TMPDIR $P 1",
+                       "refaudit's library"),
+    "other-user": ("setpriv --reuid 65534 --regid 65534 --clear-groups env -i $P 1", "was started where it cannot"),
+    "late": (f"for i in $(seq 400); do /bin/true $(seq 100); done; {SANDBOX} --unshare-net $P 1", "cannot write"),
+}
+
+
+@pytest.mark.parametrize("way", ESCAPES)
+def test_child_that_does_not_say_it_was_recorded_is_unseen(leak_events, way, tmp_path):
+    script, cause = ESCAPES[way]
+    if way == "oclgrind" and not shutil.which("oclgrind"):
+        pytest.skip("this release of Debian has no Oclgrind")
+    if way == "other-user" and os.getuid() != 0:
+        pytest.skip("only root can become another user")
+    if "bwrap" in script and run(need("bwrap"), *SANDBOX.split()[1:], "--unshare-all", "true").returncode:
+        pytest.skip("this machine allows no sandboxes")
+    folder = Path(os.environ["TMPDIR"]) / "ledgers"
+    result = audit("sh", "-c", f"$P 0; {script}; true", options=["--ledger-dir", folder],
+                   env={"P": leak_events, "RELAY": build("programs/second_preload.c")})
+    assert (result.verdict, result.status) == ("incomplete", 125), result.stderr
+    [problem] = result.report["problems"]
+    assert cause in problem and "leak_events names clGetPlatformIDs" in problem
+    assert report(folder).report["problems"] == [problem]
+
+
+def test_child_that_never_ran_is_not_unseen(leak_events, tmp_path):
+    library = shutil.copy(build("programs/empty.c", *SHARED), tmp_path / "libgone.so")
+    unloadable = build("programs/leak_events.c", "-Wl,--no-as-needed", library, OPENCL)
+    os.remove(library)
+    (tmp_path / "junk").write_bytes(b"\x7fELF clGetPlatformIDs")
+    (tmp_path / "junk").chmod(0o755)
+    script = (f"import os, subprocess; subprocess.run(['{leak_events}', '0']); os.system('exec {unloadable}')\n"
+              f"assert subprocess.run(['{unloadable}']).returncode == 127\n"
+              "try: subprocess.run(['./junk'])\n"
+              "except OSError: pass\n"
+              f"for _ in range(20): child = subprocess.Popen(['{leak_events}', '0']); child.kill(); child.wait()")
+    result = audit(SYSTEM_PYTHON, "-c", script, cwd=tmp_path)
+    assert (result.report["problems"], result.status) == ([], 0), result.stderr
+
+
+def test_many_children_at_once_all_arrive(leak_events):
+    script = ("import os, sys; from concurrent.futures import ThreadPoolExecutor as Pool\n"
+              "ways = [lambda: os.system('true'), lambda: os.popen('true').close(),\n"
+              "        lambda: os.waitpid(os.posix_spawnp('true', ['true'], os.environ), 0)]\n"
+              "list(Pool(16).map(lambda way: way(), ways * 300))")
+    result = audit("sh", "-c", f'{leak_events} 0; {SYSTEM_PYTHON} -c "$0"', script)
+    result.assert_clean()
+    assert result.report["notes"] == []
+
+
+@pytest.mark.parametrize("command, env, cause", [
+    ("LEAKER", {"OCL_ICD_VENDORS": "/nowhere"}, "clGetPlatformIDs failed with -1001, so the program found no driver"),
+    ("LISTER", {}, "the program called clGetPlatformIDs, but made no context"),
+    ("true", {}, "refaudit ran in 1 process, and none has a GPU API that it checks in its files"),
+    ("NAMES", {}, "no handle was made or used, although may_look_up names cuInit"),
+    ("env -i LEAKER", {}, NOT_CHECKED + "leak_events")])
+def test_run_without_calls_gives_its_cause(leak_events, command, env, cause):
+    names = build("programs/may_look_up.c", '-DLOOKS_UP="cuInit"')
+    programs = {"LEAKER": leak_events, "NAMES": names, "LISTER": build("programs/finds_device.c", OPENCL)}
+    result = audit(*(programs.get(word, word) for word in command.split()), env=env)
+    [note] = result.report["notes"]
+    assert result.verdict == "nothing-seen" and note.endswith(cause)
 
 
 def test_watching_a_child_changes_no_lock_or_error():

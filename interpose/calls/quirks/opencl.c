@@ -161,7 +161,7 @@ void opencl_set_argument(struct call *call)
         entry->first = is_dead ? 0 : argument.ref;
         entry->last = (uint32_t)value;
     }
-    lock_drop(&record->lock);
+    record_unlock(&record->lock);
     if (!call->forwarded && is_dead && kernel_is_alive)
         suspect_argument(call, kernel, index, LOAD(argument.record->head.tag), value);
 }
@@ -194,7 +194,7 @@ void opencl_launch(struct call *call)
     struct stale_argument stale = {0};
     if (record->count)
         history_visit(record, find_stale_argument, &stale);
-    lock_drop(&record->lock);
+    record_unlock(&record->lock);
     if (stale.address)
         suspect_argument(call, kernel, stale.index, stale.type, stale.address);
 }
@@ -214,5 +214,5 @@ void opencl_set_pointer_argument(struct call *call)
                                      : NULL;
     if (entry)
         entry->first = 0;
-    lock_drop(&record->lock);
+    record_unlock(&record->lock);
 }

@@ -1,0 +1,96 @@
+"""The hooks on the C library, the helper process and signal handlers leave the program as it is."""
+import os
+import re
+
+import pytest
+
+from support.harness import (LEVEL_ZERO, OPENCL, RECORDER, ROOT, SHARED, audit, build, level_zero_env, line_of, need,
+                             preloaded, run)
+
+HOOKS = re.findall(r"X\((\w+), \w", (ROOT / "interpose/entry/libc_hooks.h").read_text().split("#define LIBC")[1])
+
+
+@pytest.fixture
+def tiny_driver():
+    return build("drivers/tiny_opencl.c", "-Wl,-z,now", *SHARED)
+
+
+@pytest.mark.parametrize("kind", ["FUNCTION", "VARIABLE"])
+def test_library_may_use_the_name_of_any_hook(kind):
+    assert {"wait", "popen", "execl"} < set(HOOKS)
+    for name in HOOKS:
+        library = build("programs/own_name.c", f"-D{kind}", f"-DNAME={name}", "-fno-builtin", *SHARED)
+        program = build("programs/own_name.c", library)
+        done = preloaded(program)
+        assert (done.returncode, done.stdout) == (0, run(program, check=True).stdout), name
+
+
+def test_bad_pointers_get_the_kernels_answer():
+    program = build("programs/bad_pointers.c")
+    native, audited = run(program, check=True), audit(program)
+    assert native.stdout.count(": -1 14\n") == 12
+    assert (audited.stdout, audited.status) == (native.stdout, 0)
+
+
+def test_program_that_uses_musl_starts(tmp_path):
+    (tmp_path / "relay.c").write_text('#include <stdlib.h>\nint main(int n, char **a) { return !!system(a[1]); }\n')
+    run(need("musl-gcc"), tmp_path / "relay.c", "-o", tmp_path / "relay", check=True)
+    done = preloaded(tmp_path / "relay", "echo started")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "started\n", "")
+    leaker = build("programs/leak_events.c", OPENCL)
+    result = audit("sh", "-c", f"{tmp_path}/relay '{leaker} 2' && true")
+    assert result.brief() == [("leak", 2, "cl_event", line_of("programs/leak_events.c"))]
+    assert result.report["notes"] == ["not checked: relay is linked against musl, and refaudit needs glibc"]
+
+
+def test_glibc_does_not_see_the_symbols_that_are_there_for_musl():
+    script = ("import ctypes as c; own, libc = c.CDLL(None), c.CDLL('libm.so.6'); "
+              "print(c.c_void_p.in_dll(own, 'stdin').value == c.c_void_p.in_dll(libc, 'stdin').value, "
+              "len({c.cast(x['__libc_start_main'], c.c_void_p).value for x in (own, libc)}))")
+    assert preloaded("python3", "-c", script).stdout == "True 1\n"
+
+
+@pytest.mark.parametrize("words", ["zero", "code", "return"])
+def test_memory_beyond_a_switched_stack_may_go(words):
+    done = preloaded(build("programs/switched_stack.c", "-O2", OPENCL), words)
+    assert (done.returncode, done.stdout) == (0, "done\n") and "no leaks" in done.stderr
+
+
+@pytest.mark.parametrize("what", "exit exec spawn system dlopen dlsym dlclose report".split())
+def test_stack_that_each_hook_takes_is_as_documented(what, tiny_driver):
+    stated = re.search(r"at most ([\d,]+) bytes of the caller's stack", (ROOT / "docs/support.md").read_text())
+    command = build("programs/hook_stacks.c", "-O2", "-Wl,-z,now", tiny_driver), what, build("programs/empty.c", *SHARED)
+    env = {"LD_BIND_NOW": 1}
+    native = int(run(*command, env=env, check=True).stdout)
+    for used in (audit(*command, env=env).stdout, preloaded(*command, env=env).stdout):
+        assert int(used) - native <= int(stated.group(1).replace(",", ""))
+
+
+@pytest.mark.parametrize("how", ["waitpid", "waitid", "namespace", "user-namespace"])
+def test_helper_process_is_not_seen(how):
+    program, env = build("programs/watches_children.c", LEVEL_ZERO), level_zero_env()
+    command = ["unshare", "-r"] * (how == "namespace" and os.getuid() != 0) + [program, how]
+    if "namespace" in how and run(*command, env=env).returncode:
+        pytest.skip("this machine allows no new namespace of pids")
+    result = audit(*command, env=env)
+    assert (result.stdout, result.status) == ("done\n", 0), result.stderr
+    assert ("leak: 1 ze_context" in result.stderr) == (how != "user-namespace")
+    done = run(*command, env=env | {"LD_PRELOAD": RECORDER})
+    assert (done.stdout, done.returncode) == ("done\n", 0) and "no leaks" in done.stderr
+
+
+@pytest.mark.parametrize("where", ["atexit", "handler", "jump"])
+def test_signal_handler_may_interrupt_the_recorder_and_clean_up(where, tiny_driver):
+    source = "programs/exits_in_handler.c"
+    program, options = build(source, "-O2", tiny_driver), ["--verify-stacks=0"]
+    for delay in range(500, 1500, 50):
+        audit(program, where, delay, options=options).assert_clean()
+    for delay in range(500, 1000, 100):
+        assert audit(program, where, delay, "leak", options=options).brief() == [
+            ("leak", 1, "cl_event", line_of(source))]
+
+
+def test_signal_handler_may_make_calls_and_return(tiny_driver):
+    program = build("programs/exits_in_handler.c", "-O2", tiny_driver)
+    for delay in range(500, 1500, 50):
+        audit(program, "return", delay, options=["--verify-stacks=0"]).assert_clean()

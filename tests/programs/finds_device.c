@@ -1,0 +1,7 @@
+/* Finds a device, and does nothing with it. */
+#include "opencl_setup.h"
+
+int main(void)
+{
+    gpu_find();
+}
