@@ -13,7 +13,7 @@ POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "ca
 OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "struct128"}
 TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
-PATTERN_TOPICS = {"library", "driver", "header", "namespace", "front-own", "front-sets-up", "starts-with"}
+PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up", "starts-with"}
 TEXT_TOPICS = {"front", "help", "help-beneath", "scarce"}
 PLAIN_RESULTS = {"void", "pointer", "function"}
 
@@ -106,6 +106,13 @@ def known_type(api: Api, name: str) -> str:
     return name
 
 
+def driver_pattern(pattern: str) -> str:
+    """The recorder matches these by itself, in interpose/api/api.c."""
+    if not re.fullmatch(r"[\w.+-]+\*?", pattern, re.ASCII):
+        raise TableError(f"driver pattern '{pattern}' is neither a file's name nor a prefix and a star")
+    return pattern
+
+
 def parse_argument(api: Api, text: str) -> Argument:
     if text in POSITION_ROLES | OTHER_ROLES:
         return Argument(text)
@@ -173,6 +180,8 @@ def parse_line(api: Api, line: str) -> None:
             raise TableError(f"unknown type flag '{word}'")
         api.types[words[0]] = HandleType(words[0], words[1], words[2:], wraps)
         api.facts.append(("type", words[0], ""))
+    elif keyword == "driver":
+        api.facts += [(keyword, driver_pattern(word), "") for word in words]
     elif keyword in PATTERN_TOPICS:
         api.facts += [(keyword, pattern, "") for pattern in words]
     elif keyword in TEXT_TOPICS:

@@ -28,6 +28,21 @@ bool api_is_plain(const struct api *api, const char *name)
     return false;
 }
 
+static bool name_matches(const char *pattern, const char *name)
+{
+    while (*pattern && *pattern != '*' && *pattern == *name)
+        pattern++, name++;
+    return *pattern == '*' || *pattern == *name;
+}
+
+bool api_names_driver(const struct api *api, const char *file_name)
+{
+    for (const char *pattern = api->driver_names; *pattern; pattern += strlen(pattern) + 1)
+        if (name_matches(pattern, file_name))
+            return true;
+    return false;
+}
+
 bool api_status_among(const int32_t *statuses, int32_t status)
 {
     while (*statuses && *statuses != status)

@@ -134,4 +134,9 @@ extern const struct api_function
 /* Calls no library function, so it is safe before any constructor has run. */
 const struct api_function *api_find_function(const char *name);
 bool api_is_plain(const struct api *api, const char *name);
+/*
+ * A pattern is a whole name, or a prefix and a star. fnmatch may allocate and take kilobytes of
+ * stack, which an exit from a signal handler or on a small stack cannot afford.
+ */
+bool api_names_driver(const struct api *api, const char *file_name);
 bool api_status_among(const int32_t *statuses, int32_t status);

@@ -7,7 +7,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -56,11 +55,9 @@ static struct {
 static uint8_t api_implemented_by(const struct elf_image *module)
 {
     for (unsigned api = 0; api < API_COUNT; api++) {
-        if (elf_find_function(module, apis[api].marker))
+        if (elf_find_function(module, apis[api].marker) ||
+            api_names_driver(&apis[api], basename(module->path)))
             return (uint8_t)api;
-        for (const char *name = apis[api].driver_names; *name; name += strlen(name) + 1)
-            if (fnmatch(name, basename(module->path), 0) == 0)
-                return (uint8_t)api;
     }
     return NO_API;
 }
