@@ -14,7 +14,7 @@ OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "str
 TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
 PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up", "starts-with"}
-TEXT_TOPICS = {"front", "help", "help-beneath", "scarce"}
+TEXT_TOPICS = {"front", "help", "help-beneath", "scarce", "used-by"}
 PLAIN_RESULTS = {"void", "pointer", "function"}
 
 

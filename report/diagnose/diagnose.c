@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "diagnose/attempts.h"
+#include "diagnose/bypassed.h"
 #include "diagnose/held.h"
 #include "diagnose/misuse.h"
 #include "diagnose/sites.h"
@@ -143,6 +144,7 @@ void diagnose(struct report *report, struct ledger_file *file, const struct opti
     add_totals(&recording);
     add_notes(&recording);
     add_problems(&recording);
+    diagnose_bypassed(&recording, options);
     if (options->values.text[OPTION_TRACE])
         add_operations(&recording, options);
     stacks_close(&recording);

@@ -15,13 +15,25 @@ static const struct fact {
 #include "api_facts.inc"
 };
 
-const char *apis_fact(enum api_topic topic, const char *api, const char *subject)
+static const struct fact *find_fact(enum api_topic topic, const char *api, const char *subject)
 {
     for (const struct fact *fact = facts; subject && fact < facts + COUNT_OF(facts); fact++)
         if (fact->topic == topic && (!api || strcmp(fact->api, api) == 0) &&
             fnmatch(fact->pattern, subject, 0) == 0)
-            return fact->text;
+            return fact;
     return NULL;
+}
+
+const char *apis_fact(enum api_topic topic, const char *api, const char *subject)
+{
+    const struct fact *fact = find_fact(topic, api, subject);
+    return fact ? fact->text : NULL;
+}
+
+const char *apis_api_of(enum api_topic topic, const char *subject)
+{
+    const struct fact *fact = find_fact(topic, NULL, subject);
+    return fact ? fact->api : NULL;
 }
 
 const char *apis_pattern(enum api_topic topic, size_t n)

@@ -9,6 +9,7 @@ enum api_topic {
     API_TYPE,
     API_LIBRARY,
     API_DRIVER,
+    API_USED_BY,
     API_HOLDS,
     API_CACHES,
     API_HEADER,
@@ -28,6 +29,9 @@ enum api_topic {
  * does. A NULL api stands for all.
  */
 const char *apis_fact(enum api_topic topic, const char *api, const char *subject);
+
+/* The API of the first fact whose pattern matches the subject, or NULL. */
+const char *apis_api_of(enum api_topic topic, const char *subject);
 
 /* The n-th pattern of a topic, in any API, or NULL. */
 const char *apis_pattern(enum api_topic topic, size_t n);
