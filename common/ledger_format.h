@@ -154,6 +154,7 @@ struct ledger_function {
 enum {
     MODULE_IS_RUNTIME = 1 << 0,
     MODULE_IS_PROGRAM = 1 << 1,
+    MODULE_IS_LOADER_LAYER = 1 << 2, /* a loader passes calls to its drivers through it */
 };
 
 struct ledger_module {

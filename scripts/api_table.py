@@ -68,6 +68,7 @@ class Failure:
 class Api:
     name: str = ""
     marker: str = ""
+    layer_entry: str = ""
     abis: dict[str, Abi] = field(default_factory=dict)
     newest: int = 0
     doubts_misuse: bool = False
@@ -158,6 +159,8 @@ def parse_line(api: Api, line: str) -> None:
         api.name = words[0]
     elif keyword == "marker":
         api.marker = words[0]
+    elif keyword == "layer-entry":
+        api.layer_entry = words[0]
     elif keyword == "abi":
         api.abis[words[0]] = Abi(words[1], words[2], [int(word, 0) for word in words[3:]])
     elif keyword == "newest":

@@ -164,7 +164,7 @@ def abi_list(api: Api) -> str:
 
 def api_entry(api: Api) -> str:
     drivers = [pattern for topic, pattern, _ in api.facts if topic == "driver"]
-    fields = [f'"{api.name}"', f'"{api.marker}"', zero_ended("int32_t", api.bad_handle),
+    fields = [f'"{api.name}"', f'"{api.marker}"', f'"{api.layer_entry}"', zero_ended("int32_t", api.bad_handle),
               zero_ended("int32_t", api.shut_down), pack_names(api.plain), pack_names(drivers), abi_list(api),
               int(api.doubts_misuse), int(api.is_layer), int(api.lists_handles), api.also_succeeds, api.newest]
     return f"    {{{', '.join(str(field) for field in fields)}}},\n"

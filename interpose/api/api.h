@@ -113,6 +113,7 @@ struct api_abi {
 struct api {
     const char *name;
     const char *marker;        /* a symbol that only the API's loaders and drivers define */
+    const char *layer_entry;   /* what a loader looks up in each of its layers; may be empty */
     const int32_t *bad_handle; /* statuses, ending in 0 */
     const int32_t *shut_down;
     const char *plain;          /* functions with no effect on handles, each ending in a NUL */

@@ -1,4 +1,5 @@
 /* Sees functions that programs look up by name, without changing what any lookup finds. */
+#include "calls/driver_calls.h"
 #include "entry/binding.h"
 #include "entry/driver_tables.h"
 #include "entry/rebinding.h"
@@ -10,7 +11,7 @@
 #include <errno.h>
 
 /* Called by the entry code, with the hooked function's arguments. They return where to jump. */
-void *route_dlopen(const char *path, int flags);
+void *route_dlopen(const char *path, int flags, const void *unused, uintptr_t caller);
 void *route_dlmopen(Lmid_t namespace, const char *path, int flags);
 void *route_dlsym(void *handle, const char *name, const void *unused, uintptr_t caller);
 void *route_dlvsym(void *handle, const char *name, const char *version, uintptr_t caller);
@@ -64,8 +65,12 @@ static void *look_up_and_wrap(void *handle, const char *name, const char *versio
     int saved_errno = errno;
     void *found = look_up(handle, name, version, caller);
     driver_tables_note_lookup(function, found);
-    /* A loader's lookups in its drivers lie beneath calls that have been seen already. */
-    if (found && !image_implements(image_at(caller), function->api)) {
+    const struct image *looker = image_at(caller);
+    driver_modules_catch_up(NULL);
+    /* A loader's lookups, and a driver's in a lower API, lie beneath calls that have been seen. */
+    if (found && !image_implements(looker, function->api) &&
+        !driver_modules_drives(looker, function->api)) {
+        driver_calls_note_pointer(looker, function);
         const struct image *owner = image_at((uintptr_t)found);
         const ElfW(Sym) *symbol = elf_find_symbol(&owner->elf, name);
         /* Some libraries keep a pointer variable under the function's name. */
@@ -92,6 +97,7 @@ static void *wrapping_dlvsym(void *handle, const char *name, const char *version
 static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)
 {
     rebinding_catch_up();
+    driver_modules_note_lookup(handle, name, caller);
     if (!name || !api_find_function(name))
         return false;
     image_catch_up();
@@ -124,9 +130,10 @@ static void prepare_for_load(int flags)
         rebinding_expect_deep_load();
 }
 
-void *route_dlopen(const char *path, int flags)
+void *route_dlopen(const char *path, int flags, const void *unused, uintptr_t caller)
 {
-    (void)path;
+    (void)unused;
+    driver_modules_note_open(path, caller);
     prepare_for_load(flags);
     return loader_real(REAL_DLOPEN);
 }

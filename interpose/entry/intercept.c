@@ -1,11 +1,14 @@
 #include "entry/intercept.h"
 
 #include "base/settings.h"
+#include "calls/driver_calls.h"
 #include "calls/effects.h"
 #include "calls/quarantine.h"
 #include "entry/binding.h"
 #include "entry/driver_tables.h"
 #include "entry/lookups.h"
+#include "handles/handle_index.h"
+#include "handles/misuse.h"
 #include "ledger/notes.h"
 #include "process/injection.h"
 #include "process/thread.h"
@@ -64,6 +67,44 @@ static bool is_runtime_own(const struct binding *binding, const struct image *ca
            outer->target.provider == caller && !image_implements(caller, function->api);
 }
 
+static bool changes_programs_count(const struct api_function *function, const uintptr_t *words)
+{
+    struct thread *thread = ledger_current() ? thread_begin_recording() : NULL;
+    if (!thread)
+        return false;
+    bool changes = false;
+    for (unsigned i = 0; i < function->before_count; i++) {
+        const struct effect *effect = &function->effects[i];
+        if ((effect->kind != EFFECT_RETAIN && effect->kind != EFFECT_RELEASE) ||
+            (effect->flags & EFFECT_ARRAY))
+            continue;
+        const struct ledger_handle *handle =
+            index_peek(&thread->handles, effect->type, words[effect->word]).record;
+        changes |= handle && LOAD(handle->count);
+    }
+    thread_end_recording();
+    return changes;
+}
+
+/* Where the stack cannot tell, a call that gives back a handle of the program's must still count.
+ */
+static SELDOM bool is_driver_own(const struct binding *binding, struct image *caller,
+                                 const uintptr_t *words)
+{
+    const struct api_function *function = binding->target.function;
+    enum call_maker maker = driver_calls_find_maker(&(struct call_source){
+        words, function, binding_outer ? binding_outer->target.function : NULL, caller,
+        binding->is_slot, follows_direct_call(words[RETURN_ADDRESS_WORD])});
+    if (maker == MADE_BY_PROGRAM ||
+        (maker == MADE_BY_EITHER && changes_programs_count(function, words)))
+        return false;
+    /* The driver may lend the program what it makes, at the address of a dead handle. */
+    for (unsigned i = function->before_count; i < function->effect_count; i++)
+        if (function->effects[i].kind == EFFECT_NEW)
+            misuse_expect_unseen_creates(function->api);
+    return true;
+}
+
 static COLD void note_unknown_abi(const struct image *provider)
 {
     static THREAD_LOCAL const struct image *noted;
@@ -83,7 +124,8 @@ struct visit {
     int entry_errno;
     uint32_t ledger;
     uint32_t stub;
-    uint32_t unloads; /* before its binding was found */
+    uint32_t unloads;  /* before its binding was found */
+    bool maker_varies; /* the next call from this instruction may be a driver's */
 };
 
 static inline uintptr_t record_outcome(struct call *call, const struct visit *visit)
@@ -146,7 +188,7 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
     visit.ledger = thread->ledger;
     BUMP(thread->record->calls, 1);
     if (function->shortcut && !binding_outer && !settings.changes_calls && !settings.trace &&
-        !target_is_unloaded(call.target))
+        !visit.maker_varies && !target_is_unloaded(call.target))
         *intercept_route(thread, words[RETURN_ADDRESS_WORD]) = (struct route){
             words[RETURN_ADDRESS_WORD], visit.stub, visit.unloads, call.target, function};
     return record(&call, visit);
@@ -182,7 +224,11 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
         *visit.error_number = visit.entry_errno;
         return (struct way_out){.jump = visit.binding->target.address};
     }
-    bool is_own = is_runtime_own(visit.binding, caller, return_address);
+    driver_modules_catch_up(visit.binding->target.provider);
+    visit.maker_varies =
+        driver_calls_may_include(caller, visit.binding->target.function->api, return_address);
+    bool is_own = is_runtime_own(visit.binding, caller, return_address) ||
+                  (UNLIKELY(visit.maker_varies) && is_driver_own(visit.binding, caller, words));
     if (UNLIKELY(visit.binding->is_slot) && !is_own && !binding_outer && !LOAD(program_uses_tables))
         STORE(program_uses_tables, true);
     if (UNLIKELY(visit.binding->target.function->shows_table) &&

@@ -104,6 +104,7 @@ static uint16_t add_module(const struct image *image)
     module->number = ++catalog.module_count;
     module->flags =
         (image->runtime_of ? MODULE_IS_RUNTIME : 0) | (*image->elf.path ? 0 : MODULE_IS_PROGRAM);
+    module->flags |= LOAD(image->role.layer_of) ? MODULE_IS_LOADER_LAYER : 0;
     module->loaded_ms = ledger_now_ms();
     module->load_address = image->elf.bias;
     module->build_id_size =

@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "base/base.h"
 #include "linker/elf_image.h"
+#include "linker/image_role.h"
 
 struct code_range {
     uintptr_t start;
@@ -19,6 +20,7 @@ struct image {
     bool unloaded;
     bool precedes_own;
     uint32_t runtime_of; /* a bit for each API that it implements */
+    struct image_role role;
     uint64_t identity;
     uint64_t file_stamp; /* tells builds apart that have no build-id */
     struct code_range exit_function;

@@ -1,6 +1,7 @@
 #include "scan/roots.h"
 
 #include "api/api.h"
+#include "calls/driver_modules.h"
 #include "linker/image.h"
 #include "linker/link_map.h"
 #include "scan/blocks.h"
@@ -81,7 +82,8 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
     bool is_allocator = blocks_meet(&module),
          is_libc = elf_find_symbol(&module, "__libc_start_main");
     uint8_t api = is_ours || is_program ? NO_API : api_implemented_by(&module);
-    bool is_driver = api != NO_API && !apis[api].is_layer;
+    /* A loader's layer sees every handle, and may list them as a driver does. */
+    bool is_driver = (api != NO_API && !apis[api].is_layer) || driver_modules_is_layer(whole.start);
     if (is_driver)
         search_add_driver(whole);
     if (api != NO_API && !apis[api].lists_handles)

@@ -15,7 +15,8 @@ struct frame {
     bool is_ambiguous; /* other tail calls lead the same way */
     bool is_foreign;   /* the runtime's, the system's, or in a vendor's header */
     bool is_passage;   /* it only passes a call on: the system's, an interpreter's or a header's */
-    bool is_runtime;   /* its module implements an API */
+    bool is_in_loader_layer;
+    bool is_runtime; /* its module implements an API */
     bool is_program;
     const char *language;   /* NULL for native code */
     uint64_t built_unix_ns; /* source that changed after this is not quoted */

@@ -40,12 +40,13 @@ void foreign_classify(struct frame *frame)
     const char *module = text_base_name(frame->module);
     bool is_packaged = matches_any(packages, COUNT_OF(packages), frame->module);
     bool is_packaged_file = matches_any(packages, COUNT_OF(packages), frame->file);
-    frame->is_passage =
-        is_julia_base || (!is_packaged_file && matches_any(files, COUNT_OF(files), frame->file)) ||
-        (!is_packaged && matches_any(files, COUNT_OF(files), frame->module)) ||
-        matches_any(modules, COUNT_OF(modules), module) ||
-        matches_any(functions, COUNT_OF(functions), frame->function) ||
-        apis_fact(API_HEADER, NULL, frame->file) || apis_fact(API_NAMESPACE, NULL, frame->function);
+    frame->is_passage = is_julia_base || frame->is_in_loader_layer ||
+                        (!is_packaged_file && matches_any(files, COUNT_OF(files), frame->file)) ||
+                        (!is_packaged && matches_any(files, COUNT_OF(files), frame->module)) ||
+                        matches_any(modules, COUNT_OF(modules), module) ||
+                        matches_any(functions, COUNT_OF(functions), frame->function) ||
+                        apis_fact(API_HEADER, NULL, frame->file) ||
+                        apis_fact(API_NAMESPACE, NULL, frame->function);
     frame->is_foreign = frame->is_passage || frame->is_runtime || is_packaged || is_packaged_file ||
                         apis_fact(API_LIBRARY, NULL, module);
 }

@@ -265,12 +265,14 @@ static struct frames describe(struct module *module, uint64_t address)
     struct frame *frames = allocate(count, sizeof *frames);
     for (size_t i = 0; i < count; i++) {
         size_t scope = count - 1 - i;
-        frames[i] = (struct frame){.module = module->path,
-                                   .offset = address,
-                                   .inlined = scope > 0,
-                                   .is_runtime = module->record.flags & MODULE_IS_RUNTIME,
-                                   .is_program = module->record.flags & MODULE_IS_PROGRAM,
-                                   .built_unix_ns = module->binary.built_unix_ns};
+        frames[i] =
+            (struct frame){.module = module->path,
+                           .offset = address,
+                           .inlined = scope > 0,
+                           .is_runtime = module->record.flags & MODULE_IS_RUNTIME,
+                           .is_in_loader_layer = module->record.flags & MODULE_IS_LOADER_LAYER,
+                           .is_program = module->record.flags & MODULE_IS_PROGRAM,
+                           .built_unix_ns = module->binary.built_unix_ns};
         char *name = scope_count ? scope_name(&scopes[scope], scope ? NULL : symbol_name)
                                  : readable_name(symbol_name);
         frames[i].function = name;
