@@ -30,6 +30,11 @@ static void asks_helper(const char *text, const void *details, size_t size, void
 int main(int count, char **words)
 {
     const char *what = words[1];
+    if (!strcmp(what, "only-helper")) {
+        CHECK(hsa_init());
+        helper_make_signal();
+        return 0;
+    }
     struct gpu gpu = gpu_find();
     if (!strcmp(what, "lists"))
         return 0;

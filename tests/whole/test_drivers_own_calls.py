@@ -60,3 +60,12 @@ def test_helper_that_the_program_uses_too():
 def test_programs_own_misuse():
     assert audit_on("direct", "destroys-twice").brief() == [
         ("over-release", 1, "hsa_signal", line_of(PROGRAM, "twice"))]
+
+
+def test_library_that_only_has_a_marker_is_no_driver():
+    """As one that links OpenCL's loader statically has."""
+    hsa = build("drivers/hsa.c", *SHARED, name="libhsa-runtime64.so")
+    helper = build("drivers/hsa_helper.c", *SHARED, "-Dhelper_call=clGetExtensionFunctionAddress", hsa)
+    program = build(PROGRAM, OPENCL, helper, hsa)
+    result = audit(program, "only-helper")
+    assert result.totals["hsa_signal"]["created"] == 1
