@@ -15,12 +15,11 @@ extern uint32_t driver_modules_events;
 extern THREAD_LOCAL uint32_t driver_modules_events_seen;
 void driver_modules_update(struct image *called);
 
-/* Must precede any use of roles. `called` is where a call is going, or NULL. */
-static inline void driver_modules_catch_up(struct image *called)
+/* If so, an update must precede any use of roles. `called` is where a call is going, or NULL. */
+static inline bool driver_modules_need_update(const struct image *called)
 {
-    if (UNLIKELY(driver_modules_events_seen != LOAD(driver_modules_events) ||
-                 (called && !LOAD(called->role.was_called))))
-        driver_modules_update(called);
+    return driver_modules_events_seen != LOAD(driver_modules_events) ||
+           (called && !LOAD(called->role.was_called));
 }
 
 static inline bool driver_modules_drives(const struct image *image, unsigned api)

@@ -66,7 +66,8 @@ static void *look_up_and_wrap(void *handle, const char *name, const char *versio
     void *found = look_up(handle, name, version, caller);
     driver_tables_note_lookup(function, found);
     const struct image *looker = image_at(caller);
-    driver_modules_catch_up(NULL);
+    if (driver_modules_need_update(NULL))
+        driver_modules_update(NULL);
     /* A loader's lookups, and a driver's in a lower API, lie beneath calls that have been seen. */
     if (found && !image_implements(looker, function->api) &&
         !driver_modules_drives(looker, function->api)) {

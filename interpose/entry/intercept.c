@@ -105,6 +105,12 @@ static SELDOM bool is_driver_own(const struct binding *binding, struct image *ca
     return true;
 }
 
+static inline void let_exit_go_on(void)
+{
+    if (UNLIKELY(is_delaying_exit) && !is_recording)
+        exit_delay_end();
+}
+
 static COLD void note_unknown_abi(const struct image *provider)
 {
     static THREAD_LOCAL const struct image *noted;
@@ -174,6 +180,7 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
 {
     struct thread *thread = is_own ? NULL : thread_begin_recording();
     if (UNLIKELY(!thread)) {
+        let_exit_go_on();
         if (!is_own && !is_recording)
             quarantine_flush();
         *visit.error_number = visit.entry_errno;
@@ -198,6 +205,7 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
 static COLD uintptr_t list_platforms(const struct binding *binding, const uintptr_t *words,
                                      bool is_own)
 {
+    let_exit_go_on();
     uintptr_t result = binding_forward(binding, words);
     if (!is_own && !binding_outer)
         driver_tables_watch(binding->target.function);
@@ -224,7 +232,11 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
         *visit.error_number = visit.entry_errno;
         return (struct way_out){.jump = visit.binding->target.address};
     }
-    driver_modules_catch_up(visit.binding->target.provider);
+    if (UNLIKELY(driver_modules_need_update(visit.binding->target.provider))) {
+        /* This can be slow, so exit waits until the call is recorded or known to need no record. */
+        exit_delay_begin();
+        driver_modules_update(visit.binding->target.provider);
+    }
     visit.maker_varies =
         driver_calls_may_include(caller, visit.binding->target.function->api, return_address);
     bool is_own = is_runtime_own(visit.binding, caller, return_address) ||
