@@ -40,7 +40,8 @@ enum run_event {
     RUN_START_CUT_SHORT,
     RUN_START_FAILED,
     RUN_ARRIVED,
-    /* An earlier preload gets all calls of one API. The folder is the API, the arguments its path. */
+    /* An earlier preload gets all calls of one API. The folder is the API, the arguments its path.
+     */
     RUN_OVERSHADOWED,
     /* The file is the wait status. Only a signal, or STATUS_NOT_LOADED, is told. */
     RUN_ENDED,

@@ -13,8 +13,8 @@ POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "ca
 OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "struct128"}
 TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
-PATTERN_TOPICS = {"library", "driver", "header", "namespace", "front-own", "front-sets-up", "starts-with"}
-TEXT_TOPICS = {"front", "help", "help-beneath", "scarce"}
+PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up", "starts-with"}
+TEXT_TOPICS = {"front", "help", "help-beneath", "scarce", "used-by"}
 PLAIN_RESULTS = {"void", "pointer", "function"}
 
 
@@ -68,6 +68,7 @@ class Failure:
 class Api:
     name: str = ""
     marker: str = ""
+    layer_entry: str = ""
     abis: dict[str, Abi] = field(default_factory=dict)
     newest: int = 0
     doubts_misuse: bool = False
@@ -104,6 +105,13 @@ def known_type(api: Api, name: str) -> str:
     if name not in api.types:
         raise TableError(f"unknown type or role '{name}'")
     return name
+
+
+def driver_pattern(pattern: str) -> str:
+    """The recorder matches these by itself, in interpose/api/api.c."""
+    if not re.fullmatch(r"[\w.+-]+\*?", pattern, re.ASCII):
+        raise TableError(f"driver pattern '{pattern}' is neither a file's name nor a prefix and a star")
+    return pattern
 
 
 def parse_argument(api: Api, text: str) -> Argument:
@@ -151,6 +159,8 @@ def parse_line(api: Api, line: str) -> None:
         api.name = words[0]
     elif keyword == "marker":
         api.marker = words[0]
+    elif keyword == "layer-entry":
+        api.layer_entry = words[0]
     elif keyword == "abi":
         api.abis[words[0]] = Abi(words[1], words[2], [int(word, 0) for word in words[3:]])
     elif keyword == "newest":
@@ -173,6 +183,8 @@ def parse_line(api: Api, line: str) -> None:
             raise TableError(f"unknown type flag '{word}'")
         api.types[words[0]] = HandleType(words[0], words[1], words[2:], wraps)
         api.facts.append(("type", words[0], ""))
+    elif keyword == "driver":
+        api.facts += [(keyword, driver_pattern(word), "") for word in words]
     elif keyword in PATTERN_TOPICS:
         api.facts += [(keyword, pattern, "") for pattern in words]
     elif keyword in TEXT_TOPICS:

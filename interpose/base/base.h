@@ -27,8 +27,8 @@
 
 /*
  * There are two kinds of lock. A record's lock guards one handle or gauge, which is whole at every
- * instant. Any other guards a table, which may not be. That matters when a signal handler interrupts
- * the holder, and then makes calls or exits: see locks_note_interruption.
+ * instant. Any other guards a table, which may not be. That matters when a signal handler
+ * interrupts the holder, and then makes calls or exits: see locks_note_interruption.
  */
 enum lock_kind {
     LOCK_OF_RECORD = 1,

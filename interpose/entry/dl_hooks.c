@@ -1,6 +1,8 @@
 /* Sees functions that programs look up by name, without changing what any lookup finds. */
+#include "calls/driver_calls.h"
 #include "entry/binding.h"
 #include "entry/driver_tables.h"
+#include "entry/libc_hooks.h"
 #include "entry/rebinding.h"
 #include "ledger/notes.h"
 #include "linker/loader.h"
@@ -10,7 +12,7 @@
 #include <errno.h>
 
 /* Called by the entry code, with the hooked function's arguments. They return where to jump. */
-void *route_dlopen(const char *path, int flags);
+void *route_dlopen(const char *path, int flags, const void *unused, uintptr_t caller);
 void *route_dlmopen(Lmid_t namespace, const char *path, int flags);
 void *route_dlsym(void *handle, const char *name, const void *unused, uintptr_t caller);
 void *route_dlvsym(void *handle, const char *name, const char *version, uintptr_t caller);
@@ -64,8 +66,13 @@ static void *look_up_and_wrap(void *handle, const char *name, const char *versio
     int saved_errno = errno;
     void *found = look_up(handle, name, version, caller);
     driver_tables_note_lookup(function, found);
-    /* A loader's lookups in its drivers lie beneath calls that have been seen already. */
-    if (found && !image_implements(image_at(caller), function->api)) {
+    const struct image *looker = image_at(caller);
+    if (driver_modules_need_update(NULL))
+        driver_modules_update(NULL);
+    /* A loader's lookups, and a driver's in a lower API, lie beneath calls that have been seen. */
+    if (found && !image_implements(looker, function->api) &&
+        !driver_modules_drives(looker, function->api)) {
+        driver_calls_note_pointer(looker, function);
         const struct image *owner = image_at((uintptr_t)found);
         const ElfW(Sym) *symbol = elf_find_symbol(&owner->elf, name);
         /* Some libraries keep a pointer variable under the function's name. */
@@ -92,6 +99,7 @@ static void *wrapping_dlvsym(void *handle, const char *name, const char *version
 static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)
 {
     rebinding_catch_up();
+    driver_modules_note_lookup(handle, name, caller);
     if (!name || !api_find_function(name))
         return false;
     image_catch_up();
@@ -102,9 +110,41 @@ static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)
     return image->precedes_own || !elf_find_function(&image->elf, name);
 }
 
+static void *libc_hook_named(void *handle, const char *name)
+{
+    (void)handle;
+#define RETURN_IF_NAMED(hook, version)  \
+    if (compare_text(name, #hook) == 0) \
+        return (void *)hook_##hook;
+    LIBC_HOOKS(RETURN_IF_NAMED)
+    return NULL;
+}
+
+/*
+ * A sanitizer or an earlier preload that wraps one of these functions asks for the next one. Ours
+ * have no default version, so dlsym itself would pass them by.
+ */
+static bool is_next_libc_hook(void *handle, const char *name, uintptr_t caller)
+{
+    struct elf_image asker;
+    if (handle != RTLD_NEXT || !name || !libc_hook_named(handle, name) ||
+        !loader_find_containing(caller, &asker) || !loader_precedes_own(&asker))
+        return false;
+    bool is_past_asker = false;
+    for (const struct link_map *map = _r_debug.r_map; map->l_ld != _DYNAMIC; map = map->l_next) {
+        if (is_past_asker &&
+            elf_find_symbol(&(struct elf_image){.bias = map->l_addr, .dynamic = map->l_ld}, name))
+            return false;
+        is_past_asker |= map->l_ld == asker.dynamic;
+    }
+    return elf_find_function_after_own(name);
+}
+
 void *route_dlsym(void *handle, const char *name, const void *unused, uintptr_t caller)
 {
     (void)unused;
+    if (is_next_libc_hook(handle, name, caller))
+        return (void *)libc_hook_named;
     return needs_wrapping(handle, name, caller) ? (void *)wrapping_dlsym : loader_real(REAL_DLSYM);
 }
 
@@ -124,9 +164,10 @@ static void prepare_for_load(int flags)
         rebinding_expect_deep_load();
 }
 
-void *route_dlopen(const char *path, int flags)
+void *route_dlopen(const char *path, int flags, const void *unused, uintptr_t caller)
 {
-    (void)path;
+    (void)unused;
+    driver_modules_note_open(path, caller);
     prepare_for_load(flags);
     return loader_real(REAL_DLOPEN);
 }
@@ -153,9 +194,17 @@ EXPORTED int dlclose(void *handle)
     return result;
 }
 
-/* AddressSanitizer otherwise refuses to start behind a preload. A program's own definition wins. */
+/*
+ * AddressSanitizer otherwise refuses to start behind a preload. A program's own definition wins,
+ * and a library's is kept after ours.
+ */
 EXPORTED const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {
-    return "verify_asan_link_order=0";
+    static char options[4096];
+    const char *(*next)(void) = elf_find_function_after_own("__asan_default_options");
+    struct writer writer = WRITER(options);
+    write_text(&writer, "verify_asan_link_order=0:");
+    write_text(&writer, next ? next() : "");
+    return options;
 }

@@ -13,12 +13,12 @@
 #include <stdarg.h>
 
 /* Every exec that returns has failed. */
-#define EXEC(call, ...)                                           \
-    const struct command command = {__VA_ARGS__};                 \
-    bool is_noted = children_note_start(&command, getpid(), 0);   \
-    int result = call;                                            \
-    if (is_noted)                                                 \
-        children_note_failed_start(&command, getpid());           \
+#define EXEC(call, ...)                                         \
+    const struct command command = {__VA_ARGS__};               \
+    bool is_noted = children_note_start(&command, getpid(), 0); \
+    int result = call;                                          \
+    if (is_noted)                                               \
+        children_note_failed_start(&command, getpid());         \
     return result
 
 int hook_execv(const char *file, char *const arguments[])

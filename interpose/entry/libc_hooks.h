@@ -12,28 +12,30 @@
 #else
 #define SINCE(x86_64, aarch64) x86_64
 #endif
+/* clang-format off */
 #define FIRST_GLIBC SINCE(GLIBC_2.2.5, GLIBC_2.17)
 
 /* X(name, version). x86-64's older posix_spawn, which also runs scripts, is left alone. */
-#define LIBC_HOOKS(X)                              \
-    X(execl, FIRST_GLIBC)                          \
-    X(execle, FIRST_GLIBC)                         \
-    X(execlp, FIRST_GLIBC)                         \
-    X(execv, FIRST_GLIBC)                          \
-    X(execve, FIRST_GLIBC)                         \
-    X(execveat, GLIBC_2.34)                        \
-    X(execvp, FIRST_GLIBC)                         \
-    X(execvpe, SINCE(GLIBC_2.11, GLIBC_2.17))      \
-    X(fexecve, FIRST_GLIBC)                        \
-    X(popen, FIRST_GLIBC)                          \
-    X(posix_spawn, SINCE(GLIBC_2.15, GLIBC_2.17))  \
+#define LIBC_HOOKS(X) \
+    X(execl, FIRST_GLIBC) \
+    X(execle, FIRST_GLIBC) \
+    X(execlp, FIRST_GLIBC) \
+    X(execv, FIRST_GLIBC) \
+    X(execve, FIRST_GLIBC) \
+    X(execveat, GLIBC_2.34) \
+    X(execvp, FIRST_GLIBC) \
+    X(execvpe, SINCE(GLIBC_2.11, GLIBC_2.17)) \
+    X(fexecve, FIRST_GLIBC) \
+    X(popen, FIRST_GLIBC) \
+    X(posix_spawn, SINCE(GLIBC_2.15, GLIBC_2.17)) \
     X(posix_spawnp, SINCE(GLIBC_2.15, GLIBC_2.17)) \
-    X(system, FIRST_GLIBC)                         \
-    X(wait, FIRST_GLIBC)                           \
-    X(wait3, FIRST_GLIBC)                          \
-    X(wait4, FIRST_GLIBC)                          \
-    X(waitid, FIRST_GLIBC)                         \
+    X(system, FIRST_GLIBC) \
+    X(wait, FIRST_GLIBC) \
+    X(wait3, FIRST_GLIBC) \
+    X(wait4, FIRST_GLIBC) \
+    X(waitid, FIRST_GLIBC) \
     X(waitpid, FIRST_GLIBC)
+/* clang-format on */
 
 #ifndef __ASSEMBLER__
 

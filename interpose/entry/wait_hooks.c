@@ -15,12 +15,11 @@ static pid_t pass_on(pid_t child, const int *status)
 }
 
 /* Makes the call, which sets the variable `found` to a pid, until no helper has come into it. */
-#define WITHOUT_HELPER(options, call)                                        \
-    for (uint32_t helpers = helper_before_wait(options);;                    \
-         helpers = helper_before_wait(options)) {                            \
-        call;                                                                \
-        if (!helper_has_disturbed_wait(options, helpers, found))             \
-            break;                                                           \
+#define WITHOUT_HELPER(options, call)                                                              \
+    for (uint32_t helpers = helper_before_wait(options);; helpers = helper_before_wait(options)) { \
+        call;                                                                                      \
+        if (!helper_has_disturbed_wait(options, helpers, found))                                   \
+            break;                                                                                 \
     }
 
 pid_t hook_wait(int *wanted)

@@ -79,9 +79,8 @@ static enum run_event kind_of_start(struct description *seen, char *const *envir
 {
     const char *run = value_of(seen, environment, RUN_VARIABLE "=", false);
     size_t id_length = strcspn(run, ":");
-    bool has_run = run[id_length],
-         is_this_run = id_length == strlen(settings.run_id) &&
-                       strncmp(run, settings.run_id, id_length) == 0;
+    bool has_run = run[id_length], is_this_run = id_length == strlen(settings.run_id) &&
+                                                 strncmp(run, settings.run_id, id_length) == 0;
     if (!has_run ||
         !strstr(value_of(seen, environment, "LD_PRELOAD=", true), basename(elf_own_path())))
         return RUN_START_WITHOUT_VARIABLES;
@@ -173,8 +172,8 @@ bool children_note_start(const struct command *command, pid_t pid, uint64_t unix
     int saved_errno = errno;
     children_note_arrival(NULL);
     struct description *seen = run_log_is_open() ? memory_map(sizeof *seen) : NULL;
-    bool is_noted =
-        seen && describe_start(seen, command, (struct run_log_entry){.pid = pid, .unix_ns = unix_ns});
+    bool is_noted = seen && describe_start(seen, command,
+                                           (struct run_log_entry){.pid = pid, .unix_ns = unix_ns});
     if (seen)
         munmap(seen, sizeof *seen);
     errno = saved_errno;

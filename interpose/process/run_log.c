@@ -69,9 +69,9 @@ void run_log_open(void)
         (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (file < 0)
         return;
-    void *memory = has_mapped_part(file)
-                       ? mmap(NULL, RUN_LOG_MAPPED_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
-                       : MAP_FAILED;
+    void *memory = has_mapped_part(file) ? mmap(NULL, RUN_LOG_MAPPED_SIZE, PROT_READ | PROT_WRITE,
+                                                MAP_SHARED, file, 0)
+                                         : MAP_FAILED;
     syscall(SYS_close, file);
     if (memory != MAP_FAILED)
         STORE(mapped, memory);

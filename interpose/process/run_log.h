@@ -1,6 +1,6 @@
 /*
- * Writes the log that common/run_log.h describes. Adding to it takes no lock and leaves errno alone,
- * so it is safe in the child of a vfork and in a signal handler.
+ * Writes the log that common/run_log.h describes. Adding to it takes no lock and leaves errno
+ * alone, so it is safe in the child of a vfork and in a signal handler.
  */
 #pragma once
 

@@ -63,8 +63,9 @@ static void begin_recording(void)
     session.distress = (struct ledger_distress){session_pid, TROUBLE_CREATE, error};
     char error_text[16];
     write_number(&WRITER(error_text), (uint64_t)error, 10);
-    if (settings.run_id && !run_log_add((struct run_log_entry){RUN_NO_LEDGER, session_pid, 0,
-                                                               settings.ledger_dir, error_text, NULL}))
+    if (settings.run_id &&
+        !run_log_add((struct run_log_entry){RUN_NO_LEDGER, session_pid, 0, settings.ledger_dir,
+                                            error_text, NULL}))
         send_distress();
 }
 

@@ -154,11 +154,12 @@ static const char *scan(uintptr_t live_stack)
     deadline_ns = ledger_now_ns() + settings.scan_seconds * 1000000000;
     int outcome = helper_run(be_helper, has_time, true);
     roots_restore_allocator();
-    const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED ? "no helper process could be started"
-                          : scratch_ran_out()           ? "there was not enough memory"
-                          : outcome == 0                ? NULL
-                          : has_time()                  ? "its helper process was killed"
-                                       : "it reached its limit of time (--scan-seconds)";
+    const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED
+                              ? "no helper process could be started"
+                          : scratch_ran_out() ? "there was not enough memory"
+                          : outcome == 0      ? NULL
+                          : has_time()        ? "its helper process was killed"
+                                              : "it reached its limit of time (--scan-seconds)";
     for (size_t i = 0; i < targets.count; i++)
         if (targets.items[i].is_wanted)
             write_result(&targets.items[i], !trouble);

@@ -162,8 +162,7 @@ SELDOM void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size
 {
     struct unwound_stack *stack = &unwinder->stack;
     struct walk walk = {
-        words, stack, unwinder_first_page(words),
-        (uintptr_t)&words[FIRST_STACK_WORD],
+        words, stack, unwinder_first_page(words), (uintptr_t)&words[FIRST_STACK_WORD],
         .saved_at = {(uintptr_t)&words[FRAME_POINTER_WORD], (uintptr_t)&words[BASE_POINTER_WORD]}};
     explore_own_stack((uintptr_t)words);
     stack->depth = stack->slot_count = 0;

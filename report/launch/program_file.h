@@ -8,7 +8,7 @@ const char *program_find(const char *command, const char *folder);
 
 /* Why the preload cannot reach a program. */
 struct obstacle {
-    const char *text; /* NULL if its file shows no reason */
+    const char *text;        /* NULL if its file shows no reason */
     bool passes_recorder_on; /* to the commands that it starts */
 };
 

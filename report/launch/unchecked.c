@@ -83,7 +83,8 @@ static const char *cause_of(const struct run_entry *gap, struct obstacle obstacl
         /* The dynamic linker could not load it, or it was killed while it was being loaded. */
         return obstacle.text;
     default:
-        return obstacle.text ? obstacle.text : "was started, but refaudit's library never ran in it";
+        return obstacle.text ? obstacle.text
+                             : "was started, but refaudit's library never ran in it";
     }
 }
 
@@ -159,8 +160,9 @@ void unchecked_note_commands(struct report *report, const struct options *option
     SORT(survey.harmless, compare_names);
     unchecked_note_names(report, pool_format("%s, and so not checked", DROPPED), survey.harmless);
     if (log->has_lost_entries)
-        report_problem(report, "more commands were started out of reach of the ledgers' folder than "
-                               "could be noted, so some may have run unseen");
+        report_problem(report,
+                       "more commands were started out of reach of the ledgers' folder than "
+                       "could be noted, so some may have run unseen");
 }
 
 void unchecked_explain_silence(struct report *report, const struct run_log *log,
@@ -185,10 +187,10 @@ void unchecked_explain_silence(struct report *report, const struct run_log *log,
     else if (!log->arrivals)
         report_note(report, pool_format("refaudit's library never ran in %s", command));
     else
-        report_note(report,
-                    pool_format("refaudit ran in %s, and %s",
-                                text_counted(log->arrivals, "process", "processes"),
-                                evidence ? pool_format("no handle was made or used, although %s",
-                                                       evidence)
-                                         : "none has a GPU API that it checks in its files"));
+        report_note(
+            report,
+            pool_format("refaudit ran in %s, and %s",
+                        text_counted(log->arrivals, "process", "processes"),
+                        evidence ? pool_format("no handle was made or used, although %s", evidence)
+                                 : "none has a GPU API that it checks in its files"));
 }

@@ -78,7 +78,8 @@ static struct mapped_file map_file(const char *path)
     return bytes == MAP_FAILED ? file : (struct mapped_file){bytes, (size_t)status.st_size};
 }
 
-/* A file that starts with an event has no header: it has been reduced, or is an earlier release's. */
+/* A file that starts with an event has no header: it has been reduced, or is an earlier release's.
+ */
 static bool has_overflowed(struct mapped_file file)
 {
     static const char no_bytes[RUN_LOG_HEADER_SIZE / 2];
@@ -146,7 +147,8 @@ static void note_end(struct pairing *pairing, int32_t pid, int signal, uint64_t 
 static void apply(struct pairing *pairing, struct run_entry *entry)
 {
     if (entry->event < RUN_START_FAILED) {
-        struct start **latest = waiting_for(pairing, entry), *start = pool_allocate(1, sizeof *start);
+        struct start **latest = waiting_for(pairing, entry),
+                     *start = pool_allocate(1, sizeof *start);
         *start = (struct start){entry, *latest, false};
         APPEND(pairing->starts, *latest = start);
     } else if (entry->event == RUN_START_FAILED) {

@@ -19,9 +19,9 @@ struct run_log {
     run_entries gaps;
     LIST(struct ledger_killing) killings;
     uint64_t arrivals;
-    text_list programs;     /* that the recorder reached, each once */
+    text_list programs;       /* that the recorder reached, each once */
     struct run_entry listing; /* of platforms; its pid is 0 if there was none */
-    text_list empty_files;  /* all that an earlier release left of a command that was not seen */
+    text_list empty_files;    /* all that an earlier release left of a command that was not seen */
     bool has_lost_entries;
 };
 

@@ -94,3 +94,17 @@ def test_signal_handler_may_make_calls_and_return(tiny_driver):
     program = build("programs/exits_in_handler.c", "-O2", tiny_driver)
     for delay in range(500, 1500, 50):
         audit(program, "return", delay, options=["--verify-stacks=0"]).assert_clean()
+
+
+def test_child_is_watched_behind_a_sanitizer():
+    program = build("programs/starts_command.c", "-fsanitize=address", compiler=need("clang"))
+    result = audit("setarch", "-R", program, "posix_spawn", "drop", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert result.stdout == "1 2 3 4 5 6 new\n" and result.report["notes"][0].endswith("not checked: sh")
+
+
+def test_library_keeps_its_options_for_address_sanitizer(tmp_path):
+    (tmp_path / "options.c").write_text('const char *__asan_default_options(void) { return "exitcode=9"; }\n')
+    library = build(tmp_path / "options.c", *SHARED)
+    script = "import ctypes as c; f = c.CDLL(None).__asan_default_options; f.restype = c.c_char_p; print(f().decode())"
+    done = preloaded("python3", "-c", script, env={"LD_PRELOAD": f"{RECORDER}:{library}"})
+    assert done.stdout == "verify_asan_link_order=0:exitcode=9\n"

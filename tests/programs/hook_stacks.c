@@ -1,7 +1,7 @@
 /*
  * usage: hook_stacks WHAT PLUGIN
- * Calls one function that the recorder stands in front of, from a signal handler that has a stack of
- * its own, in a UTF-8 locale and with handles live. Prints how much of that stack was used.
+ * Calls one function that the recorder stands in front of, from a signal handler that has a stack
+ * of its own, in a UTF-8 locale and with handles live. Prints how much of that stack was used.
  */
 #include "opencl_setup.h"
 #include "other_stack.h"
@@ -49,7 +49,8 @@ static void call_it(int number)
         refaudit_report_since(0);
 }
 
-/* A preload's report comes after every handler of the program's, but before its streams are flushed. */
+/* A preload's report comes after every handler of the program's, but before its streams are
+ * flushed. */
 static ssize_t print_use(void *cookie, const char *bytes, size_t size)
 {
     size_t untouched = 0;

@@ -1,8 +1,8 @@
 /*
  * usage: stress SEED PLUGIN...
  * A correct program that mixes threads, forks, plugins, switched stacks and closed descriptors, and
- * then ends in one of several ways, in one of two locales. Its output, files and status follow from the seed alone. It runs on the
- * stand-in driver, since children of PoCL hang on its own locks.
+ * then ends in one of several ways, in one of two locales. Its output, files and status follow from
+ * the seed alone. It runs on the stand-in driver, since children of PoCL hang on its own locks.
  */
 #include "level_zero_setup.h"
 #include "other_stack.h"

@@ -1,7 +1,7 @@
 /*
  * usage: switched_stack zero|code|return
- * Makes calls on a stack that it has switched to by hand. The memory above that stack is filled with
- * the kind of word that is named, and is unmapped halfway.
+ * Makes calls on a stack that it has switched to by hand. The memory above that stack is filled
+ * with the kind of word that is named, and is unmapped halfway.
  */
 #include "opencl_setup.h"
 #include "other_stack.h"
