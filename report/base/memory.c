@@ -8,7 +8,7 @@ struct pool_block {
     _Alignas(max_align_t) struct pool_block *next;
 };
 
-static struct pool_block *pool;
+static struct pool first_pool, *in_use = &first_pool;
 
 void *allocate(size_t count, size_t size)
 {
@@ -34,11 +34,11 @@ char *copy_text(const char *text)
 
 void *pool_allocate(size_t count, size_t size)
 {
-    if (size && count > (SIZE_MAX - sizeof *pool) / size)
+    if (size && count > (SIZE_MAX - sizeof(struct pool_block)) / size)
         fail("out of memory");
     struct pool_block *block = allocate(1, sizeof *block + count * size);
-    block->next = pool;
-    pool = block;
+    block->next = in_use->blocks;
+    in_use->blocks = block;
     return block + 1;
 }
 
@@ -60,11 +60,18 @@ char *pool_format(const char *format, ...)
 
 void pool_release(void)
 {
-    while (pool) {
-        struct pool_block *block = pool;
-        pool = block->next;
+    while (in_use->blocks) {
+        struct pool_block *block = in_use->blocks;
+        in_use->blocks = block->next;
         free(block);
     }
+}
+
+struct pool *pool_use(struct pool *pool)
+{
+    struct pool *before = in_use;
+    in_use = pool;
+    return before;
 }
 
 /* A list's capacity is its count rounded up to a power of two, so it need not be stored. */

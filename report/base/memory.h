@@ -19,6 +19,17 @@ char *pool_text(const char *text);
 char *pool_format(const char *format, ...) PRINTF_LIKE(1, 2);
 void pool_release(void);
 
+/* For what is needed only for a while. It starts zeroed. */
+struct pool {
+    struct pool_block *blocks;
+};
+
+/*
+ * From now on the pool_* functions, lists and maps use this pool. Returns the one they used before.
+ * A list or a map must grow only while its own pool is in use.
+ */
+struct pool *pool_use(struct pool *pool);
+
 /* A growing array in the pool. */
 #define LIST(type)    \
     struct {          \

@@ -27,21 +27,22 @@ enum {
 /* Stacks that read the same, as those of a macro or an unrolled loop do. */
 struct site {
     const struct attempt *first;
-    const char *identities;
-    uint64_t stacks; /* these two in the first one's process */
+    LIST(char) identities; /* with commas between them, and no terminator */
+    uint64_t stacks;       /* these two in the first one's process */
     uint64_t calls;
 };
 
 struct candidate {
     const struct site *site;
+    size_t number;
     const char *occurrence; /* as it ends the value of --fail-at */
     struct failure failure;
-    struct trial trial;
+    const struct consequences *consequences; /* NULL until its run has ended */
 };
 
 struct campaign {
     const struct options *options;
-    struct trial normal;
+    struct judge judge;
     LIST(struct candidate *) candidates;
     int stop_signal;
 };
@@ -72,16 +73,24 @@ static void add_candidates(struct campaign *campaign, const struct site *site)
     for (uint64_t n = first; n <= last && n <= site->calls; n++) {
         struct candidate *candidate = pool_allocate(1, sizeof *candidate);
         *candidate = (struct candidate){.site = site,
+                                        .number = campaign->candidates.count,
                                         .occurrence = n > 1 ? pool_format("/%" PRIu64, n) : ""};
         APPEND(campaign->candidates, candidate);
     }
+}
+
+static void add_identity(struct site *site, uint64_t identity)
+{
+    for (const char *c = pool_format("%s%" PRIx64, site->identities.count ? "," : "", identity); *c;
+         c++)
+        APPEND(site->identities, *c);
 }
 
 static void list_candidates(struct campaign *campaign, struct report *result)
 {
     struct map_entry *by_key = NULL;
     LIST(struct site *) sites = {0};
-    FOR_EACH(attempt, campaign->normal.report->attempts) {
+    FOR_EACH(attempt, campaign->judge.normal.report->attempts) {
         /* How a runtime copes with the one beneath it is not the program's affair. */
         if (attempt->stack->upper_key || attempt->stack->is_set_up)
             continue;
@@ -95,8 +104,7 @@ static void list_candidates(struct campaign *campaign, struct report *result)
             continue;
         site->stacks++;
         site->calls += attempt->record.calls;
-        site->identities =
-            text_joined(site->identities, ",", pool_format("%" PRIx64, attempt->record.identity));
+        add_identity(site, attempt->record.identity);
     }
     FOR_EACH(site, sites) {
         if (is_chosen(campaign->options, (*site)->first->stack))
@@ -128,14 +136,25 @@ static void describe_failure(struct candidate *candidate, const struct options *
         attempt->stack, apis_fact(API_FAILS, NULL, attempt->function), fail_at, command, NULL};
 }
 
-static int start(struct job *job, const struct options *options, const char *name,
-                 const char *fail_at)
+static const char *recorder_fail_at(const struct candidate *candidate)
+{
+    const struct site *site = candidate->site;
+    return pool_format("%s#%.*s%s", site->first->function, (int)site->identities.count,
+                       site->identities.items, candidate->occurrence);
+}
+
+/* The job's subject is its candidate, or NULL for the normal run. */
+static int start(struct job *job, const struct options *options, const char *name)
 {
     const char *folder = options->values.text[OPTION_LEDGER_DIR];
-    struct options own = *options;
-    own.values.text[OPTION_FAIL_AT] = fail_at;
     run_open(&job->run, folder ? pool_format("%s/%s", folder, name) : NULL);
+    /* The recorder's options name every stack of the site, so they are too long to keep. */
+    struct pool passing = {0}, *lasting = pool_use(&passing);
+    struct options own = *options;
+    own.values.text[OPTION_FAIL_AT] = job->subject ? recorder_fail_at(job->subject) : FAIL_AT_LIST;
     int refusal = jobs_start(job, options->operands, options_for_recorder(own, job->run.folder));
+    pool_release();
+    pool_use(lasting);
     if (refusal)
         run_remove_folders(&job->run, false);
     return refusal;
@@ -202,13 +221,13 @@ static int run_normally(struct campaign *campaign, struct report *result)
 {
     const struct options *options = campaign->options;
     struct job job = {.limit_ms = 1000 * options->values.number[OPTION_TIMEOUT]};
-    int refusal = start(&job, options, "normal", FAIL_AT_LIST);
+    int refusal = start(&job, options, "normal");
     if (refusal)
         return refusal;
     while (job.pid)
         jobs_wait(&job, 1, &campaign->stop_signal);
-    campaign->normal = (struct trial){read_run(&job, options), job.outcome};
-    take_over(result, campaign->normal.report, &job);
+    campaign->judge.normal = (struct trial){read_run(&job, options), job.outcome};
+    take_over(result, campaign->judge.normal.report, &job);
     run_explain_silence(result, *options->operands);
     run_remove_folders(&job.run, false);
     return 0;
@@ -216,16 +235,28 @@ static int run_normally(struct campaign *campaign, struct report *result)
 
 static void start_candidate(const struct campaign *campaign, struct job *job, size_t index)
 {
-    struct candidate *candidate = job->subject = campaign->candidates.items[index];
+    job->subject = campaign->candidates.items[index];
     uint64_t asked_ms = 1000 * campaign->options->values.number[OPTION_TIMEOUT];
-    job->limit_ms =
-        asked_ms ? asked_ms
-                 : NORMAL_RUNS_ALLOWED * campaign->normal.outcome.duration_ms + MORE_MS_ALLOWED;
-    int refusal = start(job, campaign->options, pool_format("%zu", index + 1),
-                        pool_format("%s#%s%s", candidate->site->first->function,
-                                    candidate->site->identities, candidate->occurrence));
+    job->limit_ms = asked_ms ? asked_ms
+                             : NORMAL_RUNS_ALLOWED * campaign->judge.normal.outcome.duration_ms +
+                                   MORE_MS_ALLOWED;
+    int refusal = start(job, campaign->options, pool_format("%zu", index + 1));
     if (refusal)
         exit(refusal);
+}
+
+/* Each run's report is as large as the normal run's, so only what the failure caused is kept. */
+static void judge_candidate(struct campaign *campaign, const struct job *job)
+{
+    struct candidate *candidate = job->subject;
+    describe_failure(candidate, campaign->options);
+    struct pool own = {0};
+    campaign->judge.lasting = pool_use(&own);
+    struct trial trial = {read_run(job, campaign->options), job->outcome};
+    candidate->consequences =
+        consequences_judge(&campaign->judge, trial, &candidate->failure, candidate->number);
+    pool_release();
+    pool_use(campaign->judge.lasting);
 }
 
 static void run_candidates(struct campaign *campaign)
@@ -246,8 +277,7 @@ static void run_candidates(struct campaign *campaign)
         free_job->subject = NULL;
         if (started < count)
             start_candidate(campaign, free_job, started++);
-        ((struct candidate *)ended.subject)->trial =
-            (struct trial){read_run(&ended, campaign->options), ended.outcome};
+        judge_candidate(campaign, &ended);
         run_remove_folders(&ended.run, false);
         done++;
     }
@@ -268,26 +298,23 @@ int command_inject(struct options *options)
     int refusal = run_normally(&campaign, &result);
     if (refusal)
         return refusal;
-    if (!campaign.stop_signal && !campaign.normal.outcome.timed_out_ms) {
+    if (!campaign.stop_signal && !campaign.judge.normal.outcome.timed_out_ms) {
         list_candidates(&campaign, &result);
         run_candidates(&campaign);
     }
     launch_allow_interruption("");
-    FOR_EACH(item, campaign.candidates) {
-        struct candidate *candidate = *item;
-        describe_failure(candidate, options);
-        if (candidate->trial.report)
-            consequences_add(&result, campaign.normal, candidate->trial, &candidate->failure);
-    }
+    FOR_EACH(candidate, campaign.candidates)
+        if ((*candidate)->consequences)
+            consequences_add(&result, (*candidate)->consequences);
     if (campaign.stop_signal)
         report_problem(&result, "interrupted before every failure had been tried");
-    else if (result.calls && !result.injection.tried && !campaign.normal.outcome.timed_out_ms)
+    else if (result.calls && !result.injection.tried && !campaign.judge.normal.outcome.timed_out_ms)
         report_problem(&result, result.injection.left_out && !campaign.candidates.count
                                     ? "--only and --only-own leave no call to fail"
                                     : "no call could be made to fail");
     int verdict_status = pipeline_finish(&result, options, stderr);
     if (campaign.stop_signal)
         return STATUS_SIGNAL_BASE + campaign.stop_signal;
-    struct outcome normal = campaign.normal.outcome;
+    struct outcome normal = campaign.judge.normal.outcome;
     return normal.status && !normal.timed_out_ms ? normal.status : verdict_status;
 }

@@ -5,9 +5,38 @@
 
 #include <signal.h>
 
-static uint64_t usual_count(const struct report *normal, const struct finding *finding)
+/* A finding as it was in the run that had the most of it. */
+struct worst_case {
+    struct finding finding;
+    size_t run_number;
+};
+
+/* One run's part in a finding. */
+struct harm {
+    struct finding *finding;
+    uint64_t count;
+    uint64_t references;
+};
+
+enum response {
+    RESPONSE_NOT_TRIED,
+    RESPONSE_HARMED,
+    RESPONSE_GAVE_UP,
+    RESPONSE_COPED,
+};
+
+struct consequences {
+    const struct failure *failure;
+    enum response response;
+    LIST(struct harm) harms;
+    text_list problems;
+};
+
+static uint64_t usual_count(const struct judge *judge, const struct finding *finding)
 {
-    struct map_entry *known = normal->findings_by_key;
+    /* Looking for a key adds it to the map. */
+    struct pool *own = pool_use(judge->lasting);
+    struct map_entry *known = judge->normal.report->findings_by_key;
     uint64_t count = 0;
     /* What a library keeps on purpose may be lost when it gives up, but it was never released. */
     const enum finding_kind alike[] = {finding->kind, KIND_KEPT, KIND_LIVE};
@@ -16,6 +45,7 @@ static uint64_t usual_count(const struct report *normal, const struct finding *f
             *map_slot(&known, finding->stack->key, hash_text(alike[i], finding->type.name));
         count += usual ? usual->count : 0;
     }
+    pool_use(own);
     return count;
 }
 
@@ -31,55 +61,62 @@ static void take_away(share_list shares, uint64_t usual)
     }
 }
 
-/* One failure's run, and the report that its findings go to. */
+/* One failure's run, while it is judged. */
 struct judgement {
-    struct report *result;
-    struct trial normal;
+    struct judge *judge;
     struct trial failing;
     struct failure *failure;
+    size_t number;
+    struct consequences *consequences;
 };
+
+static void add_problem(const struct judgement *judgement, const char *problem)
+{
+    struct pool *own = pool_use(judgement->judge->lasting);
+    APPEND(judgement->consequences->problems, copy_shared_text(&judgement->judge->copies, problem));
+    pool_use(own);
+}
 
 /* The report speaks of the normal run's processes. */
 static void add_share(const struct judgement *judgement, struct finding *finding,
                       struct share share, uint64_t bytes_each)
 {
-    const struct process *twin = trial_twin(judgement->failing, share.process, judgement->result);
-    twin = twin ? twin : judgement->result->processes.items[0];
+    const struct report *normal = judgement->judge->normal.report;
+    const struct process *twin = trial_twin(judgement->failing, share.process, normal);
+    twin = twin ? twin : normal->processes.items[0];
     if (!finding->shares.count || finding->shares.items[finding->shares.count - 1].process != twin)
         APPEND(finding->shares, (struct share){.process = twin});
     finding->shares.items[finding->shares.count - 1].count += share.count;
     finding->shares.items[finding->shares.count - 1].bytes += share.count * bytes_each;
 }
 
-/* A finding stands for its worst failure, but has the references of all. */
+static struct finding caused_part(const struct judgement *judgement, const struct finding *found,
+                                  share_list caused, uint64_t count)
+{
+    struct finding part = copy_finding(&judgement->judge->copies, found);
+    part.count = count;
+    part.bytes = found->bytes / found->count * count;
+    part.extra_references = part.growth = 0;
+    part.trend = TREND_NONE;
+    FOR_EACH(share, caused)
+        if (share->count)
+            add_share(judgement, &part, *share, found->bytes / found->count);
+    return part;
+}
+
 static void add(const struct judgement *judgement, const struct finding *found, share_list caused,
                 uint64_t count)
 {
-    struct report *result = judgement->result;
-    void **slot = map_slot(&result->findings_by_key, found->stack->key,
-                           hash_text(found->kind, found->type.name));
-    if (!*slot)
-        APPEND(result->findings, *slot = pool_allocate(1, sizeof *found));
-    struct finding *finding = *slot;
-    uint64_t references = finding_amount(finding).references +
-                          finding_amount(found).references * count / found->count;
-    if (count > finding->count) {
-        struct finding worst = *found;
-        worst.injected = finding->injected;
-        worst.count = count;
-        worst.bytes = found->bytes / found->count * count;
-        worst.growth = worst.timeline.count = 0;
-        worst.shares = (share_list){0};
-        worst.trend = TREND_NONE;
-        FOR_EACH(share, caused)
-            if (share->count)
-                add_share(judgement, &worst, *share, found->bytes / found->count);
-        *finding = worst;
-    }
-    finding->extra_references = references - finding->count;
-    if (finding->shares.count)
-        finding->shares.items[0].extra_references = finding->extra_references;
-    APPEND(finding->injected, (struct injected){judgement->failure, count});
+    struct pool *own = pool_use(judgement->judge->lasting);
+    struct worst_case *worst = map_value(&judgement->judge->worst_cases, found->stack->key,
+                                         hash_text(found->kind, found->type.name), sizeof *worst);
+    if (count > worst->finding.count ||
+        (count == worst->finding.count && judgement->number < worst->run_number))
+        *worst =
+            (struct worst_case){caused_part(judgement, found, caused, count), judgement->number};
+    uint64_t references = finding_amount(found).references * count / found->count;
+    APPEND(judgement->consequences->harms, (struct harm){&worst->finding, count, references});
+    pool_use(own);
 }
 
 static void add_ending(const struct judgement *judgement, enum finding_kind kind,
@@ -96,9 +133,10 @@ static void add_ending(const struct judgement *judgement, enum finding_kind kind
 static bool is_usual_signal(const struct judgement *judgement, const struct process *process,
                             int signal)
 {
-    const struct process *twin = trial_twin(judgement->failing, process, judgement->normal.report);
-    bool is_usual = signal == judgement->normal.outcome.signal;
-    FOR_EACH(usual, judgement->normal.report->processes)
+    const struct process *twin =
+        trial_twin(judgement->failing, process, judgement->judge->normal.report);
+    bool is_usual = signal == judgement->judge->normal.outcome.signal;
+    FOR_EACH(usual, judgement->judge->normal.report->processes)
         is_usual |= (*usual)->signal == signal && (!twin || twin == *usual);
     return is_usual;
 }
@@ -143,7 +181,7 @@ static bool may_be_left_behind(struct trial trial, const struct share *share)
 static uint64_t find_caused(const struct judgement *judgement, const struct finding *finding,
                             share_test *counts, share_list *caused)
 {
-    uint64_t count = 0, usual = usual_count(judgement->normal.report, finding);
+    uint64_t count = 0, usual = usual_count(judgement->judge, finding);
     FOR_EACH(share, finding->shares) {
         if (counts(judgement->failing, share)) {
             APPEND(*caused, *share);
@@ -167,10 +205,10 @@ static bool judge_finding(const struct judgement *judgement, struct finding find
         counts = is_left_behind;
         if (!judgement->failing.outcome.timed_out_ms &&
             find_caused(judgement, &finding, may_be_left_behind, &unjudged))
-            report_problem(judgement->result,
-                           pool_format("with --fail-at %s, a child holds more than usual and ends "
-                                       "without exit; whether it leaked or gave up is not known",
-                                       judgement->failure->fail_at));
+            add_problem(judgement,
+                        pool_format("with --fail-at %s, a child holds more than usual and ends "
+                                    "without exit; whether it leaked or gave up is not known",
+                                    judgement->failure->fail_at));
     }
     uint64_t count = finding_severity(&finding) == SEVERITY_ERROR
                          ? find_caused(judgement, &finding, counts, &caused)
@@ -212,35 +250,78 @@ static bool add_crash(const struct judgement *judgement)
     return false;
 }
 
-void consequences_add(struct report *result, struct trial normal, struct trial failing,
-                      struct failure *failure)
+static enum response judge_run(const struct judgement *judgement)
 {
-    const struct judgement judgement = {result, normal, failing, failure};
+    struct trial failing = judgement->failing;
     const struct attempt *first = attempts_failed(failing.report);
     FOR_EACH(problem, failing.report->problems)
-        report_problem(result, *problem);
-    if (!first) {
-        APPEND(result->injection.not_tried, failure);
-        return;
-    }
-    result->injection.tried++;
+        add_problem(judgement, *problem);
+    if (!first)
+        return RESPONSE_NOT_TRIED;
     bool has_any = false, has_misuse = false;
     FOR_EACH(finding, failing.report->findings) {
-        if (judge_finding(&judgement, **finding)) {
+        if (judge_finding(judgement, **finding)) {
             has_any = true;
             has_misuse |= kinds[(*finding)->kind].counts_calls;
         }
     }
     if (failing.outcome.timed_out_ms) {
-        add_ending(&judgement, KIND_HANG, first->process,
+        add_ending(judgement, KIND_HANG, first->process,
                    text_duration(failing.outcome.timed_out_ms));
-        return;
+        return RESPONSE_HARMED;
     }
     /* Misuse names the line, which the crash that follows it does not. */
-    if (has_misuse || add_crash(&judgement) || has_any)
-        return;
-    if (note_giving_up(&judgement))
+    if (has_misuse || add_crash(judgement) || has_any)
+        return RESPONSE_HARMED;
+    return note_giving_up(judgement) ? RESPONSE_GAVE_UP : RESPONSE_COPED;
+}
+
+const struct consequences *consequences_judge(struct judge *judge, struct trial failing,
+                                              struct failure *failure, size_t number)
+{
+    struct pool *own = pool_use(judge->lasting);
+    struct consequences *consequences = pool_allocate(1, sizeof *consequences);
+    consequences->failure = failure;
+    pool_use(own);
+    consequences->response =
+        judge_run(&(struct judgement){judge, failing, failure, number, consequences});
+    pool_use(judge->lasting);
+    failure->ending = copy_shared_text(&judge->copies, failure->ending);
+    pool_use(own);
+    return consequences;
+}
+
+/* A finding stands for its worst failure, but has the references of all. */
+static void add_harm(struct report *result, const struct failure *failure, struct harm harm)
+{
+    struct finding *finding = harm.finding;
+    uint64_t references = harm.references;
+    if (finding->injected.count) {
+        references += finding_amount(finding).references;
+    } else {
+        APPEND(result->findings, finding);
+        *map_slot(&result->findings_by_key, finding->stack->key,
+                  hash_text(finding->kind, finding->type.name)) = finding;
+    }
+    /* Until the worst failure has been added this may wrap around, which the sum undoes. */
+    finding->extra_references = references - finding->count;
+    if (finding->shares.count)
+        finding->shares.items[0].extra_references = finding->extra_references;
+    APPEND(finding->injected, (struct injected){failure, harm.count});
+}
+
+void consequences_add(struct report *result, const struct consequences *consequences)
+{
+    const struct failure *failure = consequences->failure;
+    FOR_EACH(problem, consequences->problems)
+        report_problem(result, *problem);
+    FOR_EACH(harm, consequences->harms)
+        add_harm(result, failure, *harm);
+    result->injection.tried += consequences->response != RESPONSE_NOT_TRIED;
+    if (consequences->response == RESPONSE_NOT_TRIED)
+        APPEND(result->injection.not_tried, failure);
+    else if (consequences->response == RESPONSE_GAVE_UP)
         APPEND(result->injection.gave_up, failure);
-    else
+    else if (consequences->response == RESPONSE_COPED)
         APPEND(result->injection.coped, failure);
 }
