@@ -89,10 +89,10 @@ static struct image *revive(uint64_t identity, uint64_t stamp)
 {
     struct image **link = retired_list(identity, stamp);
     while (*link && ((*link)->identity != identity || (*link)->file_stamp != stamp))
-        link = &(*link)->next_retired;
+        link = &(*link)->next;
     struct image *image = *link;
     if (image)
-        *link = image->next_retired;
+        *link = image->next;
     return image;
 }
 
@@ -103,6 +103,7 @@ static SELDOM struct image *add(const struct elf_image *elf, uint64_t identity, 
     if (!image)
         return NULL;
     *image = (struct image){.elf = *elf, .identity = identity, .file_stamp = stamp};
+    image->range = (struct indexed_range){.start = elf->start, .size = elf->end - elf->start};
     image->elf.path = memcpy(image + 1, elf->path, path_size);
     describe(image, loader_precedes_own(elf));
     return image;
@@ -110,10 +111,8 @@ static SELDOM struct image *add(const struct elf_image *elf, uint64_t identity, 
 
 static struct image *loaded_at(uintptr_t address)
 {
-    struct image *image = LOAD(images);
-    while (image && !image_holds(image, address))
-        image = LOAD(image->next);
-    return image;
+    struct indexed_range *range = address_index_find(address);
+    return range ? (struct image *)((char *)range - offsetof(struct image, range)) : NULL;
 }
 
 /* A visitor, for the sake of the list's lock: the object cannot go away meanwhile. */
@@ -129,9 +128,10 @@ static int remember_holder(struct dl_phdr_info *info, size_t size, void *address
     if (!loaded_at(elf.start) &&
         ((image = revive(identity, stamp)) || (image = add(&elf, identity, stamp)))) {
         BUMP(image->loads, 1);
-        STORE(image->next, images);
+        image->next = images;
         STORE(image->unloaded, false);
         STORE(images, image);
+        address_index_add(&image->range);
     }
     lock_drop(&lock);
     return 1;
@@ -165,30 +165,42 @@ void image_expect_load(void)
         STORE(pages_outside_images[i], 0);
 }
 
-static int is_still_loaded(struct dl_phdr_info *info, size_t size, void *data)
+static SELDOM struct image *identify(const struct dl_phdr_info *info)
 {
-    (void)size;
-    const struct image *image = data;
-    if (info->dlpi_addr != image->elf.bias)
-        return 0;
     struct elf_image elf = elf_from_info(info);
-    return identity_of(&elf) == image->identity;
+    struct image *image = loaded_at(elf.start);
+    return image && image->elf.bias == elf.bias && image->identity == identity_of(&elf) ? image
+                                                                                        : NULL;
 }
 
+static int mark_listed(struct dl_phdr_info *info, size_t size, void *has_loaded_since)
+{
+    (void)size;
+    /* Only a load can put another object at a known address, so without one the address will do. */
+    struct image *image = *(bool *)has_loaded_since ? NULL : loaded_at((uintptr_t)info->dlpi_phdr);
+    if (!image || image->elf.headers != info->dlpi_phdr)
+        image = identify(info);
+    if (image)
+        image->is_listed = true;
+    return 0;
+}
+
+/* Most entries are empty, and a page that is never written takes no memory. */
 static void forget_exports(struct image *image)
 {
     void **exports = LOAD(image->exports);
     for (size_t i = 0; exports && i < FUNCTION_COUNT; i++)
-        STORE(exports[i], NULL);
+        if (LOAD(exports[i]))
+            STORE(exports[i], NULL);
 }
 
-/* A reader that stands on the image goes on from it, so it keeps its own link. */
 static void retire(struct image **link)
 {
     struct image *image = *link, **list = retired_list(image->identity, image->file_stamp);
     STORE(image->unloaded, true);
+    address_index_remove(&image->range);
     STORE(*link, image->next);
-    image->next_retired = *list;
+    image->next = *list;
     *list = image;
     forget_exports(image);
     if (LOAD(image->is_provider)) {
@@ -199,20 +211,30 @@ static void retire(struct image **link)
     ADD(image_unloads, 1);
 }
 
+static void retire_unlisted(bool has_loaded_since)
+{
+    link_map_visit(mark_listed, &has_loaded_since);
+    for (struct image **link = &images; *link;) {
+        if ((*link)->is_listed) {
+            (*link)->is_listed = false;
+            link = &(*link)->next;
+        } else {
+            retire(link);
+        }
+    }
+}
+
 /* A visitor too, so that the list's lock is always taken before ours. */
 static int retire_unloaded(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    static unsigned long long removals_seen;
+    static unsigned long long loads_seen, removals_seen;
     lock_take(&lock);
-    for (struct image **link = &images;
-         *link && (!info->dlpi_subs || info->dlpi_subs != removals_seen);) {
-        if (link_map_visit(is_still_loaded, *link))
-            link = &(*link)->next;
-        else
-            retire(link);
+    if (!info->dlpi_subs || info->dlpi_subs != removals_seen) {
+        retire_unlisted(!info->dlpi_adds || info->dlpi_adds != loads_seen);
+        loads_seen = info->dlpi_adds;
+        removals_seen = info->dlpi_subs;
     }
-    removals_seen = info->dlpi_subs;
     lock_drop(&lock);
     return 1;
 }

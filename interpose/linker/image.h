@@ -3,6 +3,7 @@
 
 #include "api/api.h"
 #include "base/base.h"
+#include "linker/address_index.h"
 #include "linker/elf_image.h"
 
 struct code_range {
@@ -12,11 +13,12 @@ struct code_range {
 
 struct image {
     struct elf_image elf; /* its pointers dangle once the object is unloaded */
-    struct image *next;
-    struct image *next_retired;
+    struct image *next;   /* among the loaded ones, or else the retired ones of its bucket */
+    struct indexed_range range;
     uint32_t loads;
     bool is_provider; /* some intercepted call goes to it */
     bool unloaded;
+    bool is_listed; /* by the dynamic linker, in the check for unloads that is under way */
     bool precedes_own;
     uint32_t runtime_of; /* a bit for each API that it implements */
     uint64_t identity;

@@ -72,74 +72,101 @@ bool loader_precedes_own(const struct elf_image *image)
     return false;
 }
 
-struct candidate {
-    struct elf_image image;
-    bool queued;
-    struct candidate *next_queued;
-};
-
 struct search {
     const char *name;
     const char *version;
     uintptr_t caller_address;
     unsigned scopes;
-    struct candidate *images;
-    size_t count;
-    size_t own;
-    struct candidate *caller;
+    struct elf_image caller; /* zeroed if no object holds that address */
     void *found;
 };
 
-static int collect_image(struct dl_phdr_info *info, size_t size, void *data)
+static bool is_caller(const struct search *search, const struct elf_image *image)
 {
-    (void)size;
-    struct search *search = data;
-    struct candidate *candidate = &search->images[search->count];
-    candidate->image = elf_from_info(info);
-    if (elf_is_own(&candidate->image))
-        search->own = search->count;
-    if (elf_contains(&candidate->image, search->caller_address))
-        search->caller = candidate;
-    search->count++;
-    return 0;
+    return image->headers == search->caller.headers;
 }
 
-static void try_image(struct search *search, const struct candidate *candidate)
+static void try_image(struct search *search, const struct elf_image *image)
 {
-    bool passed = (search->scopes & SCOPE_PAST_CALLER) && candidate == search->caller;
-    void *found =
-        search->found || passed ? NULL : elf_find_function(&candidate->image, search->name);
+    bool passed = (search->scopes & SCOPE_PAST_CALLER) && is_caller(search, image);
+    void *found = passed ? NULL : elf_find_function(image, search->name);
     /* Two releases of a library may be loaded, which only their symbols' versions tell apart. */
-    if (found && !elf_is_recorder(&candidate->image) &&
-        (!search->version ||
-         elf_provides_version(&candidate->image, search->name, search->version)))
+    if (found && !elf_is_recorder(image) &&
+        (!search->version || elf_provides_version(image, search->name, search->version)))
         search->found = found;
 }
 
-static void try_range(struct search *search, size_t first, size_t end)
+/* One pass over the objects, in the order in which they were loaded. */
+struct pass {
+    struct search *search;
+    bool is_before_own; /* it tries the objects before the recorder, or else those after */
+    size_t objects_left;
+    bool has_met_own;
+    bool awaits_caller;
+};
+
+static int try_next(struct dl_phdr_info *info, size_t size, void *data)
 {
-    for (size_t i = first; i < end && i < search->count; i++)
-        if (!(search->scopes & SCOPE_PAST_CALLER) || &search->images[i] > search->caller)
-            try_image(search, &search->images[i]);
+    (void)size;
+    struct pass *pass = data;
+    struct elf_image image = elf_from_info(info);
+    pass->has_met_own |= elf_is_own(&image);
+    if (!pass->objects_left-- || (pass->is_before_own && pass->has_met_own))
+        return 1;
+    if (!pass->awaits_caller && (pass->is_before_own || pass->has_met_own))
+        try_image(pass->search, &image);
+    pass->awaits_caller &= !is_caller(pass->search, &image);
+    return pass->search->found != NULL;
+}
+
+static void try_in_order(struct search *search, enum loader_scope scope)
+{
+    if (search->found || !(search->scopes & scope))
+        return;
+    struct pass pass = {.search = search,
+                        .is_before_own = scope == SCOPE_BEFORE_OWN,
+                        .objects_left = scope == SCOPE_AFTER_OWN ? startup_count : SIZE_MAX,
+                        .awaits_caller =
+                            (search->scopes & SCOPE_PAST_CALLER) && search->caller.headers};
+    link_map_visit(try_next, &pass);
+}
+
+struct dependencies {
+    struct elf_image *images; /* breadth first, and each once */
+    size_t count;
+    const char *needed;
+};
+
+static int add_if_needed(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct dependencies *dependencies = data;
+    struct elf_image image = elf_from_info(info);
+    if (!elf_answers_to(&image, dependencies->needed))
+        return 0;
+    for (size_t i = 0; i < dependencies->count; i++)
+        if (dependencies->images[i].headers == image.headers)
+            return 1;
+    dependencies->images[dependencies->count++] = image;
+    return 1;
 }
 
 static void try_dependencies(struct search *search)
 {
-    struct candidate *last = search->caller;
-    last->queued = true;
-    for (struct candidate *at = last; at && !search->found; at = at->next_queued) {
-        try_image(search, at);
-        const char *needed;
-        for (size_t n = 0; (needed = elf_needed(&at->image, n)); n++) {
-            struct candidate *match = search->images;
-            while (match < search->images + search->count && !elf_answers_to(&match->image, needed))
-                match++;
-            if (match < search->images + search->count && !match->queued) {
-                match->queued = true;
-                last = last->next_queued = match;
-            }
-        }
+    size_t size = loader_count_images() * sizeof(struct elf_image);
+    struct dependencies dependencies = {.images = memory_map(size)};
+    if (!dependencies.images) {
+        search->found = elf_find_function_after_own(search->name);
+        return;
     }
+    dependencies.images[dependencies.count++] = search->caller;
+    for (size_t i = 0; i < dependencies.count && !search->found; i++) {
+        const struct elf_image *image = &dependencies.images[i];
+        try_image(search, image);
+        for (size_t n = 0; !search->found && (dependencies.needed = elf_needed(image, n)); n++)
+            link_map_visit(add_if_needed, &dependencies);
+    }
+    munmap(dependencies.images, size);
 }
 
 /* Runs as a link_map_visit callback for the sake of its lock: no object can go away meanwhile. */
@@ -147,24 +174,16 @@ static int search_while_locked(struct dl_phdr_info *info, size_t info_size, void
 {
     (void)info, (void)info_size;
     struct search *search = data;
-    size_t size = loader_count_images() * sizeof *search->images;
-    search->images = memory_map(size);
-    if (!search->images) {
-        search->found = elf_find_function_after_own(search->name);
-        return 1;
-    }
-    link_map_visit(collect_image, search);
-    if (search->caller && (search->scopes & SCOPE_SAME_VERSION))
-        search->version = elf_needed_version(&search->caller->image, search->name);
-    if (search->scopes & SCOPE_BEFORE_OWN)
-        try_range(search, 0, search->own);
-    if (search->scopes & SCOPE_AFTER_OWN)
-        try_range(search, search->own, startup_count);
-    if ((search->scopes & SCOPE_DEPENDENCIES) && search->caller)
+    bool has_caller = loader_find_containing(search->caller_address, &search->caller);
+    if (!has_caller)
+        search->caller = (struct elf_image){0};
+    if (has_caller && (search->scopes & SCOPE_SAME_VERSION))
+        search->version = elf_needed_version(&search->caller, search->name);
+    try_in_order(search, SCOPE_BEFORE_OWN);
+    try_in_order(search, SCOPE_AFTER_OWN);
+    if (!search->found && has_caller && (search->scopes & SCOPE_DEPENDENCIES))
         try_dependencies(search);
-    if (search->scopes & SCOPE_ANYWHERE)
-        try_range(search, search->own, search->count);
-    munmap(search->images, size);
+    try_in_order(search, SCOPE_ANYWHERE);
     return 1;
 }
 
