@@ -58,10 +58,34 @@ ledger_ref catalog_function(const struct api_function *function)
     return LOAD(*known);
 }
 
-/* The dynamic linker has no name for the program, and a relative name may have gone stale. */
-static const char *mapped_path(uintptr_t address)
+static char line[PATH_MAX + 128];
+
+/* The kernel names a mapping's file at once, but only if it is given the mapping's exact bounds. */
+static const char *path_of_first_segment(const struct elf_image *elf)
 {
-    static char line[PATH_MAX + 128], block[4096];
+    static char link[64];
+    const ElfW(Phdr) *header = elf->headers, *end = header + elf->header_count;
+    while (header < end && header->p_type != PT_LOAD)
+        header++;
+    if (header == end)
+        return NULL;
+    uintptr_t within_page = (uintptr_t)getpagesize() - 1, start = elf->bias + header->p_vaddr;
+    struct writer writer = WRITER(link);
+    write_text(&writer, "/proc/self/map_files/");
+    write_number(&writer, start & ~within_page, 16);
+    write_text(&writer, "-");
+    write_number(&writer, (start + header->p_filesz + within_page) & ~within_page, 16);
+    ssize_t length = readlink(link, line, sizeof line - 1);
+    if (length <= 0 || *line != '/')
+        return NULL;
+    line[length] = '\0';
+    return line;
+}
+
+/* This takes time for each mapping that lies below the address. */
+static const char *path_among_mappings(uintptr_t address)
+{
+    static char block[4096];
     int descriptor = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
     const char *path = NULL;
     size_t length = 0;
@@ -90,11 +114,20 @@ static const char *mapped_path(uintptr_t address)
     return path;
 }
 
+/* The dynamic linker has no name for the program, and a relative name may have gone stale. */
+static const char *path_of(const struct elf_image *elf)
+{
+    if (*elf->path == '/')
+        return elf->path;
+    const char *path = path_of_first_segment(elf);
+    if (!path)
+        path = path_among_mappings(elf->start);
+    return path ? path : elf->path;
+}
+
 static uint16_t add_module(const struct image *image)
 {
-    const char *path = *image->elf.path == '/' ? NULL : mapped_path(image->elf.start);
-    if (!path)
-        path = image->elf.path;
+    const char *path = path_of(&image->elf);
     ledger_ref path_ref = catalog.module_count < FRAME_LAST_MODULE ? ledger_add_text(path) : 0;
     ledger_ref ref = path_ref ? ledger_allocate(NULL, sizeof(struct ledger_module)) : 0;
     if (!ref)
