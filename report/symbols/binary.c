@@ -13,7 +13,7 @@
 
 struct candidate {
     Elf *elf;
-    int descriptor; /* stays open with the file, since libdw finds split debug files through it */
+    int descriptor;
     uint64_t modified_unix_ns;
 };
 
@@ -21,6 +21,16 @@ static void reject(struct candidate candidate)
 {
     elf_end(candidate.elf);
     close(candidate.descriptor);
+}
+
+/*
+ * A ledger may name more modules than a process may have open files. libdw learns from the
+ * descriptor where split debug files lie, so this must follow open_dwarf.
+ */
+static void close_descriptor(struct candidate candidate)
+{
+    if (elf_cntl(candidate.elf, ELF_C_FDREAD) == 0)
+        close(candidate.descriptor);
 }
 
 static struct candidate open_elf(const char *path)
@@ -63,6 +73,17 @@ static uint32_t checksum(Elf *elf)
     return ~sum;
 }
 
+static Dwarf *open_dwarf(Elf *elf)
+{
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    Dwarf_CU *unit;
+    if (dwarf && dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL) != 0) {
+        dwarf_end(dwarf);
+        return NULL;
+    }
+    return dwarf;
+}
+
 static void try_code(struct binary *binary, const char *path, const struct ledger_module *module)
 {
     struct candidate candidate = binary->code ? (struct candidate){0} : open_elf(path);
@@ -76,18 +97,9 @@ static void try_code(struct binary *binary, const char *path, const struct ledge
         return;
     }
     binary->code = candidate.elf;
+    binary->dwarf = open_dwarf(candidate.elf);
+    close_descriptor(candidate);
     binary->built_unix_ns = candidate.modified_unix_ns;
-}
-
-static Dwarf *open_dwarf(Elf *elf)
-{
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    Dwarf_CU *unit;
-    if (dwarf && dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL) != 0) {
-        dwarf_end(dwarf);
-        return NULL;
-    }
-    return dwarf;
 }
 
 static void try_debug(struct binary *binary, const char *path, const struct ledger_module *module,
@@ -104,6 +116,7 @@ static void try_debug(struct binary *binary, const char *path, const struct ledg
         return;
     }
     binary->debug = candidate.elf;
+    close_descriptor(candidate);
     if (!binary->code)
         binary->built_unix_ns = candidate.modified_unix_ns;
 }
@@ -139,7 +152,6 @@ struct binary binary_open(const struct binary_search *search, const char *path,
     if (*root)
         try_code(&binary, path, module);
 
-    binary.dwarf = open_dwarf(binary.code);
     for (size_t i = 0; i < search->debug_dir_count; i++)
         search_debug_dir(&binary, search->debug_dirs[i], path, module);
     const char *beside = dirname(pool_text(rooted));
