@@ -98,7 +98,8 @@ static bool defines(const struct elf_image *image, uint32_t index, const char *n
     const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_pointer(image, DT_SYMTAB) + index;
     const uint16_t *versions = dynamic_pointer(image, DT_VERSYM);
     const char *strings = dynamic_pointer(image, DT_STRTAB);
-    return symbol->st_shndx != SHN_UNDEF && !(versions && (versions[index] & HIDDEN_VERSION)) &&
+    return symbol->st_shndx != SHN_UNDEF && ELF64_ST_VISIBILITY(symbol->st_other) != STV_HIDDEN &&
+           !(versions && (versions[index] & HIDDEN_VERSION)) &&
            compare_text(strings + symbol->st_name, name) == 0;
 }
 
