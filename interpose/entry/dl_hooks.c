@@ -126,18 +126,19 @@ static void *libc_hook_named(void *handle, const char *name)
  */
 static bool is_next_libc_hook(void *handle, const char *name, uintptr_t caller)
 {
-    struct elf_image asker;
-    if (handle != RTLD_NEXT || !name || !libc_hook_named(handle, name) ||
-        !loader_find_containing(caller, &asker) || !loader_precedes_own(&asker))
+    if (handle != RTLD_NEXT || !name || !libc_hook_named(handle, name))
         return false;
+    /* A sanitizer is not ready for dl_iterate_phdr. An object's code precedes its dynamic section.
+     */
     bool is_past_asker = false;
-    for (const struct link_map *map = _r_debug.r_map; map->l_ld != _DYNAMIC; map = map->l_next) {
+    for (const struct link_map *map = _r_debug.r_map; map && map->l_ld != _DYNAMIC;
+         map = map->l_next) {
         if (is_past_asker &&
             elf_find_symbol(&(struct elf_image){.bias = map->l_addr, .dynamic = map->l_ld}, name))
             return false;
-        is_past_asker |= map->l_ld == asker.dynamic;
+        is_past_asker |= map->l_addr <= caller && caller < (uintptr_t)map->l_ld;
     }
-    return elf_find_function_after_own(name);
+    return is_past_asker && elf_find_function_after_own(name);
 }
 
 void *route_dlsym(void *handle, const char *name, const void *unused, uintptr_t caller)

@@ -78,6 +78,14 @@ static char **reporter_environment(void)
     return variables;
 }
 
+/* Not dprintf, whose buffer is on the heap and on a list that the program's threads share. */
+static void print_text(const char *text)
+{
+    syscall(SYS_write, STDERR_FILENO, text, strlen(text));
+}
+
+#define PRINT(...) (snprintf(job.line, sizeof job.line, __VA_ARGS__), print_text(job.line))
+
 static int run_reporter(void)
 {
     char *arguments[] = {reporter,
@@ -92,21 +100,17 @@ static int run_reporter(void)
     int status;
     /* Our own hook would list the reporter as a command that went unchecked. */
     __typeof__(posix_spawn) *spawn = elf_find_system_function("posix_spawn");
-    if (!environment || spawn(&child, reporter, NULL, NULL, arguments, environment) != 0)
+    if (!environment || spawn(&child, reporter, NULL, NULL, arguments, environment) != 0) {
+        PRINT("refaudit: this process can start no reporter; for the result run\n"
+              "    refaudit report %s\n",
+              ledger_path());
         return STATUS_OWN_FAILURE;
+    }
     STORE(job.reporter, child);
     bool has_ended = syscall(SYS_wait4, child, &status, 0, NULL) == child;
     STORE(job.reporter, 0);
     return has_ended && WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_OWN_FAILURE;
 }
-
-/* Not dprintf, whose buffer is on the heap and on a list that the program's threads share. */
-static void print_text(const char *text)
-{
-    syscall(SYS_write, STDERR_FILENO, text, strlen(text));
-}
-
-#define PRINT(...) (snprintf(job.line, sizeof job.line, __VA_ARGS__), print_text(job.line))
 
 static void print_raw_site(const struct ledger_gauge *gauge, uint32_t live, void *shown)
 {

@@ -246,7 +246,7 @@ static void start_candidate(const struct campaign *campaign, struct job *job, si
 }
 
 /* Each run's report is as large as the normal run's, so only what the failure caused is kept. */
-static void judge_candidate(struct campaign *campaign, const struct job *job)
+static void judge_candidate(struct campaign *campaign, struct job *job)
 {
     struct candidate *candidate = job->subject;
     describe_failure(candidate, campaign->options);

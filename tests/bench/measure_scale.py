@@ -1,7 +1,9 @@
-"""Measures how two costs grow: the memory of `inject` with its stacks, and a run's time with its modules.
+"""Measures how costs grow: the memory of `inject` with its stacks, a run's time with its modules, and the time
+to start a child with the open descriptors.
 
 usage: measure_scale.py stacks COUNT...
        measure_scale.py modules COUNT...
+       measure_scale.py descriptors COUNT...
 
 Each figure is followed by its ratio to the size before. A linear cost has the ratio of the sizes.
 """
@@ -12,7 +14,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.harness import REFAUDIT  # noqa: E402
+from support.harness import REFAUDIT, build, run  # noqa: E402
 from support.scale import cost_of, many_modules_program, many_stacks_program, write_modules  # noqa: E402
 
 SECONDS_FOR_REPEATS = 0.5
@@ -62,8 +64,16 @@ def measure_modules(counts):
                 measure_modules_in(folder, counts, is_at_once, is_relative)
 
 
+def measure_descriptors(counts):
+    program = build("programs/spawns_often.c", "-O2")
+    for count in counts:
+        native, audited = (min(int(run(*words, program, count, check=True).stdout) for _ in range(3))
+                           for words in ([], [REFAUDIT, "run", "--"]))
+        print(f"{count:7} descriptors: native {native} us, refaudit {audited} us, adds {audited - native} us")
+
+
 if __name__ == "__main__":
-    measures = {"stacks": measure_stacks, "modules": measure_modules}
+    measures = {"stacks": measure_stacks, "modules": measure_modules, "descriptors": measure_descriptors}
     if len(sys.argv) < 3 or sys.argv[1] not in measures:
         sys.exit(__doc__)
     measures[sys.argv[1]]([int(count) for count in sys.argv[2:]])

@@ -76,7 +76,8 @@ def test_helper_process_is_not_seen(how):
     assert (result.stdout, result.status) == ("done\n", 0), result.stderr
     assert ("leak: 1 ze_context" in result.stderr) == (how != "user-namespace")
     done = run(*command, env=env | {"LD_PRELOAD": RECORDER})
-    assert (done.stdout, done.returncode) == ("done\n", 0) and "no leaks" in done.stderr
+    assert (done.stdout, done.returncode) == ("done\n", 0)
+    assert ("can start no reporter" if how == "user-namespace" else "no leaks") in done.stderr
 
 
 @pytest.mark.parametrize("where", ["atexit", "handler", "jump"])
