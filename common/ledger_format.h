@@ -16,6 +16,8 @@
 /* 2: the recorder looks for who holds each handle, so a reader needs no list of libraries. */
 #define LEDGER_VERSION 2
 #define LEDGER_SUFFIX ".ledger"
+/* Comes before the name that a program gives a type of its own. */
+#define USER_TYPE_PREFIX "user."
 #define LEDGER_UNIT 32
 #define LEDGER_HEADER_SIZE 4096
 #define LEDGER_SAMPLES 32
@@ -63,6 +65,24 @@ struct ledger_killing {
     uint64_t unix_ms;
 };
 
+/* How far the whole process had got at one moment. */
+struct ledger_activity {
+    uint64_t calls;
+    uint64_t created;
+    uint32_t live;
+    uint32_t ms;
+};
+
+/* The memory of all types. Each byte counts once: a pool's blocks do, and its segments do not. */
+struct ledger_memory {
+    uint64_t held;
+    uint64_t in_segments;
+    uint64_t ever_made;
+    uint64_t peak;
+    uint32_t peak_number; /* how often the peak has risen */
+    uint32_t peak_ms;
+};
+
 struct ledger_header {
     char magic[8];
     uint32_t version;
@@ -81,6 +101,8 @@ struct ledger_header {
     ledger_ref label;
     char host[72];
     struct ledger_killing killing; /* filled in by `refaudit run`, if a signal ended it */
+    struct ledger_memory memory;
+    struct ledger_activity at_exit; /* when the exit began; all zeros until then */
 };
 
 enum ledger_kind {
@@ -103,6 +125,8 @@ enum ledger_kind {
     LEDGER_SCRIPT_LINE,
     LEDGER_POINTERS,
     LEDGER_ATTEMPT,
+    LEDGER_BYTES,
+    LEDGER_REFUSAL,
     LEDGER_KINDS,
 };
 
@@ -125,6 +149,10 @@ enum {
     TYPE_IS_ONLY_WHEN_CREATED = 1 << 3,
     /* Older ledgers may have the next two bits set. */
     TYPE_IS_KNOWN_BY_PARTS = 1 << 6,
+    TYPE_IS_VIEW = 1 << 7, /* its size is that of addresses, or of memory that is counted already */
+    TYPE_IS_COSTLY = 1 << 8, /* a few dozen are too many */
+    TYPE_IS_POOLED = 1 << 9, /* a framework's block, which the program cannot release by a call */
+    TYPE_IS_KEPT_BY_COMMANDS = 1 << 10,
 };
 
 /* Tags differ between releases; this record gives a tag its meaning within one file. */
@@ -177,6 +205,7 @@ enum {
     STACK_AT_EXIT = 1 << 0,
     STACK_IN_PYTHON = 1 << 1,
     STACK_TRUNCATED = 1 << 2,
+    STACK_BENEATH_LAYER = 1 << 3, /* in a call to a higher API, which counts this memory itself */
 };
 
 struct ledger_stack {
@@ -223,7 +252,8 @@ struct ledger_thread {
     struct ledger_head head;
     uint32_t number;
     uint64_t calls;
-    uint64_t reserved[6];
+    ledger_ref next;
+    uint32_t reserved[11];
 };
 
 struct ledger_sample {
@@ -257,17 +287,98 @@ struct ledger_gauge {
     uint32_t found_held;
     uint32_t found_lost;
     ledger_ref exit_release; /* the stack that last ended one of a site's handles during exit */
-    uint32_t more_reserved;
+    ledger_ref bytes;        /* of a sized type; 0 in older ledgers */
     struct ledger_sample samples[LEDGER_SAMPLES];
+};
+
+struct ledger_range {
+    uint32_t low;
+    uint32_t high;
+};
+
+/* A gauge's record is this long, except in older ledgers. */
+struct ledger_long_gauge {
+    struct ledger_gauge gauge;
+    /* Of a site, unless its type completes. */
+    struct ledger_activity at_first;
+    struct ledger_activity at_peak;
+    ledger_ref next_alike; /* the next site, or the next type */
+    uint32_t reserved;
+    struct ledger_range interval;               /* since the last sample */
+    struct ledger_range ranges[LEDGER_SAMPLES]; /* each up to its sample, from the one before */
+};
+
+struct ledger_share {
+    uint64_t bytes;
+    uint32_t count;
+    uint32_t number; /* of the peak, or of the wait, that it belongs to */
+};
+
+struct ledger_byte_sample {
+    uint64_t live;
+    uint64_t low;
+    uint64_t high;
+};
+
+enum ledger_bytes_role {
+    BYTES_OF_MEMORY,
+    BYTES_OF_SEGMENTS, /* blocks, or a higher API's handles, are cut from them */
+    BYTES_OF_VIEWS,
+};
+
+/* The bytes that go with one gauge. */
+struct ledger_bytes {
+    struct ledger_head head;
+    ledger_ref stack;
+    ledger_ref of_type; /* a site's: the record of its whole type */
+    ledger_ref next;
+    uint8_t role;
+    uint8_t is_in_pool; /* a pool whose blocks are followed has made these */
+    uint16_t reserved;
+    uint32_t live_count;
+    uint64_t live;
+    struct ledger_share peak; /* when the bytes were most; its number counts how often they rose */
+    struct ledger_share most; /* when the handles were most */
+    /* A site's. Where the number is not the latest peak's, the live amount is also that peak's. */
+    struct ledger_share at_process_peak;
+    struct ledger_share at_type_peak;
+    /* A site's handles that were released while commands may still have been using them. */
+    struct ledger_share backlog;
+    struct ledger_share worst_backlog;
+    struct ledger_byte_sample interval;
+    struct ledger_byte_sample samples[LEDGER_SAMPLES];
+};
+
+struct ledger_holding {
+    uint64_t bytes;
+    uint32_t count;
+    ledger_ref gauge;
+};
+
+/* The calls from one stack that were refused for lack of memory or resources, and the last one. */
+struct ledger_refusal {
+    struct ledger_head head;
+    ledger_ref stack;
+    ledger_ref next;
+    int32_t status; /* 0 where the call has none */
+    uint64_t count;
+    uint64_t bytes;
+    uint32_t order;
+    uint16_t holding_count;
+    uint8_t makes_handle; /* of the type in the tag */
+    uint8_t reserved;
+    struct ledger_activity activity;
+    struct ledger_memory memory;
+    struct ledger_holding holdings[];
 };
 
 /* One thread's share of a gauge. The live count is the peak less every cell's spare credit. */
 struct ledger_cell {
     struct ledger_head head;
     ledger_ref gauge;
-    ledger_ref next;
-    uint32_t taken; /* of its credit, by other threads */
-    uint32_t thread;
+    int32_t least_spare; /* since its last sample; older ledgers have other things in these two */
+    uint32_t taken;      /* of its credit, by other threads */
+    int32_t most_spare;
     uint32_t credit;
     uint32_t until_sample;
     ledger_ref usual_release; /* the last to end a handle that had no other history */
@@ -437,6 +548,7 @@ enum ledger_note_kind {
     NOTE_NO_UNWINDER,     /* only in older ledgers */
     NOTE_UNKNOWN_ABI,     /* text: a library or function whose calls passed unchecked */
     NOTE_SCAN_UNFINISHED, /* text: why */
+    NOTE_TOO_MANY_TYPES,  /* text: a name given to refaudit.h */
 };
 
 struct ledger_note {

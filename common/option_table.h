@@ -47,7 +47,7 @@ struct option_info {
     X(MIN_COUNT, "min-count", TAKES_NUMBER("N", 0, UINT32_MAX, 0), FOR_ALL, "hide findings smaller than N") \
     X(FAIL_ON, "fail-on", TAKES_TEXT("LIST"), FOR_GATE, "kinds or severities that fail the gate (default: error)") \
     X(EXIT_CODE, "exit-code", TAKES_NUMBER("N", 0, 255, 23), FOR_GATE | FOR_RECORDER, "the status of a failed gate") \
-    X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_RUN | FOR_REPORT | FOR_RECORDER, "fail when more than N handles of TYPE are held at once") \
+    X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_RUN | FOR_REPORT | FOR_RECORDER, "fail above N handles of TYPE at once; N may be a size such as 500MiB, and TYPE bytes") \
     X(REQUIRE_CALLS, "require-calls", TAKES_NOTHING, FOR_GATE, "fail when no call was seen") \
     X(ALLOW_UNCHECKED, "allow-unchecked", TAKES_TEXT("PATTERN"), FOR_GATE, "children and libraries that match may run unseen; repeatable") \
     X(SUPPRESSIONS, "suppressions", TAKES_TEXT("FILE"), FOR_ALL, "set aside the findings that its rules match; repeatable") \

@@ -30,7 +30,9 @@ enum refaudit_request {
     REFAUDIT_NAME,
     REFAUDIT_IGNORE,
     REFAUDIT_IGNORE_BEGIN,
-    REFAUDIT_IGNORE_END
+    REFAUDIT_IGNORE_END,
+    REFAUDIT_LIVE_BYTES,
+    REFAUDIT_ENTRY_POINT
 };
 
 static inline long refaudit_ask(enum refaudit_request request, uintptr_t value, const char *text)
@@ -84,6 +86,13 @@ static inline long refaudit_live_count(const char *type)
     return refaudit_ask(REFAUDIT_LIVE_COUNT, 0, type);
 }
 
+/* Likewise their bytes. For NULL that is all memory, with a pool's blocks in place of its segments.
+ */
+static inline long refaudit_live_bytes(const char *type)
+{
+    return refaudit_ask(REFAUDIT_LIVE_BYTES, 0, type);
+}
+
 /* Reports will show this name. */
 static inline void refaudit_name(const void *handle, const char *name)
 {
@@ -105,6 +114,53 @@ static inline void refaudit_ignore_begin(void)
 static inline void refaudit_ignore_end(void)
 {
     refaudit_ask(REFAUDIT_IGNORE_END, 0, NULL);
+}
+
+typedef void refaudit_recorder(const char *type, const void *handle, size_t bytes,
+                               const void *segment);
+
+/* Asks once for each function. *known is then 1 where there is no recorder. */
+static inline refaudit_recorder *refaudit_entry_point(long *known, const char *name)
+{
+    long address = __atomic_load_n(known, __ATOMIC_RELAXED);
+    if (!address) {
+        address = refaudit_ask(REFAUDIT_ENTRY_POINT, 0, name);
+        __atomic_store_n(known, address ? address : 1, __ATOMIC_RELAXED);
+    }
+    return address > 1 ? (refaudit_recorder *)address : NULL;
+}
+
+/*
+ * These three have your own pool's blocks, or your own counted objects, checked like any handle.
+ * Call refaudit_create once the handle exists, and refaudit_release before it can be used again.
+ *
+ * Reports call the type "user.TYPE". A process may name 16 types, each with up to 63 characters.
+ * bytes may be 0. segment is the allocation that a block was cut from, such as a cl_mem or a device
+ * pointer, so that its memory is not counted twice; or NULL.
+ */
+static inline void refaudit_create(const char *type, const void *handle, size_t bytes,
+                                   const void *segment)
+{
+    static long known;
+    refaudit_recorder *record = refaudit_entry_point(&known, "refaudit_create");
+    if (record)
+        record(type, handle, bytes, segment);
+}
+
+static inline void refaudit_retain(const char *type, const void *handle)
+{
+    static long known;
+    refaudit_recorder *record = refaudit_entry_point(&known, "refaudit_retain");
+    if (record)
+        record(type, handle, 0, NULL);
+}
+
+static inline void refaudit_release(const char *type, const void *handle)
+{
+    static long known;
+    refaudit_recorder *record = refaudit_entry_point(&known, "refaudit_release");
+    if (record)
+        record(type, handle, 0, NULL);
 }
 
 #endif

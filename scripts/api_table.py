@@ -9,12 +9,13 @@ HANDLE_FLAGS = {"parent", "sibling", "shown", "lenient", "shared", "unless-owned
                 "even-on-failure", "given"}
 # Roles that name an argument which the call interpreter reads by position.
 POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "callback", "name",
-                  "function", "table", "version"}
+                  "function", "table", "version", "device"}
 OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "struct128"}
-TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts"}
+TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts", "view", "costly",
+              "pooled", "kept-by-commands"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
 PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up", "starts-with"}
-TEXT_TOPICS = {"front", "help", "help-beneath", "scarce", "used-by"}
+TEXT_TOPICS = {"front", "help", "help-beneath", "scarce", "used-by", "help-hoard", "opaque-pool"}
 PLAIN_RESULTS = {"void", "pointer", "function"}
 
 
@@ -40,6 +41,7 @@ class Function:
     undone_by: str = ""
     since: int = 0
     abis: list[str] = field(default_factory=list)
+    shown_as: str = ""
 
 
 @dataclass
@@ -77,6 +79,11 @@ class Api:
     also_succeeds: int = 0
     bad_handle: list[int] = field(default_factory=list)
     shut_down: list[int] = field(default_factory=list)
+    runs_out: list[int] = field(default_factory=list)
+    devices: list[int] = field(default_factory=list)
+    queues: list[str] = field(default_factory=list)
+    waits: list[str] = field(default_factory=list)
+    waits_if: dict[str, int] = field(default_factory=dict)
     types: dict[str, HandleType] = field(default_factory=dict)
     functions: dict[str, Function] = field(default_factory=dict)
     variants: list[Function] = field(default_factory=list)
@@ -129,11 +136,11 @@ def parse_argument(api: Api, text: str) -> Argument:
 
 def parse_function(api: Api, line: str) -> Function:
     match = re.fullmatch(r"(\w+)\((.*)\)(?: -> (.+?))?(?: with (\w+))?(?: undone-by (\w+))?"
-                         r"(?: since (\d+))?(?: in (.+))?", line)
+                         r"(?: shown-as (\w+))?(?: since (\d+))?(?: in (.+))?", line)
     if not match:
         raise TableError("expected name(arguments) [-> result] [with quirk] [undone-by function] "
-                         "[since version] [in abi...]")
-    name, arguments, result, quirk, undone_by, since, abis = match.groups("")
+                         "[shown-as name] [since version] [in abi...]")
+    name, arguments, result, quirk, undone_by, shown_as, since, abis = match.groups("")
     for abi in set(abis.split()) - set(api.abis):
         raise TableError(f"unknown abi '{abi}'")
     if result in PLAIN_RESULTS or not result:
@@ -141,7 +148,7 @@ def parse_function(api: Api, line: str) -> Function:
     else:
         parsed_result = parse_argument(api, result)
     return Function(name, [parse_argument(api, a) for a in arguments.split(", ") if a],
-                    parsed_result, quirk, undone_by, int(since or 0), abis.split())
+                    parsed_result, quirk, undone_by, int(since or 0), abis.split(), shown_as)
 
 
 def add_function(api: Api, function: Function) -> None:
@@ -177,12 +184,22 @@ def parse_line(api: Api, line: str) -> None:
         api.bad_handle += [int(word, 0) for word in words]
     elif keyword == "shut-down":
         api.shut_down += [int(word, 0) for word in words]
+    elif keyword == "runs-out":
+        api.runs_out.append(int(words[0], 0))
+        api.facts.append((keyword, str(api.runs_out[-1]), words[1]))
+    elif keyword == "devices":
+        api.devices += [int(word, 0) for word in words]
+    elif keyword == "waits-if":
+        api.waits_if |= dict.fromkeys(words[1:], int(words[0]))
+    elif keyword == "types":
+        api.types |= {f"{words[1]}_{n}": HandleType(f"{words[1]}_{n}", words[2], words[3:], "")
+                      for n in range(int(words[0]))}
     elif keyword == "type":
         wraps = words.pop().removeprefix("wraps=") if words[-1].startswith("wraps=") else ""
         for word in set(words[2:]) - TYPE_FLAGS:
             raise TableError(f"unknown type flag '{word}'")
         api.types[words[0]] = HandleType(words[0], words[1], words[2:], wraps)
-        api.facts.append(("type", words[0], ""))
+        api.facts.append(("type", words[0], "sized" if "sized" in words[2:] else ""))
     elif keyword == "driver":
         api.facts += [(keyword, driver_pattern(word), "") for word in words]
     elif keyword in PATTERN_TOPICS:
@@ -199,7 +216,7 @@ def parse_line(api: Api, line: str) -> None:
         reason = words.index("because")
         api.exempt |= dict.fromkeys(words[:reason], " ".join(words[reason + 1:]))
         api.plain += words[:reason]
-    elif keyword in ("unexported", "shows-table", "slots"):
+    elif keyword in ("unexported", "shows-table", "slots", "queues", "waits"):
         getattr(api, keyword.replace("-", "_")).extend(words)
     elif keyword == "table":
         api.tables[words[0]] = words[1:]

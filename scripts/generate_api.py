@@ -5,6 +5,7 @@ usage: generate_api.py OUTPUT_DIR TABLE...
 """
 import json
 import sys
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from api_table import POSITION_ROLES, Api, Argument, Function, TableError, read_table
@@ -92,6 +93,14 @@ def abi_fields(api: Api, function: Function, entries: list[Function]) -> list[st
             f".variant = {f'&api_functions[{later[0]}]' if later else 'NULL'}"]
 
 
+def pace_fields(api: Api, function: Function, words: list[str]) -> list[str]:
+    """Whether it queues a command, or waits for one: always, or if an argument says so."""
+    blocking = [words[place] for pattern, place in api.waits_if.items() if fnmatchcase(function.name, pattern)]
+    return [f".blocking_word = {[*blocking, 'NO_WORD'][0]}",
+            *(f".{name} = true" for name, patterns in (("queues", api.queues), ("waits", api.waits))
+              if any(fnmatchcase(function.name, pattern) for pattern in patterns))]
+
+
 def function_entry(api: Api, function: Function, entries: list[Function]) -> str:
     x86_words, x86_stack = lay_out(function.arguments, "x86_64")
     arm_words, arm_stack = lay_out(function.arguments, "aarch64")
@@ -135,6 +144,9 @@ def function_entry(api: Api, function: Function, entries: list[Function]) -> str
         fields.append(f".quirk = QUIRK_{function.quirk}")
     if failure := api.failure_of(function):
         fields.append(f".failure = {failure.status}")
+    fields += pace_fields(api, function, [word for _, word in placed])
+    if function.shown_as:
+        fields.append(f'.shown_as = "{function.shown_as}"')
     if function.undone_by:
         fields.append(f'.undone_by = "{function.undone_by}"')
     if function.name in api.shows_table:
@@ -165,7 +177,8 @@ def abi_list(api: Api) -> str:
 def api_entry(api: Api) -> str:
     drivers = [pattern for topic, pattern, _ in api.facts if topic == "driver"]
     fields = [f'"{api.name}"', f'"{api.marker}"', f'"{api.layer_entry}"', zero_ended("int32_t", api.bad_handle),
-              zero_ended("int32_t", api.shut_down), pack_names(api.plain), pack_names(drivers), abi_list(api),
+              *(zero_ended("int32_t", numbers) for numbers in (api.shut_down, api.runs_out, api.devices)),
+              pack_names(api.plain), pack_names(drivers), abi_list(api),
               int(api.doubts_misuse), int(api.is_layer), int(api.lists_handles), api.also_succeeds, api.newest]
     return f"    {{{', '.join(str(field) for field in fields)}}},\n"
 

@@ -84,12 +84,17 @@ struct api_function {
     uint8_t function_word;
     uint8_t table_word;
     uint8_t version_word;
+    uint8_t device_word;
+    uint8_t blocking_word;
+    bool queues;
+    bool waits;
     uint8_t slot_count;
     bool deferrable;
     bool shows_table; /* what it returns starts with a pointer to a table of these slots */
     uint8_t shortcut;
     const uint16_t *slots;
     const char *name;
+    const char *shown_as; /* in reports; NULL for its name */
     const char *undone_by;
     const struct api_function *variant; /* the same name in other ABIs */
 };
@@ -98,7 +103,7 @@ struct api_type {
     const char *name;
     const char *released_by;
     uint8_t api;
-    uint8_t flags;
+    uint16_t flags;
     uint8_t
         wraps; /* a lower layer's type whose handles it may hand out as its own, or TYPE_COUNT */
 };
@@ -116,6 +121,8 @@ struct api {
     const char *layer_entry;   /* what a loader looks up in each of its layers; may be empty */
     const int32_t *bad_handle; /* statuses, ending in 0 */
     const int32_t *shut_down;
+    const int32_t *runs_out;
+    const int32_t *devices;     /* the kinds whose calls are recorded, where a call names one */
     const char *plain;          /* functions with no effect on handles, each ending in a NUL */
     const char *driver_names;   /* patterns, packed likewise, of its modules that lack the marker */
     const struct api_abi *abis; /* none where signatures never change */

@@ -13,6 +13,7 @@ struct call {
     uint64_t counted;        /* a bit for each retain or release that changed a count */
     uintptr_t output_before; /* what an even-on-failure output held on entry */
     uint32_t written;        /* stands in for a count output that the program left out */
+    int32_t status;          /* likewise */
     bool forwarded;
     bool succeeded;
     bool keeps_handles; /* a quirk has found that the releases in the table do not apply */
@@ -39,4 +40,12 @@ static inline uintptr_t call_argument(const struct call *call, unsigned n)
 static inline uintptr_t call_word(const struct call *call, unsigned word)
 {
     return word == RESULT_WORD ? call->result : word == NO_WORD ? 0 : call->words[word];
+}
+
+/* Nothing else tells a lack of memory from another failure, where the program does not ask. */
+static inline void call_supply_status(const struct api_function *function, uintptr_t *words,
+                                      int32_t *status)
+{
+    if (function->status_word != NO_WORD && !words[function->status_word])
+        words[function->status_word] = (uintptr_t)status;
 }

@@ -1,7 +1,10 @@
 #include "calls/effects.h"
 
+#include "base/settings.h"
 #include "calls/quirk.h"
 #include "calls/runtime.h"
+#include "handles/amounts/backlog.h"
+#include "handles/amounts/refusals.h"
 #include "handles/handle.h"
 #include "handles/misuse.h"
 
@@ -76,6 +79,9 @@ void effects_before(struct call *call)
     call->operation.late = runtime_is_gone(call->target);
     call->operation.bytes = call_word(call, function->bytes_word);
     call->operation.has_callback = call_word(call, function->callback_word);
+    call_supply_status(function, call->words, &call->status);
+    if (UNLIKELY(LOAD(backlog_is_watching)))
+        backlog_note_call(function, call->words);
     if (function->quirk)
         quirks[function->quirk](call);
     for (unsigned e = 0; e < function->before_count; e++) {
@@ -189,6 +195,22 @@ void effects_note_result(struct call *call, uintptr_t result)
             : status_of(call) == 0 || status_of(call) == apis[function->api].also_succeeds;
 }
 
+/* A failure that was injected says nothing about the program's needs, nor does what follows it. */
+static COLD void note_if_refused(struct call *call)
+{
+    const struct api_function *function = call->function;
+    bool has_no_status = function->result == RESULT_POINTER && function->status_word == NO_WORD;
+    if (settings.fail_at ||
+        !(has_no_status ? call->operation.bytes > 0
+                        : api_status_among(apis[function->api].runs_out, status_of(call))))
+        return;
+    unsigned type = TYPE_COUNT;
+    for (unsigned e = function->before_count; e < function->effect_count; e++)
+        if (function->effects[e].kind == EFFECT_NEW)
+            type = function->effects[e].type;
+    refusals_add(&call->operation, type, status_of(call));
+}
+
 SELDOM FLATTEN void effects_after(struct call *call)
 {
     const struct api_function *function = call->function;
@@ -205,4 +227,6 @@ SELDOM FLATTEN void effects_after(struct call *call)
         apply_after(call, &function->effects[e]);
     if (function->quirk)
         quirks[function->quirk](call);
+    if (UNLIKELY(!call->succeeded))
+        note_if_refused(call);
 }

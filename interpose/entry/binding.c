@@ -87,10 +87,8 @@ bool binding_is_export_stub(const void *address)
            (uintptr_t)FUNCTION_COUNT * STUB_SIZE;
 }
 
-void *binding_wrap(const struct api_function *function, void *target)
+static void *stub_for(const struct api_function *function, void *target)
 {
-    if (!target || elf_is_own_code((uintptr_t)target))
-        return target;
     struct binding *binding = intern(function, target);
     lock_take(&lock);
     if (binding && !binding->stub && stubs_used < POOL_STUBS) {
@@ -102,6 +100,20 @@ void *binding_wrap(const struct api_function *function, void *target)
     if (!stub && session_start())
         ledger_stop(TROUBLE_STUBS, 0);
     return stub ? stub : target;
+}
+
+void *binding_wrap(const struct api_function *function, void *target)
+{
+    return !target || elf_is_own_code((uintptr_t)target) ? target : stub_for(function, target);
+}
+
+static void do_nothing(void)
+{
+}
+
+void *binding_only_record(const struct api_function *function)
+{
+    return stub_for(function, (void *)do_nothing);
 }
 
 void *binding_wrap_slot(const struct api_function *function, void *target)

@@ -1,8 +1,10 @@
 /* Answers the requests of include/refaudit.h. */
+#include "entry/binding.h"
 #include "handles/handle.h"
 #include "handles/handle_index.h"
 #include "handles/history.h"
 #include "include/refaudit.h"
+#include "ledger/catalog.h"
 #include "ledger/names.h"
 #include "process/exit_report.h"
 #include "process/session.h"
@@ -12,23 +14,54 @@
 #include <errno.h>
 #include <string.h>
 
-static long count_held(unsigned type, uint32_t checkpoint, unsigned skipped_flags)
+struct held {
+    long count;
+    long bytes;
+};
+
+/* A framework's blocks come and go with its tensors, so they count only when asked for by name. */
+static struct held sum_held(unsigned type, uint32_t checkpoint, unsigned skipped_flags)
 {
-    long count = 0;
+    struct held sum = {0};
     for (ledger_ref ref = 0; ledger_current() && (ref = ledger_next(ref, LEDGER_HANDLE));) {
         const struct ledger_handle *handle = ledger_at(ref);
-        count += LOAD(handle->count) && (type == TYPE_COUNT || handle->head.tag == type) &&
-                 handle->checkpoint >= checkpoint && !(handle_flags(handle) & skipped_flags);
+        unsigned flags = api_types[handle->head.tag].flags;
+        if (LOAD(handle->count) &&
+            (type == TYPE_COUNT ? !(flags & TYPE_IS_POOLED) : handle->head.tag == type) &&
+            handle->checkpoint >= checkpoint && !(handle_flags(handle) & skipped_flags)) {
+            sum.count++;
+            sum.bytes += flags & TYPE_IS_SIZED ? (long)LOAD(handle->extent.bytes) : 0;
+        }
     }
-    return session_has_failed() ? REFAUDIT_UNKNOWN : count;
+    return session_has_failed() ? (struct held){REFAUDIT_UNKNOWN, REFAUDIT_UNKNOWN} : sum;
 }
 
-static long count_live(const char *type_name)
+static long count_held(unsigned type, uint32_t checkpoint, unsigned skipped_flags)
 {
+    return sum_held(type, checkpoint, skipped_flags).count;
+}
+
+static struct held sum_live(const char *type_name)
+{
+    if (!type_name) {
+        struct held all = sum_held(TYPE_COUNT, 0, 0);
+        if (ledger_current() && !session_has_failed())
+            all.bytes = (long)LOAD(ledger_header()->memory.held);
+        return all;
+    }
     unsigned type = 0;
-    while (type < TYPE_COUNT && (!type_name || strcmp(api_types[type].name, type_name) != 0))
+    while (type < TYPE_COUNT && strcmp(catalog_type_name(type), type_name) != 0)
         type++;
-    return type == TYPE_COUNT && type_name ? -1 : count_held(type, 0, 0);
+    if (type < TYPE_COUNT && *type_name)
+        return sum_held(type, 0, 0);
+    bool may_yet_be_named = strncmp(type_name, USER_TYPE_PREFIX, strlen(USER_TYPE_PREFIX)) == 0;
+    return may_yet_be_named ? (struct held){0} : (struct held){-1, -1};
+}
+
+static long entry_point(const char *name)
+{
+    const struct api_function *function = name ? api_find_function(name) : NULL;
+    return function && function->api == API_user ? (long)binding_only_record(function) : 0;
 }
 
 /* Without a name, the handle is to be ignored. */
@@ -76,7 +109,11 @@ static long answer(enum refaudit_request request, uintptr_t value, const char *t
         return count_held(TYPE_COUNT, (uint32_t)value, HANDLE_IGNORED) &&
                report_since((uint32_t)value);
     case REFAUDIT_LIVE_COUNT:
-        return count_live(text);
+        return sum_live(text).count;
+    case REFAUDIT_LIVE_BYTES:
+        return sum_live(text).bytes;
+    case REFAUDIT_ENTRY_POINT:
+        return entry_point(text);
     case REFAUDIT_NAME:
     case REFAUDIT_IGNORE:
         if (value && (text || request == REFAUDIT_IGNORE))

@@ -215,6 +215,12 @@ static COLD uintptr_t list_platforms(const struct binding *binding, const uintpt
     return result;
 }
 
+static inline bool is_for_other_device(const struct api_function *function, const uintptr_t *words)
+{
+    return function->device_word != NO_WORD &&
+           !api_status_among(apis[function->api].devices, (uint8_t)words[function->device_word]);
+}
+
 SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
 {
     if (UNLIKELY(!own.error_number))
@@ -232,6 +238,10 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
                                          : binding_of_export(caller, stub);
     if (UNLIKELY(visit.binding->has_unknown_abi)) {
         note_unknown_abi(visit.binding->target.provider);
+        *visit.error_number = visit.entry_errno;
+        return (struct way_out){.jump = visit.binding->target.address};
+    }
+    if (UNLIKELY(is_for_other_device(visit.binding->target.function, words))) {
         *visit.error_number = visit.entry_errno;
         return (struct way_out){.jump = visit.binding->target.address};
     }

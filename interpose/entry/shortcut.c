@@ -6,6 +6,7 @@
 #include "calls/runtime.h"
 #include "entry/binding.h"
 #include "entry/intercept.h"
+#include "handles/amounts/backlog.h"
 #include "handles/usual.h"
 
 struct way_out shortcut(uintptr_t *words, uint32_t stub);
@@ -69,7 +70,7 @@ static inline uintptr_t record_new(uintptr_t *words, uintptr_t result, struct ha
         address = words[effect->word] ? *(const uintptr_t *)words[effect->word] : 0;
     }
     if (!address)
-        return result;
+        return effect->word == RESULT_WORD ? intercept_finish(words, result, done) : result;
     /* A callback may have forked, or moved a coroutine to another thread. */
     struct thread *thread = thread_if_ready();
     if (UNLIKELY(!thread || thread->ledger != done.ledger))
@@ -124,10 +125,18 @@ FLATTEN struct way_out shortcut(uintptr_t *words, uint32_t stub)
         return intercept(words, stub);
     BUMP(thread->record->calls, 1);
 
+    int32_t status = 0;
+    if (!done.has_counted) {
+        call_supply_status(function, words, &status);
+        if (UNLIKELY(LOAD(backlog_is_watching)))
+            backlog_note_call(function, words);
+    }
+
     uintptr_t result = pass_on(done.target, words);
     if (function->shortcut == SHORTCUT_NEW)
         result = record_new(words, result, done);
-    else if (UNLIKELY((int32_t)result && done.has_counted))
+    else if (UNLIKELY((int32_t)result) &&
+             (done.has_counted || api_status_among(apis[function->api].runs_out, (int32_t)result)))
         result = intercept_finish(words, result, done);
     return (struct way_out){result, NULL};
 }

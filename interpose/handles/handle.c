@@ -1,8 +1,8 @@
 #include "handles/handle.h"
 
 #include "base/settings.h"
+#include "handles/amounts/gauge.h"
 #include "handles/family.h"
-#include "handles/gauge.h"
 #include "handles/history.h"
 #include "handles/misuse.h"
 #include "handles/trace.h"
@@ -127,7 +127,7 @@ static inline void count_ending(struct operation *operation, struct ledger_handl
                                 struct ledger_cell *site, enum direction direction)
 {
     uint64_t amount = (uint64_t)direction;
-    uint8_t type_flags = api_types[handle->head.tag].flags;
+    uint16_t type_flags = api_types[handle->head.tag].flags;
     gauge_total(operation->cache, site)->type.released += amount;
     if (type_flags & TYPE_IS_COMPLETES)
         site->site.ended_complete += amount * operation->ends_complete_event;
@@ -141,8 +141,7 @@ static inline void count_ending(struct operation *operation, struct ledger_handl
         life_end(operation->cache, handle, site);
     } else {
         site->ended--;
-        gauge_raise(operation->cache, site);
-        state_apply(handle, HANDLE_GAINS_REFERENCE);
+        life_count_in(operation->cache, handle, site);
     }
     trace(operation, handle, direction == DO ? ROLE_RELEASE : ROLE_REFUSED);
 }
@@ -287,7 +286,7 @@ static bool release_last(struct operation *operation, struct ledger_handle *hand
         record_unlock(&handle->lock);
         return false;
     }
-    uint8_t type_flags = api_types[handle->head.tag].flags;
+    uint16_t type_flags = api_types[handle->head.tag].flags;
     handle->last_release = operation->stack->self;
     operation->ends_handle = true;
     operation->ends_complete_event = (type_flags & TYPE_IS_COMPLETES) && family_is_complete(handle);

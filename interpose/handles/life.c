@@ -1,7 +1,9 @@
 #include "handles/life.h"
 
+#include "handles/amounts/backlog.h"
+#include "handles/amounts/bytes.h"
+#include "handles/amounts/gauge.h"
 #include "handles/family.h"
-#include "handles/gauge.h"
 #include "handles/history.h"
 #include "handles/leases.h"
 
@@ -11,6 +13,29 @@ THREAD_LOCAL uint32_t handle_ignore_depth;
 bool life_is_over(const struct ledger_handle *handle)
 {
     return !(handle->count | LOAD(handle->children) | (handle->flags & HANDLE_HOLDS_PARENT));
+}
+
+static SELDOM void begin_bytes(struct ledger_handle *handle)
+{
+    bytes_raise(bytes_of(handle->gauge), handle->extent.bytes);
+    if (api_types[handle->head.tag].flags & TYPE_IS_KEPT_BY_COMMANDS)
+        backlog_note_create(handle);
+}
+
+static SELDOM void end_bytes(const struct ledger_handle *handle)
+{
+    bytes_lower(bytes_of(handle->gauge), handle->extent.bytes);
+    if (api_types[handle->head.tag].flags & TYPE_IS_KEPT_BY_COMMANDS)
+        backlog_note_end(handle, bytes_of(handle->gauge));
+}
+
+void life_count_in(struct handle_cache *cache, struct ledger_handle *handle,
+                   struct ledger_cell *site)
+{
+    if (UNLIKELY(api_types[site->head.tag].flags & TYPE_IS_SIZED))
+        begin_bytes(handle);
+    gauge_raise(cache, site);
+    state_apply(handle, HANDLE_GAINS_REFERENCE);
 }
 
 void life_begin(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site)
@@ -26,8 +51,7 @@ void life_begin(struct handle_cache *cache, struct ledger_handle *handle, struct
     if (UNLIKELY(handle_ignore_depth))
         state_apply(handle, HANDLE_IS_IGNORED);
     BUMP(site->created, 1);
-    gauge_raise(cache, site);
-    state_apply(handle, HANDLE_GAINS_REFERENCE);
+    life_count_in(cache, handle, site);
 }
 
 void life_end(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site)
@@ -36,13 +60,15 @@ void life_end(struct handle_cache *cache, struct ledger_handle *handle, struct l
         leases_recall(handle);
     state_apply(handle, HANDLE_LOSES_ALL_REFERENCES);
     site->ended++;
+    if (UNLIKELY(api_types[site->head.tag].flags & TYPE_IS_SIZED))
+        end_bytes(handle);
     gauge_lower(cache, site);
 }
 
 void life_create(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site,
                  ledger_ref parent, uint64_t bytes)
 {
-    uint8_t type_flags = api_types[site->head.tag].flags;
+    uint16_t type_flags = api_types[site->head.tag].flags;
     state_apply(handle, HANDLE_IS_MADE_ANEW);
     STORE(handle->extent.bytes, type_flags & TYPE_IS_SIZED ? bytes : 0);
     family_join(cache, handle, parent, type_flags & TYPE_IS_COMPLETES);

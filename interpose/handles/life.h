@@ -19,5 +19,9 @@ void life_create(struct handle_cache *cache, struct ledger_handle *handle, struc
 void life_begin(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site);
 void life_end(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site);
 
+/* The last step of life_begin, and the way back from a life_end that the driver has refused. */
+void life_count_in(struct handle_cache *cache, struct ledger_handle *handle,
+                   struct ledger_cell *site);
+
 /* Keeps a life that has ended well, as evidence of which sites belong together. */
 void life_remember(const struct ledger_handle *handle, struct ledger_cell *site);

@@ -1,7 +1,7 @@
 #include "handles/usual.h"
 
+#include "handles/amounts/gauge.h"
 #include "handles/family.h"
-#include "handles/gauge.h"
 #include "handles/handle.h"
 #include "handles/handle_index.h"
 #include "handles/history.h"

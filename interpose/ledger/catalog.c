@@ -9,6 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    USER_TYPES = TYPE_user_15 - TYPE_user_0 + 1,
+    LONGEST_USER_TYPE = 63,
+};
+
 static ledger_ref modules[FRAME_LAST_MODULE + 1];
 
 static PER_PROCESS struct {
@@ -18,13 +23,46 @@ static PER_PROCESS struct {
     ledger_ref functions[ENTRY_COUNT];
 } catalog;
 
+/* A forked child keeps these. */
+static char user_names[USER_TYPES][sizeof USER_TYPE_PREFIX + LONGEST_USER_TYPE];
+static uint32_t user_types_named;
+
+static unsigned find_user_type(const char *name)
+{
+    for (unsigned i = 0; i < LOAD(user_types_named); i++)
+        if (strncmp(user_names[i] + strlen(USER_TYPE_PREFIX), name, LONGEST_USER_TYPE) == 0)
+            return TYPE_user_0 + i;
+    return TYPE_COUNT;
+}
+
+unsigned catalog_user_type(const char *name)
+{
+    unsigned type = find_user_type(name);
+    if (type != TYPE_COUNT)
+        return type;
+    lock_take(&catalog.lock);
+    if (find_user_type(name) == TYPE_COUNT && user_types_named < USER_TYPES) {
+        struct writer writer = WRITER(user_names[user_types_named]);
+        write_text(&writer, USER_TYPE_PREFIX);
+        write_text(&writer, name);
+        BUMP(user_types_named, 1);
+    }
+    lock_drop(&catalog.lock);
+    return find_user_type(name);
+}
+
+const char *catalog_type_name(unsigned type)
+{
+    return api_types[type].api == API_user ? user_names[type - TYPE_user_0] : api_types[type].name;
+}
+
 bool catalog_type(unsigned type)
 {
     lock_take(&catalog.lock);
     ledger_ref ref = catalog.types[type] ? 0 : ledger_allocate(NULL, sizeof(struct ledger_type));
     if (ref) {
         struct ledger_type *record = ledger_at(ref);
-        record->name = ledger_add_text(api_types[type].name);
+        record->name = ledger_add_text(catalog_type_name(type));
         record->api = ledger_add_text(apis[api_types[type].api].name);
         record->released_by = ledger_add_text(api_types[type].released_by);
         record->flags = api_types[type].flags;
@@ -46,7 +84,7 @@ ledger_ref catalog_function(const struct api_function *function)
     ledger_ref ref = *known ? 0 : ledger_allocate(NULL, sizeof(struct ledger_function));
     if (ref) {
         struct ledger_function *record = ledger_at(ref);
-        record->name = ledger_add_text(function->name);
+        record->name = ledger_add_text(function->shown_as ? function->shown_as : function->name);
         record->api = ledger_add_text(apis[function->api].name);
         record->undone_by = ledger_add_text(function->undone_by);
         if (record->name && record->api) {

@@ -29,7 +29,8 @@ SELDOM void notes_add(enum ledger_note_kind kind, const char *text)
     if (!ledger_current())
         return;
     /* One of these decides the verdict, so there is always room for it. */
-    size_t room = MAX_NOTES - (kind != NOTE_UNKNOWN_ABI);
+    size_t room =
+        kind == NOTE_UNKNOWN_ABI || kind == NOTE_TOO_MANY_TYPES ? MAX_NOTES : MAX_NOTES - 1;
     if (kind == NOTE_UNKNOWN_ABI)
         STORE(notes.has_unknown_abi, true);
     lock_take(&notes.lock);

@@ -4,7 +4,7 @@
 #include "base/settings.h"
 #include "common/fail_at.h"
 #include "common/option_table.h"
-#include "handles/gauge.h"
+#include "handles/amounts/gauge.h"
 #include "ledger/catalog.h"
 #include "ledger/ledger.h"
 #include "linker/loader.h"
@@ -112,12 +112,13 @@ static int run_reporter(void)
     return has_ended && WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_OWN_FAILURE;
 }
 
-static void print_raw_site(const struct ledger_gauge *gauge, uint32_t live, void *shown)
+static void print_raw_site(ledger_ref ref, uint32_t live, void *shown)
 {
+    const struct ledger_gauge *gauge = ledger_at(ref);
     if (!live || ++*(unsigned *)shown > RAW_SITES_SHOWN)
         return;
     const struct ledger_stack *stack = ledger_at(gauge->stack);
-    PRINT("refaudit: %u %s never released, created at\n", live, api_types[gauge->head.tag].name);
+    PRINT("refaudit: %u %s never released, created at\n", live, catalog_type_name(gauge->head.tag));
     for (unsigned i = 0; i < stack->depth && i < RAW_FRAMES_SHOWN; i++) {
         const char *path = catalog_frame_path(stack->frames[i]);
         char printable[NAME_MAX];

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "common/option_table.h"
+#include "handles/amounts/gauge.h"
 #include "ledger/notes.h"
 #include "linker/image.h"
 #include "linker/link_map.h"
@@ -88,6 +89,8 @@ void session_begin_exit(uintptr_t live_stack)
             locks_note_interruption(true);
         if (is_delaying_exit)
             exit_delay_end();
+        if (ledger_current() && !ledger_header()->at_exit.calls)
+            ledger_header()->at_exit = gauge_activity();
         if (ledger_current() && !tables_locked)
             scan_new_handles(live_stack, 0);
     }

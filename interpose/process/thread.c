@@ -1,5 +1,6 @@
 #include "process/thread.h"
 
+#include "handles/amounts/gauge.h"
 #include "process/session.h"
 
 #include <errno.h>
@@ -48,6 +49,7 @@ static struct thread *new_thread(void)
     thread->record = ledger_at(ref);
     thread->handles.thread = thread->record->number = ADD(threads.count, 1);
     ledger_publish(&thread->record->head, LEDGER_THREAD, 0);
+    gauge_add_thread(ref);
     return thread;
 }
 

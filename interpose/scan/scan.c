@@ -32,7 +32,9 @@ static THREAD_LOCAL uint32_t first_checkpoint;
 
 static bool is_unjudged(const struct ledger_handle *handle)
 {
-    return LOAD(handle->count) && LOAD(handle->gauge) && handle->checkpoint >= first_checkpoint &&
+    return LOAD(handle->count) && LOAD(handle->gauge) &&
+           !(api_types[LOAD(handle->head.tag)].flags & TYPE_IS_POOLED) &&
+           handle->checkpoint >= first_checkpoint &&
            !(handle_flags(handle) & (HANDLE_HELD | HANDLE_LOST));
 }
 
@@ -54,7 +56,8 @@ static bool list_targets(void)
     targets.count = targets.capacity = next_layer_handle = rounds = 0;
     for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_HANDLE));) {
         struct ledger_handle *handle = ledger_at(ref);
-        if (LOAD(handle->count) || LOAD(handle->children))
+        if ((LOAD(handle->count) || LOAD(handle->children)) &&
+            !(api_types[LOAD(handle->head.tag)].flags & TYPE_IS_POOLED))
             PUSH(targets, (struct target){handle, LOAD(handle->address), LOAD(handle->gauge),
                                           is_unjudged(handle), NULL});
     }

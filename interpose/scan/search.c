@@ -100,7 +100,8 @@ static inline bool note_if_handle(uintptr_t value, struct origin origin)
         struct sought *sought = search.table[slot].whole;
         if (search.table[slot].address != value)
             continue;
-        is_handle = true;
+        /* The program's own objects are plain memory, which may hold other handles. */
+        is_handle |= sought->api != API_user;
         if (sought->is_wanted && !sought->found_from.kind && sought->api != origin.inside) {
             sought->found_from = origin;
             search.found++;

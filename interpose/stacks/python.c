@@ -98,6 +98,12 @@ bool python_attach(const struct image *image)
     return is_readable;
 }
 
+bool python_is_attached(void)
+{
+    const struct image *image = LOAD(python.image);
+    return image && python.layout && !LOAD(image->unloaded);
+}
+
 size_t python_walk(struct python_frame *frames, size_t capacity, bool is_exiting)
 {
     const struct layout *layout = python.layout;

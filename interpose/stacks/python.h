@@ -21,6 +21,8 @@ struct python_line {
 /* Called when a stack passes through this interpreter. Returns whether its frames can be read. */
 bool python_attach(const struct image *image);
 
+bool python_is_attached(void);
+
 /* Innermost first. */
 size_t python_walk(struct python_frame *frames, size_t capacity, bool is_exiting);
 

@@ -36,6 +36,12 @@ static SELDOM void describe(const struct stack_origin *origin, struct ledger_sta
         stack->flags |= STACK_TRUNCATED | (exit_mark ? STACK_AT_EXIT : 0);
         count = settings.depth;
     }
+    /* A framework's own frames may fill the stack, and the script's line is what its user needs. */
+    if ((stack->flags & STACK_TRUNCATED) && python_is_attached())
+        stack->flags |= STACK_IN_PYTHON;
+    const struct api *upper = origin->within ? &apis[origin->within->api] : NULL;
+    if (upper && upper->is_layer && upper->lists_handles && upper != &apis[origin->function->api])
+        stack->flags |= STACK_BENEATH_LAYER;
     for (size_t i = 0; i < count; i++) {
         uintptr_t inside = unwound->frames[i].address - 1;
         if (elf_is_own_code(inside)) {

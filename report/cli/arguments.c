@@ -51,15 +51,48 @@ static const char *add_failing(struct options *options, char *word)
                                         : pool_format("has no kind or severity named '%s'", word);
 }
 
+/* A program names its own types only when it runs, so any such name is taken on trust. */
+static const char *type_named(const char *typed)
+{
+    return text_starts_with(typed, USER_TYPE_PREFIX) ? copy_text(typed) : apis_known_type(typed);
+}
+
+/* Returns 0 for anything but a size with its unit. */
+static uint64_t bytes_in(const char *text)
+{
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"b", 1},        {"kb", 1e3},     {"mb", 1e6},     {"gb", 1e9},    {"tb", 1e12},
+                 {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
+    size_t digits = strspn(text, "0123456789.");
+    char *end;
+    double number = strtod(pool_format("%.*s", (int)digits, text), &end);
+    for (size_t i = 0; !*end && i < COUNT_OF(units); i++)
+        if (option_name_is(units[i].name, text + digits) && number * units[i].bytes < 0x1p63)
+            return (uint64_t)(number * units[i].bytes);
+    return 0;
+}
+
 static const char *add_budget(struct options *options, char *word)
 {
-    struct budget budget = {apis_known_type(strsep(&word, "=")), 0};
-    if (!option_number(word, 0, UINT32_MAX, &budget.most))
-        return "needs TYPE=N, such as cl_event=1000";
-    if (!budget.type)
+    const char *name = strsep(&word, "=");
+    bool is_for_all = option_name_is("bytes", name);
+    struct budget budget = {type_named(name), word ? bytes_in(word) : 0, true};
+    if (!budget.most && is_for_all)
+        return "needs a size with its unit and no space, such as bytes=2GiB or bytes=1.5GB";
+    if (!budget.most)
+        budget.is_in_bytes = false;
+    if (!budget.most && !option_number(word, 0, UINT32_MAX, &budget.most))
+        return "needs TYPE=N or TYPE=SIZE, such as cl_event=1000 or cl_mem=500MiB";
+    if (!budget.type && !is_for_all)
         return "names no known handle type";
+    if (budget.is_in_bytes && text_equal(apis_fact(API_TYPE, NULL, budget.type), ""))
+        return pool_format("gives a size for %s, which has none", budget.type);
     size_t i = 0;
-    while (i < options->budget_count && options->budgets[i].type != budget.type)
+    while (i < options->budget_count && !(options->budgets[i].is_in_bytes == budget.is_in_bytes &&
+                                          (options->budgets[i].type == budget.type ||
+                                           text_equal(options->budgets[i].type, budget.type))))
         i++;
     if (i == MAX_REPEATS)
         return "is given too often";
@@ -70,7 +103,7 @@ static const char *add_budget(struct options *options, char *word)
 
 static const char *add_trace_type(struct options *options, char *word)
 {
-    const char *type = apis_known_type(word);
+    const char *type = type_named(word);
     return type ? add_repeated(&options->trace_types, type) : "names no known handle type";
 }
 

@@ -1,25 +1,31 @@
 #include "diagnose/diagnose.h"
 
 #include "base/text.h"
+#include "diagnose/amounts/budgets.h"
+#include "diagnose/amounts/exhaustion.h"
+#include "diagnose/amounts/moments.h"
+#include "diagnose/amounts/sites.h"
 #include "diagnose/attempts.h"
 #include "diagnose/bypassed.h"
 #include "diagnose/held.h"
 #include "diagnose/misuse.h"
-#include "diagnose/sites.h"
 #include "symbols/stacks.h"
 
 #include <string.h>
 
 static void add_totals(struct recording *recording)
 {
-    uint64_t live[UINT8_MAX + 1] = {0};
-    FOR_EACH(tally, recording->tallies)
+    uint64_t live[UINT8_MAX + 1] = {0}, live_bytes[UINT8_MAX + 1] = {0};
+    FOR_EACH(tally, recording->tallies) {
         live[(*tally)->gauge->head.tag] += (*tally)->live;
+        live_bytes[(*tally)->gauge->head.tag] += (*tally)->live_bytes;
+    }
     FOR_EACH(item, recording->tallies) {
         struct tally *tally = *item;
         if (tally->gauge->stack || (!tally->gauge->peak && !tally->created))
             continue;
         tally->live = live[tally->gauge->head.tag];
+        tally->live_bytes = live_bytes[tally->gauge->head.tag];
         /* Two threads' last creates may have raced, and raised the peak only once. */
         struct total own = {.type = tally->type->name,
                             .api = tally->type->api,
@@ -27,6 +33,10 @@ static void add_totals(struct recording *recording)
                             .retained = tally->retained,
                             .released = tally->released,
                             .live = tally->live,
+                            .has_size = tally->type->flags & TYPE_IS_SIZED,
+                            .live_bytes = tally->live_bytes,
+                            .has_peak_bytes = tally->bytes,
+                            .peak_bytes = tally->bytes ? tally->bytes->peak.bytes : 0,
                             .peak = tally->live > tally->gauge->peak ? tally->live
                                                                      : tally->gauge->peak};
         APPEND(own.timeline, recording_series(recording, tally));
@@ -38,6 +48,10 @@ static void add_totals(struct recording *recording)
         total->released += own.released;
         total->live += own.live;
         total->peak += own.peak;
+        total->has_size |= own.has_size;
+        total->has_peak_bytes |= own.has_peak_bytes;
+        total->live_bytes += own.live_bytes;
+        total->peak_bytes += own.peak_bytes;
         APPEND(total->timeline, own.timeline.items[0]);
     }
 }
@@ -65,6 +79,11 @@ static void add_notes(struct recording *recording)
                 pool_format("the search for who holds each handle did not finish, since %s; what a "
                             "library keeps on purpose may show as a leak",
                             text));
+        else if (note->head.tag == NOTE_TOO_MANY_TYPES)
+            report_problem(recording->report,
+                           pool_format("the type '%s' was not checked, since a process may give "
+                                       "refaudit_create only 16 types",
+                                       text));
         else if (note->head.tag == NOTE_NAMESPACE)
             report_note(recording->report,
                         pool_format("%s was opened with dlmopen, so its calls are not seen", text));
@@ -138,8 +157,12 @@ void diagnose(struct report *report, struct ledger_file *file, const struct opti
     if (!options->is_mid_run)
         diagnose_misuse(&recording);
     diagnose_held(&recording, options);
-    if (!options->is_mid_run)
-        diagnose_sites(&recording, options);
+    if (!options->is_mid_run) {
+        diagnose_exhaustion(&recording);
+        diagnose_sites(&recording);
+        diagnose_budgets(&recording, options);
+        moments_add_to_report(&recording, options);
+    }
     diagnose_attempts(&recording);
     add_totals(&recording);
     add_notes(&recording);

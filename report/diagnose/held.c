@@ -1,10 +1,10 @@
 #include "diagnose/held.h"
 
 #include "base/text.h"
+#include "diagnose/amounts/sites.h"
 #include "diagnose/blame.h"
 #include "diagnose/factories.h"
 #include "diagnose/holders.h"
-#include "diagnose/sites.h"
 #include "model/apis.h"
 #include "model/places.h"
 #include "symbols/stacks.h"
@@ -117,6 +117,8 @@ static void gather(struct survey *survey)
         if (is_plain)
             plain[handle->gauge / 2] = group;
         group->site->live++;
+        group->site->live_bytes +=
+            group->site->type->flags & TYPE_IS_SIZED ? handle->extent.bytes : 0;
         group->site->lost += group->found == HANDLE_LOST;
         /* A refused release is reported as early, or as the leak of the children behind it. */
         if (handle->flags & (HANDLE_IGNORED | HANDLE_REFUSED))
@@ -207,6 +209,13 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
 {
     const struct recording *recording = survey->recording;
     const struct process *process = recording->process;
+    if (sites_is_pools_own(group->site, stack))
+        return KIND_KEPT;
+    /* No call of the program's releases such a block, so it is never a leak. */
+    if (group->site->type->flags & TYPE_IS_POOLED)
+        return (process->end == END_RUNNING && !survey->options->is_mid_run) || process->signal
+                   ? KIND_LIVE
+                   : KIND_KEPT;
     /* In mid-run a script may hold a library's objects itself. Events and memory are what it would.
      */
     bool is_per_use = group->site->type->flags & (TYPE_IS_SIZED | TYPE_IS_COMPLETES);
@@ -288,6 +297,7 @@ static void report_culprit(struct survey *survey, struct group *group,
         report_add(recording->report, process, kind_of(survey, group, stack, holder),
                    group->site->type, stack, group->count);
     const struct stack *created = stack_resolve(recording, group->site->gauge->stack);
+    group->site->is_kept |= finding->kind == KIND_KEPT;
     offer_as_upper(survey, group, stack, finding);
     finding_note_maker(finding, group->site->gauge->stack);
     holders_merge(&finding->holder, holder);

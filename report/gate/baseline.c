@@ -183,6 +183,9 @@ static void draw_on(waiting *alike, enum stage stage, struct known_finding *curr
         /* An older baseline does not say how many references there were. */
         if (count && !old->amount.references)
             current->left.references = 0;
+        /* Nor does it have bytes for a hoard, or for types whose size was not known then. */
+        if (count && !old->amount.bytes)
+            current->left.bytes = 0;
         /* A handle counts once for each stack that kept it, and an unrolled loop has many. */
         if (old->amount.references && current->left.count > current->left.references)
             current->left.count = current->left.references;

@@ -6,7 +6,7 @@ static void hide_small(struct report *report, uint64_t least)
 {
     size_t kept = 0;
     FOR_EACH(finding, report->findings) {
-        if ((*finding)->count >= least)
+        if ((*finding)->count >= least || (*finding)->moment)
             report->findings.items[kept++] = *finding;
         else
             report->hidden += finding_matters(*finding);

@@ -22,6 +22,9 @@ enum api_topic {
     API_HELP,
     API_HELP_BENEATH,
     API_SCARCE,
+    API_HELP_HOARD,
+    API_OPAQUE_POOL,
+    API_RUNS_OUT,
 };
 
 /*

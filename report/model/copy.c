@@ -136,6 +136,7 @@ struct finding copy_finding(struct copies *copies, const struct finding *origina
     copy_lists(copies, &finding);
     finding.shares = (share_list){0};
     finding.timeline = (timeline){0};
+    finding.moment = NULL;
     finding.injected.items = NULL;
     finding.injected.count = 0;
     return finding;

@@ -11,5 +11,6 @@ struct copies {
 
 const char *copy_shared_text(struct copies *copies, const char *text);
 
-/* Leaves out the shares, timeline and injected failures, which belong to the original's run. */
+/* Leaves out the shares, timeline, moment and injected failures, which belong to the original's
+ * run. */
 struct finding copy_finding(struct copies *copies, const struct finding *original);

@@ -23,9 +23,11 @@ const struct kind_info kinds[KIND_COUNT] = {
     [KIND_LEAK] = {"leak", SEVERITY_ERROR, false,
                    "A handle was still owned after all exit handlers and destructors."},
     [KIND_LIMIT] = {"limit", SEVERITY_ERROR, false,
-                    "More handles were held at once than the budget allows."},
+                    "More handles or bytes were held at once than the budget allows."},
+    [KIND_EXHAUSTION] = {"exhaustion", SEVERITY_WARNING, true,
+                         "A call was refused for lack of memory or resources."},
     [KIND_HOARD] = {"hoard", SEVERITY_WARNING, false,
-                    "One site held 1,000 or more handles at once before releasing them."},
+                    "One site kept growing, or held very many handles, before it released them."},
     [KIND_LIVE] = {"live", SEVERITY_WARNING, false,
                    "A handle was held by a process that died or is still running."},
     [KIND_KEPT] = {"kept", SEVERITY_NOTE, false,
@@ -206,17 +208,45 @@ const struct stack *finding_related(const struct finding *finding, enum relation
     return NULL;
 }
 
-/* The first misuse comes first, as later trouble may follow from it; then the largest holders. */
+const struct holding *finding_leading_holder(const struct finding *finding)
+{
+    const struct holding *lead = NULL;
+    holding_list holders = finding->moment ? finding->moment->largest : (holding_list){0};
+    /* A call that asked for no memory has more likely run out of handles. */
+    bool is_by_count = !finding->bytes;
+    FOR_EACH(holder, holders) {
+        uint64_t share = is_by_count ? holder->count * 100 / (finding->moment->count + 1)
+                                     : holder->bytes / (finding->moment->bytes / 100 + 1);
+        int growth_order = lead ? ORDER(holder->is_growing && share > 0, lead->is_growing) : 1;
+        if (growth_order > 0 || (!growth_order && is_by_count && holder->count > lead->count))
+            lead = holder;
+    }
+    return lead;
+}
+
+static bool has_run_out(const struct finding *finding)
+{
+    return finding->kind == KIND_EXHAUSTION && !finding->is_only_note;
+}
+
+/*
+ * What ran out is why the user is here. Then comes the first misuse, as later trouble may follow
+ * from it; then the largest holders.
+ */
 int finding_compare(const struct finding *left, const struct finding *right)
 {
     bool both_misuse = kinds[left->kind].counts_calls && kinds[right->kind].counts_calls;
     int order = ORDER(finding_is_open(right), finding_is_open(left));
+    if (!order)
+        order = ORDER(has_run_out(right), has_run_out(left));
     if (!order)
         order = ORDER(finding_severity(left), finding_severity(right));
     if (!order)
         order = both_misuse ? ORDER(left->order, right->order) : ORDER(left->kind, right->kind);
     if (!order)
         order = ORDER(right->growth, left->growth);
+    if (!order && left->kind == KIND_HOARD)
+        order = ORDER(right->bytes, left->bytes);
     if (!order)
         order = ORDER(right->count, left->count);
     if (!order)
@@ -235,7 +265,7 @@ uint64_t finding_fold_key(const struct finding *finding)
 {
     const struct stack *stack = finding->stack;
     uint64_t key = hash_text(hash_text(finding->kind, finding->type.name), stack->call);
-    return hash_number(hash_number(key, stack_site(stack)->place),
+    return hash_number(hash_number(key + finding->is_backlog, stack_site(stack)->place),
                        stack->wrapped_by ? stack->wrapped_by->place : 0);
 }
 

@@ -75,17 +75,58 @@ struct process {
     uint64_t calls;
     uint64_t started_unix_ms;
     uint64_t duration_ms;
+    uint64_t live_bytes; /* these two of all memory, with each byte counted once */
+    uint64_t peak_bytes;
     LIST(struct total) totals; /* its own share */
+};
+
+/* The low and the high are those of the whole time since the sample before. */
+struct sample {
+    uint32_t ms;
+    uint32_t live;
+    uint32_t low;
+    uint32_t high;
+    struct ledger_byte_sample bytes;
 };
 
 struct series {
     const struct process *process;
     uint32_t peak;
+    bool has_bytes;
     size_t count;
-    struct ledger_sample samples[LEDGER_SAMPLES + 2];
+    struct sample samples[LEDGER_SAMPLES + 2];
 };
 
 typedef LIST(const struct series *) timeline;
+
+/* What one stack, or one line, held at a moment. */
+struct holding {
+    struct handle_type type;
+    const struct stack *stack;
+    uint64_t count;
+    uint64_t bytes;
+    bool is_growing;
+    const struct series *series;
+};
+
+typedef LIST(struct holding) holding_list;
+
+/* One process at a peak of its memory, or at a call that was refused. */
+struct moment {
+    const struct process *process;
+    uint32_t ms;
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t bytes_in_segments; /* that pools had taken to cut those from; only for a refusal */
+    holding_list largest;       /* by line; the most bytes first */
+    holding_list stacks;        /* likewise by stack, with many more */
+};
+
+/* A library's pool whose blocks are not followed, with its size at its process's peak. */
+struct opaque_pool {
+    const char *owner;
+    uint64_t bytes;
+};
 
 struct total {
     const char *type;
@@ -97,6 +138,12 @@ struct total {
     uint64_t peak;
     uint64_t budget;
     bool has_budget;
+    bool has_size;
+    bool has_peak_bytes; /* older ledgers lack it */
+    uint64_t live_bytes;
+    uint64_t peak_bytes;
+    uint64_t budget_bytes;        /* 0 for none */
+    const struct moment *at_peak; /* of the bytes, in the process that had most; may be NULL */
     timeline timeline;
 };
 
@@ -116,6 +163,7 @@ enum finding_kind {
     KIND_HANG,
     KIND_LEAK,
     KIND_LIMIT,
+    KIND_EXHAUSTION,
     KIND_HOARD,
     KIND_LIVE,
     KIND_KEPT,
@@ -284,8 +332,11 @@ struct finding {
     uint64_t completed;      /* events known to have completed while they were held */
     uint64_t created;        /* by the site in all */
     uint64_t freed_at_exit;
-    uint64_t budget;
-    uint32_t order; /* of misuse, within its process */
+    uint64_t budget;             /* in bytes, if there is a moment */
+    const struct moment *moment; /* of an exhaustion, or of a limit in bytes */
+    const char *status;          /* with which the call was refused; may be NULL */
+    bool is_backlog;             /* a hoard of handles that were released, but not waited for */
+    uint32_t order;              /* of misuse, within its process */
     LIST(struct injected) injected;
     bool was_never_made;
     bool is_retain;
@@ -350,6 +401,9 @@ struct report {
     LIST(struct operation) operations;
     LIST(struct attempt) attempts;
     struct injection_tally injection;
+    const struct moment *peak; /* NULL if nothing had a size, or if no output shows it */
+    uint64_t budget_bytes;     /* for all memory; 0 for none */
+    LIST(struct opaque_pool) opaque_pools;
     text_list problems; /* why it is incomplete */
     text_list notes;
     text_list fixed; /* since the baseline */
@@ -411,6 +465,9 @@ void report_sort(struct report *report);
 size_t report_count_ends(const struct report *report, enum process_end end);
 
 const char *fingerprint_of(enum finding_kind kind, const char *type, const struct stack *stack);
+
+/* The line to fix: the largest that was growing, or else the largest. NULL if nothing was held. */
+const struct holding *finding_leading_holder(const struct finding *finding);
 
 /* Orders findings as reports list them. */
 int finding_compare(const struct finding *left, const struct finding *right);

@@ -14,8 +14,9 @@ struct output {
 };
 
 struct budget {
-    const char *type;
+    const char *type; /* NULL for the bytes of all memory */
     uint64_t most;
+    bool is_in_bytes;
 };
 
 struct repeated {

@@ -31,6 +31,15 @@ static size_t needed_size(const struct ledger_head *head)
         return sizeof(struct ledger_pointers) + head->tag * sizeof(uint64_t);
     case LEDGER_GAUGE:
         return sizeof(struct ledger_gauge);
+    case LEDGER_BYTES:
+        return sizeof(struct ledger_bytes);
+    case LEDGER_REFUSAL:
+        /* The count lies beyond the first unit. */
+        return sizeof(struct ledger_refusal) +
+               (head->units * (size_t)LEDGER_UNIT < sizeof(struct ledger_refusal)
+                    ? 0
+                    : ((const struct ledger_refusal *)record)->holding_count *
+                          sizeof(struct ledger_holding));
     case LEDGER_MODULE:
         return sizeof(struct ledger_module);
     case LEDGER_THREAD:

@@ -30,6 +30,8 @@ static struct process *read_process(const struct ledger_file *file)
         .ledger_version = header->version,
         .started_unix_ms = header->started_unix_ms,
         .duration_ms = header->exited_ms,
+        .live_bytes = header->memory.held,
+        .peak_bytes = header->memory.peak,
     };
     uint64_t now_ms = clock_ms(CLOCK_REALTIME);
     if (process->end == END_RUNNING && now_ms > process->started_unix_ms)
@@ -87,6 +89,10 @@ static void read_gauges(struct recording *recording)
         }
         struct tally *tally = pool_allocate(1, sizeof *tally);
         *tally = (struct tally){.gauge = gauge, .type = type};
+        if ((size_t)gauge->head.units * LEDGER_UNIT >= sizeof *tally->more) {
+            tally->more = (const struct ledger_long_gauge *)gauge;
+            tally->bytes = ledger_get(file, gauge->bytes, LEDGER_BYTES);
+        }
         *map_slot(&recording->tally_by_gauge, *ref, 0) = tally;
         APPEND(recording->tallies, tally);
         note_activity(recording->process, gauge->peak_ms);
@@ -113,12 +119,28 @@ static void read_gauges(struct recording *recording)
     }
 }
 
+/* What exit handlers and finalizers do is no part of the program's work. */
+static void read_last_activity(struct recording *recording)
+{
+    struct ledger_activity *last = &recording->last_activity;
+    *last = recording->file->header->at_exit;
+    if (last->calls)
+        return;
+    *last = (struct ledger_activity){.calls = recording->process->calls,
+                                     .ms = (uint32_t)recording->process->duration_ms};
+    FOR_EACH(tally, recording->tallies) {
+        last->created += (*tally)->gauge->stack ? 0 : (*tally)->created;
+        last->live += (*tally)->gauge->stack ? (uint32_t)((*tally)->created - (*tally)->ended) : 0;
+    }
+}
+
 void recording_open(struct recording *recording, struct report *report, struct ledger_file *file)
 {
     *recording = (struct recording){.file = file, .report = report, .process = read_process(file)};
     read_types(recording);
     read_modules(recording);
     read_gauges(recording);
+    read_last_activity(recording);
 }
 
 const struct handle_type *recording_type(const struct recording *recording, uint8_t tag)
@@ -133,22 +155,54 @@ struct tally *recording_tally(struct recording *recording, ledger_ref gauge)
     return *map_slot(&recording->tally_by_gauge, gauge, 0);
 }
 
+static struct sample sample_at(const struct tally *tally, size_t i)
+{
+    struct ledger_sample taken = tally->gauge->samples[i];
+    struct ledger_range range =
+        tally->more ? tally->more->ranges[i] : (struct ledger_range){taken.live, taken.live};
+    return (struct sample){taken.ms, taken.live, range.low, range.high,
+                           tally->bytes ? tally->bytes->samples[i]
+                                        : (struct ledger_byte_sample){0}};
+}
+
+static struct sample peak_sample(const struct tally *tally)
+{
+    uint32_t peak = tally->gauge->peak;
+    uint64_t bytes = tally->bytes ? tally->bytes->most.bytes : 0;
+    return (struct sample){tally->gauge->peak_ms, peak, peak, peak, {bytes, bytes, bytes}};
+}
+
+static struct sample last_sample(const struct recording *recording, const struct tally *tally)
+{
+    uint32_t live = (uint32_t)tally->live;
+    struct sample last = {(uint32_t)recording->process->duration_ms, live, live, live, {0}};
+    if (tally->more) {
+        last.low = tally->more->interval.low < live ? tally->more->interval.low : live;
+        last.high = tally->more->interval.high > live ? tally->more->interval.high : live;
+    }
+    if (tally->bytes)
+        last.bytes = (struct ledger_byte_sample){tally->bytes->live, tally->bytes->interval.low,
+                                                 tally->bytes->interval.high};
+    return last;
+}
+
 const struct series *recording_series(struct recording *recording, struct tally *tally)
 {
     if (tally->series)
         return tally->series;
     const struct ledger_gauge *gauge = tally->gauge;
     struct series *series = pool_allocate(1, sizeof *series);
-    *series = (struct series){.process = recording->process, .peak = gauge->peak};
+    *series = (struct series){
+        .process = recording->process, .peak = gauge->peak, .has_bytes = tally->bytes};
 
     /* The samples may have missed the peak, so it is put in where it belongs. */
     bool has_peak = false;
     for (size_t i = 0; i < gauge->sample_count; i++) {
-        struct ledger_sample sample = gauge->samples[i];
+        struct sample sample = sample_at(tally, i);
         bool is_falling = i > 0 && sample.live < gauge->samples[i - 1].live;
         if (!has_peak && sample.live < gauge->peak &&
             (sample.ms > gauge->peak_ms || (sample.ms == gauge->peak_ms && is_falling))) {
-            series->samples[series->count++] = (struct ledger_sample){gauge->peak_ms, gauge->peak};
+            series->samples[series->count++] = peak_sample(tally);
             has_peak = true;
         }
         has_peak |= sample.live >= gauge->peak;
@@ -157,8 +211,7 @@ const struct series *recording_series(struct recording *recording, struct tally 
         series->samples[series->count++] = sample;
     }
     if (!has_peak)
-        series->samples[series->count++] = (struct ledger_sample){gauge->peak_ms, gauge->peak};
-    series->samples[series->count++] =
-        (struct ledger_sample){(uint32_t)recording->process->duration_ms, (uint32_t)tally->live};
+        series->samples[series->count++] = peak_sample(tally);
+    series->samples[series->count++] = last_sample(recording, tally);
     return tally->series = series;
 }

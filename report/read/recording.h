@@ -7,6 +7,8 @@
 /* A gauge with its cells summed. */
 struct tally {
     const struct ledger_gauge *gauge;
+    const struct ledger_long_gauge *more; /* these two are NULL in older ledgers */
+    const struct ledger_bytes *bytes;     /* and for a type without a size */
     const struct handle_type *type;
     uint64_t created;
     uint64_t ended;
@@ -16,7 +18,9 @@ struct tally {
     uint64_t retained; /* these two for a whole type */
     uint64_t released;
     uint64_t live;
+    uint64_t live_bytes;
     uint64_t lost; /* of those */
+    bool is_kept;  /* those are reported as a library's own */
     const struct series *series;
 };
 
@@ -30,6 +34,8 @@ struct recording {
     struct map_entry *resolved; /* for whoever names its stacks */
     struct map_entry *tally_by_gauge;
     LIST(struct tally *) tallies;
+    bool has_run_out; /* of memory or resources, and did not recover */
+    struct ledger_activity last_activity;
     uint64_t unreadable; /* records that point at nothing */
     LIST(struct finding *) late_releases;
 };

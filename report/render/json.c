@@ -60,6 +60,40 @@ static void put_stack(struct json *json, const struct stack *stack, const struct
     json_close(json, ']');
 }
 
+static void put_largest(struct json *json, const struct moment *moment)
+{
+    json_open(json, "largest", '[');
+    FOR_EACH(holding, moment->largest) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "type", holding->type.name);
+        json_put_number(json, "count", holding->count);
+        json_put_number(json, "bytes", holding->bytes);
+        json_put_bool(json, "growing", holding->is_growing);
+        put_stack(json, holding->stack, NULL, SIZE_MAX);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void put_memory(struct json *json, const struct report *report)
+{
+    const struct moment *peak = report->peak ? report->peak : &(struct moment){0};
+    json_open(json, "peak", '{');
+    json_put_number(json, "bytes", peak->bytes);
+    json_put_optional(json, "pid", peak->process, peak->process ? (uint32_t)peak->process->pid : 0);
+    json_put_number(json, "ms", peak->ms);
+    put_largest(json, peak);
+    json_close(json, '}');
+    json_open(json, "opaque_pools", '[');
+    FOR_EACH(pool, report->opaque_pools) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "owner", pool->owner);
+        json_put_number(json, "bytes", pool->bytes);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void put_total(struct json *json, const struct total *total)
 {
     json_open(json, NULL, '{');
@@ -69,6 +103,12 @@ static void put_total(struct json *json, const struct total *total)
     json_put_number(json, "released", total->released);
     json_put_number(json, "live", total->live);
     json_put_number(json, "peak", total->peak);
+    if (total->has_size) {
+        json_put_number(json, "live_bytes", total->live_bytes);
+        json_put_optional(json, "peak_bytes", total->has_peak_bytes, total->peak_bytes);
+    }
+    if (total->at_peak)
+        put_largest(json, total->at_peak);
     json_close(json, '}');
 }
 
@@ -85,6 +125,7 @@ static void put_process(struct json *json, const struct process *process)
     json_put_string(json, "label", process->label);
     json_put_number(json, "started_unix_ms", process->started_unix_ms);
     json_put_number(json, "duration_ms", process->duration_ms);
+    json_put_number(json, "peak_bytes", process->peak_bytes);
     json_open(json, "totals", '[');
     FOR_EACH(total, process->totals)
         put_total(json, total);
@@ -176,7 +217,7 @@ static bool is_aside(const struct finding *finding)
 static uint64_t aside_key(const struct finding *finding)
 {
     const struct stack *stack = finding->stack;
-    if (!is_aside(finding) || finding->injected.count)
+    if (!is_aside(finding) || finding->injected.count || finding->moment)
         return (uintptr_t)finding;
     uint64_t key = hash_text(hash_text(hash_text(finding->kind, finding->type.name), stack->call),
                              finding->suppressed_by);
@@ -236,6 +277,14 @@ static void put_finding(struct json *json, const struct fold *fold, bool is_verb
     json_put_string(json, "baseline", baseline_states[finding->baseline]);
     json_put_bool(json, "moved", finding->has_moved);
     json_put_number(json, "growth", finding->growth);
+    if (finding->is_backlog)
+        json_put_bool(json, "backlog", true);
+    if (finding->kind == KIND_EXHAUSTION)
+        json_put_string(json, "status", finding->status);
+    if (finding->moment) {
+        json_put_number(json, "held_bytes", finding->moment->bytes);
+        put_largest(json, finding->moment);
+    }
     if (finding->via)
         render_json_frame(json, "via", finding->via);
     json_put_string(json, "fingerprint", finding->fingerprint);
@@ -271,6 +320,7 @@ void render_json(FILE *out, const struct report *report, const struct options *o
         put_total(&json, total);
     json_close(&json, ']');
     json.indented_depth = 4;
+    put_memory(&json, report);
     json_open(&json, "findings", '[');
     bool is_verbose = options->values.text[OPTION_VERBOSE];
     fold_list folds = folds_of(report, is_verbose ? own_key : aside_key);

@@ -186,13 +186,75 @@ static void put_trend(const struct page *page, const struct finding *finding)
         put(page, PLAIN, "   (was %s)", wording_as_it_was(finding));
 }
 
+static void put_holdings(const struct page *page, const struct moment *moment,
+                         const struct holding *shown, size_t most)
+{
+    size_t count = 0;
+    FOR_EACH(holding, moment->largest) {
+        /* Less than a hundredth of both the bytes and the handles is not worth a line. */
+        bool is_small = holding->bytes <= moment->bytes / 100 &&
+                        (holding->count <= moment->count / 100 || holding->count < LEAST_TO_GROW);
+        if (holding == shown || (!page->is_verbose && (is_small || count++ >= most)))
+            continue;
+        put(page, PLAIN, "  %s", wording_holding_at(holding));
+        end_line(page);
+    }
+}
+
+/* The line that holds the memory comes before the call that was refused. */
+static void put_moment(const struct page *page, const struct finding *finding)
+{
+    const struct moment *moment = finding->moment;
+    const struct holding *lead =
+        finding->kind == KIND_LIMIT ? moment->largest.items : finding_leading_holder(finding);
+    const struct series *series = lead->series;
+    const char *shape = lead->is_growing ? sparkline((timeline){&series, 1}, 8) : NULL;
+    put(page, BOLD, "  %s", wording_holding(lead));
+    put(page, PLAIN, " from %s   %s%s%s", lead->stack->call, shape ? shape : "", shape ? " " : "",
+        lead->is_growing ? "growing" : "steady");
+    end_line(page);
+    put_stack(page, lead->stack);
+    put_holdings(page, moment, lead, CALLERS_SHOWN);
+    if (moment->bytes_in_segments > moment->bytes + finding->bytes)
+        put_detail(
+            page, "pools:",
+            pool_format("had taken %s from the driver, so much of that was free but did not fit",
+                        text_bytes(moment->bytes_in_segments)));
+    if (finding->kind == KIND_EXHAUSTION &&
+        stack_site(finding->stack)->place != stack_site(lead->stack)->place)
+        put_detail(page, "refused at:", place_with_function(stack_site(finding->stack)));
+}
+
+static void put_peaks(const struct page *page, const struct report *report)
+{
+    if (!report->peak)
+        return;
+    put(page, BOLD, "peak: %s held at once", text_bytes(report->peak->bytes));
+    put(page, PLAIN, ", %s after the first GPU call%s%s", text_duration(report->peak->ms),
+        page->names_processes ? " of " : "",
+        page->names_processes ? wording_process(report->peak->process) : "");
+    end_line(page);
+    put_holdings(page, report->peak, NULL, SIZE_MAX);
+    FOR_EACH(total, report->totals)
+        if (total->at_peak && total->at_peak->largest.count)
+            put_detail(page, pool_format("%s:", total->type),
+                       pool_format("at most %s, of which %s", text_bytes(total->at_peak->bytes),
+                                   wording_holding_at(total->at_peak->largest.items)));
+    end_line(page);
+}
+
 static void put_fold(const struct page *page, const struct fold *fold)
 {
     const struct finding *finding = &fold->sum;
+    bool has_holders = finding_leading_holder(finding);
     put_headline(page, finding);
-    put_trend(page, finding);
+    if (!has_holders || finding->baseline)
+        put_trend(page, finding);
     end_line(page);
-    put_stack(page, finding->stack);
+    if (has_holders)
+        put_moment(page, finding);
+    else
+        put_stack(page, finding->stack);
     for (size_t i = 1; page->is_verbose && i < fold->parts.count; i++) {
         put(page, DIM, "      and %s through", text_number(fold->parts.items[i]->count));
         end_line(page);
@@ -389,6 +451,8 @@ void render_text(FILE *out, const struct report *report, const struct options *o
     } else {
         put_deaths(&page, report);
         put_findings(&page, report);
+        if (page.is_verbose)
+            put_peaks(&page, report);
     }
     /* A run in which nothing happened gets one line, like a clean one. */
     if (report->verdict == VERDICT_NOTHING_SEEN && report->notes.count == 1) {

@@ -14,7 +14,8 @@ static void add_to_fold(struct fold *fold, const struct finding *finding, struct
     }
     APPEND(fold->parts, finding);
     sum->count += sum->kind != KIND_LIMIT || !sum->count ? finding->count : 0;
-    sum->bytes += finding->bytes;
+    bool is_of_one_moment = sum->kind == KIND_LIMIT || sum->kind == KIND_EXHAUSTION;
+    sum->bytes += !is_of_one_moment || fold->parts.count == 1 ? finding->bytes : 0;
     sum->holder = finding->holder.state > sum->holder.state ? finding->holder : sum->holder;
     sum->completed += finding->completed;
     sum->created += finding->created;

@@ -5,6 +5,8 @@
 
 static const char *releasing_call(const struct finding *finding)
 {
+    if (text_starts_with(finding->type.name, USER_TYPE_PREFIX))
+        return "the function that gives it back";
     return finding->stack->undone_by ? finding->stack->undone_by : finding->type.released_by;
 }
 
@@ -106,10 +108,35 @@ static const char *failure_help(const struct finding *finding)
     }
 }
 
+static const char *exhaustion_help(const struct finding *finding)
+{
+    const struct holding *lead = finding_leading_holder(finding);
+    const struct moment *moment = finding->moment;
+    if (finding->is_only_note)
+        return "the program went on after this, so nothing may need to change";
+    if (!lead || finding->bytes > moment->bytes)
+        return finding->bytes ? "this one call asked for more than the program held; check its "
+                                "size, and what else is using the device"
+                              : "the program held nothing, so check what else is using the device";
+    const char *special = apis_fact(API_HELP_HOARD, NULL, lead->type.name);
+    if (lead->is_growing)
+        return pool_format("this line grew until the failure; %s",
+                           special ? special : "drop its results when they are no longer needed");
+    return "nothing large was growing; the program needs less at once, or a larger device";
+}
+
 const char *help_for(const struct finding *finding)
 {
     if ((finding->injected.count || finding->was_never_made) && failure_help(finding))
         return failure_help(finding);
+    if (finding->kind == KIND_EXHAUSTION)
+        return exhaustion_help(finding);
+    if (finding->is_backlog)
+        return "the driver keeps each until its commands have run; wait for the queue now and then";
+    bool piles_up = finding->kind == KIND_HOARD || finding->kind == KIND_LIMIT ||
+                    (finding->kind == KIND_LIVE && finding->trend == TREND_GROWING);
+    if (piles_up && apis_fact(API_HELP_HOARD, NULL, finding->type.name))
+        return apis_fact(API_HELP_HOARD, NULL, finding->type.name);
     /* A script that makes the call itself has a bare number, which no Python object frees. */
     bool is_collected =
         text_equal(finding->stack->language, "julia") ||
@@ -121,6 +148,8 @@ const char *help_for(const struct finding *finding)
     case KIND_LEAK:
         return leak_help(finding);
     case KIND_KEPT:
+        if (finding->type.flags & TYPE_IS_POOLED)
+            return "these were in use until the end, which is no fault";
         return "the library keeps these on purpose; if it is yours, say so with --own";
     case KIND_LIVE:
         return finding->trend == TREND_GROWING
@@ -131,6 +160,8 @@ const char *help_for(const struct finding *finding)
     case KIND_LIMIT:
         return pool_format("%s%s", scarcity(finding), hoard_help(finding));
     case KIND_RELEASED_AT_EXIT:
+        if (finding->count >= LEAST_TO_GROW)
+            return "if these are not needed until the end, release each when it is done with";
         return "harmless for a few objects, provided that the runtime outlives the exit handler";
     case KIND_USE_AFTER_RELEASE:
         return "move the release after the last use, or keep a reference for as long as it is used";

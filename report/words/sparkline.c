@@ -17,8 +17,8 @@ const char *sparkline(timeline all, size_t width)
         uint64_t highest = 0;
         for (size_t i = column * busiest->count / width; i < (column + 1) * busiest->count / width;
              i++)
-            if (busiest->samples[i].live > highest)
-                highest = busiest->samples[i].live;
+            if (busiest->samples[i].high > highest)
+                highest = busiest->samples[i].high;
         uint64_t level = highest ? (highest * COUNT_OF(bars) - 1) / busiest->peak : 0;
         end = stpcpy(end, bars[level < COUNT_OF(bars) ? level : COUNT_OF(bars) - 1]);
     }

@@ -26,10 +26,39 @@ static const char *when_held(const struct finding *finding)
 
 const char *wording_amount(const struct finding *finding)
 {
+    if (finding->kind == KIND_LIMIT && finding->moment)
+        return text_bytes(finding->bytes);
     if (kinds[finding->kind].counts_calls)
         return finding->count > 1 ? pool_format(" (%s calls)", text_number(finding->count)) : "";
     return pool_format("%s %s%s", text_number(finding->count), finding->type.name,
                        finding->bytes ? pool_format(" (%s)", text_bytes(finding->bytes)) : "");
+}
+
+static const char *refusal_fact(const struct finding *finding)
+{
+    const struct moment *moment = finding->moment;
+    return pool_format(
+        "%s%s failed%s, with %s held%s", finding->stack->call,
+        finding->bytes ? pool_format(" of %s", text_bytes(finding->bytes)) : "",
+        finding->status ? pool_format(" (%s)", finding->status) : "",
+        finding->bytes || !moment->count ? text_bytes(moment->bytes)
+        : moment->bytes ? pool_format("%s (%s)", text_counted(moment->count, "handle", "handles"),
+                                      text_bytes(moment->bytes))
+                        : text_counted(moment->count, "handle", "handles"),
+        wording_amount(finding));
+}
+
+const char *wording_holding(const struct holding *holding)
+{
+    const char *handles = pool_format("%s %s", text_number(holding->count), holding->type.name);
+    return holding->bytes ? pool_format("%s in %s", text_bytes(holding->bytes), handles) : handles;
+}
+
+const char *wording_holding_at(const struct holding *holding)
+{
+    return pool_format("%s at %s, %s", wording_holding(holding),
+                       place_with_function(stack_site(holding->stack)),
+                       holding->is_growing ? "growing" : "steady");
 }
 
 const char *wording_fact(const struct finding *finding)
@@ -51,10 +80,18 @@ const char *wording_fact(const struct finding *finding)
         return pool_format("%s %s, %s", handles, origin, when_held(finding));
     case KIND_KEPT:
         return pool_format("%s %s, kept until exit", handles, origin);
+    case KIND_EXHAUSTION:
+        return refusal_fact(finding);
     case KIND_HOARD:
+        if (finding->is_backlog)
+            return pool_format("%s %s, released while their commands were not known to be finished",
+                               handles, origin);
         return pool_format("%s %s, held at once%s", handles, origin,
                            finding->freed_at_exit ? " until exit" : "");
     case KIND_LIMIT:
+        if (finding->moment)
+            return pool_format("%s held at once, over the budget of %s; most is %s from %s",
+                               text_bytes(finding->bytes), text_bytes(finding->budget), type, call);
         return pool_format("%s held at once, over the budget of %s; most are from %s", handles,
                            text_number(finding->budget), call);
     case KIND_RELEASED_AT_EXIT:
@@ -87,6 +124,8 @@ const struct failure *wording_worst_failure(const struct finding *finding)
 const struct stack *wording_lead(const struct finding *finding)
 {
     const struct failure *failure = wording_worst_failure(finding);
+    if (finding->kind == KIND_EXHAUSTION && finding_leading_holder(finding))
+        return finding_leading_holder(finding)->stack;
     return failure && finding->kind == KIND_LEAK ? failure->stack : finding->stack;
 }
 
@@ -123,6 +162,9 @@ const char *wording_advice(const struct finding *finding)
     if (finding->injected.count)
         return pool_format("%s (repeat: %s)", help_for(finding),
                            wording_worst_failure(finding)->command);
+    const struct holding *lead = finding_leading_holder(finding);
+    if (lead)
+        return pool_format("%s (held: %s)", help_for(finding), wording_holding_at(lead));
     return holder ? pool_format("%s (holder: %s)", help_for(finding), holder) : help_for(finding);
 }
 
@@ -210,11 +252,14 @@ static const char *counted_kinds(const struct report *report)
         [KIND_HANG] = "hangs",
         [KIND_LEAK] = "leaks",
         [KIND_LIMIT] = "limits exceeded",
+        [KIND_EXHAUSTION] = "failures for lack of memory or resources",
         [KIND_HOARD] = "hoards",
         [KIND_LIVE] = "sites with live handles",
     };
-    static const char *const singulars[KIND_COUNT] = {
-        [KIND_LIMIT] = "limit exceeded", [KIND_LIVE] = "site with live handles"};
+    static const char *const singulars[KIND_COUNT] = {[KIND_LIMIT] = "limit exceeded",
+                                                      [KIND_EXHAUSTION] =
+                                                          "failure for lack of memory or resources",
+                                                      [KIND_LIVE] = "site with live handles"};
     uint64_t counts[KIND_COUNT] = {0};
     struct map_entry *seen = NULL;
     FOR_EACH(finding, report->findings)
@@ -236,7 +281,9 @@ static const char *set_aside(const struct report *report)
     uint64_t suppressed = 0, known = 0, kept = 0;
     FOR_EACH(finding, report->findings) {
         suppressed += (*finding)->suppressed_by && finding_severity(*finding) != SEVERITY_NOTE;
-        kept += (*finding)->kind == KIND_KEPT ? (*finding)->count : 0;
+        kept += (*finding)->kind == KIND_KEPT && !((*finding)->type.flags & TYPE_IS_POOLED)
+                    ? (*finding)->count
+                    : 0;
         known += finding_matters(*finding) && (*finding)->baseline == BASELINE_KNOWN;
     }
     const struct {
@@ -252,6 +299,9 @@ static const char *set_aside(const struct report *report)
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].count)
             text = pool_format("%s; %s %s", text, text_number(parts[i].count), parts[i].what);
+    FOR_EACH(pool, report->opaque_pools)
+        text = pool_format("%s; the blocks in %s's pool of %s are not seen", text, pool->owner,
+                           text_bytes(pool->bytes));
     return text;
 }
 

@@ -12,7 +12,8 @@ const char *wording_headline(const struct finding *finding);
 /* "clCreateBuffer at pool.c:41" */
 const char *wording_failure(const struct failure *failure);
 
-/* Where to look first: for a leak on an error path, that is the call that failed. */
+/* Where to look first: for a leak on an error path, that is the call that failed. For an
+ * exhaustion, it is the line that holds the memory. */
 const struct stack *wording_lead(const struct finding *finding);
 const struct failure *wording_worst_failure(const struct finding *finding);
 
@@ -24,6 +25,10 @@ const char *wording_as_it_was(const struct finding *finding);
 
 /* The part of the headline that says how many: "3 cl_mem (192 bytes)", " (2 calls)", or nothing. */
 const char *wording_amount(const struct finding *finding);
+
+/* "1.2 GiB in 300 cl_mem"; and the same with its line, and whether it was growing. */
+const char *wording_holding(const struct holding *holding);
+const char *wording_holding_at(const struct holding *holding);
 
 /* These are NULL when there is nothing to say. */
 const char *wording_pins(const struct finding *finding);

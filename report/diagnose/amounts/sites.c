@@ -1,33 +1,28 @@
-#include "diagnose/sites.h"
+#include "diagnose/amounts/sites.h"
 
-#include "base/text.h"
+#include "diagnose/amounts/trends.h"
 #include "diagnose/holders.h"
 #include "symbols/runtime_calls.h"
 #include "symbols/stacks.h"
 
 enum {
+    /* At this many, a site is a hoard whatever its shape, unless it was loaded once. */
     HOARD = 1000,
-    /* A short run says nothing about whether growth has stopped. */
-    GRACE_MS = 2000,
+    /* Below that it must keep growing, and be of a costly type or reach one of these. */
+    MANY_WITH_WORK = 100,
+    MANY_BYTES = 32 << 20,
+    /* A device that keeps up may have freed most of a backlog, so this is set higher. */
+    LARGE_BACKLOG = 256 << 20,
 };
-
-static enum trend trend_of(const struct recording *recording, const struct tally *site)
-{
-    const struct ledger_gauge *gauge = site->gauge;
-    if (gauge->peak < LEAST_TO_GROW)
-        return TREND_NONE;
-    /* It went on creating for longer than its usual gap between one record high and the next. */
-    uint64_t since_peak =
-        site->created > gauge->created_at_peak ? site->created - gauge->created_at_peak : 0;
-    if (since_peak > site->created / 10 + 2 * (gauge->created_at_peak / gauge->peak))
-        return TREND_PLATEAU;
-    bool stopped_early = 2 * (uint64_t)gauge->peak_ms + GRACE_MS < recording->process->duration_ms;
-    return stopped_early && site->live ? TREND_NONE : TREND_GROWING;
-}
 
 bool sites_is_large_and_growing(const struct recording *recording, const struct tally *site)
 {
     return site->live + site->ended_at_exit >= HOARD && trend_of(recording, site) == TREND_GROWING;
+}
+
+bool sites_is_pools_own(const struct tally *site, const struct stack *stack)
+{
+    return site->bytes && site->bytes->is_in_pool && !stack->is_users;
 }
 
 void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site)
@@ -39,8 +34,8 @@ void diagnose_add_site(struct recording *recording, struct finding *finding, str
     APPEND(finding->timeline, recording_series(recording, site));
 }
 
-static struct finding *add(struct recording *recording, enum finding_kind kind, struct tally *site,
-                           uint64_t count)
+struct finding *sites_add(struct recording *recording, enum finding_kind kind, struct tally *site,
+                          uint64_t count)
 {
     const struct stack *stack = stack_resolve(recording, site->gauge->stack);
     if (!stack)
@@ -90,10 +85,12 @@ static void add_swept(struct recording *recording, struct tally *site)
 {
     const struct stack *stack = stack_resolve(recording, site->gauge->stack);
     struct holder holder = holders_of_site(recording, site);
-    bool is_kept = stack && holders_keep(recording, stack, holder, 0) &&
-                   !sites_is_large_and_growing(recording, site);
+    bool is_kept = stack && (sites_is_pools_own(site, stack) ||
+                             (holders_keep(recording, stack, holder, 0) &&
+                              !sites_is_large_and_growing(recording, site)));
+    site->is_kept |= is_kept;
     struct finding *finding =
-        add(recording, is_kept ? KIND_KEPT : KIND_LEAK, site, site->ended_at_exit);
+        sites_add(recording, is_kept ? KIND_KEPT : KIND_LEAK, site, site->ended_at_exit);
     if (!finding)
         return;
     finding_note_maker(finding, site->gauge->stack);
@@ -144,49 +141,86 @@ static struct map_entry *find_shared_hoards(struct recording *recording)
     return hoards;
 }
 
-static void check_budget(struct recording *recording, const struct budget *budget)
+/* What is still held and reported as such is not a hoard as well. */
+static bool is_growing_hoard(struct recording *recording, const struct tally *site)
 {
-    struct tally *whole = NULL, *largest = NULL;
-    FOR_EACH(item, recording->tallies) {
-        struct tally *tally = *item;
-        if (!text_equal(tally->type->name, budget->type))
-            continue;
-        if (!tally->gauge->stack)
-            whole = tally;
-        else if (!largest || tally->gauge->peak > largest->gauge->peak)
-            largest = tally;
-    }
-    if (!whole)
-        return;
-    struct total *total = report_total(recording->report, whole->type->name);
-    total->has_budget = true;
-    total->budget = budget->most;
-    struct finding *finding = largest && whole->gauge->peak > budget->most
-                                  ? add(recording, KIND_LIMIT, largest, whole->gauge->peak)
-                                  : NULL;
-    if (finding)
-        finding->budget = budget->most;
+    return (site->is_kept || site->gauge->peak >= site->live + LEAST_TO_GROW) &&
+           !(site->bytes && site->bytes->role == BYTES_OF_SEGMENTS) &&
+           trend_keeps_growing(recording, site);
 }
 
-void diagnose_sites(struct recording *recording, const struct options *options)
+/* One mistake can make many lines grow a little each, as a graph that is kept does. */
+static bool is_worth_a_warning(const struct tally *site, uint64_t growing_bytes_of_type)
+{
+    return (site->type->flags & TYPE_IS_COSTLY) ||
+           (site->gauge->peak >= MANY_WITH_WORK && trend_grew_with_work(site)) ||
+           (growing_bytes_of_type >= MANY_BYTES && site->bytes &&
+            site->bytes->most.bytes >= growing_bytes_of_type / 100);
+}
+
+static bool is_large_hoard(struct recording *recording, const struct tally *site, bool shares_line)
+{
+    return site->ended && (site->gauge->peak >= site->live + HOARD || shares_line) &&
+           !(site->type->flags & TYPE_IS_POOLED) && !(site->bytes && site->bytes->is_in_pool) &&
+           !trend_is_loaded_once(recording, site);
+}
+
+static void add_hoard(struct recording *recording, struct tally *site)
+{
+    struct finding *finding = sites_add(recording, KIND_HOARD, site, site->gauge->peak);
+    if (finding && site->bytes)
+        finding_add_size(finding, 0, site->bytes->most.bytes);
+}
+
+static void add_backlog(struct recording *recording, struct tally *site)
+{
+    struct ledger_share backlog =
+        site->bytes ? site->bytes->worst_backlog : (struct ledger_share){0};
+    const struct stack *stack = backlog.count >= LEAST_TO_GROW && backlog.bytes >= LARGE_BACKLOG &&
+                                        site->bytes->role == BYTES_OF_MEMORY
+                                    ? stack_resolve(recording, site->gauge->stack)
+                                    : NULL;
+    if (!stack)
+        return;
+    struct finding *finding = report_add(recording->report, recording->process, KIND_HOARD,
+                                         site->type, stack, backlog.count);
+    finding_add_size(finding, 0, backlog.bytes);
+    finding->is_backlog = true;
+}
+
+static void add_released_at_exit(struct recording *recording, struct tally *site)
+{
+    struct finding *finding =
+        sites_add(recording, KIND_RELEASED_AT_EXIT, site, site->ended_at_exit);
+    if (finding)
+        finding_add_size(finding, 0, site->bytes_at_exit);
+}
+
+void diagnose_sites(struct recording *recording)
 {
     struct map_entry *swept = find_swept_sites(recording), *shared = find_shared_hoards(recording);
+    uint64_t growing_bytes[UINT8_MAX + 1] = {0};
     FOR_EACH(item, recording->tallies) {
         struct tally *site = *item;
-        if (!site->gauge->stack)
-            continue;
-        if (site->ended_at_exit && *map_slot(&swept, site->gauge->stack, 0)) {
+        if (site->gauge->stack && site->ended_at_exit && *map_slot(&swept, site->gauge->stack, 0))
             add_swept(recording, site);
-            continue;
-        }
-        /* What is still held is reported as such, and is not a hoard as well. */
-        bool is_hoard = site->ended && (site->gauge->peak >= site->live + HOARD ||
-                                        *map_slot(&shared, (uintptr_t)site, 0));
-        if (is_hoard)
-            add(recording, KIND_HOARD, site, site->gauge->peak);
-        if (site->ended_at_exit)
-            add(recording, KIND_RELEASED_AT_EXIT, site, site->ended_at_exit);
+        else if (site->gauge->stack && site->ended_at_exit && !(site->type->flags & TYPE_IS_POOLED))
+            add_released_at_exit(recording, site);
+        if (site->gauge->stack && site->bytes && is_growing_hoard(recording, site))
+            growing_bytes[site->gauge->head.tag] += site->bytes->most.bytes;
     }
-    for (size_t i = 0; i < options->budget_count; i++)
-        check_budget(recording, &options->budgets[i]);
+    FOR_EACH(item, recording->tallies) {
+        struct tally *site = *item;
+        bool is_swept = site->ended_at_exit && *map_slot(&swept, site->gauge->stack, 0);
+        if (!site->gauge->stack || (is_swept && !site->is_kept))
+            continue;
+        /* Where the program ran out, that finding has named the sites that grew. */
+        bool is_growing = !recording->has_run_out && is_growing_hoard(recording, site) &&
+                          is_worth_a_warning(site, growing_bytes[site->gauge->head.tag]);
+        if (is_growing ||
+            (!is_swept && is_large_hoard(recording, site, *map_slot(&shared, (uintptr_t)site, 0))))
+            add_hoard(recording, site);
+        else
+            add_backlog(recording, site);
+    }
 }

@@ -1,6 +1,7 @@
-#include "handles/gauge.h"
+#include "handles/amounts/gauge.h"
 
 #include "base/settings.h"
+#include "handles/amounts/bytes.h"
 #include "ledger/catalog.h"
 
 enum {
@@ -11,7 +12,26 @@ enum {
 static PER_PROCESS struct {
     uint8_t lock;
     ledger_ref totals[TYPE_COUNT];
+    ledger_ref sites, types, threads; /* the latest of each list */
 } gauges;
+
+/* What a call seldom needs is kept out of the cell's first cache line. */
+struct linked_cell {
+    struct ledger_cell cell;
+    ledger_ref next;
+    uint32_t thread;
+    char padding[56];
+};
+
+static ledger_ref next_cell(ledger_ref cell)
+{
+    return ((const struct linked_cell *)ledger_at(cell))->next;
+}
+
+static struct ledger_long_gauge *whole(struct ledger_gauge *gauge)
+{
+    return (struct ledger_long_gauge *)gauge;
+}
 
 static ledger_ref find_gauge(const ledger_ref *list, unsigned type)
 {
@@ -21,20 +41,37 @@ static ledger_ref find_gauge(const ledger_ref *list, unsigned type)
     return ref;
 }
 
-static COLD ledger_ref add_gauge(ledger_ref *list, ledger_ref stack, unsigned type)
+static ledger_ref new_gauge(ledger_ref *list, const struct ledger_stack *stack, unsigned type)
+{
+    bool is_sized = api_types[type].flags & TYPE_IS_SIZED;
+    const struct ledger_gauge *total = stack ? ledger_at(gauges.totals[type]) : NULL;
+    ledger_ref bytes = is_sized ? bytes_add_record(type, stack, total ? total->bytes : 0) : 0;
+    ledger_ref ref =
+        bytes || !is_sized ? ledger_allocate(NULL, sizeof(struct ledger_long_gauge)) : 0;
+    if (!ref)
+        return 0;
+    struct ledger_gauge *gauge = ledger_at(ref);
+    ledger_ref *alike = stack ? &gauges.sites : &gauges.types;
+    gauge->stack = stack ? stack->self : 0;
+    gauge->next = *list;
+    gauge->stride = 1;
+    gauge->bytes = bytes;
+    whole(gauge)->next_alike = *alike;
+    ledger_publish(&gauge->head, LEDGER_GAUGE, type);
+    STORE(*alike, ref);
+    STORE(*list, ref);
+    return ref;
+}
+
+static COLD ledger_ref add_gauge(ledger_ref *list, const struct ledger_stack *stack, unsigned type)
 {
     if (!catalog_type(type))
         return 0;
     lock_take(&gauges.lock);
+    bool has_total = gauges.totals[type] || new_gauge(&gauges.totals[type], NULL, type);
     ledger_ref ref = find_gauge(list, type);
-    if (!ref && (ref = ledger_allocate(NULL, sizeof(struct ledger_gauge)))) {
-        struct ledger_gauge *gauge = ledger_at(ref);
-        gauge->stack = stack;
-        gauge->next = *list;
-        gauge->stride = 1;
-        ledger_publish(&gauge->head, LEDGER_GAUGE, type);
-        STORE(*list, ref);
-    }
+    if (!ref && has_total)
+        ref = new_gauge(list, stack, type);
     lock_drop(&gauges.lock);
     return ref;
 }
@@ -43,24 +80,24 @@ static ledger_ref gauge_of(struct ledger_stack *stack, unsigned type)
 {
     ledger_ref *list = stack ? &stack->gauges : &gauges.totals[type];
     ledger_ref ref = find_gauge(list, type);
-    return ref ? ref : add_gauge(list, stack ? stack->self : 0, type);
+    return ref ? ref : add_gauge(list, stack, type);
 }
 
 static ledger_ref own_cell(struct handle_cache *cache, ledger_ref gauge_ref)
 {
     struct ledger_gauge *gauge = ledger_at(gauge_ref);
     ledger_ref ref = LOAD(gauge->cells);
-    while (ref && ((struct ledger_cell *)ledger_at(ref))->thread != cache->thread)
-        ref = ((struct ledger_cell *)ledger_at(ref))->next;
-    if (ref || !(ref = ledger_allocate(&cache->cursor, sizeof(struct ledger_cell))))
+    while (ref && ((struct linked_cell *)ledger_at(ref))->thread != cache->thread)
+        ref = next_cell(ref);
+    if (ref || !(ref = ledger_allocate(&cache->cursor, sizeof(struct linked_cell))))
         return ref;
-    struct ledger_cell *cell = ledger_at(ref);
-    cell->gauge = gauge_ref;
-    cell->thread = cache->thread;
-    cell->until_sample = 1;
+    struct linked_cell *linked = ledger_at(ref);
+    linked->cell.gauge = gauge_ref;
+    linked->cell.until_sample = 1;
+    linked->thread = cache->thread;
     record_lock(&gauge->lock);
-    cell->next = gauge->cells;
-    ledger_publish(&cell->head, LEDGER_CELL, gauge->head.tag);
+    linked->next = gauge->cells;
+    ledger_publish(&linked->cell.head, LEDGER_CELL, gauge->head.tag);
     STORE(gauge->cells, ref);
     record_unlock(&gauge->lock);
     return ref;
@@ -111,13 +148,55 @@ static inline int32_t spare_credit(const struct ledger_cell *cell)
 
 static uint32_t live_count(const struct ledger_gauge *gauge)
 {
-    int64_t live = gauge->peak;
+    int64_t live = LOAD(gauge->peak);
     for (ledger_ref ref = LOAD(gauge->cells); ref;) {
         const struct ledger_cell *cell = ledger_at(ref);
         live -= spare_credit(cell);
-        ref = cell->next;
+        ref = next_cell(ref);
     }
     return live > 0 ? (uint32_t)live : 0;
+}
+
+static void widen(struct ledger_range *range, struct ledger_range part)
+{
+    range->low = part.low < range->low ? part.low : range->low;
+    range->high = part.high > range->high ? part.high : range->high;
+}
+
+static void restart_extremes(struct ledger_cell *cell)
+{
+    cell->least_spare = cell->most_spare = spare_credit(cell);
+}
+
+/*
+ * The extremes of a thread's spare credit tell how far it has moved the live count since it last
+ * looked. Returns that count.
+ */
+static uint32_t collect_extremes(struct ledger_gauge *gauge, const struct ledger_cell *cell)
+{
+    int64_t live = live_count(gauge), spare = spare_credit(cell);
+    int64_t low = live - (cell->most_spare - spare), high = live + (spare - cell->least_spare);
+    struct ledger_range *interval = &whole(gauge)->interval;
+    widen(interval, (struct ledger_range){(uint32_t)live, (uint32_t)live});
+    widen(interval,
+          (struct ledger_range){low > 0 ? (uint32_t)low : 0, high < 0             ? 0
+                                                             : high < gauge->peak ? (uint32_t)high
+                                                                                  : gauge->peak});
+    return (uint32_t)live;
+}
+
+static void halve_samples(struct ledger_gauge *gauge)
+{
+    struct ledger_range *ranges = whole(gauge)->ranges;
+    for (size_t i = 0; i < LEDGER_SAMPLES / 2; i++) {
+        gauge->samples[i] = gauge->samples[2 * i + 1];
+        ranges[i] = ranges[2 * i];
+        widen(&ranges[i], ranges[2 * i + 1]);
+    }
+    if (gauge->bytes)
+        bytes_halve_samples(ledger_at(gauge->bytes));
+    gauge->sample_count = LEDGER_SAMPLES / 2;
+    gauge->stride *= gauge->stride < UINT32_MAX / 2 ? 2 : 1;
 }
 
 /* The timeline covers the whole run in a fixed space: when full, it is sampled half as often. */
@@ -125,17 +204,53 @@ static COLD void take_sample(struct ledger_cell *cell)
 {
     struct ledger_gauge *gauge = ledger_at(cell->gauge);
     record_lock(&gauge->lock);
-    if (gauge->sample_count == LEDGER_SAMPLES) {
-        for (size_t i = 0; i < LEDGER_SAMPLES / 2; i++)
-            gauge->samples[i] = gauge->samples[2 * i + 1];
-        gauge->sample_count = LEDGER_SAMPLES / 2;
-        gauge->stride *= gauge->stride < UINT32_MAX / 2 ? 2 : 1;
-    }
-    gauge->samples[gauge->sample_count] =
-        (struct ledger_sample){ledger_now_ms(), live_count(gauge)};
+    if (gauge->sample_count == LEDGER_SAMPLES)
+        halve_samples(gauge);
+    uint32_t live = collect_extremes(gauge, cell);
+    restart_extremes(cell);
+    gauge->samples[gauge->sample_count] = (struct ledger_sample){ledger_now_ms(), live};
+    whole(gauge)->ranges[gauge->sample_count] = whole(gauge)->interval;
+    whole(gauge)->interval = (struct ledger_range){live, live};
+    if (gauge->bytes)
+        bytes_take_sample(ledger_at(gauge->bytes), gauge->sample_count);
     BUMP(gauge->sample_count, 1);
     cell->until_sample = gauge->stride;
     record_unlock(&gauge->lock);
+}
+
+void gauge_add_thread(ledger_ref thread)
+{
+    lock_take(&gauges.lock);
+    ((struct ledger_thread *)ledger_at(thread))->next = gauges.threads;
+    STORE(gauges.threads, thread);
+    lock_drop(&gauges.lock);
+}
+
+struct ledger_activity gauge_activity(void)
+{
+    struct ledger_activity now = {.ms = ledger_now_ms()};
+    for (ledger_ref ref = LOAD(gauges.threads); ref;) {
+        const struct ledger_thread *thread = ledger_at(ref);
+        now.calls += LOAD(thread->calls);
+        ref = thread->next;
+    }
+    for (ledger_ref ref = LOAD(gauges.types); ref; ref = whole(ledger_at(ref))->next_alike) {
+        const struct ledger_gauge *type = ledger_at(ref);
+        now.live += live_count(type);
+        for (ledger_ref cell = LOAD(type->cells); cell; cell = next_cell(cell))
+            now.created += LOAD(((const struct ledger_cell *)ledger_at(cell))->created);
+    }
+    return now;
+}
+
+/* Events are made too fast to afford this, and are judged by their number alone. */
+static void note_activity_at_peak(struct ledger_gauge *gauge)
+{
+    if (!gauge->stack || (api_types[gauge->head.tag].flags & TYPE_IS_COMPLETES))
+        return;
+    whole(gauge)->at_peak = gauge_activity();
+    if (!whole(gauge)->at_first.calls)
+        whole(gauge)->at_first = whole(gauge)->at_peak;
 }
 
 /* Takes over a debt too. */
@@ -168,12 +283,12 @@ static bool gather_credit(const struct ledger_gauge *gauge, struct ledger_cell *
         if (spare_credit(own) >= wanted)
             return true;
         *created += LOAD(cell->created);
-        ref = cell->next;
+        ref = next_cell(ref);
     }
     for (ledger_ref ref = gauge->cells; ref;) {
         const struct ledger_cell *cell = ledger_at(ref);
         operations -= LOAD(cell->until_sample);
-        ref = cell->next;
+        ref = next_cell(ref);
     }
     return operations == 0;
 }
@@ -182,7 +297,7 @@ static void note_crowding(struct ledger_gauge *gauge, bool has_raised_peak)
 {
     size_t threads = 0;
     for (ledger_ref ref = gauge->cells; ref && threads < THREADS_IN_A_CROWD; threads++)
-        ref = ((const struct ledger_cell *)ledger_at(ref))->next;
+        ref = next_cell(ref);
     bool counts = !has_raised_peak && threads == THREADS_IN_A_CROWD && !settings.has_budget;
     STORE(gauge->crowding, counts ? gauge->crowding + (gauge->crowding < CROWDED) : 0);
 }
@@ -192,16 +307,21 @@ static SELDOM void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
     struct ledger_gauge *gauge = ledger_at(own->gauge);
     uint64_t created;
     record_lock(&gauge->lock);
+    collect_extremes(gauge, own);
     while (!gather_credit(gauge, own, wanted, &created))
         continue;
     int32_t lacking = wanted - spare_credit(own);
     if (lacking > 0) {
-        gauge->peak += (uint32_t)lacking;
+        BUMP(gauge->peak, (uint32_t)lacking);
+        whole(gauge)->interval.high = gauge->peak;
         gauge->peak_ms = ledger_now_ms();
         gauge->created_at_peak = created;
     }
     note_crowding(gauge, lacking > 0);
     BUMP(own->credit, (uint32_t)((lacking > 0 ? lacking : 0) - wanted));
+    restart_extremes(own);
+    if (lacking > 0)
+        note_activity_at_peak(gauge);
     record_unlock(&gauge->lock);
 }
 
@@ -222,25 +342,33 @@ static inline bool may_owe(const struct ledger_cell *cell, int32_t spare)
 
 static inline void raise_cell(struct ledger_cell *cell)
 {
-    if (LIKELY(may_owe(cell, spare_credit(cell) - 1)))
+    int32_t spare = spare_credit(cell) - 1;
+    if (LIKELY(may_owe(cell, spare))) {
         STORE(cell->credit, cell->credit - 1);
-    else
+        if (UNLIKELY(spare < cell->least_spare))
+            cell->least_spare = spare;
+    } else {
         borrow_or_raise_peak(cell, 1);
+    }
     count_operation(cell);
 }
 
 static inline void lower_cell(struct ledger_cell *cell)
 {
-    if (UNLIKELY(!may_owe(cell, spare_credit(cell))))
+    int32_t spare = spare_credit(cell);
+    if (UNLIKELY(!may_owe(cell, spare)))
         borrow_or_raise_peak(cell, 0);
+    else if (UNLIKELY(spare >= cell->most_spare))
+        cell->most_spare = spare + 1;
     BUMP(cell->credit, 1);
     count_operation(cell);
 }
 
 void gauge_raise(struct handle_cache *cache, struct ledger_cell *site_cell)
 {
-    raise_cell(site_cell);
+    /* The type comes first, so that a site's new peak sees the whole process up to date. */
     raise_cell(gauge_total(cache, site_cell));
+    raise_cell(site_cell);
 }
 
 void gauge_lower(struct handle_cache *cache, struct ledger_cell *site_cell)
@@ -249,12 +377,8 @@ void gauge_lower(struct handle_cache *cache, struct ledger_cell *site_cell)
     lower_cell(gauge_total(cache, site_cell));
 }
 
-void gauge_visit_sites(void (*visit)(const struct ledger_gauge *gauge, uint32_t live, void *data),
-                       void *data)
+void gauge_visit_sites(gauge_visitor *visit, void *data)
 {
-    for (ledger_ref ref = ledger_next(0, LEDGER_GAUGE); ref; ref = ledger_next(ref, LEDGER_GAUGE)) {
-        const struct ledger_gauge *gauge = ledger_at(ref);
-        if (gauge->stack)
-            visit(gauge, live_count(gauge), data);
-    }
+    for (ledger_ref ref = LOAD(gauges.sites); ref; ref = whole(ledger_at(ref))->next_alike)
+        visit(ref, live_count(ledger_at(ref)), data);
 }

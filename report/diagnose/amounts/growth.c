@@ -1,11 +1,11 @@
-#include "diagnose/growth.h"
+#include "diagnose/amounts/growth.h"
 
 /* Between samples the count is taken to change evenly. */
 static double live_at(const struct series *series, uint64_t ms)
 {
-    struct ledger_sample before = {0};
+    struct sample before = {0};
     for (size_t i = 0; i < series->count; i++) {
-        struct ledger_sample after = series->samples[i];
+        struct sample after = series->samples[i];
         if (after.ms > ms)
             return !i ? 0
                       : before.live + ((double)after.live - before.live) *

@@ -34,5 +34,10 @@ static inline struct ledger_cell *gauge_total(const struct handle_cache *cache,
 void gauge_raise(struct handle_cache *cache, struct ledger_cell *site_cell);
 void gauge_lower(struct handle_cache *cache, struct ledger_cell *site_cell);
 
-void gauge_visit_sites(void (*visit)(const struct ledger_gauge *gauge, uint32_t live, void *data),
-                       void *data);
+/* The latest site comes first. */
+typedef void gauge_visitor(ledger_ref gauge, uint32_t live, void *data);
+void gauge_visit_sites(gauge_visitor *visit, void *data);
+
+/* How far the process has got, by the calls of all threads that have been added. */
+void gauge_add_thread(ledger_ref thread);
+struct ledger_activity gauge_activity(void);

@@ -1,0 +1,7 @@
+/* Records a call that was refused for lack of memory or resources, and what was held just then. */
+#pragma once
+
+#include "handles/operation.h"
+
+/* The type is that of the handle which the call was to make, or TYPE_COUNT. */
+void refusals_add(struct operation *operation, unsigned type, int32_t status);
