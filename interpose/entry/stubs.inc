@@ -1,5 +1,5 @@
 /* The exported stubs and the pool, made from the STUB_TO macro of the file that includes this. */
-#include "entry/libc_hooks.h"
+#include "entry/libc/hooks.h"
 
 .macro STUB number
 	.balign STUB_SIZE

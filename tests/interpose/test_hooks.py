@@ -7,7 +7,7 @@ import pytest
 from support.harness import (LEVEL_ZERO, OPENCL, RECORDER, ROOT, SHARED, audit, build, level_zero_env, line_of, need,
                              preloaded, run)
 
-HOOKS = re.findall(r"X\((\w+), \w", (ROOT / "interpose/entry/libc_hooks.h").read_text().split("#define LIBC")[1])
+HOOKS = re.findall(r"X\((\w+), \w", (ROOT / "interpose/entry/libc/hooks.h").read_text().split("#define LIBC")[1])
 
 
 @pytest.fixture

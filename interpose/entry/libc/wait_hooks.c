@@ -3,7 +3,7 @@
  * every kind would also meet our helper process, which is kept from it.
  */
 #include "base/helper.h"
-#include "entry/libc_hooks.h"
+#include "entry/libc/hooks.h"
 #include "process/children.h"
 
 /* A wait that returns no child leaves the status alone. */

@@ -2,7 +2,7 @@
  * Notes each command that is started, and changes nothing about it. This may run in the child of a
  * vfork, so it takes no lock and leaves nothing allocated.
  */
-#include "entry/libc_hooks.h"
+#include "entry/libc/hooks.h"
 #include "process/children.h"
 #include "process/injection.h"
 #include "process/run_log.h"
