@@ -6,6 +6,7 @@ import json
 import os
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -156,6 +157,75 @@ def check_twins():
         return "found"
     more = {"training": ["cublas"], "solvers": ["cublas", "cufft"], "cupy_arrays": ["cupy"]}
     in_parallel(check, [[name, "event", *more.get(name, [])] for name in SCRIPTS[:8]])
+
+
+MEMORY = "gpu/memory.py"
+
+
+def check_running_out():
+    """These fill the device, so they run one at a time."""
+    run("nvcc", "-g", TESTS / "gpu/runs_out.cu", "-o", scratch / "runs_out", check=True)
+    cases = [([scratch / "runs_out"], line_of("gpu/runs_out.cu"), 0),
+             *(([sys.executable, TESTS / MEMORY, name], line_of(MEMORY, name), 1) for name in ("serves", "cupy_serves"))]
+    for command, line, status in cases:
+        result = audit_strictly(*command)
+        print(result.stderr[result.stderr.find("exhaustion:"):])
+        [finding] = result.findings
+        lead = finding["largest"][0]
+        assert (finding["kind"], lead["site"]["line"], lead["growing"], result.status) == ("exhaustion", line, True, status)
+        audit_strictly(*command, "repaired").assert_clean()
+    result = audit_strictly(sys.executable, TESTS / MEMORY, "backs_off")
+    result.assert_clean()
+    assert "and the program went on" in result.stderr
+    result = audit(sys.executable, TESTS / MEMORY, "jax_pool")
+    assert "in JAX's pool of" in result.stderr, result.stderr
+
+
+def check_growth():
+    def check(name):
+        command = [sys.executable, TESTS / MEMORY, name]
+        audit_strictly(*command, "repaired").assert_clean()
+        if name == "loads_once":
+            return "clean"
+        result = audit_strictly(*command)
+        assert {(kind, line) for kind, _, _, line in result.brief()} == {("hoard", line_of(MEMORY, name))}, result.stderr
+        return result.stderr
+    in_parallel(check, [["keeps_graphs"], ["keeps_losses"], ["cupy_keeps"], ["loads_once"]])
+
+
+def check_checkpoints():
+    def check(configuration):
+        result = audit(sys.executable, TESTS / MEMORY, "checkpoints", env={"PYTORCH_ALLOC_CONF": configuration})
+        assert result.stdout.endswith("differ by at most 0\n") and not result.findings, result.stdout + result.stderr
+        return result.stdout
+    in_parallel(check, [["backend:native"], ["expandable_segments:True"]])
+
+
+def check_correct_scripts():
+    source = TESTS / "gpu/correct_scripts.py"
+
+    def check(name):
+        result = audit(sys.executable, source, name, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+        assert (result.status, result.findings) == (0, []), result.stderr
+        return result.stderr.splitlines()[-1]
+    in_parallel(check, [[name] for name in re.findall(r"\w+", re.search(r"SCRIPTS = (.*?)\n\n", source.read_text(), re.S)[1])
+                        if name != "split"])
+
+
+def check_training_speed():
+    ways = {"native": ({}, []), "refaudit": (RECORDING, []), "PyTorch's history": ({}, ["history"])}
+    processes = {name: subprocess.Popen(["taskset", "-c", CORES, sys.executable, TESTS / MEMORY, "transformer", *words],
+                                        env=os.environ | env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+                 for name, (env, words) in ways.items()}
+    times = {name: [] for name in ways}
+    for steps in [30] + [5] * 60:
+        for name, process in processes.items():
+            print(steps, file=process.stdin, flush=True)
+            times[name].append(float(process.stdout.readline()))
+    for process in processes.values():
+        process.communicate()
+    print(f"a step takes {statistics.median(times['native']) / 1e6:.1f} ms natively",
+          *(f"{name} {with_spread(ratios(times, name), 3)}" for name in list(ways)[1:]), sep="; ")
 
 
 def time_exit(script, seconds):

@@ -175,6 +175,10 @@ def test_each_process_has_its_own_share():
 
 def test_end_that_nobody_saw_is_named():
     result = meet_failure(f"exec {SYSTEM_PYTHON} -c 'import os; os.system(\"exec $P crash\")'")
+    assert "fails, the program dies of SIGSEGV" in result.stderr
+    result = meet_failure(f"exec {SYSTEM_PYTHON} -c 'import ctypes as c; libc = c.CDLL(None); "
+                          "libc.popen.restype = c.c_void_p; "
+                          "libc.pclose(c.c_void_p(libc.popen(b\"exec $P crash\", b\"w\")))'")
     assert "ended the program: _exit or an unseen signal if clCreateBuffer" in result.stderr
 
 
