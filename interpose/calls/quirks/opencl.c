@@ -1,4 +1,5 @@
 #include "calls/quirk.h"
+#include "calls/quirks/sizes.h"
 #include "handles/handle.h"
 #include "handles/handle_index.h"
 #include "handles/history.h"
@@ -19,6 +20,9 @@ enum {
     ARGUMENT_ADDRESS_QUALIFIER = 0x1196,
     ARGUMENT_TYPE_NAME = 0x1198,
     ADDRESS_PRIVATE = 0x119e,
+    EXTERNAL_MEMORY_FIRST = 0x2060,
+    EXTERNAL_MEMORY_LAST = 0x2067,
+    DEVICE_HANDLE_LIST = 0x2051,
 };
 
 struct image_format {
@@ -33,8 +37,9 @@ struct image_description {
     uintptr_t buffer;
 };
 
-static uint64_t pixel_bytes(const struct image_format *format)
+static uint64_t pixel_bytes(uintptr_t format_address)
 {
+    const struct image_format *format = sizes_descriptor(format_address, sizeof *format);
     static const uint8_t channels[] = {1, 1, 2, 2, 3, 4, 4, 4, 1, 1, 2, 3, 4, 1, 1, 3, 4, 4, 4, 4};
     /* Negative for the packed types, whose size is that of a whole pixel. */
     static const int8_t sizes[] = {1, 2, 1, 2, -2, -2, -4, 1, 2, 4, 1, 2, 4, 2, 4, -4, -4};
@@ -49,8 +54,10 @@ static uint64_t pixel_bytes(const struct image_format *format)
 
 static void measure_image(struct call *call, unsigned format_argument)
 {
-    const struct image_description *image = (const void *)call_argument(call, format_argument + 1);
-    if (call->forwarded || !image)
+    const struct image_description *image =
+        call->forwarded ? NULL
+                        : sizes_descriptor(call_argument(call, format_argument + 1), sizeof *image);
+    if (!image)
         return;
     /* An image made from a buffer shares its storage, and keeps it alive. */
     if (image->buffer) {
@@ -59,8 +66,8 @@ static void measure_image(struct call *call, unsigned format_argument)
     }
     bool is_line = image->type >= IMAGE_1D && image->type <= IMAGE_1D_BUFFER;
     bool is_array = image->type == IMAGE_1D_ARRAY || image->type == IMAGE_2D_ARRAY;
-    call->operation.bytes = pixel_bytes((const void *)call_argument(call, format_argument)) *
-                            image->width * (is_line ? 1 : image->height) *
+    call->operation.bytes = pixel_bytes(call_argument(call, format_argument)) * image->width *
+                            (is_line ? 1 : image->height) *
                             (image->type == IMAGE_3D ? image->depth : 1) *
                             (is_array ? image->array_size : 1);
 }
@@ -70,15 +77,30 @@ void opencl_image(struct call *call)
     measure_image(call, 2);
 }
 
+/* Only memory that is imported has a handle, or a list of devices, among its properties. */
+void opencl_discount_import(struct call *call)
+{
+    const uint64_t *key;
+    for (uintptr_t at = call->forwarded ? 0 : call_argument(call, 1);
+         (key = sizes_descriptor(at, sizeof *key)) && *key; at += 2 * sizeof *key) {
+        if (*key == DEVICE_HANDLE_LIST ||
+            (*key >= EXTERNAL_MEMORY_FIRST && *key <= EXTERNAL_MEMORY_LAST)) {
+            call->operation.bytes = 0;
+            return;
+        }
+    }
+}
+
 void opencl_image_with_properties(struct call *call)
 {
     measure_image(call, 3);
+    opencl_discount_import(call);
 }
 
 void opencl_image_2d(struct call *call)
 {
-    call->operation.bytes = pixel_bytes((const void *)call_argument(call, 2)) *
-                            call_argument(call, 3) * call_argument(call, 4);
+    call->operation.bytes =
+        pixel_bytes(call_argument(call, 2)) * call_argument(call, 3) * call_argument(call, 4);
 }
 
 void opencl_image_3d(struct call *call)

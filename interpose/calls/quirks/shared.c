@@ -15,14 +15,6 @@ void pitched_allocation(struct call *call)
     call->operation.bytes = call_argument(call, 2) * call_argument(call, 3);
 }
 
-void external_buffer(struct call *call)
-{
-    const struct {
-        uint64_t offset, size;
-    } *description = (const void *)call_argument(call, 2);
-    call->operation.bytes = description ? description->size : 0;
-}
-
 void quirk_release_implied(struct call *call, unsigned type, uintptr_t address)
 {
     if (!call->forwarded)
