@@ -105,6 +105,29 @@ struct ledger_header {
     struct ledger_activity at_exit; /* when the exit began; all zeros until then */
 };
 
+#define LEDGER_HOST_OFFSET 2048
+#define LEDGER_HOST_SAMPLES 64
+
+/* Each amount is the least that was read from this time until the next sample's. */
+struct ledger_host_sample {
+    uint64_t ms;
+    uint64_t anonymous;  /* resident bytes that no file backs */
+    uint64_t in_handles; /* the header's memory.held */
+};
+
+/* `refaudit run` writes this at LEDGER_HOST_OFFSET, which the recorder leaves as zeros. */
+struct ledger_host_memory {
+    uint64_t resident;
+    uint64_t peak_resident;
+    uint64_t span_ms; /* of one sample, once they have been thinned out */
+    uint64_t count;
+    struct ledger_host_sample samples[LEDGER_HOST_SAMPLES];
+};
+
+_Static_assert(sizeof(struct ledger_header) <= LEDGER_HOST_OFFSET &&
+                   LEDGER_HOST_OFFSET + sizeof(struct ledger_host_memory) <= LEDGER_HEADER_SIZE,
+               "both must fit before the first record");
+
 enum ledger_kind {
     LEDGER_UNUSED,
     LEDGER_FREE,

@@ -41,8 +41,8 @@ struct option_info {
 /* id, name, what it takes, commands, help */
 /* clang-format off */
 #define OPTION_TABLE(X) \
-    X(FORMAT, "format", TAKES_TEXT("F"), FOR_GATE | FOR_DIFF, "one of the formats below (default: text)") \
-    X(OUTPUT, "output", TAKES_TEXT("FILE"), FOR_GATE | FOR_DIFF, "write the report here; repeat with --format for several") \
+    X(FORMAT, "format", TAKES_TEXT("F"), FOR_ALL, "one of the formats below (default: text)") \
+    X(OUTPUT, "output", TAKES_TEXT("FILE"), FOR_ALL, "write the report here; repeat with --format for several") \
     X(VERBOSE, "verbose", TAKES_NOTHING, FOR_ALL, "show whole stacks, notes and each handle's history") \
     X(MIN_COUNT, "min-count", TAKES_NUMBER("N", 0, UINT32_MAX, 0), FOR_ALL, "hide findings smaller than N") \
     X(FAIL_ON, "fail-on", TAKES_TEXT("LIST"), FOR_GATE, "kinds or severities that fail the gate (default: error)") \

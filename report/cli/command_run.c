@@ -23,6 +23,12 @@ static text_list output_paths(const struct options *options)
     return paths;
 }
 
+/* Those that a cleaner has removed come last, and have no name. */
+static bool has_any_on_disk(text_list ledgers)
+{
+    return ledgers.count && text_ends_with(ledgers.items[0], LEDGER_SUFFIX);
+}
+
 int command_run(struct options *options)
 {
     if (!*options->operands)
@@ -36,7 +42,9 @@ int command_run(struct options *options)
 
     bool started;
     struct ledger_killing killing = {0};
-    int status = launch_command(options->operands, output_paths(options), &started, &killing);
+    struct watch *watch = run_watch(&run);
+    int status =
+        launch_command(options->operands, output_paths(options), watch, &started, &killing);
     if (!started) {
         run_remove_folders(&run, false);
         return status;
@@ -45,9 +53,9 @@ int command_run(struct options *options)
     static char whole_report[1 << 16];
     setvbuf(stderr, whole_report, _IOFBF, sizeof whole_report);
     struct report report = {0};
-    text_list ledgers = run_ledgers(&run, killing);
+    text_list ledgers = run_watched_ledgers(&run, killing, watch, &report);
     run_remove_folders(&run, true);
-    if (ledgers.count)
+    if (has_any_on_disk(ledgers))
         launch_allow_interruption(
             pool_format("; the ledgers are kept: refaudit report %s", run.folder));
     pipeline_read(&report, options, ledgers);
@@ -56,13 +64,14 @@ int command_run(struct options *options)
     run_note_gaps(&run, &report, options);
     pipeline_note_failure(&report, options);
     unchecked_explain_silence(&report, &run.log, *options->operands);
-    bool keeps_ledgers = run.is_temporary && (report.has_unreadable_ledger ||
-                                              report_count_ends(&report, END_EXIT) < ledgers.count);
+    bool keeps_ledgers =
+        run.is_temporary && has_any_on_disk(ledgers) &&
+        (report.has_unreadable_ledger || report_count_ends(&report, END_EXIT) < ledgers.count);
     if (keeps_ledgers)
         report_note(&report, pool_format("the ledgers are kept: refaudit report %s", run.folder));
 
     int verdict_status = pipeline_finish(&report, options, stderr);
-    if (outputs_lost(&report) && ledgers.count) {
+    if (outputs_lost(&report) && has_any_on_disk(ledgers)) {
         complain("the ledgers are kept in %s", run.folder);
         keeps_ledgers = true;
     }

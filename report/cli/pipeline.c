@@ -9,6 +9,7 @@
 #include "gate/gate.h"
 #include "model/apis.h"
 #include "model/places.h"
+#include "read/inputs.h"
 #include "render/formats.h"
 #include "symbols/makers.h"
 #include "symbols/symbols.h"
@@ -88,7 +89,7 @@ void pipeline_read(struct report *report, const struct options *options, text_li
         const char *mistake = ledger_file_read(&file, *path);
         report->has_unreadable_ledger |= mistake != NULL;
         if (mistake)
-            APPEND(report->problems, pool_format("%s: %s", *path, mistake));
+            APPEND(report->problems, inputs_explain(*path, mistake));
         else
             diagnose(report, &file, options);
         ledger_file_free(&file);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diagnose/amounts/budgets.h"
 #include "diagnose/amounts/exhaustion.h"
+#include "diagnose/amounts/host_memory.h"
 #include "diagnose/amounts/moments.h"
 #include "diagnose/amounts/sites.h"
 #include "diagnose/attempts.h"
@@ -165,6 +166,8 @@ void diagnose(struct report *report, struct ledger_file *file, const struct opti
     }
     diagnose_attempts(&recording);
     add_totals(&recording);
+    if (!options->is_mid_run)
+        diagnose_host_memory(report, recording.process);
     add_notes(&recording);
     add_problems(&recording);
     diagnose_bypassed(&recording, options);

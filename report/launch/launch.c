@@ -95,7 +95,7 @@ int launch_await_start(const char *command, int error_pipe)
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
-static int wait_passing_signals_on(pid_t child, struct ledger_killing *killing)
+static int wait_passing_signals_on(pid_t child, struct watch *watch, struct ledger_killing *killing)
 {
     int line[2] = {-1, -1}, status = 0;
     pid_t witness = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) == 0 ? fork() : -1;
@@ -104,7 +104,9 @@ static int wait_passing_signals_on(pid_t child, struct ledger_killing *killing)
     close(line[1]);
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t signal;
-        if (sigwaitinfo(&held, &signal) <= 0 || signal.si_signo == SIGCHLD)
+        uint64_t rest_ms = watch_visit(watch);
+        struct timespec rest = {(time_t)(rest_ms / 1000), (long)(rest_ms % 1000) * 1000000};
+        if (sigtimedwait(&held, &signal, &rest) <= 0 || signal.si_signo == SIGCHLD)
             continue;
         bool has_had = reached_whole_group(line[0], signal.si_signo) && getpgid(child) == getpgrp();
         if (!has_had && (signal.si_code > 0 || signal.si_pid != child))
@@ -117,7 +119,8 @@ static int wait_passing_signals_on(pid_t child, struct ledger_killing *killing)
     return launch_status(status);
 }
 
-int launch_command(char **command, text_list outputs, bool *started, struct ledger_killing *killing)
+int launch_command(char **command, text_list outputs, struct watch *watch, bool *started,
+                   struct ledger_killing *killing)
 {
     int error_pipe[2];
     pid_t child = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
@@ -128,7 +131,7 @@ int launch_command(char **command, text_list outputs, bool *started, struct ledg
     close(error_pipe[1]);
     descriptors_let_go(outputs.items, outputs.count);
     int refusal = launch_await_start(*command, error_pipe[0]),
-        status = wait_passing_signals_on(child, killing);
+        status = wait_passing_signals_on(child, watch, killing);
     *started = !refusal;
     return refusal ? refusal : status;
 }

@@ -1,7 +1,7 @@
 /* Runs a command as if nothing stood between it and whoever started us. */
 #pragma once
 
-#include "model/model.h"
+#include "launch/watch.h"
 
 enum {
     STATUS_SIGNAL_BASE = 128
@@ -14,7 +14,7 @@ void launch_hold_signals(void);
  * Returns its status as a shell would give it. *started is false if it could not be run. Of the
  * inherited descriptors we keep only stderr, and those that lead to the given outputs.
  */
-int launch_command(char **command, text_list outputs, bool *started,
+int launch_command(char **command, text_list outputs, struct watch *watch, bool *started,
                    struct ledger_killing *killing);
 
 /* In a child: runs the command with the signals that we started with, or writes errno to the pipe.

@@ -123,21 +123,39 @@ static const char *prefix_of(const struct run *run)
 static void note_killing(text_list ledgers, const struct ledger_killing *killing)
 {
     const char *mark = pool_format("-%d-", killing->pid), *last = NULL;
-    FOR_EACH(ledger, ledgers)
-        last = strstr(text_base_name(*ledger), mark) ? *ledger : last;
+    FOR_EACH(ledger, ledgers) {
+        /* A removed ledger is reached through a descriptor, whose path has no process id. */
+        bool has_name = text_ends_with(*ledger, LEDGER_SUFFIX);
+        if (has_name ? strstr(text_base_name(*ledger), mark) != NULL
+                     : ledger_file_pid(*ledger) == killing->pid)
+            last = *ledger;
+    }
     if (last)
         ledger_file_note_killing(last, killing);
 }
 
-text_list run_ledgers(struct run *run, struct ledger_killing command)
+struct watch *run_watch(const struct run *run)
+{
+    return watch_begin(run->folder, prefix_of(run));
+}
+
+text_list run_watched_ledgers(struct run *run, struct ledger_killing command, struct watch *watch,
+                              struct report *report)
 {
     text_list ledgers = {0};
     run->command_end = command;
     inputs_add_files(&ledgers, run->folder, prefix_of(run), LEDGER_SUFFIX);
+    if (watch)
+        watch_end(watch, &ledgers, report);
     struct run_log log = run_log_read(run->folder, prefix_of(run), command);
     FOR_EACH(killing, log.killings)
         note_killing(ledgers, killing);
     return ledgers;
+}
+
+text_list run_ledgers(struct run *run, struct ledger_killing command)
+{
+    return run_watched_ledgers(run, command, NULL, NULL);
 }
 
 void run_note_gaps(struct run *run, struct report *report, const struct options *options)

@@ -1,6 +1,7 @@
 /* What one run of a command needs around it: an id, a folder for its ledgers, an environment. */
 #pragma once
 
+#include "launch/watch.h"
 #include "model/options.h"
 #include "read/run_log.h"
 
@@ -25,6 +26,13 @@ void run_set_environment(const struct run *run, const char *recorder_options);
 
 /* Once the command has ended: its ledgers, told of the signals that ended their processes. */
 text_list run_ledgers(struct run *run, struct ledger_killing command);
+
+/* Before the command starts. */
+struct watch *run_watch(const struct run *run);
+
+/* As run_ledgers, with those that were removed and that the watch still has open. */
+text_list run_watched_ledgers(struct run *run, struct ledger_killing command, struct watch *watch,
+                              struct report *report);
 
 /* Says what the ledgers do not speak for. */
 void run_note_gaps(struct run *run, struct report *report, const struct options *options);

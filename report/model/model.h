@@ -77,6 +77,11 @@ struct process {
     uint64_t duration_ms;
     uint64_t live_bytes; /* these two of all memory, with each byte counted once */
     uint64_t peak_bytes;
+    int32_t visible_pid;     /* of a running process, in our own pid namespace; or 0 */
+    uint64_t resident_bytes; /* at the last reading; these two are 0 if there was none */
+    uint64_t peak_resident_bytes;
+    const struct ledger_host_memory *host_memory; /* NULL if nobody has kept a timeline */
+    bool grows_outside_handles;
     LIST(struct total) totals; /* its own share */
 };
 
@@ -96,6 +101,17 @@ struct series {
     size_t count;
     struct sample samples[LEDGER_SAMPLES + 2];
 };
+
+static inline uint64_t series_peak_bytes(const struct series *series)
+{
+    uint64_t peak = 0;
+    for (size_t i = 0; i < series->count; i++) {
+        struct ledger_byte_sample bytes = series->samples[i].bytes;
+        uint64_t most = bytes.high > bytes.live ? bytes.high : bytes.live;
+        peak = most > peak ? most : peak;
+    }
+    return peak;
+}
 
 typedef LIST(const struct series *) timeline;
 

@@ -7,8 +7,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#define MAP_FILES "/map_files/"
 
 const char *inputs_temporary_folder(void)
 {
@@ -32,6 +36,55 @@ int inputs_add_files(text_list *paths, const char *folder, const char *prefix, c
     return 0;
 }
 
+/* Returns 0 for the first process, and for one that is gone. */
+static uint64_t parent_of(uint64_t pid)
+{
+    char line[512];
+    FILE *in = fopen(pool_format("/proc/%d/stat", (int)pid), "re");
+    size_t size = in ? fread(line, 1, sizeof line - 1, in) : 0;
+    if (in)
+        fclose(in);
+    line[size] = '\0';
+    /* The name in brackets may hold anything; the state and the parent follow it. */
+    const char *rest = strrchr(line, ')');
+    return rest && strlen(rest) > 4 ? strtoul(rest + 4, NULL, 10) : 0;
+}
+
+/* The `refaudit run` above a process keeps its ledger open. */
+static const char *opened_by_ancestor(uint64_t pid, const char *removed)
+{
+    while ((pid = parent_of(pid))) {
+        text_list descriptors = {0};
+        inputs_add_files(&descriptors, pool_format("/proc/%d/fd", (int)pid), "", "");
+        FOR_EACH(link, descriptors) {
+            char target[PATH_MAX] = "";
+            if (readlink(*link, target, sizeof target - 1) > 0 &&
+                text_equal(text_base_name(target), text_base_name(removed)))
+                return *link;
+        }
+    }
+    return NULL;
+}
+
+/* The line is one of /proc/PID/maps. Opening a file in map_files takes a privilege. */
+static const char *reach_removed_ledger(uint64_t pid, const char *line)
+{
+    const char *opened = opened_by_ancestor(pid, line);
+    char *rest;
+    unsigned long start = strtoul(line, &rest, 16), end = strtoul(rest + 1, NULL, 16);
+    return opened ? opened : pool_format("/proc/%d" MAP_FILES "%lx-%lx", (int)pid, start, end);
+}
+
+const char *inputs_explain(const char *ledger, const char *mistake)
+{
+    if (!text_starts_with(ledger, "/proc/") || !strstr(ledger, MAP_FILES) ||
+        access(ledger, R_OK) == 0)
+        return pool_format("%s: %s", ledger, mistake);
+    return pool_format("the ledger of process %ld was removed while it ran, and only root can "
+                       "still read it (%s: %s); give --ledger-dir a folder that nothing cleans",
+                       strtol(ledger + strlen("/proc/"), NULL, 10), ledger, mistake);
+}
+
 static bool add_mapped_ledger(text_list *ledgers, uint64_t pid, bool is_named)
 {
     FILE *maps = fopen(pool_format("/proc/%d/maps", (int)pid), "re");
@@ -41,6 +94,8 @@ static bool add_mapped_ledger(text_list *ledgers, uint64_t pid, bool is_named)
     size_t size = 0, before = ledgers->count;
     while (maps && ledgers->count == before && getline(&line, &size, maps) > 0) {
         line[strcspn(line, "\n")] = '\0';
+        if (text_ends_with(line, LEDGER_SUFFIX " (deleted)") && strstr(line, "/refaudit-"))
+            APPEND(*ledgers, reach_removed_ledger(pid, line));
         /* Through its root, since it may be in a container. */
         if (text_ends_with(line, LEDGER_SUFFIX) && strstr(line, "/refaudit-")) {
             const char *path = strchr(line, '/');
@@ -54,20 +109,6 @@ static bool add_mapped_ledger(text_list *ledgers, uint64_t pid, bool is_named)
     if (maps)
         fclose(maps);
     return ledgers->count > before;
-}
-
-/* Returns 0 for the first process, and for one that is gone. */
-static uint64_t parent_of(uint64_t pid)
-{
-    char line[512];
-    FILE *in = fopen(pool_format("/proc/%d/stat", (int)pid), "re");
-    size_t size = in ? fread(line, 1, sizeof line - 1, in) : 0;
-    if (in)
-        fclose(in);
-    line[size] = '\0';
-    /* The name in brackets may hold anything; the state and the parent follow it. */
-    const char *rest = strrchr(line, ')');
-    return rest && strlen(rest) > 4 ? strtoul(rest + 4, NULL, 10) : 0;
 }
 
 bool inputs_add_descendants(text_list *ledgers, const char *ancestor)

@@ -12,4 +12,7 @@ bool inputs_add_descendants(text_list *ledgers, const char *ancestor);
 /* The files in a folder whose names start and end so, in order. Returns 0 or an errno value. */
 int inputs_add_files(text_list *paths, const char *folder, const char *prefix, const char *suffix);
 
+/* Says why one of those ledgers could not be read. */
+const char *inputs_explain(const char *ledger, const char *mistake);
+
 const char *inputs_temporary_folder(void);

@@ -1,6 +1,7 @@
 #include "read/recording.h"
 
 #include "base/clock.h"
+#include "read/resident.h"
 
 #include <string.h>
 
@@ -9,6 +10,24 @@ static void read_command(struct process *process, const struct ledger_file *file
     const struct ledger_text *text = ledger_get(file, file->header->command, LEDGER_TEXT);
     for (size_t at = 0; text && at < text->length; at += strlen(text->bytes + at) + 1)
         APPEND(process->command, pool_text(text->bytes + at));
+}
+
+static void read_resident_memory(struct process *process, const struct ledger_file *file)
+{
+    const struct ledger_host_memory *kept = (const void *)(file->bytes + LEDGER_HOST_OFFSET);
+    if (kept->count && kept->count <= LEDGER_HOST_SAMPLES) {
+        process->host_memory = memcpy(pool_allocate(1, sizeof *kept), kept, sizeof *kept);
+        process->resident_bytes = kept->resident;
+        process->peak_resident_bytes = kept->peak_resident;
+    }
+    if (process->end != END_RUNNING)
+        return;
+    process->visible_pid = resident_find_process(file->path, process->pid);
+    uint64_t now = resident_read(process->visible_pid).bytes;
+    if (now)
+        process->resident_bytes = now;
+    if (now > process->peak_resident_bytes)
+        process->peak_resident_bytes = now;
 }
 
 static struct process *read_process(const struct ledger_file *file)
@@ -39,6 +58,7 @@ static struct process *read_process(const struct ledger_file *file)
     if (process->signal && header->killing.unix_ms > process->started_unix_ms)
         process->duration_ms = header->killing.unix_ms - process->started_unix_ms;
     read_command(process, file);
+    read_resident_memory(process, file);
     FOR_EACH(ref, file->records[LEDGER_THREAD])
         process->calls +=
             ((const struct ledger_thread *)ledger_get(file, *ref, LEDGER_THREAD))->calls;

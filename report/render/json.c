@@ -126,6 +126,10 @@ static void put_process(struct json *json, const struct process *process)
     json_put_number(json, "started_unix_ms", process->started_unix_ms);
     json_put_number(json, "duration_ms", process->duration_ms);
     json_put_number(json, "peak_bytes", process->peak_bytes);
+    json_put_optional(json, "resident_bytes", process->resident_bytes, process->resident_bytes);
+    json_put_optional(json, "peak_resident_bytes", process->peak_resident_bytes,
+                      process->peak_resident_bytes);
+    json_put_bool(json, "grows_outside_handles", process->grows_outside_handles);
     json_open(json, "totals", '[');
     FOR_EACH(total, process->totals)
         put_total(json, total);

@@ -321,6 +321,26 @@ static void put_remarks(const struct page *page, const char *label, text_list re
     }
 }
 
+static void put_resident_memory(const struct page *page, const struct report *report)
+{
+    text_list lines = {0};
+    FOR_EACH(item, report->processes) {
+        const struct process *process = *item;
+        uint64_t live = 0;
+        FOR_EACH(total, process->totals)
+            live += total->live;
+        if (process->resident_bytes)
+            APPEND(lines,
+                   pool_format(
+                       "%s (pid %d) had %s resident when last read, and at most %s; %s, with %s",
+                       wording_process(process), process->pid, text_bytes(process->resident_bytes),
+                       text_bytes(process->peak_resident_bytes),
+                       text_counted(live, "handle is live", "handles are live"),
+                       text_bytes(process->live_bytes)));
+    }
+    put_remarks(page, "memory", lines);
+}
+
 static struct page open_page(FILE *out, const struct report *report)
 {
     const char *no_colour = getenv("NO_COLOR");
@@ -451,8 +471,10 @@ void render_text(FILE *out, const struct report *report, const struct options *o
     } else {
         put_deaths(&page, report);
         put_findings(&page, report);
-        if (page.is_verbose)
+        if (page.is_verbose) {
             put_peaks(&page, report);
+            put_resident_memory(&page, report);
+        }
     }
     /* A run in which nothing happened gets one line, like a clean one. */
     if (report->verdict == VERDICT_NOTHING_SEEN && report->notes.count == 1) {

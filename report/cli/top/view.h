@@ -1,0 +1,42 @@
+/* What top knows of a program. It only reads, so the program never waits for it. */
+#pragma once
+
+#include "model/options.h"
+
+struct row {
+    const struct finding *finding;
+    uint64_t key;
+    double rate;
+    uint64_t growth;
+};
+
+/* The pool is emptied at each refresh, so what must last is on the heap. */
+struct view {
+    struct options options; /* without the outputs, which top writes itself */
+    char *source;   /* a ledger, a folder, or the id of a process whose descendants have ledgers */
+    int descriptor; /* of that ledger, which can then still be read if it is removed; or -1 */
+    bool follows_children;
+    int order;
+    uint64_t selected;
+    struct reading *readings;
+    size_t reading_count;
+    struct host_timeline *timelines;
+    size_t timeline_count;
+    double read_at;
+    struct report report;
+    LIST(struct row) rows;
+};
+
+/* Takes the first reading. Exits if there is nothing to read. */
+void view_open(struct view *view, const struct options *options, const char *operand);
+
+/* Returns false once there is nothing left to read. */
+bool view_refresh(struct view *view);
+
+void view_sort(struct view *view);
+bool view_is_running(const struct view *view);
+
+/* In seconds. */
+double view_age(const struct view *view);
+
+void view_close(struct view *view);

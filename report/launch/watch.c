@@ -1,0 +1,203 @@
+#include "launch/watch.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "common/run_log.h"
+#include "read/ledger_file.h"
+#include "read/resident.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/inotify.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    PERIOD_MS = 250,
+    /* With thousands of ledgers, visits become rarer so as to take a hundredth of one core. */
+    REST_PER_WORK = 100,
+};
+
+struct open_ledger {
+    const char *name;
+    const char *path; /* through the descriptor */
+    int descriptor;
+    bool is_sought;
+    int32_t pid; /* as we see it; 0 if it was not found */
+    struct ledger_host_memory memory;
+};
+
+struct watch {
+    const char *folder;
+    const char *prefix;
+    int removals; /* from inotify, which also tells of ledgers that came and went between visits */
+    int subscription;
+    uint64_t due_ms;
+    size_t most_open;
+    struct map_entry *met;
+    LIST(struct open_ledger *) open;
+    text_list removed;
+    bool has_lost_log;
+};
+
+struct watch *watch_begin(const char *folder, const char *prefix)
+{
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    struct watch *watch = pool_allocate(1, sizeof *watch);
+    *watch = (struct watch){.folder = folder,
+                            .prefix = prefix,
+                            .removals = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+                            .due_ms = clock_ms(CLOCK_MONOTONIC) + PERIOD_MS,
+                            .most_open = descriptors.rlim_cur / 2};
+    watch->subscription = inotify_add_watch(watch->removals, folder, IN_DELETE | IN_MOVED_FROM);
+    return watch;
+}
+
+static bool is_ledger_of_run(const struct watch *watch, const char *name)
+{
+    return text_starts_with(name, watch->prefix) && text_ends_with(name, LEDGER_SUFFIX);
+}
+
+static void collect_removals(struct watch *watch)
+{
+    _Alignas(struct inotify_event) char events[4096];
+    for (ssize_t size; (size = read(watch->removals, events, sizeof events)) > 0;) {
+        for (const char *at = events; at < events + size;) {
+            const struct inotify_event *event = (const void *)at;
+            if (event->len && is_ledger_of_run(watch, event->name))
+                APPEND(watch->removed, pool_text(event->name));
+            watch->has_lost_log |= event->len && text_starts_with(event->name, watch->prefix) &&
+                                   text_ends_with(event->name, RUN_LOG_SUFFIX);
+            at += sizeof *event + event->len;
+        }
+    }
+}
+
+static bool is_running(int descriptor)
+{
+    return flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+static void open_new_ledgers(struct watch *watch)
+{
+    DIR *folder = opendir(watch->folder);
+    for (const struct dirent *entry;
+         folder && watch->open.count < watch->most_open && (entry = readdir(folder));) {
+        if (!is_ledger_of_run(watch, entry->d_name) ||
+            !map_add(&watch->met, hash_text(0, entry->d_name), 0))
+            continue;
+        int descriptor =
+            openat(dirfd(folder), entry->d_name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        if (descriptor < 0)
+            continue;
+        if (!is_running(descriptor)) {
+            close(descriptor);
+            continue;
+        }
+        struct open_ledger *ledger = allocate(1, sizeof *ledger);
+        ledger->name = pool_text(entry->d_name);
+        ledger->path = pool_format("/proc/self/fd/%d", descriptor);
+        ledger->descriptor = descriptor;
+        APPEND(watch->open, ledger);
+    }
+    if (folder)
+        closedir(folder);
+}
+
+static void sample(struct open_ledger *ledger)
+{
+    struct ledger_header header;
+    if (pread(ledger->descriptor, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.magic, LEDGER_MAGIC, sizeof header.magic) != 0 || header.exited)
+        return;
+    if (!ledger->is_sought)
+        ledger->pid = resident_find_process(ledger->path, header.pid);
+    ledger->is_sought = true;
+    struct resident resident = resident_read(ledger->pid);
+    uint64_t now_ms = clock_ms(CLOCK_REALTIME);
+    if (!resident.bytes || now_ms < header.started_unix_ms)
+        return;
+    resident_add_sample(&ledger->memory, resident.bytes,
+                        (struct ledger_host_sample){now_ms - header.started_unix_ms,
+                                                    resident.anonymous, header.memory.held});
+    if (pwrite(ledger->descriptor, &ledger->memory, sizeof ledger->memory, LEDGER_HOST_OFFSET) < 0)
+        ledger->pid = 0;
+}
+
+static bool is_removed(const struct open_ledger *ledger)
+{
+    struct stat status;
+    return fstat(ledger->descriptor, &status) == 0 && !status.st_nlink;
+}
+
+static void visit_open_ledgers(struct watch *watch)
+{
+    size_t kept = 0;
+    FOR_EACH(item, watch->open) {
+        struct open_ledger *ledger = *item;
+        bool is_live = is_running(ledger->descriptor);
+        if (is_live)
+            sample(ledger);
+        if (is_live || is_removed(ledger)) {
+            watch->open.items[kept++] = ledger;
+        } else {
+            close(ledger->descriptor);
+            free(ledger);
+        }
+    }
+    watch->open.count = kept;
+}
+
+uint64_t watch_visit(struct watch *watch)
+{
+    uint64_t now_ms = clock_ms(CLOCK_MONOTONIC);
+    if (now_ms < watch->due_ms)
+        return watch->due_ms - now_ms;
+    uint64_t worked_ms = clock_ms(CLOCK_THREAD_CPUTIME_ID);
+    collect_removals(watch);
+    open_new_ledgers(watch);
+    visit_open_ledgers(watch);
+    uint64_t rest_ms = (clock_ms(CLOCK_THREAD_CPUTIME_ID) - worked_ms) * REST_PER_WORK;
+    rest_ms = rest_ms > PERIOD_MS ? rest_ms : PERIOD_MS;
+    watch->due_ms = now_ms + rest_ms;
+    return rest_ms;
+}
+
+void watch_end(struct watch *watch, text_list *ledgers, struct report *report)
+{
+    collect_removals(watch);
+    /* Closing the descriptor now would wait for the kernel to do this. */
+    inotify_rm_watch(watch->removals, watch->subscription);
+    struct map_entry *accounted = NULL;
+    FOR_EACH(path, *ledgers)
+        map_add(&accounted, hash_text(0, text_base_name(*path)), 0);
+    FOR_EACH(item, watch->open) {
+        struct open_ledger *ledger = *item;
+        if (map_add(&accounted, hash_text(0, ledger->name), 0)) {
+            APPEND(*ledgers, ledger->path);
+            report_note(report,
+                        pool_format("the ledger of process %d was removed during the run; refaudit "
+                                    "had it open and has read it, but cannot keep it",
+                                    ledger_file_pid(ledger->path)));
+        } else {
+            close(ledger->descriptor);
+        }
+        free(ledger);
+    }
+    if (watch->has_lost_log)
+        report_problem(report,
+                       pool_format("the list of started commands in %s was removed during the run, "
+                                   "so some may have gone unchecked",
+                                   watch->folder));
+    FOR_EACH(name, watch->removed)
+        if (map_add(&accounted, hash_text(0, *name), 0))
+            report_problem(report, pool_format("%s/%s was removed during the run, so its process "
+                                               "went unchecked; give --ledger-dir a folder that "
+                                               "nothing cleans",
+                                               watch->folder, *name));
+}
