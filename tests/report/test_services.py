@@ -126,8 +126,7 @@ def test_first_snapshot_has_a_rate():
 
 def test_top_shows_a_refusal():
     source = "programs/refused_service.c"
-    spec = f"clCreateBuffer@refused_service.c:{line_of(source)}"
-    with serving(REFAUDIT, "run", "--fail-at", spec, build(source, OPENCL)) as service:
+    with serving(build(source, OPENCL), env=PRELOAD) as service:
         shown = run(REFAUDIT, "top", "--snapshots=1", service.pid).stdout
     assert re.search(rf"^exhaustion: .*:{line_of(source)} in main", shown, re.M)
 
