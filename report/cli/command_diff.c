@@ -8,6 +8,7 @@
 #include "read/inputs.h"
 #include "read/ledger_file.h"
 #include "render/formats.h"
+#include "render/peak_changes.h"
 #include "words/wording.h"
 
 #include <string.h>
@@ -21,7 +22,15 @@ struct change {
 
 typedef LIST(struct change) change_list;
 
-static known_list read_side(const char *operand, const struct options *options, bool *is_partial)
+struct comparison {
+    change_list changes;
+    peak_changes peaks;
+    bool has_peaks; /* on both sides */
+    bool is_partial;
+};
+
+static struct baseline read_side(const char *operand, const struct options *options,
+                                 bool *is_partial)
 {
     struct stat status;
     bool is_json = stat(operand, &status) == 0 && !S_ISDIR(status.st_mode) &&
@@ -34,7 +43,7 @@ static known_list read_side(const char *operand, const struct options *options, 
             fail("%s", mistake);
         *is_partial |= text_equal(baseline.verdict, "incomplete") ||
                        text_equal(baseline.verdict, "nothing-seen");
-        return baseline.findings;
+        return baseline;
     }
     text_list ledgers = {0};
     struct report report = {0};
@@ -46,7 +55,8 @@ static known_list read_side(const char *operand, const struct options *options, 
     FOR_EACH(note, report.notes)
         complain("note: %s", *note);
     *is_partial |= report.verdict > VERDICT_FINDINGS;
-    return baseline_of_report(&report);
+    return (struct baseline){.findings = baseline_of_report(&report),
+                             .peaks = peaks_of_report(&report)};
 }
 
 /* The first of handles, references and bytes that differs. */
@@ -64,6 +74,9 @@ static struct difference measure(const struct change *change)
     /* An older report does not say how many references there were. */
     if (before.references != after.references && before.references && after.references)
         return (struct difference){before.references, after.references, "references to "};
+    /* Nor does it have bytes for a hoard, or for types whose size was not known then. */
+    if (!before.bytes || !after.bytes)
+        return (struct difference){0, 0, ""};
     return (struct difference){before.bytes, after.bytes, "bytes of "};
 }
 
@@ -157,8 +170,9 @@ static const char *state_of(const struct change *change)
                                   : "shrank";
 }
 
-static void print_as_text(FILE *out, change_list changes, bool is_partial)
+static void print_as_text(FILE *out, const struct comparison *comparison)
 {
+    change_list changes = comparison->changes;
     size_t grown = 0;
     FOR_EACH(change, changes) {
         const struct known_finding *finding = change->finding;
@@ -172,18 +186,22 @@ static void print_as_text(FILE *out, change_list changes, bool is_partial)
                              place_with_function(&finding->site), place_via(&finding->via)));
         fputc('\n', out);
     }
-    fprintf(out, "refaudit: %zu new or grown, %zu gone or shrunk%s\n", grown, changes.count - grown,
-            is_partial ? "; one side is incomplete or saw no call" : "");
+    peak_changes_as_text(out, comparison->peaks);
+    text_print_for_log(
+        out, pool_format("refaudit: %zu new or grown, %zu gone or shrunk%s%s", grown,
+                         changes.count - grown, peak_changes_summary(comparison->peaks),
+                         comparison->is_partial ? "; one side is incomplete or saw no call" : ""));
+    fputc('\n', out);
 }
 
-static void print_as_json(FILE *out, change_list changes, bool is_partial)
+static void print_as_json(FILE *out, const struct comparison *comparison)
 {
     struct json json = {out, .indented_depth = 3};
     json_open(&json, NULL, '{');
     json_put_number(&json, "schema", 1);
-    json_put_bool(&json, "partial", is_partial);
+    json_put_bool(&json, "partial", comparison->is_partial);
     json_open(&json, "changes", '[');
-    FOR_EACH(change, changes) {
+    FOR_EACH(change, comparison->changes) {
         json_open(&json, NULL, '{');
         json_put_string(&json, "change", state_of(change));
         json_put_string(&json, "kind", change->finding->kind);
@@ -200,6 +218,8 @@ static void print_as_json(FILE *out, change_list changes, bool is_partial)
         json_close(&json, '}');
     }
     json_close(&json, ']');
+    json_put_bool(&json, "peaks_compared", comparison->has_peaks);
+    peak_changes_as_json(&json, comparison->peaks);
     json_close(&json, '}');
 }
 
@@ -218,14 +238,16 @@ int command_diff(struct options *options)
     options->values.number[OPTION_MIN_COUNT] = 0;
     pipeline_prepare(options);
     bool is_partial = false, written = true;
-    known_list old = read_side(operands[0], options, &is_partial);
-    change_list changes = find_changes(old, read_side(operands[1], options, &is_partial), least);
+    struct baseline old = read_side(operands[0], options, &is_partial);
+    struct baseline current = read_side(operands[1], options, &is_partial);
+    struct comparison comparison = {find_changes(old.findings, current.findings, least),
+                                    peaks_compare(old.peaks, current.peaks, least),
+                                    old.peaks.is_recorded && current.peaks.is_recorded, is_partial};
     for (size_t i = 0; i < options->output_count || i == 0; i++) {
         const struct output *output = &options->outputs[i];
         FILE *out = output_open(output->path, stdout, &(struct report){0});
         if (out)
-            (text_equal(output->format, "json") ? print_as_json : print_as_text)(out, changes,
-                                                                                 is_partial);
+            (text_equal(output->format, "json") ? print_as_json : print_as_text)(out, &comparison);
         written &= output_close(out, output->path);
     }
     return written ? 0 : STATUS_OWN_FAILURE;

@@ -1,7 +1,7 @@
 /* An earlier JSON report, and what has changed since. */
 #pragma once
 
-#include "model/model.h"
+#include "gate/peaks.h"
 
 struct named_amount {
     const char *name;
@@ -31,6 +31,7 @@ struct baseline {
     uint64_t repeats;
     const char *verdict;
     known_list findings;
+    struct known_peaks peaks;
 };
 
 known_list baseline_of_report(const struct report *report);

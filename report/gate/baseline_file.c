@@ -110,18 +110,39 @@ struct reader {
     size_t findings;
     const char *mistake; /* in the first finding that has one */
     struct report runs;
+    bool lacks_peaks; /* it was written from an earlier release's ledger */
 };
+
+static void read_holdings(struct known_peak *peak, json_t *object)
+{
+    size_t i;
+    json_t *item;
+    json_array_foreach(member(object, "largest"), i, item)
+    {
+        struct known_holding line = {text_of(item, "type"), text_of(item, "call"),
+                                     frame_of(member(item, "site")), number_of(item, "bytes")};
+        if (line.type && line.call)
+            APPEND(peak->largest, line);
+    }
+}
 
 static void read_process(struct reader *reader, json_t *object)
 {
     struct process *process = pool_allocate(1, sizeof *process);
-    json_t *word, *rank = member(object, "rank");
+    json_t *word, *total, *rank = member(object, "rank");
     process->label = text_of(object, "label");
     process->rank = json_is_number(rank) ? (int32_t)(number_of(object, "rank") & INT32_MAX) : -1;
     size_t i;
     json_array_foreach(member(object, "command"), i, word)
     {
         APPEND(process->command, pool_text(json_string_value(word)));
+    }
+    json_array_foreach(member(object, "totals"), i, total)
+    {
+        reader->lacks_peaks |= json_is_null(member(total, "peak_bytes"));
+        if (text_of(total, "type"))
+            peaks_raise(&reader->baseline->peaks, text_of(total, "type"),
+                        number_of(total, "peak_bytes"));
     }
     reader->baseline->has_labels |= process->label != NULL;
     APPEND(reader->runs.processes, process);
@@ -131,6 +152,8 @@ static void read_item(struct reader *reader, const char *list, json_t *item)
 {
     if (strncasecmp(list, "processes\"", sizeof "processes") == 0)
         read_process(reader, item);
+    if (strncasecmp(list, "totals\"", sizeof "totals") == 0 && text_of(item, "type"))
+        read_holdings(peaks_raise(&reader->baseline->peaks, text_of(item, "type"), 0), item);
     if (strncasecmp(list, "findings\"", sizeof "findings") != 0)
         return;
     const char *mistake = read_finding(reader->baseline, item);
@@ -191,6 +214,9 @@ static const char *read_report(struct reader *reader, json_t *root)
     baseline->has_labels |= json_is_true(member(root, "labelled"));
     baseline->repeats = repeats ? repeats : report_repeats(&reader->runs);
     baseline->verdict = word_of(root, "verdict");
+    json_t *peak = member(root, "peak");
+    read_holdings(peaks_raise(&baseline->peaks, NULL, number_of(peak, "bytes")), peak);
+    baseline->peaks.is_recorded = json_is_object(peak) && !reader->lacks_peaks;
     baseline->is_given = !reader->mistake;
     return reader->mistake;
 }

@@ -89,7 +89,8 @@ def test_diff_of_a_service_at_two_moments(service, tmp_path):
     (tmp_path / "new.json").write_text(json.dumps(report(service.pid).report))
     lines = run(REFAUDIT, "diff", "old.json", "new.json", cwd=tmp_path, check=True).stdout.splitlines()
     assert re.fullmatch(rf"grew +\+100 cl_event \(live, 100 -> 200\) from .*:{line_of(SERVICE)} in serve", lines[0])
-    assert lines[2:] == ["refaudit: 2 new or grown, 0 gone or shrunk"]
+    assert lines[2] == "grew   +1.0 KiB at the peak of all memory (1.0 KiB -> 2.0 KiB)"
+    assert lines[5:] == ["refaudit: 2 new or grown, 0 gone or shrunk; the peak of all memory grew by 1.0 KiB"]
     assert run(REFAUDIT, "diff", "old.json", service.pid, cwd=tmp_path).stdout.splitlines() == lines
 
 
