@@ -17,6 +17,7 @@ EMBED_TEXT(page_html, "report/render/page/page.html");
 EMBED_TEXT(page_css, "report/render/page/page.css");
 EMBED_TEXT(page_nodes, "report/render/page/nodes.js");
 EMBED_TEXT(page_findings, "report/render/page/findings.js");
+EMBED_TEXT(page_memory, "report/render/page/memory.js");
 EMBED_TEXT(page_charts, "report/render/page/charts.js");
 EMBED_TEXT(page_flame, "report/render/page/flame.js");
 EMBED_TEXT(page_script, "report/render/page/page.js");
@@ -81,20 +82,113 @@ static void put_numbers(struct page *page, const uint64_t *numbers, size_t count
     json_close(&page->json, ']');
 }
 
-/* Each is a process's number, and then pairs of a time and a count. */
+/*
+ * A series is a process's number, and then four numbers for each sample: its time, its value, and
+ * how far below and above that the value had been since the sample before.
+ */
+static void put_series(struct page *page, const struct series *series, bool is_in_bytes)
+{
+    uint64_t numbers[1 + 4 * COUNT_OF(series->samples)] = {number_of(page, series->process)};
+    for (size_t i = 0; i < series->count; i++) {
+        const struct sample *sample = &series->samples[i];
+        struct ledger_byte_sample value =
+            is_in_bytes ? sample->bytes
+                        : (struct ledger_byte_sample){sample->live, sample->low, sample->high};
+        numbers[1 + 4 * i] = sample->ms;
+        numbers[2 + 4 * i] = value.live;
+        numbers[3 + 4 * i] = value.low < value.live ? value.live - value.low : 0;
+        numbers[4 + 4 * i] = value.high > value.live ? value.high - value.live : 0;
+    }
+    put_numbers(page, numbers, 1 + 4 * series->count);
+}
+
 static void put_timeline(struct page *page, timeline all)
 {
     json_open(&page->json, "series", '[');
-    FOR_EACH(series, all) {
-        uint64_t numbers[1 + 2 * COUNT_OF((*series)->samples)] = {
-            number_of(page, (*series)->process)};
-        for (size_t i = 0; i < (*series)->count; i++) {
-            numbers[1 + 2 * i] = (*series)->samples[i].ms;
-            numbers[2 + 2 * i] = (*series)->samples[i].live;
-        }
-        put_numbers(page, numbers, 1 + 2 * (*series)->count);
-    }
+    FOR_EACH(series, all)
+        put_series(page, *series, false);
     json_close(&page->json, ']');
+    json_open(&page->json, "byteSeries", '[');
+    FOR_EACH(series, all)
+        if ((*series)->has_bytes)
+            put_series(page, *series, true);
+    json_close(&page->json, ']');
+}
+
+static void put_holding(struct page *page, const struct holding *holding, timeline series)
+{
+    struct json *json = &page->json;
+    json_open(json, NULL, '{');
+    put_phrase(page, "type", holding->type.name);
+    json_put_number(json, "count", holding->count);
+    json_put_number(json, "bytes", holding->bytes);
+    json_put_number(json, "growing", holding->is_growing);
+    put_stack(page, holding->stack, 0, SIZE_MAX);
+    if (series.count)
+        put_timeline(page, series);
+    json_close(json, '}');
+}
+
+/* One line may be reached through many stacks, each of which has a series. */
+static timeline timeline_of_line(const struct moment *moment, const struct holding *line)
+{
+    timeline all = {0};
+    FOR_EACH(part, moment->stacks)
+        if (stack_site(part->stack)->place == stack_site(line->stack)->place &&
+            text_equal(part->type.name, line->type.name))
+            APPEND(all, part->series);
+    return all;
+}
+
+/* A finding's moment has a lead, which is put first; only such a moment's lines are charted. */
+static void put_moment_fields(struct page *page, const struct moment *moment,
+                              const struct holding *lead)
+{
+    struct json *json = &page->json;
+    json_put_number(json, "process", number_of(page, moment->process));
+    json_put_number(json, "ms", moment->ms);
+    json_put_number(json, "count", moment->count);
+    json_put_number(json, "bytes", moment->bytes);
+    json_open(json, "largest", '[');
+    if (lead)
+        put_holding(page, lead, timeline_of_line(moment, lead));
+    FOR_EACH(line, moment->largest)
+        if (line != lead)
+            put_holding(page, line, lead ? timeline_of_line(moment, line) : (timeline){0});
+    json_close(json, ']');
+}
+
+static void put_moment(struct page *page, const struct finding *finding)
+{
+    const struct moment *moment = finding->moment;
+    json_open(&page->json, "moment", '{');
+    put_moment_fields(page, moment, finding_leading_holder(finding));
+    if (moment->bytes_in_segments > moment->bytes + finding->bytes)
+        json_put_number(&page->json, "inPools", moment->bytes_in_segments);
+    json_close(&page->json, '}');
+}
+
+static void put_memory(struct page *page, const struct report *report)
+{
+    struct json *json = &page->json;
+    json_put_number(json, "budgetBytes", report->budget_bytes);
+    json_open(json, "opaquePools", '[');
+    FOR_EACH(pool, report->opaque_pools) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "owner", pool->owner);
+        json_put_number(json, "bytes", pool->bytes);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    if (!report->peak)
+        return;
+    json_open(json, "peak", '{');
+    put_moment_fields(page, report->peak, NULL);
+    json_open(json, "stacks", '[');
+    FOR_EACH(holding, report->peak->stacks)
+        put_holding(page, holding, (timeline){0});
+    json_close(json, ']');
+    json_close(json, '}');
 }
 
 static void put_history(struct page *page, history steps, bool has_room)
@@ -196,7 +290,9 @@ static void put_finding(struct page *page, const struct finding *finding, bool h
         put_numbers(page, (uint64_t[]){number_of(page, share->process), share->count, share->bytes},
                     3);
     json_close(json, ']');
-    if (*map_slot(&page->charted, (uintptr_t)finding, 0))
+    if (finding->moment)
+        put_moment(page, finding);
+    else if (*map_slot(&page->charted, (uintptr_t)finding, 0))
         put_timeline(page, finding->timeline);
     put_evidence(page, finding);
     put_history(page, finding->history, has_room);
@@ -235,6 +331,7 @@ static void put_process(struct page *page, const struct process *process)
     json_put_number(json, "calls", process->calls);
     json_put_number(json, "start", process->started_unix_ms);
     json_put_number(json, "duration", process->duration_ms);
+    json_put_number(json, "peakBytes", process->peak_bytes);
     json_open(json, "totals", '[');
     FOR_EACH(total, process->totals) {
         json_open(json, NULL, '{');
@@ -242,6 +339,7 @@ static void put_process(struct page *page, const struct process *process)
         json_put_number(json, "created", total->created);
         json_put_number(json, "live", total->live);
         json_put_number(json, "peak", total->peak);
+        json_put_number(json, "peakBytes", total->peak_bytes);
         put_timeline(page, total->timeline);
         json_close(json, '}');
     }
@@ -284,6 +382,12 @@ static void put_run(struct page *page, const struct report *report, const struct
         json_put_string(json, "name", total->type);
         json_put_string(json, "api", total->api);
         json_put_optional(json, "budget", total->has_budget, total->budget);
+        json_put_number(json, "budgetBytes", total->budget_bytes);
+        if (total->at_peak) {
+            json_open(json, "atPeak", '{');
+            put_moment_fields(page, total->at_peak, NULL);
+            json_close(json, '}');
+        }
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -299,6 +403,7 @@ static void put_data(FILE *out, const struct report *report, const struct option
     struct json *json = &page.json;
     json_open(json, NULL, '{');
     put_run(&page, report, options);
+    put_memory(&page, report);
     choose_charted(&page, report);
     json_open(json, "findings", '[');
     FOR_EACH(finding, report->findings)
@@ -333,8 +438,8 @@ void render_html(FILE *out, const struct report *report, const struct options *o
         else if (text_starts_with(mark, "{{library}}"))
             fputs(report->processes.count ? chart_library : "", out);
         else
-            fprintf(out, "%s%s%s%s%s", page_nodes, page_findings, page_charts, page_flame,
-                    page_script);
+            fprintf(out, "%s%s%s%s%s%s", page_nodes, page_findings, page_memory, page_charts,
+                    page_flame, page_script);
     }
     fputs(rest, out);
 }

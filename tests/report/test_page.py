@@ -10,7 +10,7 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
 from support.browser import case, open_browser, sample_run, set_screen
-from support.harness import LEVEL_ZERO, OPENCL, REFAUDIT, build, level_zero_env, run
+from support.harness import LEVEL_ZERO, OPENCL, REFAUDIT, build, level_zero_env, line_of, run
 from support.hostile import hostile_command
 
 READ_PAGE = """
@@ -295,3 +295,86 @@ def test_ten_thousand_findings_stay_small(browser, show, tmp_path):
     assert "timelines of 5,002 findings are left out" in find(browser, "#by-site").text
     find(browser, "#more").click()
     assert len(browser.find_elements(By.CLASS_NAME, "finding")) == 101
+
+
+MEMORY = "programs/holds_memory.c"
+READ_CHART = """const chart = Chart.getChart(document.querySelector(arguments[0] + " canvas"));
+    return Object.fromEntries(chart.data.datasets.slice(0, 3).map((set) => [set.label, set.data]))"""
+
+
+def rows(browser, selector):
+    return [texts(row, "td") for row in browser.find_elements(By.CSS_SELECTOR, f"{selector} tbody tr")]
+
+
+def lines_in(places):
+    return [int(re.search(r"\.c:(\d+)", place)[1]) for place in places]
+
+
+def test_batches_that_the_samples_miss_are_drawn_in_handles_and_in_bytes(browser, show):
+    show([build(MEMORY, OPENCL), "batches"])
+    for unit, size, reading in (("handles", 1, "(0 to 1,024)"), ("bytes", 4096, "(0 bytes to 4.0 MiB)")):
+        find(browser, f"#in-{unit}").click()
+        browser.refresh()
+        assert texts(browser, "#by-site h2") == [f"Live {unit} by site"]
+        curves = browser.execute_script(READ_CHART, "#by-site")
+        sampled, high, low = ([point["y"] for point in curves[name]] for name in ("sampled", "high", "low"))
+        times = [point["x"] for point in curves["sampled"]]
+        missed = [i for i in range(len(times) - 1) if sampled[i] <= size and (low[i], high[i]) == (0, 1024 * size)]
+        # The program sleeps for 1,280 ms with a full batch, and the samples of most of that time miss it.
+        assert sum(times[i + 1] - times[i] for i in missed) > 640
+        find(browser, "#by-site canvas").send_keys(Keys.HOME, *[Keys.RIGHT] * missed[0])
+        assert texts(browser, "#by-site .range") == [reading]
+
+
+def test_exhaustion_leads_with_the_line_that_grew(browser, show):
+    [finding] = show([build(MEMORY, OPENCL), "runs-out"])["findings"]
+    results, weights, scratch = (line_of(MEMORY, mark) for mark in ("results", "weights", "scratch"))
+    assert [line["site"]["line"] for line in finding["largest"][:2]] == [weights, results]
+    assert texts(browser, "#lead > details > summary b") == [finding["message"]]
+    assert lines_in(texts(browser, "#lead > details > summary code")) == [results]
+    assert lines_in(row[0] for row in rows(browser, "#lead .holdings")[:2]) == [results, weights]
+    assert lines_in(text for text in texts(browser, "#lead p") if "Refused: clCreateBuffer" in text) == [scratch]
+    assert sorted(lines_in(row[0] for row in rows(browser, "#by-site"))) == [weights, results]
+    assert find(browser, "#in-bytes").is_selected()
+    set_screen(browser, 400, 650)
+    browser.refresh()
+    assert find(browser, "#lead .help").rect["y"] < 600
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= 400
+
+
+@pytest.mark.parametrize("subject, label", [("cl_mem", "cl_mem"), ("bytes", "all memory")])
+def test_limit_in_bytes_is_marked_and_shows_its_holders(browser, show, subject, label):
+    [finding] = show([f"--max-live={subject}=100MiB", build(MEMORY, OPENCL), "grows", 64])["findings"][:1]
+    assert texts(browser, "#lead > details > summary b") == [finding["message"]]
+    assert [row[1:] for row in rows(browser, "#lead .holdings")] == [["64.0 MiB", "64 cl_mem", "growing"],
+                                                                     ["48.0 MiB", "1 cl_mem", "steady"]]
+    drawn = browser.execute_script("""const chart = Chart.getChart(document.querySelector("#by-type canvas"));
+        const drawn = [];
+        chart.ctx.fillText = (text) => drawn.push(text);
+        chart.draw();
+        return drawn""")
+    assert f"budget of 100.0 MiB for {label}" in drawn and "64.0 MiB" in drawn
+
+
+def test_clean_run_shows_its_peak_and_only_for_the_process_that_had_it(browser, show):
+    program = build(MEMORY, OPENCL)
+    assert show(["sh", "-c", f"{program} grows 2; {program} grows 8"])["verdict"] == "clean"
+    assert "All memory: 56.0 MiB at once" in find(browser, "#peak").text
+    [[name, peak, held]] = rows(browser, "#peak .type-peaks")
+    assert (name, peak) == ("cl_mem", "56.0 MiB")
+    assert lines_in(held.splitlines()) == [line_of(MEMORY, "weights"), line_of(MEMORY, "results")]
+    assert texts(browser, ".bar")[0] == "all: 9"
+    find(browser, "#in-bytes").click()
+    assert {"all: 56.0 MiB", "cl_mem: 48.0 MiB", "cl_mem: 8.0 MiB"} <= set(texts(browser, ".bar"))
+    Select(find(browser, "#process")).select_by_value("0")
+    assert rows(browser, "#peak") == [["cl_mem", "50.0 MiB", ""]]
+    assert not find(browser, "#paths").is_displayed()
+
+
+def test_flame_graph_weighs_findings_or_the_peak(browser, show):
+    show([build(MEMORY, OPENCL), "backlog"])
+    find(browser, "#in-bytes").click()
+    assert texts(browser, "a.bar") == ["hoard of cl_mem: 320.0 MiB"]
+    find(browser, "#at-peak").click()
+    browser.refresh()
+    assert texts(browser, ".bar")[0] == "all: 8.0 MiB"

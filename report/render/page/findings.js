@@ -20,24 +20,23 @@ for (const finding of data.findings) {
 // A budget is for each process, so the worst one counts.
 function partOf(finding, isChosen) {
   const shares = finding.shares.filter(([process]) => isChosen(process));
-  const count = (finding.kind === "limit" ? largest : sum)(shares, (share) => share[1]);
-  return { finding, shares, count, bytes: sum(shares, (share) => share[2]) };
+  const combine = finding.kind === "limit" ? largest : sum;
+  return { finding, shares, count: combine(shares, (share) => share[1]), bytes: combine(shares, (share) => share[2]) };
 }
 
 function headline({ finding, count, bytes: size }) {
   const amount = finding.calls ? (count > 1 ? ` (${counted(count, "call")})` : "")
-                               : `${number(count)} ${finding.type}${size ? ` (${bytes(size)})` : ""}`;
+               : finding.moment ? bytes(size) : `${number(count)} ${finding.type}${size ? ` (${bytes(size)})` : ""}`;
   return finding.before + amount + finding.after;
 }
 
 const sourceView = (holder) => siteOf(holder).source && html("pre", {}, siteOf(holder).source);
 const placeView = (holder) => html("code", {}, siteOf(holder).place);
 
-function stackView(holder) {
-  return html("details", {}, html("summary", { class: "dim" }, `Stack of ${phrase(holder.call)}`),
-    html("ol", { class: "stack" }, holder.stack.map((index) =>
-      html("li", { class: frames[index].isForeign ? "dim" : "" }, frames[index].place))));
-}
+const framesView = (holder) => html("ol", { class: "stack" }, holder.stack.map((index) =>
+  html("li", { class: frames[index].isForeign ? "dim" : "" }, frames[index].place)));
+const stackView = (holder) =>
+  html("details", {}, html("summary", { class: "dim" }, `Stack of ${phrase(holder.call)}`), framesView(holder));
 
 function historyView({ history, stepsLeftOut }, title) {
   const amount = (step) => (step.role === "lend" ? "lent" : (step.role === "release" ? "−" : "+") + number(step.count));
@@ -70,7 +69,7 @@ function findingView(part, isOpen) {
   const { finding } = part;
   const ofAll = (name) => (part.shares.length < finding.shares.length ? `${name}, over all processes` : name);
   const worst = finding.injected.find((failure) => failure.count === part.count);
-  const lead = finding.kind === "leak" && worst ? worst : finding;
+  const lead = finding.kind === "leak" && worst ? worst : finding.moment?.largest[0] || finding;
   const view = html("details", { class: `finding ${finding.severity}`, "data-id": finding.id },
     html("summary", {}, html("span", { class: "badge" }, finding.kind), " ", html("b", {}, headline(part)), " ",
       [finding.standing, finding.trend].map((tag) => tag && [html("span", { class: "tag" }, ofAll(tag)), " "]),
@@ -78,7 +77,8 @@ function findingView(part, isOpen) {
   // Most are never opened.
   view.fill = () => void (view.childElementCount > 1 || view.append(...present([
     sourceView(lead), html("p", { class: "help" }, html("b", {}, "Repair: "), finding.help),
-    lead !== finding && fact("Made at", placeView(finding)), fact("The wrapper was made at", finding.wrapper),
+    finding.moment ? momentView(finding) : lead !== finding && fact("Made at", placeView(finding)),
+    fact("The wrapper was made at", finding.wrapper),
     fact(ofAll("Why this line"), finding.why),
     ["leak", "live"].includes(finding.kind) && fact(ofAll("How surely"), CONFIDENCE[finding.confidence]),
     fact(ofAll("Holder"), finding.holder), fact(ofAll("Keeps alive"), finding.pins),

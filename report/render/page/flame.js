@@ -1,33 +1,35 @@
-// The findings' counts along their call paths, outermost first. Each path ends in a link to its finding.
+// Amounts along their call paths, outermost first. A path of a finding ends in a link to it.
 const NARROWEST_BAR = 0.01, BAR_HEIGHT = 21;
 
-function treeOf(parts) {
-  const root = { name: "all", weight: 0, findings: 0, children: new Map() };
-  for (const { finding, count } of parts) {
-    const own = finding.stack.filter((index, i) => !frames[index].isForeign || i === finding.site).reverse();
+// Each path has a holder, whose stack it follows, a weight, a name for its last bar, and perhaps a finding.
+function treeOf(paths) {
+  const root = { name: "all", weight: 0, paths: 0, children: new Map() };
+  for (const { holder, weight, name, finding } of paths) {
+    const own = holder.stack.filter((index, i) => !frames[index].isForeign || i === holder.site).reverse();
     let node = root;
-    for (const key of [...own, finding]) {
-      node.weight += count;
-      node.findings++;
+    for (const key of [...own, finding || name]) {
       if (!node.children.has(key))
-        node.children.set(key, { name: frames[key]?.place, weight: 0, findings: 0, children: new Map(), parent: node });
+        node.children.set(key, { name: frames[key]?.place, weight: 0, paths: 0, children: new Map(), parent: node });
       node = node.children.get(key);
     }
-    Object.assign(node, { name: `${finding.kind} of ${finding.type}`, weight: count, findings: 1, finding });
+    for (Object.assign(node, { name, finding }); node; node = node.parent) {
+      node.weight += weight;
+      node.paths++;
+    }
   }
   return root;
 }
 
-function drawFlame(container, parts, remark) {
-  const root = treeOf(parts);
+function drawFlame(container, { paths, noun, unit, remark }) {
+  const root = treeOf(paths);
   function show(top, takesFocus) {
     const bars = [];
     let rows = 0, hidden = 0;
     const zoomer = (node, attributes, text) =>
       Object.assign(html("button", attributes, text), { onclick: () => show(node, true) });
     (function add(node, left, level) {
-      const width = node.weight / top.weight, text = `${node.name}: ${number(node.weight)}`;
-      if (width < NARROWEST_BAR) return void (hidden += node.findings);
+      const width = node.weight / top.weight, text = `${node.name}: ${unit.text(node.weight)}`;
+      if (width < NARROWEST_BAR) return void (hidden += node.paths);
       const attributes = { class: "bar", title: text,
                            style: `left:${100 * left}%;width:${100 * width}%;top:${level * BAR_HEIGHT}px` };
       bars.push(node.finding ? html("a", { ...attributes, href: linkTo({ finding: node.finding.id }).hash }, text)
@@ -40,10 +42,10 @@ function drawFlame(container, parts, remark) {
     })(top, 0, 0);
     put(container, top !== root && html("p", {}, zoomer(root, { class: "way-back" }, "Back to the top")),
       html("div", { class: "bars", style: `height:${rows * BAR_HEIGHT}px` }, bars),
-      hidden && aside(`${counted(hidden, "finding")} too narrow to draw; choose a bar above, or a filter, to see more.`),
+      hidden && aside(`${counted(hidden, noun)} too narrow to draw; choose a bar above, or a filter, to see more.`),
       remark);
     if (takesFocus) bars[0].focus();
   }
-  if (parts.length) show(root, false);
+  if (paths.length) show(root, false);
   else put(container, remark);
 }

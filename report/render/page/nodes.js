@@ -42,6 +42,17 @@ function bytes(size) {
   return `${(size % 1 === 0.25 ? size - 0.01 : size).toFixed(1)} ${units[unit]}`;
 }
 
+// What the charts and the flame graph can measure, with the fields that hold it.
+const UNITS = {
+  handles: { name: "handles", amount: "count", series: "series", peak: "peak", text: number },
+  bytes: { name: "bytes", amount: "bytes", series: "byteSeries", peak: "peakBytes", text: bytes },
+};
+
+const chosenTypes = (chosen) => data.types.filter((type) => !chosen.type || type.name === chosen.type);
+const isOfType = (holding, chosen) => !chosen.type || phrase(holding.type) === chosen.type;
+const totalsOf = (type, processes) =>
+  processes.flatMap((process) => process.totals.filter((total) => phrase(total.type) === type.name));
+
 const processName = (process) =>
   `${process.name} (pid ${process.pid}${process.rank === null ? "" : `, rank ${process.rank}`})`;
 

@@ -3,6 +3,11 @@ const PAGE_SIZE = 50, MOST_PRINTED = 500, DEATHS_NAMED = 2, PROCESSES_LISTED = 5
 const API_NAMES = { opencl: "OpenCL", level_zero: "Level Zero", unified_runtime: "SYCL (Unified Runtime)", cuda: "CUDA",
                     hip: "HIP", hsa: "HSA" };
 const MENUS = ["type", "kind", "process"];
+const hasBytes = data.processes.some((process) => process.totals.some((total) => total.peakBytes));
+const usualUnit = data.findings.some((finding) => finding.shown && finding.moment && finding.shares.some((share) => share[2]))
+  ? "bytes" : "handles";
+// The peak stands in for findings that have no paths of their own to draw.
+const isPeakUsual = data.findings.every((finding) => !finding.shown || finding.moment);
 let rest = [];
 
 function listFindings(most) {
@@ -23,41 +28,81 @@ function describeChoice(chosen, processes, parts, hidden) {
     (filters.length || chosen.finding) && [" ", html("a", { href: "#", class: "reset" }, "Show all")]);
 }
 
-function drawTypes(chosen, processes) {
-  const lines = data.types.filter((type) => !chosen.type || type.name === chosen.type).map((type) => {
-    const totals = processes.flatMap((process) => process.totals.filter((total) => phrase(total.type) === type.name));
-    const peak = largest(totals, (total) => total.peak);
-    return { name: type.name, type, peak, series: totals.flatMap((total) => total.series),
-             cells: [number(peak), number(sum(totals, (total) => total.created))] };
-  }).filter((line) => line.series.length).sort((a, b) => b.peak - a.peak);
-  // A budget is for one process, so it says nothing about a sum.
-  const limited = processes.length === 1 && lines.slice(0, COLOURS.length).find((line) => line.type.budget !== null);
-  drawChart(byId("by-type"), { headings: ["type", processes.length > 1 ? "peak in one process" : "peak", "created"],
-    lines, processes, budget: limited && { type: limited.name, most: limited.type.budget } });
+function budgetsOf(types, unit) {
+  const budgets = types.map((type) => (unit === UNITS.bytes ? { most: type.budgetBytes || null, subject: `for ${type.name}` }
+                                                            : { most: type.budget, subject: type.name }));
+  if (unit === UNITS.bytes) budgets.push({ most: data.budgetBytes || null, subject: "for all memory" });
+  return budgets.filter((budget) => budget.most !== null);
 }
 
-function drawSites(parts, processes, isChosen) {
-  const bySize = parts.filter((part) => !part.finding.calls && part.finding.series?.length !== 0)
-    .sort((a, b) => b.count - a.count);
-  const lines = bySize.filter((part) => part.finding.series).map(({ finding, count }) =>
-    ({ name: linkTo({ finding: finding.id }, siteOf(finding).place), cells: [`${number(count)} ${finding.kind}`],
-       series: finding.series.filter(([process]) => isChosen(process)) }));
-  const lacking = data.isInjection ? 0 : bySize.length - lines.length;
-  drawChart(byId("by-site"), { headings: ["site", "finding"], lines, processes,
-    remarks: [lacking && aside(`The timelines of ${counted(lacking, "finding")} are left out, to keep this file small.`)] });
+function drawTypes(chosen, processes, unit) {
+  const lines = chosenTypes(chosen).map((type) => {
+    const totals = totalsOf(type, processes), peak = largest(totals, (total) => total[unit.peak]);
+    return { name: type.name, type, peak, series: totals.flatMap((total) => total[unit.series]),
+             cells: [unit.text(peak), number(sum(totals, (total) => total.created))] };
+  }).filter((line) => line.series.length).sort((a, b) => b.peak - a.peak);
+  // A budget is for one process, so it says nothing about a sum.
+  const budgets = processes.length === 1 ? budgetsOf(lines.slice(0, COLOURS.length).map((line) => line.type), unit) : [];
+  drawChart(byId("by-type"), { heading: `Live ${unit.name} by type`, lines, processes, unit, budgets,
+    headings: ["type", processes.length > 1 ? "peak in one process" : "peak", "created"] });
+}
+
+function drawSites(parts, processes, isChosen, unit) {
+  const lineOf = (finding, holder, amount) =>
+    ({ name: linkTo({ finding: finding.id }, siteOf(holder).place), cells: [`${unit.text(amount)} ${finding.kind}`], amount,
+       series: (holder[unit.series] || []).filter(([process]) => isChosen(process)) });
+  const own = parts.filter((part) => !part.finding.calls && !part.finding.moment && part[unit.amount] &&
+                                     part.finding[unit.series]?.length !== 0);
+  const charted = own.filter((part) => part.finding.series);
+  const lines = charted.map((part) => lineOf(part.finding, part.finding, part[unit.amount]));
+  // The holders of an exhaustion or a limit are drawn too, unless a finding has their line already.
+  const seen = new Set(charted.map(({ finding }) => `${finding.type} ${finding.stack[finding.site]}`));
+  for (const { finding } of parts) {
+    for (const holding of finding.moment && isChosen(finding.moment.process) ? finding.moment.largest : []) {
+      const key = `${phrase(holding.type)} ${holding.stack[holding.site]}`;
+      if (!seen.has(key) && holding[unit.amount])
+        lines.push({ ...lineOf(finding, holding, holding[unit.amount]), stopsEarly: holding.growing });
+      seen.add(key);
+    }
+  }
+  const lacking = data.isInjection ? 0 : own.length - charted.length;
+  drawChart(byId("by-site"), { heading: `Live ${unit.name} by site`, headings: ["site", "finding"], processes, unit,
+    lines: lines.sort((a, b) => b.amount - a.amount),
+    remarks: [lines.slice(0, COLOURS.length).some((line) => line.stopsEarly) &&
+                aside("A holder that was growing is drawn only as far as its finding."),
+              lacking && aside(`The timelines of ${counted(lacking, "finding")} are left out, to keep this file small.`)] });
+}
+
+function pathsAtPeak(chosen, unit) {
+  const { peak } = data, unnamed = peak[unit.amount] - sum(peak.stacks, (holding) => holding[unit.amount]);
+  const paths = peak.stacks.filter((holding) => isOfType(holding, chosen))
+    .map((holding) => ({ holder: holding, weight: holding[unit.amount], name: phrase(holding.type) }));
+  return { paths, noun: "stack", unit, remark: aside(`These held memory at its peak, ${whenOf(peak)}.`,
+    unnamed && ` Smaller stacks, which held another ${unit.text(unnamed)}, are left out.`) };
 }
 
 // A limit counts handles that other findings have too, as a hoard may, and misuse counts calls.
-function drawPaths(parts) {
+function pathsOfFindings(parts, unit) {
   const holding = parts.filter(({ finding }) => !finding.calls);
   const origin = ({ finding }) => `${finding.type} ${finding.stack}`;
   const isPeak = ({ finding }) => finding.kind === "limit" || finding.kind === "hoard";
   const held = new Set(holding.filter((part) => !isPeak(part)).map(origin));
   const others = holding.filter((part) => !isPeak(part) || (part.finding.kind === "hoard" && !held.has(origin(part))));
   const drawn = others.length ? others : holding;
-  byId("paths").hidden = !parts.length;
-  drawFlame(byId("flame"), drawn, drawn.length < parts.length &&
-    aside(`Left out: ${counted(parts.length - drawn.length, "finding")} of calls, or of handles that others count too.`));
+  const paths = drawn.filter((part) => part[unit.amount]).map(({ finding, [unit.amount]: weight }) =>
+    ({ holder: finding, finding, weight, name: `${finding.kind} of ${finding.type}` }));
+  const sizeless = paths.length < drawn.length ? ", or without a size" : "";
+  return { paths, noun: "finding", unit, remark: paths.length < parts.length &&
+    aside(`Left out: ${counted(parts.length - paths.length, "finding")} of calls, or of handles that others count too${sizeless}.`) };
+}
+
+function drawPaths(chosen, parts, isChosen, unit) {
+  const hasPeak = Boolean(data.peak) && isChosen(data.peak.process), box = byId("at-peak");
+  const showsPeak = hasPeak && (chosen.paths ? chosen.paths === "peak" : isPeakUsual);
+  box.checked = showsPeak;
+  byId("which-paths").hidden = !hasPeak;
+  byId("paths").hidden = !parts.length && !hasPeak;
+  drawFlame(byId("flame"), showsPeak ? pathsAtPeak(chosen, unit) : pathsOfFindings(parts, unit));
 }
 
 function listProcesses(processes) {
@@ -80,6 +125,8 @@ function readChoices() {
     chosen[id] = byId(id).value;
   }
   byId("everything").checked = Boolean(chosen.everything);
+  chosen.unit = !hasBytes ? "handles" : Object.hasOwn(UNITS, chosen.unit) ? chosen.unit : usualUnit;
+  byId(`in-${chosen.unit}`).checked = true;
   return chosen;
 }
 
@@ -105,10 +152,12 @@ function update() {
   byId("others").hidden = !rest.length;
   put(byId("findings"));
   listFindings(PAGE_SIZE);
-  drawTypes(chosen, processes);
-  drawSites(parts, processes, isChosen);
+  const unit = UNITS[chosen.unit];
+  drawTypes(chosen, processes, unit);
+  drawSites(parts, processes, isChosen, unit);
   byId("sampling").hidden = !charts.size;
-  drawPaths(parts);
+  describePeaks(chosen, processes, isChosen);
+  drawPaths(chosen, parts, isChosen, unit);
   listProcesses(processes);
 }
 
@@ -149,11 +198,15 @@ offer("type", [...new Set([...data.types.map((type) => type.name), ...data.findi
 offer("kind", [...new Set(data.findings.map((finding) => finding.kind))].map((kind) => [kind, kind]));
 offer("process", data.processes.map((process) => [process.index, processName(process)]));
 byId("filters").hidden = !data.processes.length;
-byId("filters").onchange = () => {
-  history.pushState(null, "", addressOf({ ...Object.fromEntries(MENUS.map((id) => [id, byId(id).value])),
-                                          everything: byId("everything").checked && "1" }));
+function choose(changes) {
+  history.pushState(null, "", addressOf({ ...choices(), ...changes }));
   update();
-};
+}
+byId("filters").onchange = () => choose({ ...Object.fromEntries(MENUS.map((id) => [id, byId(id).value])),
+                                          everything: byId("everything").checked && "1", finding: "" });
+byId("units").hidden = !hasBytes;
+byId("units").onchange = (event) => choose({ unit: event.target.value });
+byId("at-peak").onchange = (event) => choose({ paths: event.target.checked ? "peak" : "findings" });
 byId("more").onclick = () => listFindings(byId("findings").childElementCount + PAGE_SIZE);
 addEventListener("hashchange", () => {
   update();
