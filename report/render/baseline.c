@@ -15,7 +15,6 @@ struct labelled {
 struct entry {
     const char *key;
     const struct finding *finding;
-    const char *file;
     struct amount amount;
     LIST(struct labelled) shares;
 };
@@ -56,21 +55,40 @@ static void put_shares(struct json *json, struct entry *entry)
     json_close(json, ']');
 }
 
-static void put_entry(struct json *json, struct entry *entry)
+static const char *file_of(const struct frame *site, const struct options *options)
+{
+    const char *file = repository_path(options, site->file);
+    return file ? file : text_base_name(site->file ? site->file : site->module);
+}
+
+static void put_site(struct json *json, const struct frame *site, const struct options *options)
+{
+    json_open(json, "site", '{');
+    json_put_string(json, "function", site->function);
+    json_put_string(json, site->file ? "file" : "module", file_of(site, options));
+    json_close(json, '}');
+    json_put_string(json, "source", source_line(site));
+}
+
+static void put_entry(struct json *json, struct entry *entry, const struct options *options)
 {
     const struct finding *finding = entry->finding;
     json_open(json, NULL, '{');
-    json_open(json, "site", '{');
-    json_put_string(json, "function", stack_site(finding->stack)->function);
-    json_put_string(json, stack_site(finding->stack)->file ? "file" : "module", entry->file);
-    json_close(json, '}');
-    json_put_string(json, "source", source_line(stack_site(finding->stack)));
+    put_site(json, stack_site(finding->stack), options);
     json_put_string(json, "kind", kinds[finding->kind].name);
     json_put_string(json, "severity", severity_names[finding_severity(finding)]);
     json_put_string(json, "type", finding->type.name);
     json_put_string(json, "call", finding->stack->call);
     put_amount(json, entry->amount);
     json_put_string(json, "fingerprint", finding->fingerprint);
+    /* These two are for whoever reviews the file, and play no part in matching. */
+    if (finding->is_backlog)
+        json_put_bool(json, "backlog", true);
+    if (finding_leading_holder(finding)) {
+        json_open(json, "held_by", '{');
+        put_site(json, stack_site(finding_leading_holder(finding)->stack), options);
+        json_close(json, '}');
+    }
     if (entry->shares.count)
         put_shares(json, entry);
     json_close(json, '}');
@@ -80,14 +98,13 @@ static struct entry *entry_for(struct map_entry **entries, const struct finding 
                                const struct options *options)
 {
     const struct frame *site = stack_site(finding->stack);
-    const char *file = repository_path(options, site->file), *source = source_line(site);
-    file = file ? file : text_base_name(site->file ? site->file : site->module);
+    const char *file = file_of(site, options), *source = source_line(site);
     const char *key =
         pool_format("%s\n%s\n%s\n%s\n%d", file ? file : "", site->function ? site->function : "",
                     source ? source : "", finding->fingerprint, finding->kind);
     struct entry *entry = map_value(entries, hash_text(0, key), 0, sizeof *entry);
     if (!entry->key)
-        *entry = (struct entry){.key = key, .finding = finding, .file = file};
+        *entry = (struct entry){.key = key, .finding = finding};
     return entry;
 }
 
@@ -121,7 +138,7 @@ void render_baseline(FILE *out, const struct report *report, const struct option
     json_put_number(&json, "repeats", report_repeats(report));
     json_open(&json, "findings", '[');
     FOR_EACH(entry, entries)
-        put_entry(&json, *entry);
+        put_entry(&json, *entry, options);
     json_close(&json, ']');
     json_close(&json, '}');
 }

@@ -5,10 +5,17 @@
 #include <string.h>
 
 static const struct format formats[] = {
-    {"text", render_text},         {"json", render_json},         {"sarif", render_sarif},
-    {"junit", render_junit},       {"github", render_github},     {"html", render_html},
-    {"folded", render_folded},     {"memcheck", render_memcheck}, {"suppressions", render_rules},
+    {"text", render_text},
+    {"json", render_json},
+    {"sarif", render_sarif},
+    {"junit", render_junit},
+    {"github", render_github},
+    {"html", render_html},
+    {"folded", render_folded},
+    {"memcheck", render_memcheck},
+    {"suppressions", render_rules},
     {"baseline", render_baseline},
+    {"folded-bytes", render_folded_bytes},
 };
 
 const struct format *format_named(const char *name)
@@ -31,13 +38,14 @@ const struct format *format_meant_by(const char *path, const struct format *form
 {
     static const struct {
         const char *extension;
-        const char *formats[5];
-    } promises[] = {{".json", {"json", "sarif", "baseline"}},
-                    {".sarif", {"sarif"}},
-                    {".html", {"html"}},
-                    {".xml", {"junit"}},
-                    {".supp", {"suppressions"}},
-                    {".txt", {"text", "github", "folded", "memcheck", "suppressions"}}};
+        const char *formats[6];
+    } promises[] = {
+        {".json", {"json", "sarif", "baseline"}},
+        {".sarif", {"sarif"}},
+        {".html", {"html"}},
+        {".xml", {"junit"}},
+        {".supp", {"suppressions"}},
+        {".txt", {"text", "github", "folded", "folded-bytes", "memcheck", "suppressions"}}};
     const char *extension = path ? strrchr(path, '.') : NULL;
     for (size_t i = 0; extension && i < COUNT_OF(promises); i++) {
         if (!option_name_is(promises[i].extension, extension))

@@ -1,5 +1,6 @@
 /* A suppression file that covers the open findings, and as little else as it can. */
 #include "base/text.h"
+#include "model/apis.h"
 #include "render/renderers.h"
 #include "words/wording.h"
 
@@ -74,11 +75,16 @@ void render_rules(FILE *out, const struct report *report, const struct options *
         text_print(out, pool_format("# %s, at %.300s", wording_headline(finding),
                                     place_with_function(stack_site(finding->stack))));
         fputc('\n', out);
+        const struct holding *lead = finding_leading_holder(finding);
+        if (lead) {
+            text_print(out, pool_format("# held: %.600s", wording_holding_at(lead)));
+            fputc('\n', out);
+        }
+        /* A crash has no type of handle, and nor has a refused call that makes none. */
+        bool has_type = !finding_is_of_process(finding) && apis_known_type(finding->type.name);
         text_print(out, pool_format("%s:%s%s call=%s max=%" PRIu64 "%s at=site",
                                     kinds[finding->kind].name, (*draft)->pattern,
-                                    finding_is_of_process(finding)
-                                        ? ""
-                                        : pool_format(" type=%s", finding->type.name),
+                                    has_type ? pool_format(" type=%s", finding->type.name) : "",
                                     finding->stack->call, (*draft)->most, (*draft)->from));
         fputc('\n', out);
     }

@@ -1,6 +1,7 @@
 /* GitHub Actions: annotations, and a table added to the step's summary. */
 #include "base/text.h"
 #include "model/repository.h"
+#include "render/ci/subject.h"
 #include "render/renderers.h"
 #include "words/wording.h"
 
@@ -21,7 +22,8 @@ static void put_message(FILE *out, const char *text)
 
 static void annotate(FILE *out, const struct finding *finding, const struct options *options)
 {
-    const struct frame *frame = repository_frame(options, wording_lead(finding));
+    const struct frame *frame =
+        repository_frame(options, finding->moment ? subject_stack(finding) : wording_lead(finding));
     const char *path = repository_path(options, frame->file);
     fprintf(out, "::%s ", finding->fails_gate ? "error" : "warning");
     if (frame->file && frame->line) {
@@ -30,8 +32,8 @@ static void annotate(FILE *out, const struct finding *finding, const struct opti
         fprintf(out, ",line=%u,", frame->line);
     }
     fprintf(out, "title=refaudit %s::", kinds[finding->kind].name);
-    put_message(out, pool_format("%s\nat %s, in %s\nhelp: %s", wording_headline(finding),
-                                 place_with_function(stack_site(finding->stack)),
+    put_message(out, pool_format("%s\nat %s, in %s\nhelp: %s", subject_headline(finding),
+                                 place_with_function(stack_site(subject_stack(finding))),
                                  wording_processes(finding), wording_advice(finding)));
 }
 
@@ -55,8 +57,8 @@ static void add_step_summary(const struct report *report)
         if (rows++ == 0)
             fputs("| kind | finding | site | in |\n|---|---|---|---|\n", out);
         fprintf(out, "| %s | ", kinds[(*finding)->kind].name);
-        put_cell(out, wording_headline(*finding));
-        put_cell(out, place_with_function(stack_site((*finding)->stack)));
+        put_cell(out, subject_headline(*finding));
+        put_cell(out, place_with_function(stack_site(subject_stack(*finding))));
         put_cell(out, wording_processes(*finding));
         fputc('\n', out);
     }

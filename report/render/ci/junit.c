@@ -1,5 +1,6 @@
 /* JUnit XML: one test case for each program or label, failed by the findings that it caused. */
 #include "base/text.h"
+#include "render/ci/subject.h"
 #include "render/renderers.h"
 #include "words/wording.h"
 
@@ -17,14 +18,15 @@ static void put_failure(FILE *out, const struct test_case *test)
 {
     const struct finding *first = test->failures.items[0];
     fprintf(out, "      <failure type=\"%s\" message=\"", kinds[first->kind].name);
-    put(out, pool_format("%s, at %s", wording_headline(first),
-                         place_with_function(stack_site(first->stack))));
+    put(out, pool_format("%s, at %s", subject_headline(first),
+                         place_with_function(stack_site(subject_stack(first)))));
     fputs("\">", out);
     FOR_EACH(finding, test->failures) {
-        put(out, pool_format("%s: %s", kinds[(*finding)->kind].name, wording_headline(*finding)));
-        for (size_t i = (*finding)->stack->site; i < (*finding)->stack->depth; i++) {
+        put(out, pool_format("%s: %s", kinds[(*finding)->kind].name, subject_headline(*finding)));
+        const struct stack *stack = subject_stack(*finding);
+        for (size_t i = stack->site; i < stack->depth; i++) {
             fputs("\n    ", out);
-            put(out, place_as_caller((*finding)->stack->frames[i]));
+            put(out, place_as_caller(stack->frames[i]));
         }
         fputs("\n  help: ", out);
         put(out, wording_advice(*finding));

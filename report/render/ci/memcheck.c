@@ -1,5 +1,6 @@
 /* The log that `ctest -T memcheck` parses. It counts lines that read as valgrind's do. */
 #include "base/text.h"
+#include "render/ci/subject.h"
 #include "render/renderers.h"
 #include "words/wording.h"
 
@@ -7,10 +8,12 @@ static const char *defect_line(const struct finding *finding)
 {
     if (finding->kind == KIND_USE_AFTER_RELEASE || finding_is_of_process(finding))
         return "Invalid read of size 8";
-    if (kinds[finding->kind].counts_calls)
+    bool has_run_out = finding->kind == KIND_EXHAUSTION;
+    if (kinds[finding->kind].counts_calls && !has_run_out)
         return "Invalid free() / delete / delete[] / realloc()";
     return pool_format("%s bytes in %s blocks are %s lost in loss record 1 of 1",
-                       text_number(finding->bytes), text_number(finding->count),
+                       text_number(has_run_out ? finding->moment->bytes : finding->bytes),
+                       text_number(has_run_out ? finding->moment->count : finding->count),
                        finding->kind == KIND_LEAK ? "definitely" : "possibly");
 }
 
@@ -31,15 +34,19 @@ void render_memcheck(FILE *out, const struct report *report, const struct option
             continue;
         put_line(out, pid, defect_line(finding));
         put_line(out, pid,
-                 pool_format("  %s: %s", kinds[finding->kind].name, wording_headline(finding)));
+                 pool_format("  %s: %s", kinds[finding->kind].name, subject_headline(finding)));
         if (wording_holder(finding))
             put_line(out, pid, pool_format("  holder: %s", wording_holder(finding)));
+        if (finding_leading_holder(finding))
+            put_line(
+                out, pid,
+                pool_format("  held: %s", wording_holding_at(finding_leading_holder(finding))));
         if (finding->injected.count)
             put_line(out, pid,
                      pool_format("  repeat: %s", wording_worst_failure(finding)->command));
-        for (size_t i = finding->stack->site; i < finding->stack->depth; i++)
-            put_line(out, pid,
-                     pool_format("    at %s", place_as_caller(finding->stack->frames[i])));
+        const struct stack *stack = subject_stack(finding);
+        for (size_t i = stack->site; i < stack->depth; i++)
+            put_line(out, pid, pool_format("    at %s", place_as_caller(stack->frames[i])));
     }
     put_line(out, 0, wording_summary(report));
 }

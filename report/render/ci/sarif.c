@@ -2,6 +2,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "model/repository.h"
+#include "render/ci/subject.h"
 #include "render/renderers.h"
 #include "words/wording.h"
 
@@ -80,13 +81,17 @@ static void put_result(struct json *json, const struct options *options,
     json_put_string(json, "ruleId", kinds[finding->kind].name);
     json_put_string(json, "level", severity_names[finding_severity(finding)]);
     put_message(json, "message",
-                pool_format("%s; %s", wording_headline(finding), wording_advice(finding)));
+                pool_format("%s; %s", subject_headline(finding), wording_advice(finding)));
     json_open(json, "locations", '[');
-    put_location(json, NULL, options, repository_frame(options, finding->stack),
-                 finding->stack->call);
+    const struct stack *subject = subject_stack(finding);
+    put_location(json, NULL, options, repository_frame(options, subject), subject->call);
     json_close(json, ']');
     json_open(json, "stacks", '[');
-    put_stack(json, options, finding->stack, finding->stack->call);
+    put_stack(json, options, subject, subject->call);
+    if (subject != finding->stack)
+        put_stack(json, options, finding->stack,
+                  pool_format(finding->kind == KIND_EXHAUSTION ? "%s is refused" : "%s holds most",
+                              finding->stack->call));
     FOR_EACH(related, finding->related)
         put_stack(json, options, related->stack,
                   pool_format("%s %s", relations[related->relation].phrase, related->stack->call));
