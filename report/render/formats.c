@@ -16,6 +16,7 @@ static const struct format formats[] = {
     {"suppressions", render_rules},
     {"baseline", render_baseline},
     {"prometheus", render_prometheus},
+    {"folded-bytes", render_folded_bytes},
 };
 
 const struct format *format_named(const char *name)
@@ -46,7 +47,7 @@ const struct format *format_meant_by(const char *path, const struct format *form
         {".xml", {"junit"}},
         {".prom", {"prometheus"}},
         {".supp", {"suppressions"}},
-        {".txt", {"text", "github", "folded", "memcheck", "suppressions", "prometheus"}}};
+        {".txt", {"text", "github", "folded", "folded-bytes", "memcheck", "suppressions", "prometheus"}}};
     const char *extension = path ? strrchr(path, '.') : NULL;
     for (size_t i = 0; extension && i < COUNT_OF(promises); i++) {
         if (!option_name_is(promises[i].extension, extension))
