@@ -49,6 +49,8 @@ enum run_event {
     RUN_NO_LEDGER,
     /* The file is a function that lists platforms, and the arguments are its status. */
     RUN_LISTED,
+    /* The file is the name of the ledger that the process has made. */
+    RUN_RECORDING,
     RUN_EVENTS,
 };
 
@@ -56,6 +58,6 @@ static inline const char *run_event_name(enum run_event event)
 {
     static const char *const names[RUN_EVENTS] = {
         "kept",    "dropped",      "no-folder", "no-library", "cut-short", "failed",
-        "arrived", "overshadowed", "ended",     "no-ledger",  "listed"};
+        "arrived", "overshadowed", "ended",     "no-ledger",  "listed",    "recording"};
     return names[event];
 }

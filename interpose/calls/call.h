@@ -16,8 +16,9 @@ struct call {
     int32_t status;          /* likewise */
     bool forwarded;
     bool succeeded;
-    bool keeps_handles; /* a quirk has found that the releases in the table do not apply */
-    bool ends_others;   /* it frees handles that it does not name */
+    bool keeps_handles;  /* a quirk has found that the releases in the table do not apply */
+    bool cannot_run_out; /* a quirk has found that its failure is no exhaustion */
+    bool ends_others;    /* it frees handles that it does not name */
 };
 
 /* Piece by piece: cleared as a whole, it takes a string instruction that costs 7 ns. */

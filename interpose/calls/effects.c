@@ -200,7 +200,7 @@ static COLD void note_if_refused(struct call *call)
 {
     const struct api_function *function = call->function;
     bool has_no_status = function->result == RESULT_POINTER && function->status_word == NO_WORD;
-    if (settings.fail_at ||
+    if (settings.fail_at || call->cannot_run_out ||
         !(has_no_status ? call->operation.bytes > 0
                         : api_status_among(apis[function->api].runs_out, status_of(call))))
         return;

@@ -58,6 +58,8 @@ static void begin_recording(void)
     session_pid = getpid();
     int error = ledger_create();
     if (!error) {
+        run_log_add(
+            (struct run_log_entry){RUN_RECORDING, session_pid, .file = basename(ledger_path())});
         STORE(session.has_ledger, true);
         return;
     }

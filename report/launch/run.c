@@ -146,7 +146,7 @@ text_list run_watched_ledgers(struct run *run, struct ledger_killing command, st
     run->command_end = command;
     inputs_add_files(&ledgers, run->folder, prefix_of(run), LEDGER_SUFFIX);
     if (watch)
-        watch_end(watch, &ledgers, report);
+        run->rescued = watch_end(watch, &ledgers, report);
     struct run_log log = run_log_read(run->folder, prefix_of(run), command);
     FOR_EACH(killing, log.killings)
         note_killing(ledgers, killing);
@@ -158,10 +158,37 @@ text_list run_ledgers(struct run *run, struct ledger_killing command)
     return run_watched_ledgers(run, command, NULL, NULL);
 }
 
+/* The log names every ledger, so each shows when a cleaner has taken the other. */
+static void note_removals(const struct run *run, struct report *report)
+{
+    struct map_entry *announced = NULL, *rescued = NULL;
+    FOR_EACH(name, run->rescued)
+        map_add(&rescued, hash_text(0, *name), 0);
+    FOR_EACH(name, run->log.ledgers) {
+        const char *path = pool_format("%s/%s", run->folder, *name);
+        struct stat status;
+        map_add(&announced, hash_text(0, *name), 0);
+        if (lstat(path, &status) != 0 && map_add(&rescued, hash_text(0, *name), 0))
+            report_problem(report,
+                           pool_format("%s was removed during the run, so its process went "
+                                       "unchecked; give --ledger-dir a folder that nothing cleans",
+                                       path));
+    }
+    FOR_EACH(process, report->processes)
+        if ((*process)->calls && text_ends_with((*process)->ledger, LEDGER_SUFFIX) &&
+            !run->log.has_lost_entries &&
+            map_add(&announced, hash_text(0, text_base_name((*process)->ledger)), 0))
+            report_problem(
+                report, pool_format("the list of started commands in %s was removed during the "
+                                    "run, or could not be written, so some may have gone unchecked",
+                                    run->folder));
+}
+
 void run_note_gaps(struct run *run, struct report *report, const struct options *options)
 {
     run->log = run_log_read(run->folder, prefix_of(run), run->command_end);
     unchecked_note_commands(report, options, &run->log);
+    note_removals(run, report);
     run_log_reduce(&run->log);
     collect_distress(run, report);
     close(run->distress_socket);

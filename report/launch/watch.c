@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "common/run_log.h"
 #include "read/ledger_file.h"
 #include "read/resident.h"
 
@@ -11,7 +10,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,14 +32,10 @@ struct open_ledger {
 struct watch {
     const char *folder;
     const char *prefix;
-    int removals; /* from inotify, which also tells of ledgers that came and went between visits */
-    int subscription;
     uint64_t due_ms;
     size_t most_open;
     struct map_entry *met;
     LIST(struct open_ledger *) open;
-    text_list removed;
-    bool has_lost_log;
 };
 
 struct watch *watch_begin(const char *folder, const char *prefix)
@@ -51,31 +45,14 @@ struct watch *watch_begin(const char *folder, const char *prefix)
     struct watch *watch = pool_allocate(1, sizeof *watch);
     *watch = (struct watch){.folder = folder,
                             .prefix = prefix,
-                            .removals = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
                             .due_ms = clock_ms(CLOCK_MONOTONIC) + PERIOD_MS,
                             .most_open = descriptors.rlim_cur / 2};
-    watch->subscription = inotify_add_watch(watch->removals, folder, IN_DELETE | IN_MOVED_FROM);
     return watch;
 }
 
 static bool is_ledger_of_run(const struct watch *watch, const char *name)
 {
     return text_starts_with(name, watch->prefix) && text_ends_with(name, LEDGER_SUFFIX);
-}
-
-static void collect_removals(struct watch *watch)
-{
-    _Alignas(struct inotify_event) char events[4096];
-    for (ssize_t size; (size = read(watch->removals, events, sizeof events)) > 0;) {
-        for (const char *at = events; at < events + size;) {
-            const struct inotify_event *event = (const void *)at;
-            if (event->len && is_ledger_of_run(watch, event->name))
-                APPEND(watch->removed, pool_text(event->name));
-            watch->has_lost_log |= event->len && text_starts_with(event->name, watch->prefix) &&
-                                   text_ends_with(event->name, RUN_LOG_SUFFIX);
-            at += sizeof *event + event->len;
-        }
-    }
 }
 
 static bool is_running(int descriptor)
@@ -159,7 +136,6 @@ uint64_t watch_visit(struct watch *watch)
     if (now_ms < watch->due_ms)
         return watch->due_ms - now_ms;
     uint64_t worked_ms = clock_ms(CLOCK_THREAD_CPUTIME_ID);
-    collect_removals(watch);
     open_new_ledgers(watch);
     visit_open_ledgers(watch);
     uint64_t rest_ms = (clock_ms(CLOCK_THREAD_CPUTIME_ID) - worked_ms) * REST_PER_WORK;
@@ -168,11 +144,9 @@ uint64_t watch_visit(struct watch *watch)
     return rest_ms;
 }
 
-void watch_end(struct watch *watch, text_list *ledgers, struct report *report)
+text_list watch_end(struct watch *watch, text_list *ledgers, struct report *report)
 {
-    collect_removals(watch);
-    /* Closing the descriptor now would wait for the kernel to do this. */
-    inotify_rm_watch(watch->removals, watch->subscription);
+    text_list rescued = {0};
     struct map_entry *accounted = NULL;
     FOR_EACH(path, *ledgers)
         map_add(&accounted, hash_text(0, text_base_name(*path)), 0);
@@ -180,6 +154,7 @@ void watch_end(struct watch *watch, text_list *ledgers, struct report *report)
         struct open_ledger *ledger = *item;
         if (map_add(&accounted, hash_text(0, ledger->name), 0)) {
             APPEND(*ledgers, ledger->path);
+            APPEND(rescued, ledger->name);
             report_note(report,
                         pool_format("the ledger of process %d was removed during the run; refaudit "
                                     "had it open and has read it, but cannot keep it",
@@ -189,15 +164,5 @@ void watch_end(struct watch *watch, text_list *ledgers, struct report *report)
         }
         free(ledger);
     }
-    if (watch->has_lost_log)
-        report_problem(report,
-                       pool_format("the list of started commands in %s was removed during the run, "
-                                   "so some may have gone unchecked",
-                                   watch->folder));
-    FOR_EACH(name, watch->removed)
-        if (map_add(&accounted, hash_text(0, *name), 0))
-            report_problem(report, pool_format("%s/%s was removed during the run, so its process "
-                                               "went unchecked; give --ledger-dir a folder that "
-                                               "nothing cleans",
-                                               watch->folder, *name));
+    return rescued;
 }

@@ -14,5 +14,5 @@ struct watch *watch_begin(const char *folder, const char *prefix);
 /* Visits the ledgers if that is due. Returns the milliseconds until it is due again. */
 uint64_t watch_visit(struct watch *watch);
 
-/* Adds the ledgers that were removed but are still open, and reports what was lost. */
-void watch_end(struct watch *watch, text_list *ledgers, struct report *report);
+/* Adds the ledgers that were removed but are still open, and returns the names that they had. */
+text_list watch_end(struct watch *watch, text_list *ledgers, struct report *report);

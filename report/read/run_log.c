@@ -162,6 +162,8 @@ static void apply(struct pairing *pairing, struct run_entry *entry)
         if (process)
             note_end(pairing, process->pid, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
                      entry->unix_ns / NS_PER_MS);
+    } else if (entry->event == RUN_RECORDING) {
+        APPEND(pairing->log->ledgers, pool_text(entry->fields[RUN_LOG_FILE]));
     } else if (entry->event == RUN_LISTED) {
         pairing->log->listing = kept(*entry);
     } else {

@@ -18,6 +18,7 @@ struct run_log {
     /* Starts that no arrival answered, and the other events that say what went unchecked. */
     run_entries gaps;
     LIST(struct ledger_killing) killings;
+    text_list ledgers; /* by name */
     uint64_t arrivals;
     text_list programs;       /* that the recorder reached, each once */
     struct run_entry listing; /* of platforms; its pid is 0 if there was none */

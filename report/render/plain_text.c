@@ -205,8 +205,7 @@ static void put_holdings(const struct page *page, const struct moment *moment,
 static void put_moment(const struct page *page, const struct finding *finding)
 {
     const struct moment *moment = finding->moment;
-    const struct holding *lead =
-        finding->kind == KIND_LIMIT ? moment->largest.items : finding_leading_holder(finding);
+    const struct holding *lead = finding_leading_holder(finding);
     const struct series *series = lead->series;
     const char *shape = lead->is_growing ? sparkline((timeline){&series, 1}, 8) : NULL;
     put(page, BOLD, "  %s", wording_holding(lead));

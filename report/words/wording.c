@@ -124,7 +124,7 @@ const struct failure *wording_worst_failure(const struct finding *finding)
 const struct stack *wording_lead(const struct finding *finding)
 {
     const struct failure *failure = wording_worst_failure(finding);
-    if (finding->kind == KIND_EXHAUSTION && finding_leading_holder(finding))
+    if (finding_leading_holder(finding))
         return finding_leading_holder(finding)->stack;
     return failure && finding->kind == KIND_LEAK ? failure->stack : finding->stack;
 }

@@ -12,11 +12,8 @@ void hsa_start(struct call *call)
     static const struct effect start = {EFFECT_NEW, TYPE_hsa_runtime, .flags = EFFECT_SHARED};
     if (call->succeeded)
         handle_create(&call->operation, &start, THE_RUNTIME);
-    /*
-     * Without a device, hsa_init says that it is out of resources, which is no exhaustion. After
-     * this run of the quirk, only the test for a refusal reads the flag.
-     */
-    call->succeeded = call->forwarded;
+    /* Without a device, hsa_init says that it is out of resources. */
+    call->cannot_run_out = true;
 }
 
 void hsa_stop(struct call *call)
