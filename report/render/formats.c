@@ -39,7 +39,7 @@ const struct format *format_meant_by(const char *path, const struct format *form
 {
     static const struct {
         const char *extension;
-        const char *formats[6];
+        const char *formats[7];
     } promises[] = {
         {".json", {"json", "sarif", "baseline"}},
         {".sarif", {"sarif"}},
@@ -47,7 +47,8 @@ const struct format *format_meant_by(const char *path, const struct format *form
         {".xml", {"junit"}},
         {".prom", {"prometheus"}},
         {".supp", {"suppressions"}},
-        {".txt", {"text", "github", "folded", "folded-bytes", "memcheck", "suppressions", "prometheus"}}};
+        {".txt",
+         {"text", "github", "folded", "folded-bytes", "memcheck", "suppressions", "prometheus"}}};
     const char *extension = path ? strrchr(path, '.') : NULL;
     for (size_t i = 0; extension && i < COUNT_OF(promises); i++) {
         if (!option_name_is(promises[i].extension, extension))
