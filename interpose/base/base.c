@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -75,6 +76,43 @@ COLD void lock_wait(uint8_t *lock, enum lock_kind kind)
             sched_yield();
     }
     errno = saved_errno;
+}
+
+static THREAD_LOCAL struct {
+    uint32_t depth;
+    uint64_t program_mask;
+} held_signals;
+
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/* A fault must still reach its handler, and the C library needs the first two real-time signals. */
+static void hold_signals(void)
+{
+    const uint64_t held = ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
+                            SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS) |
+                            SIGNAL_BIT(__SIGRTMIN) | SIGNAL_BIT(__SIGRTMIN + 1));
+    if (!held_signals.depth)
+        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &held, &held_signals.program_mask, sizeof held);
+    held_signals.depth++;
+}
+
+static void let_signals_in(void)
+{
+    if (--held_signals.depth == 0)
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &held_signals.program_mask, NULL,
+                sizeof(uint64_t));
+}
+
+SELDOM void lock_take(uint8_t *lock)
+{
+    hold_signals();
+    busy_lock_take(lock);
+}
+
+SELDOM void lock_drop(uint8_t *lock)
+{
+    busy_lock_drop(lock);
+    let_signals_in();
 }
 
 void locks_note_interruption(bool is_for_good)
@@ -165,6 +203,7 @@ int slow_work_begin(void)
 {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    hold_signals();
     tables_locked++;
     if (slow_work_depth++)
         return cancel_state;
@@ -182,6 +221,7 @@ void slow_work_end(int cancel_state)
     if (--slow_work_depth == 0)
         SUBTRACT(slow_workers, 1);
     tables_locked--;
+    let_signals_in();
     pthread_setcancelstate(cancel_state, NULL);
 }
 

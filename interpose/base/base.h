@@ -57,19 +57,27 @@ static inline void record_unlock(uint8_t *lock)
     STORE(*lock, 0);
 }
 
-static inline void lock_take(uint8_t *lock)
+static inline void busy_lock_take(uint8_t *lock)
 {
     tables_locked++;
     if (UNLIKELY(__atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST)))
         lock_wait(lock, LOCK_OF_TABLE);
 }
 
-static inline void lock_drop(uint8_t *lock)
+static inline void busy_lock_drop(uint8_t *lock)
 {
     STORE(*lock, 0);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     tables_locked--;
 }
+
+/*
+ * These two also hold signals back, so no handler can meet the lock. That takes two system calls,
+ * which a table that changes on many calls cannot afford; it uses the two above, and only while its
+ * thread is recording.
+ */
+void lock_take(uint8_t *lock);
+void lock_drop(uint8_t *lock);
 
 /*
  * A signal handler has interrupted this thread's recording, which may never go on. From now on,
@@ -121,7 +129,8 @@ void write_number(struct writer *writer, uint64_t number, unsigned base);
 
 /*
  * Brackets work that makes system calls or takes the C library's locks: the thread cannot be
- * cancelled inside, and fork waits for it, so that no child inherits such a lock held.
+ * cancelled or interrupted inside, and fork waits for it, so that no child inherits such a lock
+ * held.
  */
 int slow_work_begin(void);
 void slow_work_end(int cancel_state);

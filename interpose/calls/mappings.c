@@ -28,7 +28,7 @@ static PER_PROCESS struct bucket {
 static struct bucket *lock_bucket(uintptr_t pointer)
 {
     struct bucket *bucket = &buckets[mix(pointer >> 4) % BUCKETS];
-    lock_take(&bucket->lock);
+    busy_lock_take(&bucket->lock);
     return bucket;
 }
 
@@ -58,7 +58,7 @@ void mappings_add(struct operation *operation, uintptr_t pointer)
         bucket->latest = mapping;
         handle_create(operation, &create, handle);
     }
-    lock_drop(&bucket->lock);
+    busy_lock_drop(&bucket->lock);
 }
 
 static void end(struct operation *operation, struct bucket *bucket, struct mapping **link)
@@ -98,7 +98,7 @@ void mappings_end_one(struct operation *operation, uintptr_t pointer)
     }
     if (best)
         end(operation, bucket, best);
-    lock_drop(&bucket->lock);
+    busy_lock_drop(&bucket->lock);
 }
 
 void mappings_abandon(struct operation *operation, uintptr_t pointer)
@@ -116,5 +116,5 @@ void mappings_abandon(struct operation *operation, uintptr_t pointer)
             misuse_abandoned(operation, handle);
         end(operation, bucket, link);
     }
-    lock_drop(&bucket->lock);
+    busy_lock_drop(&bucket->lock);
 }

@@ -82,7 +82,7 @@ static inline uintptr_t record_new(uintptr_t *words, uintptr_t result, struct ha
         LIKELY(stack.stack) &&
         usual_create(&thread->handles, stack, effect->type, address, done.parent,
                      function->bytes_word == NO_WORD ? 0 : words[function->bytes_word]);
-    thread_end_recording();
+    thread_pause_recording();
     *thread->error_number = saved_errno;
     return LIKELY(is_recorded) ? result : intercept_finish(words, result, done);
 }
@@ -120,7 +120,7 @@ FLATTEN struct way_out shortcut(uintptr_t *words, uint32_t stub)
     done.has_counted = function->shortcut >= SHORTCUT_RETAIN;
     bool is_usual = done.has_counted ? changes_count(thread, words, function, &done.was_complete)
                                      : uses(thread, words, function, &done.parent);
-    thread_end_recording();
+    thread_pause_recording();
     if (UNLIKELY(!is_usual))
         return intercept(words, stub);
     BUMP(thread->record->calls, 1);

@@ -77,9 +77,9 @@ static SELDOM struct found_handle search_shard(struct found_handle *slot, unsign
     uint32_t changes = LOAD(shard->changes);
     struct found_handle found = search(hash, type, address, UNLOCKED_STEPS);
     if (!found.record && (found.ref || changes % 2 || LOAD(shard->changes) != changes)) {
-        lock_take(&shard->lock);
+        busy_lock_take(&shard->lock);
         found = search(hash, type, address, UINT32_MAX);
-        lock_drop(&shard->lock);
+        busy_lock_drop(&shard->lock);
     }
     if (found.record)
         *slot = found;
@@ -236,14 +236,14 @@ static SELDOM struct found_handle claim_afresh(struct handle_cache *cache, unsig
     struct shard *shard = shard_of(hash);
     struct found_handle found = search(hash, type, address, UNLOCKED_STEPS);
     if (!found.record || !lock_if_matching(found.record, type, address)) {
-        lock_take(&shard->lock);
+        busy_lock_take(&shard->lock);
         found = search(hash, type, address, UINT32_MAX);
         if (!found.record || !lock_if_matching(found.record, type, address)) {
             BUMP(shard->changes, 1);
             found = insert(cache, type, address);
             BUMP(shard->changes, 1);
         }
-        lock_drop(&shard->lock);
+        busy_lock_drop(&shard->lock);
     }
     return *recent(cache, address) = found;
 }

@@ -30,13 +30,13 @@ static struct ledger_entry *entry_at(ledger_ref ref)
 static ledger_ref take_entry(struct handle_cache *cache)
 {
     if (!cache->spare_entries && LOAD(shared.batches)) {
-        lock_take(&shared.lock);
+        busy_lock_take(&shared.lock);
         cache->spare_entries = shared.batches;
         if (shared.batches) {
             cache->spare_entry_count = SPARE_BATCH;
             STORE(shared.batches, entry_at(shared.batches)->child[1]);
         }
-        lock_drop(&shared.lock);
+        busy_lock_drop(&shared.lock);
     }
     ledger_ref ref = cache->spare_entries;
     if (!ref)
@@ -49,10 +49,10 @@ static ledger_ref take_entry(struct handle_cache *cache)
 static void give_entry(struct handle_cache *cache, ledger_ref ref)
 {
     if (cache->spare_entry_count == SPARE_BATCH) {
-        lock_take(&shared.lock);
+        busy_lock_take(&shared.lock);
         entry_at(cache->spare_entries)->child[1] = shared.batches;
         STORE(shared.batches, cache->spare_entries);
-        lock_drop(&shared.lock);
+        busy_lock_drop(&shared.lock);
         cache->spare_entries = cache->spare_entry_count = 0;
     }
     STORE(entry_at(ref)->head.kind, LEDGER_FREE);
@@ -236,7 +236,7 @@ static inline uint64_t *pattern_slot(uint64_t *patterns, uint64_t hash)
 
 static COLD void add_pattern(const struct ledger_handle *handle, uint64_t hash)
 {
-    lock_take(&shared.lock);
+    busy_lock_take(&shared.lock);
     if (!shared.patterns)
         STORE(shared.patterns, memory_map(PATTERN_SLOTS * sizeof *shared.patterns));
     uint64_t *slot = shared.patterns ? pattern_slot(shared.patterns, hash) : NULL;
@@ -245,7 +245,7 @@ static COLD void add_pattern(const struct ledger_handle *handle, uint64_t hash)
         STORE(*slot, hash);
         BUMP(shared.pattern_count, 1);
     }
-    lock_drop(&shared.lock);
+    busy_lock_drop(&shared.lock);
     if (is_new)
         write_pattern(handle, PATTERN_BALANCED);
 }

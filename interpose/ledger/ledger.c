@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
@@ -93,6 +94,8 @@ static int map_granules(int descriptor, uint32_t count)
 
 static bool grow(void)
 {
+    if (!ledger_current())
+        return false;
     uint64_t room = (settings.max_ledger_mib << 20) / GRANULE_SIZE - file.granules;
     if (!room) {
         ledger_stop(TROUBLE_CAP, 0);
@@ -344,7 +347,23 @@ SELDOM void ledger_stop(enum ledger_trouble trouble, int error_number)
     STORE(ledger_header()->trouble, trouble);
 }
 
+/*
+ * If the fork was made in a signal handler, the call that it interrupted goes on in the child, and
+ * writes where the ledger was. In the middle of a recording it also reads there.
+ */
 void ledger_leave_to_parent(void)
 {
     STORE(*ledger_number, 0);
+    long descriptor = recording_depth ? syscall(SYS_openat, AT_FDCWD, path, O_RDONLY) : -1;
+    int flags =
+        MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED_NOREPLACE | (descriptor < 0 ? MAP_ANONYMOUS : 0);
+    for (uint32_t first = 0, end; first < file.granules; first = end) {
+        for (end = first + 1; end < file.granules &&
+                              ledger_granules[end] == ledger_granules[end - 1] + GRANULE_SIZE;)
+            end++;
+        syscall(SYS_mmap, ledger_granules[first], (size_t)(end - first) * GRANULE_SIZE,
+                PROT_READ | PROT_WRITE, flags, descriptor, (off_t)first * GRANULE_SIZE);
+    }
+    if (descriptor >= 0)
+        syscall(SYS_close, descriptor);
 }

@@ -50,6 +50,8 @@ int ledger_create(void);
 
 /* Gives up recording; the report will say that it is incomplete. */
 void ledger_stop(enum ledger_trouble trouble, int error_number);
+
+/* In a forked child, which has zeros where the parent has its ledger. */
 void ledger_leave_to_parent(void);
 
 const char *ledger_path(void);

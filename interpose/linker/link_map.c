@@ -99,7 +99,15 @@ static SELDOM int visit_frozen_list(link_map_visitor *visit, void *data)
     return result;
 }
 
+/* A signal handler has interrupted this thread's dlopen or dlclose in the middle of a change. */
+static bool is_being_changed_here(void)
+{
+    const pthread_mutex_t *lock = LOAD(list_lock);
+    return lock && _r_debug.r_state != RT_CONSISTENT && LOAD(lock->__data.__owner) == gettid();
+}
+
 int link_map_visit(link_map_visitor *visit, void *data)
 {
-    return lock_is_abandoned() ? visit_frozen_list(visit, data) : dl_iterate_phdr(visit, data);
+    return lock_is_abandoned() || is_being_changed_here() ? visit_frozen_list(visit, data)
+                                                          : dl_iterate_phdr(visit, data);
 }

@@ -171,6 +171,15 @@ static bool is_asked_to_stop(void)
     return false;
 }
 
+static bool has_signal_waiting(void)
+{
+    sigpending(&job.pending);
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&job.pending, number) == 1 && !sigismember(job.program_mask, number))
+            return true;
+    return false;
+}
+
 static bool pass_on_stop(void)
 {
     pid_t child = LOAD(job.reporter);
@@ -205,8 +214,8 @@ static int report(const struct ledger_distress *distress, const char *since)
     if (job.environment)
         munmap(job.environment, job.environment_size);
 
-    /* At exit such a request has come too late for the program, which still has to flush. */
-    bool stays_blocked = !*since && is_asked_to_stop();
+    /* At exit any signal has come too late for the program, which still has to flush. */
+    bool stays_blocked = !*since && has_signal_waiting();
     lock_drop(&lock);
     pthread_setcancelstate(cancel_state, NULL);
     if (!stays_blocked)

@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -72,12 +73,32 @@ static void begin_recording(void)
         send_distress();
 }
 
-static void forget_parent_session(void)
+void session_note_fork(void)
 {
+    int saved_errno = errno;
     ledger_leave_to_parent();
-    process_forget();
+    /* A recording that a signal handler has interrupted needs its tables until it ends. */
+    if (recording_depth)
+        locks_note_interruption(true);
+    else
+        process_forget();
     link_map_after_fork();
     image_after_fork();
+    errno = saved_errno;
+}
+
+/* The time that the recorder takes at exit must not make the program's alarm go off. */
+static struct itimerval stop_alarm(void)
+{
+    struct itimerval left = {0};
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, &left);
+    return left;
+}
+
+static void resume_alarm(const struct itimerval *left)
+{
+    if (timerisset(&left->it_value))
+        setitimer(ITIMER_REAL, left, NULL);
 }
 
 void session_begin_exit(uintptr_t live_stack)
@@ -93,8 +114,11 @@ void session_begin_exit(uintptr_t live_stack)
             exit_delay_end();
         if (ledger_current() && !ledger_header()->at_exit.calls)
             ledger_header()->at_exit = gauge_activity();
-        if (ledger_current() && !tables_locked)
+        if (ledger_current() && !tables_locked) {
+            struct itimerval alarm = stop_alarm();
             scan_new_handles(live_stack, 0);
+            resume_alarm(&alarm);
+        }
     }
     errno = saved_errno;
 }
@@ -163,6 +187,8 @@ static void end_session(int status, void *unused)
     children_note_arrival(NULL);
     if (!LOAD(session.tried) || session_pid != getpid())
         return;
+    /* Natively the process would be gone by now, so its alarm stays off. */
+    stop_alarm();
     if (session.has_ledger) {
         exit_await_delays();
         begin_exit_from_here();
@@ -201,7 +227,7 @@ __attribute__((constructor)) static void on_load(int count, char **arguments)
     loader_mark_startup();
     settings_capture();
     children_note_arrival(arguments);
-    process_watch_forks(forget_parent_session);
+    process_watch_forks(session_note_fork);
     session_prepare();
     /* The C library calls its own exit when main returns, and that runs these first. */
     if (settings.scan_seconds)

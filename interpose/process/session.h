@@ -17,6 +17,9 @@ void session_begin_exit(uintptr_t live_stack);
 /* The program has asked for the platforms. If it stops there, the report can say why. */
 void session_note_listing(const char *function, int32_t status);
 
+/* For a child that has only just been forked. */
+void session_note_fork(void);
+
 /* Whether calls have gone unrecorded in this process. */
 bool session_has_failed(void);
 

@@ -89,10 +89,23 @@ struct thread *thread_if_ready(void)
     return LIKELY(thread && !recording_depth && thread->ledger == ledger_current()) ? thread : NULL;
 }
 
+static inline void set_depth(int depth)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    recording_depth = (uint8_t)depth;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
 void thread_resume_recording(void)
 {
-    recording_depth++;
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    set_depth(1);
+}
+
+void thread_pause_recording(void)
+{
+    if (UNLIKELY(is_delaying_exit))
+        exit_delay_end();
+    set_depth(0);
 }
 
 /*
@@ -108,7 +121,7 @@ static COLD struct thread *begin_in_handler(void)
         return NULL;
     }
     locks_note_interruption(false);
-    thread_resume_recording();
+    set_depth(recording_depth + 1);
     for (unsigned depth = 1; thread && depth < recording_depth; depth++)
         thread = thread->in_handler ? thread->in_handler : (thread->in_handler = new_thread());
     if (!thread)
@@ -129,6 +142,5 @@ void thread_end_recording(void)
 {
     if (UNLIKELY(is_delaying_exit))
         exit_delay_end();
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    recording_depth--;
+    set_depth(recording_depth - 1);
 }

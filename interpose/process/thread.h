@@ -31,7 +31,10 @@ struct thread {
 
 /* The calling thread's, if it has recorded in this ledger and is not recording now. */
 struct thread *thread_if_ready(void);
+
+/* The quicker brackets, for a thread that is ready. */
 void thread_resume_recording(void);
+void thread_pause_recording(void);
 
 /* Bracket all recording, and start the session if need be. NULL when nothing can be recorded. */
 struct thread *thread_begin_recording(void);

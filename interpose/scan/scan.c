@@ -188,8 +188,8 @@ void scan_new_handles(uintptr_t live_stack, uint32_t checkpoint)
         notes_add(NOTE_SCAN_UNFINISHED, trouble);
         STORE(has_given_up, true);
     }
-    lock_drop(&lock);
     pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
+    lock_drop(&lock);
     pthread_setcancelstate(cancel_state, NULL);
 }
 

@@ -59,8 +59,13 @@ int command_run(struct options *options)
         launch_allow_interruption(
             pool_format("; the ledgers are kept: refaudit report %s", run.folder));
     pipeline_read(&report, options, ledgers);
-    /* This waits a little for them, so one that was only just started has time to arrive. */
+    run_await_arrivals(&run);
     survivors_note(&report, run.id);
+    text_list later = run_later_ledgers(&run, ledgers);
+    if (later.count)
+        pipeline_read(&report, options, later);
+    FOR_EACH(path, later)
+        APPEND(ledgers, *path);
     run_note_gaps(&run, &report, options);
     pipeline_note_failure(&report, options);
     unchecked_explain_silence(&report, &run.log, *options->operands);

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,8 +28,7 @@ static struct sigaction original_child_action;
 void launch_hold_signals(void)
 {
     /* Job control stops us together with the command, as it would any process in the group. */
-    static const int left_alone[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT,
-                                     SIGSEGV, SIGBUS,  SIGFPE,  SIGILL};
+    static const int left_alone[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     sigfillset(&held);
     for (size_t i = 0; i < COUNT_OF(left_alone); i++)
         sigdelset(&held, left_alone[i]);
@@ -122,12 +122,17 @@ static int wait_passing_signals_on(pid_t child, struct watch *watch, struct ledg
 int launch_command(char **command, text_list outputs, struct watch *watch, bool *started,
                    struct ledger_killing *killing)
 {
+    /* An alarm lasts through exec but not through fork, and it was set for the command. */
+    struct itimerval alarm = {0};
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, &alarm);
     int error_pipe[2];
     pid_t child = pipe2(error_pipe, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0)
         fail("cannot start a process: %s", strerror(errno));
-    if (child == 0)
+    if (child == 0) {
+        setitimer(ITIMER_REAL, &alarm, NULL);
         launch_become(command, error_pipe[1]);
+    }
     close(error_pipe[1]);
     descriptors_let_go(outputs.items, outputs.count);
     int refusal = launch_await_start(*command, error_pipe[0]),

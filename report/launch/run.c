@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <ftw.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -16,6 +17,11 @@
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
+
+enum {
+    ARRIVAL_STEPS = 10,
+    ARRIVAL_STEP_US = 20000,
+};
 
 static void choose_id(struct run *run)
 {
@@ -184,9 +190,39 @@ static void note_removals(const struct run *run, struct report *report)
                                     run->folder));
 }
 
-void run_note_gaps(struct run *run, struct report *report, const struct options *options)
+static bool is_still_starting(const struct run_log *log)
+{
+    FOR_EACH(gap, log->gaps)
+        if (gap->event == RUN_START && gap->pid > 0 && kill(gap->pid, 0) == 0)
+            return true;
+    return false;
+}
+
+void run_await_arrivals(struct run *run)
 {
     run->log = run_log_read(run->folder, prefix_of(run), run->command_end);
+    for (int step = 0; step < ARRIVAL_STEPS && is_still_starting(&run->log); step++) {
+        usleep(ARRIVAL_STEP_US);
+        run->log = run_log_read(run->folder, prefix_of(run), run->command_end);
+    }
+}
+
+text_list run_later_ledgers(const struct run *run, text_list known)
+{
+    text_list all = {0}, later = {0};
+    struct map_entry *seen = NULL;
+    FOR_EACH(path, known)
+        map_add(&seen, hash_text(0, *path), 0);
+    inputs_add_files(&all, run->folder, prefix_of(run), LEDGER_SUFFIX);
+    FOR_EACH(path, all)
+        if (map_add(&seen, hash_text(0, *path), 0))
+            APPEND(later, *path);
+    return later;
+}
+
+void run_note_gaps(struct run *run, struct report *report, const struct options *options)
+{
+    run_await_arrivals(run);
     unchecked_note_commands(report, options, &run->log);
     note_removals(run, report);
     run_log_reduce(&run->log);

@@ -35,6 +35,12 @@ struct watch *run_watch(const struct run *run);
 text_list run_watched_ledgers(struct run *run, struct ledger_killing command, struct watch *watch,
                               struct report *report);
 
+/* Gives a command that has only just been started a moment to say that it is recorded. */
+void run_await_arrivals(struct run *run);
+
+/* Those of processes that have outlived the command, and have made their first call since. */
+text_list run_later_ledgers(const struct run *run, text_list known);
+
 /* Says what the ledgers do not speak for. */
 void run_note_gaps(struct run *run, struct report *report, const struct options *options);
 

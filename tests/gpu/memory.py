@@ -93,8 +93,10 @@ def checkpoints():
     for layer in model:
         layer.register_forward_hook(compare)
         layer.weight.register_hook(compare)
+    # Each further stream would get a workspace of its own, which is a hoard.
+    streams = [torch.cuda.Stream(), torch.cuda.Stream()]
     for step in range(1, 20):
-        with torch.cuda.stream(torch.cuda.Stream()):
+        with torch.cuda.stream(streams[step % 2]):
             model(torch.ones(37 * step * step, 512, device="cuda")).sum().backward()
         optimiser.step()
         torch.cuda.empty_cache()

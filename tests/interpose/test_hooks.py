@@ -1,11 +1,12 @@
 """The hooks on the C library, the helper process and signal handlers leave the program as it is."""
 import os
 import re
+import subprocess
 
 import pytest
 
-from support.harness import (LEVEL_ZERO, OPENCL, RECORDER, ROOT, SHARED, audit, build, level_zero_env, line_of, need,
-                             preloaded, run)
+from support.harness import (LEVEL_ZERO, OPENCL, RECORDER, REFAUDIT, ROOT, SHARED, SYSTEM_PYTHON, audit, build,
+                             level_zero_env, line_of, need, preloaded, run)
 
 HOOKS = re.findall(r"X\((\w+), \w", (ROOT / "interpose/entry/libc/hooks.h").read_text().split("#define LIBC")[1])
 
@@ -109,3 +110,34 @@ def test_library_keeps_its_options_for_address_sanitizer(tmp_path):
     script = "import ctypes as c; f = c.CDLL(None).__asan_default_options; f.restype = c.c_char_p; print(f().decode())"
     done = preloaded("python3", "-c", script, env={"LD_PRELOAD": f"{RECORDER}:{library}"})
     assert done.stdout == "verify_asan_link_order=0:exitcode=9\n"
+
+
+def test_signal_handler_that_calls_during_first_calls_does_not_hang(tiny_driver):
+    program = build("programs/stepped_by_signals.c", tiny_driver)
+    for ways in ("call", "fork"):
+        done = preloaded(program, ways, options="scan-seconds=0", timeout=30)
+        assert (done.stdout, done.returncode) == ("done\n", 0), ways
+
+
+def test_alarm_does_not_go_off_during_the_report(tmp_path):
+    (tmp_path / "alarm.c").write_text('#include "opencl_setup.h"\n#include <unistd.h>\n'
+                                      '__attribute__((destructor)) static void last(void) { ualarm(500000, 0); }\n'
+                                      'int main(void) { gpu_close(gpu_open()); }\n')
+    os.mkfifo(tmp_path / "slow")
+    with subprocess.Popen(["sh", "-c", "sleep 1; : > slow"], cwd=tmp_path) as writer:
+        done = preloaded(build(tmp_path / "alarm.c", OPENCL), options="suppressions=slow", cwd=tmp_path)
+        writer.kill()
+    assert done.returncode == 0 and "no leaks" in done.stderr
+
+
+def test_inherited_alarm_is_the_commands():
+    script = "import os, signal, sys; signal.alarm(100); os.execv(sys.argv[1], sys.argv[1:])"
+    done = run(SYSTEM_PYTHON, "-c", script, REFAUDIT, "run", SYSTEM_PYTHON, "-c", "import signal; print(signal.alarm(0))")
+    assert int(done.stdout) > 50
+
+
+def test_python_sees_no_import_of_the_recorders(tiny_driver):
+    script = ("import ctypes, sys; library = ctypes.CDLL(sys.argv[1]); sys.modules.pop('atexit', None); seen = []\n"
+              "sys.addaudithook(lambda event, details: event == 'import' and seen.append(details[0]))\n"
+              "library.clCreateContext(); [sum(range(9)) for _ in range(999)]; print(seen)")
+    assert audit(SYSTEM_PYTHON, "-c", script, tiny_driver).stdout == "[]\n"

@@ -190,3 +190,8 @@ def test_process_that_outlives_the_command_before_its_first_call(leak_events):
     result.assert_clean()
     assert result.report["notes"] == [
         f"outlived the command, so any calls that they make are not checked: sleep (pid {pid})"]
+
+
+def test_leak_of_a_process_that_briefly_outlives_the_command_is_not_passed_in_silence(leak_events):
+    result = audit("sh", "-c", f"{leak_events} 0; (sleep 0.03; exec {leak_events} 1) >/dev/null 2>&1 &")
+    assert result.findings or "outlived the command" in result.stderr or "still running" in result.stderr

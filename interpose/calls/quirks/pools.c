@@ -6,6 +6,20 @@
 #include "handles/handle_index.h"
 #include "ledger/catalog.h"
 #include "ledger/notes.h"
+#include "stacks/depot.h"
+
+/* Only the allocator's own frame: no report needs the line at which a tensor happened to die. */
+static struct ledger_stack *stack_of_frees(struct operation *operation)
+{
+    static PER_PROCESS struct ledger_stack *shared;
+    const struct ledger_stack *whole = LOAD(shared) ? NULL : stack_of(operation);
+    if (whole && whole->depth) {
+        struct ledger_stack wanted = {
+            .function = whole->function, .flags = STACK_TRUNCATED, .depth = 1};
+        STORE(shared, depot_intern(&wanted, whole->frames));
+    }
+    return LOAD(shared);
+}
 
 /* The size is negative for a block that is given back. */
 void torch_block(struct call *call)
@@ -13,12 +27,15 @@ void torch_block(struct call *call)
     static const struct effect create = {.kind = EFFECT_NEW, .type = TYPE_torch_memory};
     uintptr_t address = call_argument(call, 0);
     int64_t size = (int64_t)call_argument(call, 1);
-    if (call->forwarded || !address || !stack_of(&call->operation))
+    if (call->forwarded || !address)
         return;
     if (size < 0) {
+        call->operation.stack = stack_of_frees(&call->operation);
         handle_release(&call->operation, TYPE_torch_memory, address);
         return;
     }
+    if (!stack_of(&call->operation))
+        return;
     /* The caller is the allocator, so what it asks of the driver is the pool. */
     bytes_note_pool_module((uint16_t)(call->operation.stack->frames[0] >> FRAME_SHIFT));
     call->operation.bytes = (uint64_t)size;

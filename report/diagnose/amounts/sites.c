@@ -145,7 +145,7 @@ static struct map_entry *find_shared_hoards(struct recording *recording)
 static bool is_growing_hoard(struct recording *recording, const struct tally *site)
 {
     return (site->is_kept || site->gauge->peak >= site->live + LEAST_TO_GROW) &&
-           !(site->bytes && site->bytes->role == BYTES_OF_SEGMENTS) &&
+           !(site->bytes && (site->bytes->role == BYTES_OF_SEGMENTS || site->bytes->is_in_pool)) &&
            trend_keeps_growing(recording, site);
 }
 
