@@ -51,8 +51,8 @@ static COLD struct binding *resolve_export(struct image *caller, uint32_t functi
     const struct api_function *function = &api_functions[function_id];
     /* A tail call or a call through a pointer comes from an object that may not need the loader. */
     void *target = loader_find_function(function->name, caller->elf.start,
-                                        SCOPE_AFTER_OWN | SCOPE_DEPENDENCIES | SCOPE_ANYWHERE |
-                                            SCOPE_SAME_VERSION);
+                                        SCOPE_AFTER_OWN | SCOPE_GLOBAL | SCOPE_DEPENDENCIES |
+                                            SCOPE_ANYWHERE | SCOPE_SAME_VERSION);
     struct binding *binding = target ? intern(function, target) : NULL;
     if (!binding) {
         /* As the dynamic linker would have ended it. */
@@ -105,6 +105,15 @@ static void *stub_for(const struct api_function *function, void *target)
 void *binding_wrap(const struct api_function *function, void *target)
 {
     return !target || elf_is_own_code((uintptr_t)target) ? target : stub_for(function, target);
+}
+
+/* Most imports are never called, so they must not use up the stubs that lookups cannot do without.
+ */
+void *binding_wrap_import(const struct api_function *function, void *target)
+{
+    struct binding *binding = intern(function, target);
+    bool has_stub = binding && (LOAD(binding->stub) || LOAD(stubs_used) < POOL_STUBS / 2);
+    return has_stub ? stub_for(function, target) : binding_export_stub(function);
 }
 
 static void do_nothing(void)

@@ -50,6 +50,7 @@ struct binding *binding_of_export(struct image *caller, uint32_t function_id);
 /* Returns what to hand the program in place of target. */
 void *binding_wrap(const struct api_function *function, void *target);
 void *binding_wrap_slot(const struct api_function *function, void *target);
+void *binding_wrap_import(const struct api_function *function, void *target);
 
 /* A stub for a function of refaudit.h, which has no driver behind it. */
 void *binding_only_record(const struct api_function *function);

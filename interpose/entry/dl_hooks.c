@@ -98,7 +98,6 @@ static void *wrapping_dlvsym(void *handle, const char *name, const char *version
 
 static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)
 {
-    rebinding_catch_up();
     driver_modules_note_lookup(handle, name, caller);
     if (!name || !api_find_function(name))
         return false;
@@ -113,11 +112,35 @@ static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)
 static void *libc_hook_named(void *handle, const char *name)
 {
     (void)handle;
-#define RETURN_IF_NAMED(hook, version)  \
-    if (compare_text(name, #hook) == 0) \
-        return (void *)hook_##hook;
-    LIBC_HOOKS(RETURN_IF_NAMED)
-    return NULL;
+    return hooks_find(name);
+}
+
+static void *hooking_dlsym(void *handle, const char *name)
+{
+    void *found = real_lookup(handle, name, NULL), *hook = hooks_find_for(name, found);
+    return hook ? hook : found;
+}
+
+static void *hooking_dlvsym(void *handle, const char *name, const char *version)
+{
+    void *found = real_lookup(handle, name, version), *hook = hooks_find_for(name, found);
+    return hook ? hook : found;
+}
+
+/* A caller that was opened with RTLD_DEEPBIND finds its own function of that name first. */
+static bool may_find_hooked_function(void *handle, const char *name, uintptr_t caller)
+{
+    if (handle == RTLD_NEXT || !name || !hooks_find(name))
+        return false;
+    void *nearest =
+        handle == RTLD_DEFAULT ? loader_find_function(name, caller, SCOPE_DEPENDENCIES) : NULL;
+    return !nearest || hooks_find_for(name, nearest);
+}
+
+static void *refusing_lookup(void *handle, const char *name)
+{
+    const char *missing = rebinding_missing_import(handle);
+    return fail_lookup(missing ? missing : name);
 }
 
 /*
@@ -126,7 +149,7 @@ static void *libc_hook_named(void *handle, const char *name)
  */
 static bool is_next_libc_hook(void *handle, const char *name, uintptr_t caller)
 {
-    if (handle != RTLD_NEXT || !name || !libc_hook_named(handle, name))
+    if (handle != RTLD_NEXT || !name || !hooks_find(name))
         return false;
     /* A sanitizer is not ready for dl_iterate_phdr. An object's code precedes its dynamic section.
      */
@@ -146,14 +169,23 @@ void *route_dlsym(void *handle, const char *name, const void *unused, uintptr_t 
     (void)unused;
     if (is_next_libc_hook(handle, name, caller))
         return (void *)libc_hook_named;
-    return needs_wrapping(handle, name, caller) ? (void *)wrapping_dlsym : loader_real(REAL_DLSYM);
+    rebinding_catch_up();
+    if (rebinding_missing_import(handle))
+        return (void *)refusing_lookup;
+    return needs_wrapping(handle, name, caller)             ? (void *)wrapping_dlsym
+           : may_find_hooked_function(handle, name, caller) ? (void *)hooking_dlsym
+                                                            : loader_real(REAL_DLSYM);
 }
 
 void *route_dlvsym(void *handle, const char *name, const char *version, uintptr_t caller)
 {
     (void)version;
-    return needs_wrapping(handle, name, caller) ? (void *)wrapping_dlvsym
-                                                : loader_real(REAL_DLVSYM);
+    rebinding_catch_up();
+    if (rebinding_missing_import(handle))
+        return (void *)refusing_lookup;
+    return needs_wrapping(handle, name, caller)             ? (void *)wrapping_dlvsym
+           : may_find_hooked_function(handle, name, caller) ? (void *)hooking_dlvsym
+                                                            : loader_real(REAL_DLVSYM);
 }
 
 static void prepare_for_load(int flags)
@@ -161,8 +193,7 @@ static void prepare_for_load(int flags)
     loader_mark_startup();
     image_expect_load();
     rebinding_catch_up();
-    if (flags & RTLD_DEEPBIND)
-        rebinding_expect_deep_load();
+    rebinding_expect_load(flags & RTLD_DEEPBIND);
 }
 
 void *route_dlopen(const char *path, int flags, const void *unused, uintptr_t caller)
@@ -187,25 +218,11 @@ void *route_dlmopen(Lmid_t namespace, const char *path, int flags)
 EXPORTED int dlclose(void *handle)
 {
     rebinding_catch_up();
+    rebinding_note_close(handle);
     image_begin_close();
     int result = ((int (*)(void *))loader_real(REAL_DLCLOSE))(handle);
     int saved_errno = errno;
     image_end_close();
     errno = saved_errno;
     return result;
-}
-
-/*
- * AddressSanitizer otherwise refuses to start behind a preload. A program's own definition wins,
- * and a library's is kept after ours.
- */
-EXPORTED const char *__asan_default_options(void);
-const char *__asan_default_options(void)
-{
-    static char options[4096];
-    const char *(*next)(void) = elf_find_function_after_own("__asan_default_options");
-    struct writer writer = WRITER(options);
-    write_text(&writer, "verify_asan_link_order=0:");
-    write_text(&writer, next ? next() : "");
-    return options;
 }

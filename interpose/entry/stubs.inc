@@ -6,27 +6,32 @@
 	STUB_TO enter, \number
 .endm
 
+/*
+ * The size stays 0. If a program copies a library's variable of this name, the dynamic linker then
+ * copies none of our code into it, and prints no warning.
+ */
 .macro EXPORT_STUB name, number
 	.balign STUB_SIZE
 	.globl \name
 	.type \name, %function
 \name:
 	STUB \number
-	.size \name, . - \name
 .endm
 
-.macro LIBC_STUB name, version
+.macro LIBC_STUB name, symbol, version
 	.globl versioned_\name
 	.type versioned_\name, %function
 versioned_\name:
 	STUB_TO hook_\name, 0
 	.size versioned_\name, . - versioned_\name
-	.symver versioned_\name, \name\()@\version
+	.symver versioned_\name, \symbol\()@\version
 .endm
 
-#define DEFINE_LIBC_STUB(name, version) LIBC_STUB name, version;
+#define DEFINE_LIBC_STUB(name, version) LIBC_STUB name, name, version;
+#define DEFINE_REPLACED_STUB(name, version) LIBC_STUB replaced_##name, name, version;
 	.cfi_startproc
 	LIBC_HOOKS(DEFINE_LIBC_STUB)
+	REPLACED_LIBC_HOOKS(DEFINE_REPLACED_STUB)
 	.cfi_endproc
 
 /* Nothing ever binds to these. scripts/hide_from_musl.py says what they are for. */

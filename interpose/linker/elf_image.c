@@ -12,6 +12,7 @@ enum {
     RELOCATION_CALL = BY_MACHINE(R_X86_64_JUMP_SLOT, R_AARCH64_JUMP_SLOT),
     RELOCATION_GOT = BY_MACHINE(R_X86_64_GLOB_DAT, R_AARCH64_GLOB_DAT),
     RELOCATION_POINTER = BY_MACHINE(R_X86_64_64, R_AARCH64_ABS64),
+    RELOCATION_COPY = BY_MACHINE(R_X86_64_COPY, R_AARCH64_COPY),
 };
 
 static uintptr_t dynamic_value(const struct elf_image *image, int64_t tag)
@@ -93,13 +94,14 @@ const char *elf_own_path(void)
     return map ? map->l_name : "";
 }
 
-static bool defines(const struct elf_image *image, uint32_t index, const char *name)
+static bool defines(const struct elf_image *image, uint32_t index, const char *name,
+                    bool is_default)
 {
     const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_pointer(image, DT_SYMTAB) + index;
     const uint16_t *versions = dynamic_pointer(image, DT_VERSYM);
     const char *strings = dynamic_pointer(image, DT_STRTAB);
     return symbol->st_shndx != SHN_UNDEF && ELF64_ST_VISIBILITY(symbol->st_other) != STV_HIDDEN &&
-           !(versions && (versions[index] & HIDDEN_VERSION)) &&
+           is_default == !(versions && (versions[index] & HIDDEN_VERSION)) &&
            compare_text(strings + symbol->st_name, name) == 0;
 }
 
@@ -118,13 +120,13 @@ static const uint32_t *gnu_buckets(const uint32_t *table)
 }
 
 static uint32_t find_by_gnu_hash(const struct elf_image *image, const uint32_t *table,
-                                 const char *name)
+                                 const char *name, bool is_default)
 {
     uint32_t hash = gnu_hash(name), bucket_count = table[0], first_hashed = table[1];
     const uint32_t *buckets = gnu_buckets(table), *hashes = buckets + bucket_count;
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
         uint32_t stored = hashes[index - first_hashed];
-        if ((stored | 1) == (hash | 1) && defines(image, index, name))
+        if ((stored | 1) == (hash | 1) && defines(image, index, name, is_default))
             return index;
         if (stored & 1)
             break;
@@ -133,7 +135,7 @@ static uint32_t find_by_gnu_hash(const struct elf_image *image, const uint32_t *
 }
 
 static uint32_t find_by_sysv_hash(const struct elf_image *image, const uint32_t *table,
-                                  const char *name)
+                                  const char *name, bool is_default)
 {
     uint32_t hash = 0;
     for (const char *c = name; *c; c++) {
@@ -142,19 +144,25 @@ static uint32_t find_by_sysv_hash(const struct elf_image *image, const uint32_t 
     }
     const uint32_t *buckets = table + 2, *chain = buckets + table[0];
     uint32_t index = table[0] ? buckets[hash % table[0]] : 0;
-    while (index && !defines(image, index, name))
+    while (index && !defines(image, index, name, is_default))
         index = chain[index];
     return index;
 }
 
-const ElfW(Sym) * elf_find_symbol(const struct elf_image *image, const char *name)
+static const ElfW(Sym) *
+    find_symbol(const struct elf_image *image, const char *name, bool is_default)
 {
     const uint32_t *gnu = dynamic_pointer(image, DT_GNU_HASH);
     const uint32_t *sysv = gnu ? NULL : dynamic_pointer(image, DT_HASH);
-    uint32_t index = gnu    ? find_by_gnu_hash(image, gnu, name)
-                     : sysv ? find_by_sysv_hash(image, sysv, name)
+    uint32_t index = gnu    ? find_by_gnu_hash(image, gnu, name, is_default)
+                     : sysv ? find_by_sysv_hash(image, sysv, name, is_default)
                             : 0;
     return index ? (const ElfW(Sym) *)dynamic_pointer(image, DT_SYMTAB) + index : NULL;
+}
+
+const ElfW(Sym) * elf_find_symbol(const struct elf_image *image, const char *name)
+{
+    return find_symbol(image, name, true);
 }
 
 void *elf_find_function(const struct elf_image *image, const char *name)
@@ -260,6 +268,19 @@ void *elf_find_system_function(const char *name)
     return found ? found : find_function_after(_r_debug.r_map, name);
 }
 
+void *elf_find_replaced_function(const char *name)
+{
+    void *current = elf_find_system_function(name);
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        const struct elf_image image = {.bias = map->l_addr, .dynamic = map->l_ld};
+        if (elf_find_function(&image, name) != current)
+            continue;
+        const ElfW(Sym) *replaced = find_symbol(&image, name, false);
+        return replaced ? (void *)(image.bias + replaced->st_value) : current;
+    }
+    return current;
+}
+
 const char *elf_needed(const struct elf_image *image, size_t n)
 {
     for (const ElfW(Dyn) *entry = image->dynamic; entry && entry->d_tag != DT_NULL; entry++)
@@ -308,12 +329,13 @@ static void visit_relocations(const struct elf_image *image, const ElfW(Rela) * 
         uint64_t kind = ELF64_R_TYPE(table[i].r_info);
         bool is_pointer = kind == RELOCATION_POINTER && table[i].r_addend == 0 &&
                           table[i].r_offset % sizeof(void *) == 0;
-        if (kind != RELOCATION_CALL && kind != RELOCATION_GOT && !is_pointer)
-            continue;
         const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
-        visit(image,
-              &(struct elf_import){(void **)(image->bias + table[i].r_offset),
-                                   strings + symbol->st_name, symbol, kind == RELOCATION_CALL});
+        bool is_copy = kind == RELOCATION_COPY && symbol->st_size == sizeof(void *);
+        if (kind != RELOCATION_CALL && kind != RELOCATION_GOT && !is_pointer && !is_copy)
+            continue;
+        visit(image, &(struct elf_import){(void **)(image->bias + table[i].r_offset),
+                                          strings + symbol->st_name, symbol,
+                                          kind == RELOCATION_CALL, is_copy});
     }
 }
 

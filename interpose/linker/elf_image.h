@@ -24,6 +24,7 @@ struct elf_import {
     const char *name;
     const ElfW(Sym) * symbol;
     bool is_call; /* a PLT slot, which may not have been bound yet */
+    bool is_copy; /* the program's own copy of a library's pointer variable */
 };
 
 struct elf_image elf_from_info(const struct dl_phdr_info *info);
@@ -66,6 +67,9 @@ void *elf_find_function_after_own(const char *name);
 
 /* The same for a function of the C library, which may itself have been preloaded ahead of us. */
 void *elf_find_system_function(const char *name);
+
+/* The same for a reference to the version that the function's default one has replaced. */
+void *elf_find_replaced_function(const char *name);
 
 /* The n-th DT_NEEDED name, or NULL. */
 const char *elf_needed(const struct elf_image *image, size_t n);

@@ -32,6 +32,12 @@ void loader_mark_startup(void)
     STORE(startup_count, count);
 }
 
+size_t loader_count_startup_images(void)
+{
+    loader_mark_startup();
+    return LOAD(startup_count);
+}
+
 static int has_name(struct dl_phdr_info *info, size_t size, void *prefix)
 {
     (void)size;
@@ -90,6 +96,10 @@ static void try_image(struct search *search, const struct elf_image *image)
 {
     bool passed = (search->scopes & SCOPE_PAST_CALLER) && is_caller(search, image);
     void *found = passed ? NULL : elf_find_function(image, search->name);
+    const ElfW(Sym) *variable =
+        !found && (search->scopes & SCOPE_VARIABLES) ? elf_find_symbol(image, search->name) : NULL;
+    if (variable)
+        found = (void *)(image->bias + variable->st_value);
     /* Two releases of a library may be loaded, which only their symbols' versions tell apart. */
     if (found && !elf_is_recorder(image) &&
         (!search->version || elf_provides_version(image, search->name, search->version)))
@@ -131,6 +141,47 @@ static void try_in_order(struct search *search, enum loader_scope scope)
     link_map_visit(try_next, &pass);
 }
 
+/* How glibc's _rtld_global begins. No public call lists the global scope without dlopen's lock. */
+struct first_namespace {
+    const struct link_map *program;
+    unsigned object_count;
+    const struct {
+        const struct link_map **objects;
+        unsigned count;
+    } * global_scope;
+};
+
+static const struct first_namespace *first_namespace(void)
+{
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        if (map->l_addr != _r_debug.r_ldbase)
+            continue;
+        const ElfW(Sym) *symbol = elf_find_symbol(
+            &(struct elf_image){.bias = map->l_addr, .dynamic = map->l_ld}, "_rtld_global");
+        const struct first_namespace *found =
+            symbol ? (const void *)(map->l_addr + symbol->st_value) : NULL;
+        return found && found->program == _r_debug.r_map ? found : NULL;
+    }
+    return NULL;
+}
+
+/* An object leaves this scope before it goes, but another thread's dlopen may replace the array. */
+static SELDOM void try_global_scope(struct search *search)
+{
+    const struct first_namespace *namespace = first_namespace();
+    bool is_past_own = false;
+    for (unsigned i = 0; namespace && !search->found && i < LOAD(namespace->global_scope->count);) {
+        const struct link_map **objects = LOAD(namespace->global_scope->objects),
+                              *map = LOAD(objects[i]);
+        if (objects != LOAD(namespace->global_scope->objects))
+            continue;
+        if (is_past_own)
+            try_image(search, &(struct elf_image){.bias = map->l_addr, .dynamic = map->l_ld});
+        is_past_own |= map->l_ld == _DYNAMIC;
+        i++;
+    }
+}
+
 struct dependencies {
     struct elf_image *images; /* breadth first, and each once */
     size_t count;
@@ -151,7 +202,7 @@ static int add_if_needed(struct dl_phdr_info *info, size_t size, void *data)
     return 1;
 }
 
-static void try_dependencies(struct search *search)
+static void try_dependencies(struct search *search, const struct elf_image *opened)
 {
     size_t size = loader_count_images() * sizeof(struct elf_image);
     struct dependencies dependencies = {.images = memory_map(size)};
@@ -159,7 +210,7 @@ static void try_dependencies(struct search *search)
         search->found = elf_find_function_after_own(search->name);
         return;
     }
-    dependencies.images[dependencies.count++] = search->caller;
+    dependencies.images[dependencies.count++] = *opened;
     for (size_t i = 0; i < dependencies.count && !search->found; i++) {
         const struct elf_image *image = &dependencies.images[i];
         try_image(search, image);
@@ -169,21 +220,35 @@ static void try_dependencies(struct search *search)
     munmap(dependencies.images, size);
 }
 
+static void try_scopes(struct search *search, const struct elf_image *opened)
+{
+    if (search->caller.headers && (search->scopes & SCOPE_SAME_VERSION))
+        search->version = elf_needed_version(&search->caller, search->name);
+    try_in_order(search, SCOPE_BEFORE_OWN);
+    try_in_order(search, SCOPE_AFTER_OWN);
+    if (!search->found && (search->scopes & SCOPE_GLOBAL))
+        try_global_scope(search);
+    if (!search->found && opened->headers && (search->scopes & SCOPE_DEPENDENCIES))
+        try_dependencies(search, opened);
+    try_in_order(search, SCOPE_ANYWHERE);
+}
+
+void *loader_find_import(const char *name, const struct elf_image *importer,
+                         const struct elf_image *opened, unsigned scopes)
+{
+    struct search search = {.name = name, .scopes = scopes, .caller = *importer};
+    try_scopes(&search, opened);
+    return search.found;
+}
+
 /* Runs as a link_map_visit callback for the sake of its lock: no object can go away meanwhile. */
 static int search_while_locked(struct dl_phdr_info *info, size_t info_size, void *data)
 {
     (void)info, (void)info_size;
     struct search *search = data;
-    bool has_caller = loader_find_containing(search->caller_address, &search->caller);
-    if (!has_caller)
+    if (!loader_find_containing(search->caller_address, &search->caller))
         search->caller = (struct elf_image){0};
-    if (has_caller && (search->scopes & SCOPE_SAME_VERSION))
-        search->version = elf_needed_version(&search->caller, search->name);
-    try_in_order(search, SCOPE_BEFORE_OWN);
-    try_in_order(search, SCOPE_AFTER_OWN);
-    if (!search->found && has_caller && (search->scopes & SCOPE_DEPENDENCIES))
-        try_dependencies(search);
-    try_in_order(search, SCOPE_ANYWHERE);
+    try_scopes(search, &search->caller);
     return 1;
 }
 

@@ -180,6 +180,18 @@ bool children_note_start(const struct command *command, pid_t pid, uint64_t unix
     return is_noted;
 }
 
+bool children_would_be_reached(char *const *environment)
+{
+    int saved_errno = errno;
+    children_note_arrival(NULL);
+    struct description *seen = run_log_is_open() ? memory_map(sizeof *seen) : NULL;
+    bool is_reached = !seen || kind_of_start(seen, environment) == RUN_START;
+    if (seen)
+        munmap(seen, sizeof *seen);
+    errno = saved_errno;
+    return is_reached;
+}
+
 void children_note_failed_start(const struct command *command, pid_t pid)
 {
     run_log_add((struct run_log_entry){RUN_START_FAILED, pid, .arguments = command->line});

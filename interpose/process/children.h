@@ -18,6 +18,9 @@ struct command {
     char *const *environment;
 };
 
+/* Whether nothing is known to keep the recorder from a command with this environment. */
+bool children_would_be_reached(char *const *environment);
+
 /* Only the first call counts. The process's own arguments may be NULL. */
 void children_note_arrival(char *const *arguments);
 

@@ -206,6 +206,8 @@ static const struct nature *nature_of(struct inquiry *inquiry, const char *path,
     nature->evidence = own_evidence(&file, name);
     for (size_t i = 0; i < COUNT_OF(starters); i++)
         nature->starts_commands |= mentions(&file, starters[i]);
+    /* A dynamic linker, known by this option of its own, runs a program without any of those. */
+    nature->starts_commands |= mentions(&file, "--library-path");
     if (file.bytes && elf_kind(file.elf) == ELF_K_NONE)
         nature->script = pool_format(
             "%.*s", (int)(file.size < LONGEST_SCRIPT ? file.size : LONGEST_SCRIPT), file.bytes);

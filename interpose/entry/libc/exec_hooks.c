@@ -11,6 +11,7 @@
 #include <alloca.h>
 #include <fcntl.h>
 #include <stdarg.h>
+#include <string.h>
 
 /* Every exec that returns has failed. */
 #define EXEC(call, ...)                                         \
@@ -124,6 +125,18 @@ int hook_posix_spawnp(pid_t *child, const char *file, const posix_spawn_file_act
                  attributes);
 }
 
+#define DEFINE_REPLACED_SPAWN(name, version)                                                      \
+    int hook_replaced_##name(                                                                     \
+        pid_t *child, const char *file, const posix_spawn_file_actions_t *actions,                \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[])  \
+    {                                                                                             \
+        bool is_in_path = strcmp(#name, "posix_spawnp") == 0;                                     \
+        return spawn(elf_find_replaced_function(#name), child,                                    \
+                     &(struct command){AT_FDCWD, file, is_in_path, NULL, arguments, environment}, \
+                     actions, attributes);                                                        \
+    }
+REPLACED_LIBC_HOOKS(DEFINE_REPLACED_SPAWN)
+
 static struct command shell_command(const char *line)
 {
     return (struct command){AT_FDCWD, "/bin/sh", false, line, NULL, environ};
@@ -149,6 +162,33 @@ int hook_system(const char *line)
     else if (is_noted)
         children_note_end(0, line, status);
     return status;
+}
+
+static bool substitutes_command(const char *words)
+{
+    char quote = '\0';
+    for (const char *c = words; *c; c++) {
+        if (*c == quote)
+            quote = '\0';
+        else if (quote == '\'')
+            continue;
+        else if (*c == '\\' && c[1])
+            c++;
+        else if (!quote && (*c == '\'' || *c == '"'))
+            quote = *c;
+        else if (*c == '`' || (*c == '$' && c[1] == '(' && c[2] != '('))
+            return true;
+    }
+    return false;
+}
+
+/* Its shells get only parts of the words, so their arrivals could not be paired with this start. */
+int hook_wordexp(const char *words, wordexp_t *result, int flags)
+{
+    const struct command command = shell_command(words);
+    if (!(flags & WRDE_NOCMD) && substitutes_command(words) && !children_would_be_reached(environ))
+        children_note_start(&command, 0, 0);
+    return NEXT(wordexp)(words, result, flags);
 }
 
 void *route_exit(uintptr_t live_stack)

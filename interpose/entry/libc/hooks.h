@@ -15,7 +15,7 @@
 /* clang-format off */
 #define FIRST_GLIBC SINCE(GLIBC_2.2.5, GLIBC_2.17)
 
-/* X(name, version). x86-64's older posix_spawn, which also runs scripts, is left alone. */
+/* X(name, version) */
 #define LIBC_HOOKS(X) \
     X(execl, FIRST_GLIBC) \
     X(execle, FIRST_GLIBC) \
@@ -34,7 +34,17 @@
     X(wait3, FIRST_GLIBC) \
     X(wait4, FIRST_GLIBC) \
     X(waitid, FIRST_GLIBC) \
-    X(waitpid, FIRST_GLIBC)
+    X(waitpid, FIRST_GLIBC) \
+    X(wordexp, FIRST_GLIBC)
+
+/* Older versions that behave differently: these also run a script that has no #! line. */
+#ifdef __aarch64__
+#define REPLACED_LIBC_HOOKS(X)
+#else
+#define REPLACED_LIBC_HOOKS(X) \
+    X(posix_spawn, FIRST_GLIBC) \
+    X(posix_spawnp, FIRST_GLIBC)
+#endif
 /* clang-format on */
 
 #ifndef __ASSEMBLER__
@@ -46,9 +56,21 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <wordexp.h>
 
 #define DECLARE_HOOK(name, version) __typeof__(name) hook_##name;
 LIBC_HOOKS(DECLARE_HOOK)
+#define DECLARE_REPLACED_HOOK(name, version) __typeof__(name) hook_replaced_##name;
+REPLACED_LIBC_HOOKS(DECLARE_REPLACED_HOOK)
+
+/* The hook for the default version of a function, or NULL. */
+void *hooks_find(const char *name);
+
+/* What a reference to this version reaches, given the default function. The version may be NULL. */
+void *hooks_choose_version(const char *name, const char *version, void *function);
+
+/* The hook that passes its calls on to this very function, or NULL. */
+void *hooks_find_for(const char *name, const void *function);
 
 /* The search ends among the objects that came with the program, so a signal handler may make it. */
 #define NEXT(name) ((__typeof__(name) *)elf_find_system_function(#name))
