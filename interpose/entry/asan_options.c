@@ -13,7 +13,7 @@ const char *__asan_default_options(void)
 {
     static char options[4096];
     const char *(*next)(void) =
-        programs_options ? programs_options : elf_find_function_after_own(OPTIONS_FUNCTION);
+        programs_options ? (void *)programs_options : elf_find_function_after_own(OPTIONS_FUNCTION);
     struct writer writer = WRITER(options);
     write_text(&writer, "verify_asan_link_order=0:");
     write_text(&writer, next ? next() : "");
@@ -37,7 +37,7 @@ static void do_nothing(void)
  * A program's own definition would hide ours, and the runtime asks before any constructor runs.
  * Only the resolver of an indirect function runs earlier: while the recorder is being relocated.
  */
-static void (*precede_programs_options(void))(void)
+__attribute__((used)) static void (*precede_programs_options(void))(void)
 {
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
         struct elf_image image = {.bias = map->l_addr, .dynamic = map->l_ld};

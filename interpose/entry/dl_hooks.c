@@ -2,7 +2,7 @@
 #include "calls/driver_calls.h"
 #include "entry/binding.h"
 #include "entry/driver_tables.h"
-#include "entry/libc/hooks.h"
+#include "entry/libc/hook_names.h"
 #include "entry/rebinding.h"
 #include "ledger/notes.h"
 #include "linker/loader.h"

@@ -1,7 +1,7 @@
 #include "entry/rebinding.h"
 
 #include "entry/binding.h"
-#include "entry/libc/hooks.h"
+#include "entry/libc/hook_names.h"
 #include "linker/link_map.h"
 #include "linker/loader.h"
 #include "process/session.h"

@@ -93,7 +93,8 @@ def test_plugin_that_could_not_have_been_opened_offers_nothing(link, host):
     assert_prints("lacks-clFinish none 11", *command)
 
 
-@pytest.mark.parametrize("way", "deep-lazy deep-now handle default versioned old-spawn old-handle wordexp linker".split())
+@pytest.mark.parametrize("way", "deep-lazy deep-now handle default versioned old-spawn old-handle "
+                                "wordexp linker".split())
 def test_unseen_child_is_judged_however_it_was_started(way):
     if way.startswith("old") and platform.machine() != "x86_64":
         pytest.skip("only x86-64 has an older posix_spawn")

@@ -63,15 +63,6 @@ LIBC_HOOKS(DECLARE_HOOK)
 #define DECLARE_REPLACED_HOOK(name, version) __typeof__(name) hook_replaced_##name;
 REPLACED_LIBC_HOOKS(DECLARE_REPLACED_HOOK)
 
-/* The hook for the default version of a function, or NULL. */
-void *hooks_find(const char *name);
-
-/* What a reference to this version reaches, given the default function. The version may be NULL. */
-void *hooks_choose_version(const char *name, const char *version, void *function);
-
-/* The hook that passes its calls on to this very function, or NULL. */
-void *hooks_find_for(const char *name, const void *function);
-
 /* The search ends among the objects that came with the program, so a signal handler may make it. */
 #define NEXT(name) ((__typeof__(name) *)elf_find_system_function(#name))
 

@@ -1,19 +1,13 @@
-#include "entry/libc/hooks.h"
+#include "entry/libc/hook_names.h"
 
 #include "base/base.h"
-
-/* These are the exported stubs, so that a looked-up hook equals a linked one. */
-#define DECLARE_STUB(hook, version) \
-    extern char versioned_##hook[] __attribute__((visibility("hidden")));
-#define DECLARE_REPLACED_STUB(hook, version) DECLARE_STUB(replaced_##hook, version)
-LIBC_HOOKS(DECLARE_STUB)
-REPLACED_LIBC_HOOKS(DECLARE_REPLACED_STUB)
+#include "entry/libc/hooks.h"
 
 void *hooks_find(const char *name)
 {
 #define RETURN_IF_NAMED(hook, version)  \
     if (compare_text(name, #hook) == 0) \
-        return versioned_##hook;
+        return (void *)hook_##hook;
     LIBC_HOOKS(RETURN_IF_NAMED)
     return NULL;
 }
@@ -26,7 +20,7 @@ void *hooks_find_for(const char *name, const void *function)
         return current;
 #define RETURN_IF_REPLACED(hook, version)                                               \
     if (compare_text(name, #hook) == 0 && function == elf_find_replaced_function(name)) \
-        return versioned_replaced_##hook;
+        return (void *)hook_replaced_##hook;
     REPLACED_LIBC_HOOKS(RETURN_IF_REPLACED)
     return NULL;
 }
