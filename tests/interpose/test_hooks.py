@@ -114,7 +114,7 @@ def test_library_keeps_its_options_for_address_sanitizer(tmp_path):
 
 def test_signal_handler_that_calls_during_first_calls_does_not_hang(tiny_driver):
     program = build("programs/stepped_by_signals.c", tiny_driver)
-    for ways in ("call", "fork"):
+    for ways in ("call", "fork", "_Fork"):
         done = preloaded(program, ways, options="scan-seconds=0", timeout=30)
         assert (done.stdout, done.returncode) == ("done\n", 0), ways
 

@@ -191,6 +191,15 @@ int hook_wordexp(const char *words, wordexp_t *result, int flags)
     return NEXT(wordexp)(words, result, flags);
 }
 
+/* Unlike fork, it runs no handlers, and it is the one that is meant for a signal handler. */
+pid_t hook__Fork(void)
+{
+    pid_t child = NEXT(_Fork)();
+    if (child == 0)
+        session_note_fork();
+    return child;
+}
+
 void *route_exit(uintptr_t live_stack)
 {
     injection_note_exit_call();

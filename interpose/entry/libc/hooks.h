@@ -17,6 +17,7 @@
 
 /* X(name, version) */
 #define LIBC_HOOKS(X) \
+    X(_Fork, GLIBC_2.34) \
     X(execl, FIRST_GLIBC) \
     X(execle, FIRST_GLIBC) \
     X(execlp, FIRST_GLIBC) \
