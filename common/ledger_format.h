@@ -150,6 +150,8 @@ enum ledger_kind {
     LEDGER_ATTEMPT,
     LEDGER_BYTES,
     LEDGER_REFUSAL,
+    LEDGER_SEARCH,
+    LEDGER_PIECE,
     LEDGER_KINDS,
 };
 
@@ -588,6 +590,69 @@ struct ledger_trace {
     uint32_t count;
     uint64_t address;
     uint64_t ns; /* since the first call; unique within the file */
+};
+
+enum ledger_search_cause {
+    SEARCH_AT_EXIT,
+    SEARCH_AT_CHECKPOINT,
+    SEARCH_FOR_GROWTH,
+    SEARCH_FOR_REFUSAL,
+    SEARCH_ON_REQUEST,
+};
+
+/* The part of the program's memory that leads to handles, as one search saw it. */
+struct ledger_search {
+    struct ledger_head head; /* tag: the cause */
+    uint32_t ms;
+    ledger_ref nodes; /* these two are the first pieces of their arrays */
+    ledger_ref links;
+    uint32_t saw_every_slot; /* it went on until no root was left */
+};
+
+/* An array may be longer than a record can be. Each piece lies after the one before. */
+struct ledger_piece {
+    struct ledger_head head;
+    ledger_ref next;
+    uint64_t size;
+    uint64_t words[];
+};
+
+/* Each comment says what the node's detail is. Addresses in modules are written as frames are. */
+enum ledger_node_kind {
+    NODE_HANDLE,     /* its site's gauge. The size is how many handles this one stands for */
+    NODE_BLOCK,      /* its first word, if that points into a module, as a vtable pointer does */
+    NODE_LOST_BLOCK, /* likewise */
+    NODE_STRETCH,    /* none; it is memory whose blocks are not known */
+    NODE_GLOBALS,    /* its own address */
+    NODE_THREAD,     /* the id of the thread whose stack or storage it is, or 0 for the first */
+    NODE_FRAME,      /* its return address. It lies within a thread's node, innermost first */
+    NODE_UPPER,      /* the gauge of the higher layer's handle that this block is */
+};
+
+enum {
+    NODE_IS_IN_CYCLE = 1 << 0, /* a handle whose script path is a ring */
+};
+
+struct ledger_node {
+    uint64_t address;
+    uint64_t detail;
+    uint32_t size;
+    ledger_ref script_path; /* a text: how a script's objects hold this handle */
+    uint32_t slots;         /* how many were seen to hold this handle */
+    uint8_t kind;
+    uint8_t flags;
+    uint16_t reserved;
+};
+
+/* A handle with this many more references than slots that hold it has leaked some. */
+enum {
+    SPARE_REFERENCES = 16
+};
+
+/* A word of one node that points into another, or that is a handle. */
+struct ledger_link {
+    uint64_t slot;
+    uint64_t value;
 };
 
 _Static_assert(sizeof(struct ledger_handle) == 64, "a handle fills one cache line");

@@ -92,15 +92,12 @@ static int map_granules(int descriptor, uint32_t count)
     return 0;
 }
 
-static bool grow(void)
+/* Returns 0 or an errno value, which is -1 at the cap. */
+static int try_to_grow(void)
 {
-    if (!ledger_current())
-        return false;
     uint64_t room = (settings.max_ledger_mib << 20) / GRANULE_SIZE - file.granules;
-    if (!room) {
-        ledger_stop(TROUBLE_CAP, 0);
-        return false;
-    }
+    if (!room)
+        return -1;
     uint32_t wanted = file.granules / 8 + 1;
 
     /* No descriptor is kept: the program could close it, or count on its number being free. */
@@ -115,10 +112,28 @@ static bool grow(void)
     if (descriptor >= 0)
         close(descriptor);
     slow_work_end(cancel_state);
+    return error;
+}
 
+static bool grow(void)
+{
+    if (!ledger_current())
+        return false;
+    int error = try_to_grow();
     if (error)
-        ledger_stop(TROUBLE_GROW, error);
+        ledger_stop(error < 0 ? TROUBLE_CAP : TROUBLE_GROW, error < 0 ? 0 : error);
     return !error;
+}
+
+bool ledger_can_spare(size_t size)
+{
+    lock_take(&file.lock);
+    size_t end = (size_t)file.used * LEDGER_UNIT + size;
+    bool fits = ledger_current() && end <= (settings.max_ledger_mib << 20) / 2;
+    while (fits && end > (size_t)file.granules * GRANULE_SIZE)
+        fits = try_to_grow() == 0;
+    lock_drop(&file.lock);
+    return fits;
 }
 
 static ledger_ref take_units(uint32_t units)

@@ -51,7 +51,7 @@ int ledger_create(void);
 /* Gives up recording; the report will say that it is incomplete. */
 void ledger_stop(enum ledger_trouble trouble, int error_number);
 
-/* In a forked child, which has zeros where the parent has its ledger. */
+/* In a forked child, which must not write in its parent's ledger. */
 void ledger_leave_to_parent(void);
 
 const char *ledger_path(void);
@@ -66,6 +66,9 @@ ledger_ref ledger_allocate(struct ledger_cursor *cursor, size_t size);
 ledger_ref ledger_add_bytes(const char *bytes, size_t length);
 ledger_ref ledger_add_text(const char *text);
 void ledger_write_text(ledger_ref ref, const char *bytes, size_t length);
+
+/* For what a report can do without: makes room, and never stops the recording for lack of it. */
+bool ledger_can_spare(size_t size);
 
 /* The first record of a kind that lies after ref, or 0. Start from 0. */
 ledger_ref ledger_next(ledger_ref ref, enum ledger_kind kind);

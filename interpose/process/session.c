@@ -116,7 +116,7 @@ void session_begin_exit(uintptr_t live_stack)
             ledger_header()->at_exit = gauge_activity();
         if (ledger_current() && !tables_locked) {
             struct itimerval alarm = stop_alarm();
-            scan_new_handles(live_stack, 0);
+            scan_new_handles(SEARCH_AT_EXIT, live_stack, 0);
             resume_alarm(&alarm);
         }
     }

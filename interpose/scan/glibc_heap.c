@@ -182,3 +182,17 @@ enum block_answer glibc_heap_block(struct region *region, uintptr_t address, str
     *block = (struct span){chunk + HEADER, chunk + size + 8};
     return BLOCK_IN_USE;
 }
+
+bool glibc_heap_next(struct region *region, uintptr_t after, struct span *block)
+{
+    size_t end = region->chunk_starts ? bit_of(region, region->span.end) : 0;
+    for (size_t bit = after ? bit_of(region, after) : 0; bit + 1 < end; bit += 64 - bit % 64) {
+        uint64_t rest = region->chunk_starts[bit / 64] >> bit % 64;
+        if (rest) {
+            bit += (size_t)__builtin_ctzll(rest);
+            block->start = region->span.start + bit * ALIGNMENT + HEADER;
+            return block->start < region->span.end;
+        }
+    }
+    return false;
+}

@@ -12,3 +12,6 @@ enum block_answer {
 /* libc_data is where the first arena lies. */
 void glibc_heap_begin(struct span libc_data);
 enum block_answer glibc_heap_block(struct region *region, uintptr_t address, struct span *block);
+
+/* The first chunk whose bytes start beyond an address, in use or not. Only its start is given. */
+bool glibc_heap_next(struct region *region, uintptr_t after, struct span *block);

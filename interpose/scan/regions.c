@@ -105,6 +105,12 @@ struct region *region_at(uintptr_t address)
     return region->span.start <= address ? region : NULL;
 }
 
+struct region *regions_next(struct region *region)
+{
+    region = region ? region + 1 : regions.items;
+    return region < regions.items + regions.count ? region : NULL;
+}
+
 bool region_is_marked(const struct region *region, uintptr_t address, unsigned mark)
 {
     return region->marks[mark] &&

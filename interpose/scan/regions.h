@@ -44,6 +44,9 @@ void regions_leave_out(struct span module);
 struct span regions_first_stack(void);
 struct region *region_at(uintptr_t address);
 
+/* Start from NULL, which is also the end. */
+struct region *regions_next(struct region *region);
+
 /* Marks a word. Returns false if it had been marked, or cannot be. */
 bool region_mark(struct region *region, uintptr_t address, unsigned mark);
 bool region_is_marked(const struct region *region, uintptr_t address, unsigned mark);

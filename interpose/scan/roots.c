@@ -46,6 +46,7 @@ static struct {
     GROWING(struct storage) storage;
     GROWING(struct task) tasks;
     GROWING(struct data) callers, bystanders; /* by whether a recorded stack passes through them */
+    GROWING(struct span) drivers;
     uintptr_t pointer_from_list; /* what to add to a robust list's address for the thread pointer */
     volatile size_t next_task;
     void *allocator_storage, *allocator_copy;
@@ -108,6 +109,8 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
                 PUSH(roots.callers, (struct data){data, origin});
             else if (is_root)
                 PUSH(roots.bystanders, (struct data){data, origin});
+            else if (is_driver)
+                PUSH(roots.drivers, data);
         }
     }
     return 0;
@@ -250,4 +253,10 @@ void roots_add_rest(void)
 {
     for (size_t i = 0; i < roots.bystanders.count; i++)
         search_add_root(roots.bystanders.items[i].span, roots.bystanders.items[i].origin);
+}
+
+void roots_add_drivers(void)
+{
+    for (size_t i = 0; i < roots.drivers.count; i++)
+        search_add_root(roots.drivers.items[i], (struct origin){0, HOLDER_NONE, NO_API});
 }

@@ -6,6 +6,8 @@
 #include "ledger/catalog.h"
 #include "ledger/notes.h"
 #include "linker/loader.h"
+#include "scan/paths/graph.h"
+#include "scan/paths/graph_record.h"
 #include "scan/roots.h"
 
 #include <pthread.h>
@@ -13,7 +15,10 @@
 
 enum {
     /* A smaller value is an index, which memory is full of. */
-    LEAST_ADDRESS = 1 << 16
+    LEAST_ADDRESS = 1 << 16,
+    /* Of more handles than this, only a sample get paths. */
+    MOST_SAMPLES = 20000,
+    LEAST_SAMPLES_OF_SITE = 4,
 };
 
 struct target {
@@ -28,12 +33,18 @@ static PER_PROCESS uint8_t lock;
 static GROWING(struct target) targets;
 static volatile size_t next_layer_handle, rounds;
 static uint64_t deadline_ns;
+static bool counts_slots;
+static volatile bool has_verdict;
 static THREAD_LOCAL uint32_t first_checkpoint;
+
+static bool is_pooled(const struct ledger_handle *handle)
+{
+    return api_types[LOAD(handle->head.tag)].flags & TYPE_IS_POOLED;
+}
 
 static bool is_unjudged(const struct ledger_handle *handle)
 {
-    return LOAD(handle->count) && LOAD(handle->gauge) &&
-           !(api_types[LOAD(handle->head.tag)].flags & TYPE_IS_POOLED) &&
+    return LOAD(handle->count) && LOAD(handle->gauge) && !is_pooled(handle) &&
            handle->checkpoint >= first_checkpoint &&
            !(handle_flags(handle) & (HANDLE_HELD | HANDLE_LOST));
 }
@@ -51,13 +62,28 @@ static uint8_t api_of(const struct target *target)
     return api_types[LOAD(target->handle->head.tag)].api;
 }
 
+static void consider_as_sample(const struct target *target)
+{
+    if (!target->sought || !target->gauge || !(target->is_wanted || is_pooled(target->handle)))
+        return;
+    size_t for_all = (targets.count + MOST_SAMPLES - 1) / MOST_SAMPLES;
+    size_t for_site =
+        ((struct ledger_gauge *)ledger_at(target->gauge))->peak / LEAST_SAMPLES_OF_SITE;
+    size_t stride = for_site < for_all ? for_site + !for_site : for_all;
+    bool has_many_references = LOAD(target->handle->count) > SPARE_REFERENCES;
+    counts_slots |= has_many_references;
+    if (has_many_references || (mix(target->address) >> 20) % stride == 0)
+        graph_add_sample(target->sought, target->gauge, has_many_references ? 1 : (uint32_t)stride);
+}
+
 static bool list_targets(void)
 {
     targets.count = targets.capacity = next_layer_handle = rounds = 0;
+    counts_slots = has_verdict = false;
+    graph_begin();
     for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_HANDLE));) {
         struct ledger_handle *handle = ledger_at(ref);
-        if ((LOAD(handle->count) || LOAD(handle->children)) &&
-            !(api_types[LOAD(handle->head.tag)].flags & TYPE_IS_POOLED))
+        if (LOAD(handle->count) || LOAD(handle->children))
             PUSH(targets, (struct target){handle, LOAD(handle->address), LOAD(handle->gauge),
                                           is_unjudged(handle), NULL});
     }
@@ -71,6 +97,7 @@ static bool list_targets(void)
         bool has_parts = api_types[LOAD(target->handle->head.tag)].flags & TYPE_IS_KNOWN_BY_PARTS;
         if (target->sought && has_parts && LOAD(target->handle->extent.part))
             search_add_part(LOAD(target->handle->extent.part), target->sought);
+        consider_as_sample(target);
     }
     return true;
 }
@@ -100,7 +127,13 @@ static bool add_roots(void)
 
 static int be_helper(void)
 {
-    search_run(add_roots);
+    search_prepare();
+    search_run(add_roots, counts_slots);
+    has_verdict = !scratch_ran_out();
+    if (!has_verdict)
+        return 0;
+    search_lost_blocks(roots_add_drivers);
+    graph_choose();
     return 0;
 }
 
@@ -147,50 +180,60 @@ static void write_result(const struct target *target, bool is_finished)
 }
 
 /* Returns why it could not finish, or NULL. */
-static const char *scan(uintptr_t live_stack)
+static const char *scan(const struct scan_request *request)
 {
     if (loader_is_under_valgrind())
         return "it cannot run under valgrind";
     if (!regions_read() || !list_targets())
         return scratch_ran_out() ? "there was not enough memory" : "/proc is not mounted";
-    roots_survey(live_stack);
-    deadline_ns = ledger_now_ns() + settings.scan_seconds * 1000000000;
+    roots_survey(request->live_stack);
+    deadline_ns = ledger_now_ns() + request->most_ns;
     int outcome = helper_run(be_helper, has_time, true);
     roots_restore_allocator();
     const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED
                               ? "no helper process could be started"
+                          : has_verdict       ? NULL
                           : scratch_ran_out() ? "there was not enough memory"
-                          : outcome == 0      ? NULL
                           : has_time()        ? "its helper process was killed"
                                               : "it reached its limit of time (--scan-seconds)";
-    for (size_t i = 0; i < targets.count; i++)
+    if (outcome == 0 && !scratch_ran_out())
+        graph_record(request->cause, request->frames);
+    for (size_t i = 0; request->cause <= SEARCH_AT_CHECKPOINT && i < targets.count; i++)
         if (targets.items[i].is_wanted)
             write_result(&targets.items[i], !trouble);
     return trouble;
 }
 
-void scan_new_handles(uintptr_t live_stack, uint32_t checkpoint)
+const char *scan_run(const struct scan_request *request)
+{
+    static sigset_t all;
+    sigset_t program_mask;
+    int cancel_state;
+    first_checkpoint = request->checkpoint;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    lock_take(&lock);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &program_mask);
+    const char *trouble = scan(request);
+    scratch_release();
+    pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
+    lock_drop(&lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    return trouble;
+}
+
+void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, uint32_t checkpoint)
 {
     first_checkpoint = checkpoint;
     static PER_PROCESS bool has_given_up;
     if (!settings.scan_seconds || LOAD(has_given_up) || !any_is_unjudged())
         return;
-    static sigset_t all;
-    sigset_t program_mask;
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    lock_take(&lock);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &program_mask);
-    const char *trouble = scan(live_stack);
-    scratch_release();
+    const char *trouble = scan_run(&(struct scan_request){
+        cause, live_stack, checkpoint, settings.scan_seconds * 1000000000, NULL});
     if (trouble) {
         notes_add(NOTE_SCAN_UNFINISHED, trouble);
         STORE(has_given_up, true);
     }
-    pthread_sigmask(SIG_SETMASK, &program_mask, NULL);
-    lock_drop(&lock);
-    pthread_setcancelstate(cancel_state, NULL);
 }
 
 void scan_forget(void)

@@ -11,12 +11,22 @@ enum {
     /* How far to read from a pointer into a block whose bounds nobody knows. */
     UNBOUNDED_REACH = 64 << 10,
     FETCH_AHEAD = 12,
+    MOST_POINTERS_KEPT = 1 << 18,
+    /* How much more is read for the sake of better paths, once the verdict is known. */
+    EXTRA_WORDS = 1 << 20,
+    EXTRA_WORDS_IF_LOST = 1 << 22,
+    WORDS_FOR_A_VISIT = 8,
+    /* A visit with this many words is only a pointer, whose block has yet to be found. */
+    UNRESOLVED = UINT32_MAX,
 };
 
-struct work {
-    struct span span; /* with an end of 0, only a pointer, whose block has yet to be found */
-    struct origin origin;
+enum phase {
+    FROM_PROGRAM,
+    FROM_DRIVERS, /* only marks their blocks, so that those are not taken for lost ones */
+    IN_LOST_BLOCKS,
 };
+
+struct trail trail;
 
 static struct {
     struct sought *table;
@@ -26,12 +36,16 @@ static struct {
     size_t found;
     GROWING(struct span) drivers;
     struct span all_drivers;
-    GROWING(struct work) queue;
+    enum phase phase;
+    bool counts_slots;
+    bool has_verdict; /* what has not been found by now is lost */
+    size_t most_pointers;
+    ptrdiff_t extra_words;
     /* Volatile, so that the search can go on from here after a fault. */
     volatile size_t next;
     volatile size_t next_to_close;
     volatile uintptr_t at;
-    void *after_fault[5];
+    void **after_fault;
 } search;
 
 bool search_begin(size_t most_handles)
@@ -41,6 +55,7 @@ bool search_begin(size_t most_handles)
         slots *= 2;
     search = (__typeof__(search)){scratch_take(slots * sizeof *search.table), slots - 1,
                                   .values = {UINTPTR_MAX, 0}, .all_drivers = {UINTPTR_MAX, 0}};
+    trail = (struct trail){0};
     return search.table;
 }
 
@@ -56,8 +71,8 @@ struct sought *search_add_handle(uintptr_t address, uint8_t api, bool is_wanted,
     size_t slot = mix(address) & search.mask;
     while (search.table[slot].address)
         slot = (slot + 1) & search.mask;
-    search.table[slot] =
-        (struct sought){address, &search.table[slot], {0}, api, is_wanted, is_opaque};
+    search.table[slot] = (struct sought){address, &search.table[slot], .api = api,
+                                         .is_wanted = is_wanted, .is_opaque = is_opaque};
     search.wanted += is_wanted;
     widen(&search.values, (struct span){address, address + 1});
     return &search.table[slot];
@@ -82,30 +97,76 @@ bool search_is_in_driver(uintptr_t address)
     return false;
 }
 
+static uint32_t words_in(struct span span)
+{
+    size_t words = (span.end - span.start) / sizeof span.start;
+    return words < UNRESOLVED ? (uint32_t)words : UNRESOLVED - 1;
+}
+
 void search_add_root(struct span span, struct origin origin)
 {
     span = (struct span){(span.start + 7) & ~(uintptr_t)7, span.end & ~(uintptr_t)7};
     if (span.start < span.end)
-        PUSH(search.queue, (struct work){span, origin});
+        PUSH(trail.visits, (struct visit){span.start, words_in(span), NO_VISIT, origin});
+}
+
+/* Start with no previous one. */
+static inline struct sought *next_with_value(uintptr_t value, const struct sought *previous)
+{
+    if (!span_holds(search.values, value))
+        return NULL;
+    size_t slot = previous ? (size_t)(previous - search.table) + 1 : mix(value);
+    while (search.table[slot &= search.mask].address && search.table[slot].address != value)
+        slot++;
+    return search.table[slot].address ? &search.table[slot] : NULL;
+}
+
+struct sought *search_sample_at(uintptr_t value)
+{
+    struct sought *sample = NULL;
+    /* The first block of a pool has its segment's address, and the block is what scripts hold. */
+    for (struct sought *entry = NULL; (entry = next_with_value(value, entry));)
+        if (entry->whole->is_sample && (!sample || entry->api == API_torch))
+            sample = entry->whole;
+    return sample;
+}
+
+bool search_is_opaque(uintptr_t value)
+{
+    for (struct sought *entry = NULL; (entry = next_with_value(value, entry));)
+        if (entry->is_opaque)
+            return true;
+    return false;
+}
+
+static struct sighting sighting_of(uintptr_t value)
+{
+    uintptr_t start = trail.visits.items[search.next].start;
+    return (struct sighting){value, (uint32_t)search.next,
+                             (uint32_t)((search.at - start) / sizeof value)};
+}
+
+static void note_slot(struct sought *sought, struct origin origin)
+{
+    if (sought->is_sample && sought->slots < MOST_SLOTS_KEPT)
+        PUSH(trail.slots, sighting_of(sought->address));
+    sought->slots += sought->slots < UINT32_MAX;
+    if (search.phase == FROM_PROGRAM && !sought->found_from.kind) {
+        sought->found_from = origin;
+        search.found++;
+    }
 }
 
 /* Returns whether the value is a handle, through which no search passes. */
 static inline bool note_if_handle(uintptr_t value, struct origin origin)
 {
     bool is_handle = false;
-    if (!span_holds(search.values, value))
-        return false;
-    for (size_t slot = mix(value) & search.mask; search.table[slot].address;
-         slot = (slot + 1) & search.mask) {
-        struct sought *sought = search.table[slot].whole;
-        if (search.table[slot].address != value)
-            continue;
+    for (struct sought *entry = NULL; (entry = next_with_value(value, entry));) {
+        struct sought *sought = entry->whole;
         /* The program's own objects are plain memory, which may hold other handles. */
         is_handle |= sought->api != API_user;
-        if (sought->is_wanted && !sought->found_from.kind && sought->api != origin.inside) {
-            sought->found_from = origin;
-            search.found++;
-        }
+        if (sought->is_wanted && sought->api != origin.inside && search.phase != FROM_DRIVERS)
+            note_slot(sought, origin);
     }
     return is_handle;
 }
@@ -137,12 +198,19 @@ static bool mark_once(struct region *region, uintptr_t address, unsigned mark, s
            region_mark(region, address, mark + MARKS_PER_SEARCH * (origin.inside + 1U));
 }
 
-void search_add_block(uintptr_t address, struct origin origin)
+static inline bool add_pointer(uintptr_t address, uint32_t parent, struct origin origin)
 {
     struct region *region = region_at(address);
-    if (region && !span_holds(region->stack, address) &&
-        mark_once(region, address, MARK_POINTER, origin))
-        PUSH(search.queue, (struct work){{address, 0}, origin});
+    if (!region || span_holds(region->stack, address))
+        return false;
+    if (search.phase != IN_LOST_BLOCKS && mark_once(region, address, MARK_POINTER, origin))
+        PUSH(trail.visits, (struct visit){address, UNRESOLVED, parent, origin});
+    return true;
+}
+
+void search_add_block(uintptr_t address, struct origin origin)
+{
+    add_pointer(address, NO_VISIT, origin);
 }
 
 /* Each page is read once. */
@@ -156,24 +224,27 @@ static struct span unbounded_reach(struct region *region, uintptr_t address, str
     return (struct span){start, end};
 }
 
-/* What there is to read behind a pointer; never a span that ends at 0. */
+/* What there is to read behind a pointer. */
 static struct span resolve(uintptr_t address, struct origin origin)
 {
     struct region *region = region_at(address);
     struct span block;
     enum block_answer answer = blocks_find(region, address, &block);
-    if (answer == BLOCK_UNKNOWN && !is_driver_object(address))
+    bool is_ours_to_read = search.phase == FROM_DRIVERS;
+    if (answer == BLOCK_UNKNOWN && !is_ours_to_read && !is_driver_object(address))
         return unbounded_reach(region, address, origin);
     if (answer == BLOCK_IN_USE && mark_once(region, block.start, MARK_BLOCK, origin) &&
-        !is_driver_object(block.start) && (address == block.start || !is_driver_object(address)))
+        (is_ours_to_read || (!is_driver_object(block.start) &&
+                             (address == block.start || !is_driver_object(address)))))
         return block;
     return (struct span){address, address};
 }
 
 static inline void follow(uintptr_t value, struct origin origin)
 {
-    if (!note_if_handle(value, origin))
-        search_add_block(value, origin);
+    if (!note_if_handle(value, origin) && add_pointer(value, (uint32_t)search.next, origin) &&
+        trail.pointers.count < search.most_pointers)
+        PUSH(trail.pointers, sighting_of(value));
 }
 
 static void read_part(struct span part, struct origin origin)
@@ -190,51 +261,89 @@ static void read_part(struct span part, struct origin origin)
     }
 }
 
-static void read_span(struct work work)
+static bool is_all_found(void)
+{
+    return search.found == search.wanted;
+}
+
+static bool is_worth_going_on(void)
+{
+    return search.extra_words > 0 || !search.has_verdict;
+}
+
+static void note_progress(size_t words)
+{
+    search.has_verdict |= is_all_found() && !search.counts_slots;
+    if (search.has_verdict)
+        search.extra_words -= (ptrdiff_t)words;
+}
+
+static void read_span(struct visit visit)
 {
     size_t found_before = search.found;
-    for (struct span rest = {search.at, work.span.end}; rest.start < rest.end;) {
+    struct span span = visit_span(&visit), rest = {search.at, span.end};
+    while (rest.start < rest.end && is_worth_going_on()) {
         struct span part = regions_written_part(rest);
-        read_part(part, work.origin);
+        read_part(part, visit.origin);
         rest.start = part.end;
+        note_progress(words_in(part));
     }
     /* An array of handles may be longer than the reach. */
-    if (search.found > found_before && work.span.end - work.span.start == UNBOUNDED_REACH)
-        search_add_block(work.span.end, work.origin);
+    if (search.found > found_before && span.end - span.start == UNBOUNDED_REACH)
+        add_pointer(span.end, (uint32_t)search.next, visit.origin);
 }
 
 /* Blocks are looked at only now, when the processor has had time to fetch them. */
 static void read_queue(void)
 {
-    while (search.next < search.queue.count && search.found < search.wanted) {
-        struct work *work = &search.queue.items[search.next];
-        if (search.next + FETCH_AHEAD < search.queue.count) {
-            __builtin_prefetch((const char *)work[FETCH_AHEAD].span.start - 16);
-            __builtin_prefetch((const char *)work[FETCH_AHEAD].span.start + 48);
+    while (search.next < trail.visits.count && is_worth_going_on()) {
+        struct visit *visit = &trail.visits.items[search.next];
+        if (search.next + FETCH_AHEAD < trail.visits.count) {
+            __builtin_prefetch((const char *)visit[FETCH_AHEAD].start - 16);
+            __builtin_prefetch((const char *)visit[FETCH_AHEAD].start + 48);
         }
-        if (!work->span.end) {
+        uintptr_t integer = 0;
+        if (visit->words == UNRESOLVED) {
             /* After a fault here, there is nothing to read. */
-            work->span.end = work->span.start;
-            work->span = resolve(work->span.start, work->origin);
-            follow(blocks_python_integer(work->span), work->origin);
+            visit->words = 0;
+            struct span block = resolve(visit->start, visit->origin);
+            visit->start = block.start;
+            visit->words = words_in(block);
+            integer = blocks_python_integer(block);
         }
-        search.at = search.at ? search.at : search.queue.items[search.next].span.start;
-        read_span(search.queue.items[search.next]);
+        struct visit current = *visit;
+        search.at = search.at ? search.at : current.start;
+        if (integer)
+            follow(integer, current.origin);
+        read_span(current);
+        note_progress(WORDS_FOR_A_VISIT);
         search.at = 0;
         search.next++;
     }
 }
 
-/* A pointer into the middle of a driver's object must not lead through it either. */
-static void close_handles(void)
+/* Calls visit with the block of each handle that is a driver's object. */
+static void each_opaque_block(void (*visit)(struct region *, struct span))
 {
     while (search.next_to_close <= search.mask) {
         const struct sought *sought = &search.table[search.next_to_close++];
         struct region *region = sought->is_opaque ? region_at(sought->address) : NULL;
         struct span block;
         if (region && glibc_heap_block(region, sought->address, &block) == BLOCK_IN_USE)
-            region_mark(region, block.start, MARK_BLOCK);
+            visit(region, block);
     }
+}
+
+/* A pointer into the middle of a driver's object must not lead through it either. */
+static void close_block(struct region *region, struct span block)
+{
+    region_mark(region, block.start, MARK_BLOCK);
+}
+
+static void add_as_root(struct region *region, struct span block)
+{
+    (void)region;
+    search_add_root(block, (struct origin){0, HOLDER_NONE, NO_API});
 }
 
 static void on_fault(int number)
@@ -261,15 +370,84 @@ static void catch_faults(void)
     }
 }
 
-void search_run(bool (*add_roots)(void))
+void search_prepare(void)
 {
     catch_faults();
     regions_open_page_map();
-    /* Other threads still run, and may unmap what was there a moment ago. */
-    if (__builtin_setjmp(search.after_fault) && search.at)
-        search.at = (search.at | (SCAN_PAGE - 1)) + 1;
-    close_handles();
+}
+
+__attribute__((noinline)) bool search_try(void (*work)(void *), void *data)
+{
+    void *here[5], **volatile outer = search.after_fault;
+    volatile bool has_ended = false;
+    search.after_fault = here;
+    if (!__builtin_setjmp(here)) {
+        work(data);
+        has_ended = true;
+    }
+    search.after_fault = outer;
+    return has_ended;
+}
+
+/* Other threads still run, and may unmap what was there a moment ago. */
+static void go_on_after_faults(void (*work)(void *), void *data)
+{
+    while (!search_try(work, data))
+        if (search.at)
+            search.at = (search.at | (SCAN_PAGE - 1)) + 1;
+}
+
+static void read_from_program(void *add_roots)
+{
+    each_opaque_block(close_block);
     do
         read_queue();
-    while (search.found < search.wanted && add_roots());
+    while (is_worth_going_on() && ((bool (*)(void))add_roots)());
+}
+
+void search_run(bool (*add_roots)(void), bool counts_slots)
+{
+    search.counts_slots = counts_slots;
+    search.most_pointers = MOST_POINTERS_KEPT;
+    search.extra_words = search.wanted ? EXTRA_WORDS : 0;
+    note_progress(0);
+    go_on_after_faults(read_from_program, (void *)add_roots);
+    trail.saw_every_slot = search.wanted && is_worth_going_on();
+    search.has_verdict = true;
+}
+
+static void read_from_drivers(void *unused)
+{
+    (void)unused;
+    each_opaque_block(add_as_root);
+    read_queue();
+}
+
+static void add_unmarked_blocks(void *data)
+{
+    struct region *region = data;
+    for (struct span block = {0}; glibc_heap_next(region, block.start, &block);)
+        if (!region_is_marked(region, block.start, MARK_BLOCK) &&
+            glibc_heap_block(region, block.start, &block) == BLOCK_IN_USE &&
+            trail.visits.count - search.next < MOST_POINTERS_KEPT)
+            add_as_root(region, block);
+}
+
+void search_lost_blocks(void (*add_driver_roots)(void))
+{
+    if (!trail.saw_every_slot)
+        return;
+    if (!is_all_found())
+        search.extra_words = EXTRA_WORDS_IF_LOST;
+    search.phase = FROM_DRIVERS;
+    search.most_pointers = search.next_to_close = 0;
+    add_driver_roots();
+    go_on_after_faults(read_from_drivers, NULL);
+    if (!is_worth_going_on())
+        return;
+    search.phase = IN_LOST_BLOCKS;
+    search.most_pointers = trail.pointers.count + MOST_POINTERS_KEPT;
+    for (struct region *region = NULL; (region = regions_next(region));)
+        search_try(add_unmarked_blocks, region);
+    go_on_after_faults(read_from_drivers, NULL);
 }

@@ -14,14 +14,53 @@ struct origin {
     uint64_t inside : 8; /* the API whose runtime this lies in, and whose handles it cannot hold */
 };
 
+enum {
+    MOST_SLOTS_KEPT = 8,
+    NO_VISIT = UINT32_MAX,
+};
+
 struct sought {
     uintptr_t address;
     struct sought *whole;     /* itself, or the handle that it is a part of */
     struct origin found_from; /* of kind HOLDER_NONE until then */
+    const char *script_path;  /* in scratch memory; equal paths may share their text */
+    uint32_t slots;           /* how many hold it */
     uint8_t api;
-    bool is_wanted; /* otherwise it only stops the search */
-    bool is_opaque; /* an object of a driver's */
+    bool is_wanted : 1; /* otherwise it only stops the search */
+    bool is_opaque : 1; /* an object of a driver's */
+    bool is_sample : 1; /* its path is wanted */
+    bool is_in_cycle : 1;
 };
+
+/* A root or a block that has been read, or is waiting for that. */
+struct visit {
+    uintptr_t start;
+    uint32_t words;
+    uint32_t parent; /* whose pointer first led here; NO_VISIT for a root */
+    struct origin origin;
+};
+
+/* A pointer that was seen: the visit that read it, and the word at which it lay there. */
+struct sighting {
+    uintptr_t value;
+    uint32_t visit;
+    uint32_t word;
+};
+
+typedef GROWING(struct sighting) sighting_list;
+
+/* What the search leaves behind, from which the paths are chosen. */
+extern struct trail {
+    GROWING(struct visit) visits;
+    sighting_list slots;    /* that hold sampled handles */
+    sighting_list pointers; /* to blocks; only the first few hundred thousand */
+    bool saw_every_slot;
+} trail;
+
+static inline struct span visit_span(const struct visit *visit)
+{
+    return (struct span){visit->start, visit->start + visit->words * sizeof(uintptr_t)};
+}
 
 /* Returns false when there is no memory for so many. */
 bool search_begin(size_t most_handles);
@@ -32,8 +71,23 @@ void search_add_root(struct span span, struct origin origin);
 void search_add_block(uintptr_t address, struct origin origin);
 bool search_is_in_driver(uintptr_t address);
 
+/* The handle with this value that is a sample, or NULL. */
+struct sought *search_sample_at(uintptr_t value);
+
+/* Whether the value is a driver's object, through which no path may lead. */
+bool search_is_opaque(uintptr_t value);
+
+/* In the helper, before anything reads the program's memory. */
+void search_prepare(void);
+
 /*
- * Searches from the roots that each call of add_roots adds, until all is found or it returns false.
- * A fault inside it ends that call only.
+ * Searches from the roots that each call of add_roots adds, until it returns false. A fault inside
+ * it ends that call only. Once all is found it goes on only a little, unless slots must be counted.
  */
-void search_run(bool (*add_roots)(void));
+void search_run(bool (*add_roots)(void), bool counts_slots);
+
+/* Afterwards: reads the blocks that neither the program nor, from these roots, a driver reaches. */
+void search_lost_blocks(void (*add_driver_roots)(void));
+
+/* Returns false if a fault ended the work. */
+bool search_try(void (*work)(void *), void *data);

@@ -289,6 +289,28 @@ struct holder {
     bool is_outside_library; /* that module is an interpreter, or the program */
 };
 
+enum path_kind {
+    PATH_HELD,  /* from a variable */
+    PATH_LOST,  /* from an object that nothing points at */
+    PATH_CYCLE, /* among objects that hold each other */
+};
+
+/* One way in which handles are held, in the program's own names. */
+struct holder_path {
+    const char *text;
+    const char *ring_links; /* of a cycle: "Stream.group and Group.streams[]"; may be NULL */
+    const char *owner;      /* of a lost object, or the container nearest the handle; may be NULL */
+    uint64_t count;
+    enum path_kind kind;
+    bool is_automatic; /* a destructor or a collector would release the handle */
+};
+
+struct holder_paths {
+    LIST(struct holder_path) list; /* most handles first */
+    uint64_t searched;             /* how many of the finding's handles were live at the search */
+    bool is_estimate;              /* the counts come from a sample */
+};
+
 /* Of the handles of one finding, the later wins. */
 enum confidence {
     CONFIDENCE_CERTAIN,
@@ -361,6 +383,7 @@ struct finding {
     bool is_only_note;       /* whatever its kind, since the user's code has no part in it */
     bool is_never_destroyed; /* other objects that are made here do release */
     struct holder holder;
+    struct holder_paths paths; /* of an exhaustion or a limit: those of its leading line */
     enum confidence confidence;
     enum trend trend;
     const char *why;   /* this line is blamed; may be NULL */

@@ -29,6 +29,11 @@ static size_t needed_size(const struct ledger_head *head)
                ((const struct ledger_pattern *)record)->step_count * sizeof(struct ledger_step);
     case LEDGER_POINTERS:
         return sizeof(struct ledger_pointers) + head->tag * sizeof(uint64_t);
+    case LEDGER_PIECE:
+        /* A damaged size must not wrap round. */
+        return sizeof(struct ledger_piece) + (((const struct ledger_piece *)record)->size >> 32
+                                                  ? UINT32_MAX
+                                                  : ((const struct ledger_piece *)record)->size);
     case LEDGER_GAUGE:
         return sizeof(struct ledger_gauge);
     case LEDGER_BYTES:

@@ -9,7 +9,8 @@
 typedef void renderer(FILE *out, const struct report *report, const struct options *options);
 
 renderer render_text, render_json, render_html, render_sarif, render_junit, render_github,
-    render_folded, render_folded_bytes, render_memcheck, render_rules, render_baseline, render_prometheus, render_trace;
+    render_folded, render_folded_bytes, render_memcheck, render_rules, render_baseline,
+    render_prometheus, render_trace;
 
 /* The text report's last lines. */
 void render_summary(FILE *out, const struct report *report);

@@ -1,4 +1,5 @@
-/* usage: fills_up SHAPE. Correct programs that hold many buffers, and one that holds them in batches. */
+/* usage: fills_up SHAPE. Correct programs that hold many buffers, and one that holds them in
+ * batches. */
 #include "opencl_setup.h"
 
 #include <string.h>
