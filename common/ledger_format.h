@@ -83,6 +83,21 @@ struct ledger_memory {
     uint32_t peak_ms;
 };
 
+enum {
+    DUE_FOR_GROWTH = 1 << 0,
+    DUE_FOR_REFUSAL = 1 << 1,
+    DUE_ON_REQUEST = 1 << 2, /* set by `refaudit report --holders`, from outside the process */
+};
+
+/* Searches for holders in mid-run. The recorder clears a bit when it begins that search. */
+struct ledger_pauses {
+    uint32_t due;
+    uint32_t takes_requests; /* 0 in older ledgers */
+    uint32_t scan_seconds;
+    uint32_t answers; /* rises when a requested search has ended */
+    char trouble[96]; /* why the last of those could not finish, or empty */
+};
+
 struct ledger_header {
     char magic[8];
     uint32_t version;
@@ -103,6 +118,7 @@ struct ledger_header {
     struct ledger_killing killing; /* filled in by `refaudit run`, if a signal ended it */
     struct ledger_memory memory;
     struct ledger_activity at_exit; /* when the exit began; all zeros until then */
+    struct ledger_pauses pauses;
 };
 
 #define LEDGER_HOST_OFFSET 2048
@@ -327,9 +343,9 @@ struct ledger_long_gauge {
     /* Of a site, unless its type completes. */
     struct ledger_activity at_first;
     struct ledger_activity at_peak;
-    ledger_ref next_alike; /* the next site, or the next type */
-    uint32_t reserved;
-    struct ledger_range interval;               /* since the last sample */
+    ledger_ref next_alike;        /* the next site, or the next type */
+    uint32_t searched_at;         /* a site's live count at the latest search in mid-run */
+    struct ledger_range interval; /* since the last sample */
     struct ledger_range ranges[LEDGER_SAMPLES]; /* each up to its sample, from the one before */
 };
 

@@ -164,7 +164,7 @@ void *memory_keep(size_t size)
 bool memory_is_readable(uintptr_t address)
 {
     /* Wakes and moves no waiter, but has the kernel read the word. */
-    uint32_t unused;
+    uint32_t unused = 0; /* valgrind checks it */
     int saved_errno = errno;
     bool is_readable = syscall(SYS_futex, address & ~(uintptr_t)3, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0,
                                &unused, 0) >= 0 ||

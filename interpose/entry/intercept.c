@@ -7,12 +7,14 @@
 #include "entry/binding.h"
 #include "entry/driver_tables.h"
 #include "entry/lookups.h"
+#include "handles/amounts/due.h"
 #include "handles/handle_index.h"
 #include "handles/misuse.h"
 #include "ledger/notes.h"
 #include "process/injection.h"
 #include "process/session.h"
 #include "process/thread.h"
+#include "scan/pauses.h"
 
 #include <errno.h>
 #include <string.h>
@@ -147,6 +149,8 @@ static inline uintptr_t record_outcome(struct call *call, const struct visit *vi
         effects_after(call);
         thread_end_recording();
     }
+    if (LIKELY(thread) && UNLIKELY(due_searches() & DUE_FOR_REFUSAL) && !binding_outer)
+        pauses_take(call->words);
     *visit->error_number = exit_errno;
     return call->result;
 }
@@ -261,6 +265,8 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
         *visit.error_number = visit.entry_errno;
         return (struct way_out){list_platforms(visit.binding, words, is_own), NULL};
     }
+    if (LIKELY(ledger_current()) && UNLIKELY(due_searches()) && !is_own && !binding_outer)
+        pauses_take(words);
     return (struct way_out){record_or_pass(words, visit, is_own), NULL};
 }
 

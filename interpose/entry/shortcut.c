@@ -7,7 +7,9 @@
 #include "entry/binding.h"
 #include "entry/intercept.h"
 #include "handles/amounts/backlog.h"
+#include "handles/amounts/due.h"
 #include "handles/usual.h"
+#include "scan/pauses.h"
 
 struct way_out shortcut(uintptr_t *words, uint32_t stub);
 
@@ -112,7 +114,8 @@ FLATTEN struct way_out shortcut(uintptr_t *words, uint32_t stub)
     const struct api_function *function = route->function;
     if (UNLIKELY(route->return_address != words[RETURN_ADDRESS_WORD] || route->stub != stub ||
                  route->unloads != LOAD(image_unloads) || LOAD(image_closes_in_flight) ||
-                 binding_outer || runtime_is_shut_down(function->api)))
+                 binding_outer || runtime_is_shut_down(function->api) ||
+                 (due_searches() && pauses_may_begin())))
         return intercept(words, stub);
 
     struct half_done done = {.target = route->target, .ledger = thread->ledger};

@@ -264,6 +264,8 @@ static SELDOM void fill_header(const char *host)
     header->parent_pid = getppid();
     header->rank = settings.rank;
     header->traced = settings.trace;
+    header->pauses.scan_seconds = (uint32_t)settings.scan_seconds;
+    header->pauses.takes_requests = true;
     memcpy(header->host, host, strlen(host));
     file.used = LEDGER_HEADER_SIZE / LEDGER_UNIT;
     header->command = add_command();

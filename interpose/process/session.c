@@ -12,6 +12,7 @@
 #include "process/python_exit.h"
 #include "process/run_log.h"
 #include "process/streams.h"
+#include "scan/pauses.h"
 #include "scan/scan.h"
 #include "stacks/stack.h"
 
@@ -229,6 +230,8 @@ __attribute__((constructor)) static void on_load(int count, char **arguments)
     children_note_arrival(arguments);
     process_watch_forks(session_note_fork);
     session_prepare();
+    if (settings.scan_seconds)
+        pauses_note_startup();
     /* The C library calls its own exit when main returns, and that runs these first. */
     if (settings.scan_seconds)
         __cxa_thread_atexit_impl(on_main_return, NULL, &__dso_handle);

@@ -12,6 +12,8 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     /* A smaller value is an index, which memory is full of. */
@@ -127,6 +129,8 @@ static bool add_roots(void)
 
 static int be_helper(void)
 {
+    /* Its copies would keep a pipe or a socket open after another thread has closed it. */
+    syscall(SYS_close_range, 0, ~0U, 0);
     search_prepare();
     search_run(add_roots, counts_slots);
     has_verdict = !scratch_ran_out();
@@ -184,10 +188,13 @@ static const char *scan(const struct scan_request *request)
 {
     if (loader_is_under_valgrind())
         return "it cannot run under valgrind";
+    deadline_ns = ledger_now_ns() + request->most_ns;
     if (!regions_read() || !list_targets())
         return scratch_ran_out() ? "there was not enough memory" : "/proc is not mounted";
+    /* A child that was forked meanwhile would inherit the dynamic linker's lock, held. */
+    int cancel_state = slow_work_begin();
     roots_survey(request->live_stack);
-    deadline_ns = ledger_now_ns() + request->most_ns;
+    slow_work_end(cancel_state);
     int outcome = helper_run(be_helper, has_time, true);
     roots_restore_allocator();
     const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "handles/amounts/bytes.h"
+#include "handles/amounts/due.h"
 #include "ledger/catalog.h"
 
 enum {
@@ -320,8 +321,10 @@ static SELDOM void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
     note_crowding(gauge, lacking > 0);
     BUMP(own->credit, (uint32_t)((lacking > 0 ? lacking : 0) - wanted));
     restart_extremes(own);
-    if (lacking > 0)
+    if (lacking > 0) {
         note_activity_at_peak(gauge);
+        due_note_peak(whole(gauge));
+    }
     record_unlock(&gauge->lock);
 }
 

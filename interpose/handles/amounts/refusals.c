@@ -1,6 +1,7 @@
 #include "handles/amounts/refusals.h"
 
 #include "handles/amounts/bytes.h"
+#include "handles/amounts/due.h"
 #include "handles/amounts/gauge.h"
 #include "ledger/catalog.h"
 
@@ -108,6 +109,7 @@ COLD void refusals_add(struct operation *operation, unsigned type, int32_t statu
         refusal->memory = ledger_header()->memory;
         bytes_unlock();
         BUMP(refusal->count, 1);
+        due_note_refusal(now.created);
     }
     lock_drop(&refusals.lock);
 }
