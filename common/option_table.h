@@ -66,6 +66,7 @@ struct option_info {
     X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_LAUNCH | FOR_RECORDER, "compare each remembered stack with a fresh unwind") \
     X(LABEL, "label", TAKES_TEXT("TEXT"), FOR_LAUNCH | FOR_RECORDER, "a name for these processes, such as the test's") \
     X(SINCE, "since", TAKES_TEXT("DURATION"), FOR_RUN | FOR_REPORT | FOR_TOP, "rank what is live by its growth in this time, such as 30s or 2h") \
+    X(HOLDERS, "holders", TAKES_NOTHING, FOR_REPORT, "have a running process searched now for who holds its handles") \
     X(FAIL_AT, "fail-at", TAKES_TEXT("SPEC"), FOR_RUN | FOR_RECORDER, "make one call fail: as inject printed it, or CALL@FILE:LINE") \
     X(JOBS, "jobs", TAKES_NUMBER("N", 1, 1024, 1), FOR_INJECT, "for inject: runs at a time") \
     X(TIMEOUT, "timeout", TAKES_NUMBER("SECONDS", 1, 1000000, 0), FOR_INJECT, "for inject: a longer run hangs (default: 10 normal runs, plus 5 s)") \

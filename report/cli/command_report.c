@@ -5,6 +5,7 @@
 #include "cli/pipeline.h"
 #include "common/fail_at.h"
 #include "diagnose/attempts.h"
+#include "launch/holder_requests.h"
 #include "launch/launch.h"
 #include "launch/unchecked.h"
 #include "read/inputs.h"
@@ -24,6 +25,8 @@ int command_report(struct options *options)
         inputs_add(&ledgers, *operand);
 
     struct report report = {0};
+    if (options->values.text[OPTION_HOLDERS])
+        holder_requests_make(&report, ledgers);
     pipeline_read(&report, options, ledgers);
     if (!report.processes.count && report.problems.count == 1 && !options->output_count)
         fail("%s", report.problems.items[0]);

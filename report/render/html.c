@@ -8,6 +8,7 @@
 #include "render/renderers.h"
 #include "symbols/source.h"
 #include "words/help.h"
+#include "words/path_lines.h"
 #include "words/wording.h"
 
 #include <string.h>
@@ -259,6 +260,21 @@ static const char *standing_of(const struct finding *finding)
     return finding->has_moved ? text_joined(state, ", ", "moved") : state;
 }
 
+static void put_paths(struct page *page, const struct finding *finding)
+{
+    path_lines lines = path_lines_of(finding, SIZE_MAX);
+    if (!lines.count)
+        return;
+    json_open(&page->json, "paths", '[');
+    FOR_EACH(line, lines) {
+        json_open(&page->json, NULL, '{');
+        put_phrase(page, "label", line->label);
+        put_phrase(page, "text", line->text);
+        json_close(&page->json, '}');
+    }
+    json_close(&page->json, ']');
+}
+
 static void put_finding(struct page *page, const struct finding *finding, bool has_room)
 {
     struct json *json = &page->json;
@@ -276,6 +292,7 @@ static void put_finding(struct page *page, const struct finding *finding, bool h
     put_phrase(page, "why", finding->why);
     put_phrase(page, "confidence", confidence_names[finding->confidence]);
     put_phrase(page, "holder", wording_holder(finding));
+    put_paths(page, finding);
     put_phrase(page, "finished", wording_completion(finding));
     put_phrase(page, "rule", finding->suppressed_by);
     if (finding->stack->wrapped_by)

@@ -26,17 +26,33 @@ static void put_frame_fields(struct json *json, const struct frame *frame)
         json_put_string(json, "language", frame->language);
 }
 
+static void put_holder_fields(struct json *json, const struct finding *finding)
+{
+    json_put_string(json, "state", holder_names[finding->holder.state]);
+    json_put_string(json, "by", finding->holder.by);
+    json_open(json, "paths", '[');
+    FOR_EACH(path, finding->paths.list) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "path", path->text);
+        json_put_number(json, "count", path->count);
+        json_put_bool(json, "cycle", path->kind == PATH_CYCLE);
+        json_put_bool(json, "lost", path->kind != PATH_HELD);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_put_number(json, "searched", finding->paths.searched);
+    json_put_bool(json, "estimated", finding->paths.is_estimate);
+}
+
 /* The holder shares its key with the line that made a wrapper, which scripts may rely on. */
 static void put_frame(struct json *json, const char *key, const struct frame *frame,
-                      const struct holder *holder)
+                      const struct finding *held)
 {
     unsigned indented_depth = json->indented_depth;
     json_open(json, key, '{');
     json->indented_depth = 1;
-    if (holder) {
-        json_put_string(json, "state", holder_names[holder->state]);
-        json_put_string(json, "by", holder->by);
-    }
+    if (held)
+        put_holder_fields(json, held);
     put_frame_fields(json, frame ? frame : &(struct frame){0});
     json_close(json, '}');
     json->indented_depth = indented_depth;
@@ -47,13 +63,13 @@ void render_json_frame(struct json *json, const char *key, const struct frame *f
     put_frame(json, key, frame, NULL);
 }
 
-static void put_stack(struct json *json, const struct stack *stack, const struct holder *holder,
+static void put_stack(struct json *json, const struct stack *stack, const struct finding *held,
                       size_t most_frames)
 {
     json_put_string(json, "call", stack->call);
     render_json_frame(json, "site", stack_site(stack));
-    if (stack->wrapped_by || holder)
-        put_frame(json, "holder", stack->wrapped_by, holder);
+    if (stack->wrapped_by || held)
+        put_frame(json, "holder", stack->wrapped_by, held);
     json_open(json, "stack", '[');
     for (size_t i = 0; i < stack->depth && i < most_frames; i++)
         render_json_frame(json, NULL, stack->frames[i]);
@@ -261,7 +277,7 @@ static void put_finding(struct json *json, const struct fold *fold, bool is_verb
     json_put_number(json, "count", finding->count);
     json_put_number(json, "references", finding_amount(finding).references);
     json_put_number(json, "bytes", finding->bytes);
-    put_stack(json, finding->stack, &finding->holder, most_frames);
+    put_stack(json, finding->stack, finding, most_frames);
     json_put_string(json, "source", source_line(stack_site(finding->stack)));
     json_open(json, "pins", '[');
     FOR_EACH(pin, finding->pins) {

@@ -6,6 +6,7 @@
 #include "words/failures.h"
 #include "words/folds.h"
 #include "words/help.h"
+#include "words/path_lines.h"
 #include "words/sparkline.h"
 #include "words/wording.h"
 
@@ -201,6 +202,13 @@ static void put_holdings(const struct page *page, const struct moment *moment,
     }
 }
 
+static void put_paths(const struct page *page, const struct finding *finding)
+{
+    path_lines lines = path_lines_of(finding, page->is_verbose ? SIZE_MAX : PATH_LINES_IN_BRIEF);
+    FOR_EACH(line, lines)
+        put_detail(page, pool_format("%s:", line->label), line->text);
+}
+
 /* The line that holds the memory comes before the call that was refused. */
 static void put_moment(const struct page *page, const struct finding *finding)
 {
@@ -213,6 +221,7 @@ static void put_moment(const struct page *page, const struct finding *finding)
         lead->is_growing ? "growing" : "steady");
     end_line(page);
     put_stack(page, lead->stack);
+    put_paths(page, finding);
     put_holdings(page, moment, lead, CALLERS_SHOWN);
     if (moment->bytes_in_segments > moment->bytes + finding->bytes)
         put_detail(
@@ -275,6 +284,8 @@ static void put_fold(const struct page *page, const struct fold *fold)
         put_history(page, finding->history);
     FOR_EACH(name, finding->names)
         put_detail(page, "named:", *name);
+    if (!has_holders)
+        put_paths(page, finding);
     put_detail(page, "holder:", wording_holder(finding));
     put_detail(page, "keeps alive:", wording_pins(finding));
     put_detail(page, "finished:", wording_completion(finding));

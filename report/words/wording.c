@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "words/help.h"
+#include "words/path_lines.h"
 
 #include <string.h>
 
@@ -147,6 +148,8 @@ const char *wording_pins(const struct finding *finding)
 const char *wording_holder(const struct finding *finding)
 {
     struct holder holder = finding->holder;
+    if (finding->paths.list.count)
+        return NULL;
     if (holder.state == HOLDER_LOST)
         return "none; the handle was lost";
     if (holder.state == HOLDER_UNKNOWN)
@@ -156,7 +159,7 @@ const char *wording_holder(const struct finding *finding)
                          : "something without a name";
 }
 
-const char *wording_advice(const struct finding *finding)
+static const char *help_with_holder(const struct finding *finding)
 {
     const char *holder = wording_holder(finding);
     if (finding->injected.count)
@@ -166,6 +169,11 @@ const char *wording_advice(const struct finding *finding)
     if (lead)
         return pool_format("%s (held: %s)", help_for(finding), wording_holding_at(lead));
     return holder ? pool_format("%s (holder: %s)", help_for(finding), holder) : help_for(finding);
+}
+
+const char *wording_advice(const struct finding *finding)
+{
+    return path_lines_after(help_with_holder(finding), finding, PATH_LINES_IN_BRIEF);
 }
 
 const char *wording_completion(const struct finding *finding)

@@ -32,7 +32,7 @@ const char *wording_holding_at(const struct holding *holding);
 
 /* These are NULL when there is nothing to say. */
 const char *wording_pins(const struct finding *finding);
-const char *wording_holder(const struct finding *finding);
+const char *wording_holder(const struct finding *finding); /* NULL too where a path says more */
 const char *wording_completion(const struct finding *finding);
 const char *wording_ending(const struct process *process);
 const char *wording_processes(const struct finding *finding);

@@ -92,8 +92,7 @@ static void *act_during_search(void *unused)
     pid_t child = IS("forks") ? fork() : -1;
     if (!child) {
         ballast = NULL;
-        for (int i = 0; i < HOARD + 1; i++)
-            CHECK(clRetainMemObject(results[1]) || !NEW_BUFFER(gpu, 8));
+        keep(HOARD + 1, 8, false);
         _exit(0);
     }
     REQUIRE(child < 0 || (waitpid(child, &status, 0) == child && !status));

@@ -1,6 +1,7 @@
 #include "cli/top/table.h"
 
 #include "base/text.h"
+#include "words/path_lines.h"
 #include "words/sparkline.h"
 #include "words/wording.h"
 
@@ -65,11 +66,11 @@ static text_list remarks_of(const struct report *report)
         if (finding->kind != KIND_EXHAUSTION || !finding_is_open(finding))
             continue;
         const struct holding *lead = finding_leading_holder(finding);
-        APPEND(remarks,
-               pool_format("%s: %s, at %s%s%s", kinds[finding->kind].name,
-                           wording_headline(finding),
-                           place_with_function(stack_site(finding->stack)),
-                           lead ? "; held then: " : "", lead ? wording_holding_at(lead) : ""));
+        const char *remark =
+            pool_format("%s: %s, at %s%s%s", kinds[finding->kind].name, wording_headline(finding),
+                        place_with_function(stack_site(finding->stack)),
+                        lead ? "; held then: " : "", lead ? wording_holding_at(lead) : "");
+        APPEND(remarks, path_lines_after(remark, finding, 1));
     }
     FOR_EACH(note, report->notes)
         APPEND(remarks, pool_format("note: %s", *note));

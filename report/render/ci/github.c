@@ -3,6 +3,7 @@
 #include "model/repository.h"
 #include "render/ci/subject.h"
 #include "render/renderers.h"
+#include "words/path_lines.h"
 #include "words/wording.h"
 
 enum {
@@ -57,7 +58,7 @@ static void add_step_summary(const struct report *report)
         if (rows++ == 0)
             fputs("| kind | finding | site | in |\n|---|---|---|---|\n", out);
         fprintf(out, "| %s | ", kinds[(*finding)->kind].name);
-        put_cell(out, subject_headline(*finding));
+        put_cell(out, path_lines_after(subject_headline(*finding), *finding, 1));
         put_cell(out, place_with_function(stack_site(subject_stack(*finding))));
         put_cell(out, wording_processes(*finding));
         fputc('\n', out);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "render/ci/subject.h"
 #include "render/renderers.h"
+#include "words/path_lines.h"
 #include "words/wording.h"
 
 static const char *defect_line(const struct finding *finding)
@@ -41,6 +42,9 @@ void render_memcheck(FILE *out, const struct report *report, const struct option
             put_line(
                 out, pid,
                 pool_format("  held: %s", wording_holding_at(finding_leading_holder(finding))));
+        path_lines lines = path_lines_of(finding, PATH_LINES_IN_BRIEF);
+        FOR_EACH(line, lines)
+            put_line(out, pid, pool_format("  %s: %s", line->label, line->text));
         if (finding->injected.count)
             put_line(out, pid,
                      pool_format("  repeat: %s", wording_worst_failure(finding)->command));

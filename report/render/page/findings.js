@@ -65,6 +65,10 @@ function processesView({ shares }) {
   shares.length > named.length && `; and ${counted(shares.length - named.length, "more process", "more processes")}`];
 }
 
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+const pathsView = ({ paths = [] }, ofAll) =>
+  paths.map(({ label, text }) => fact(ofAll(capitalised(phrase(label))), html("code", {}, phrase(text))));
+
 function findingView(part, isOpen) {
   const { finding } = part;
   const ofAll = (name) => (part.shares.length < finding.shares.length ? `${name}, over all processes` : name);
@@ -77,6 +81,7 @@ function findingView(part, isOpen) {
   // Most are never opened.
   view.fill = () => void (view.childElementCount > 1 || view.append(...present([
     sourceView(lead), html("p", { class: "help" }, html("b", {}, "Repair: "), finding.help),
+    pathsView(finding, ofAll),
     finding.moment ? momentView(finding) : lead !== finding && fact("Made at", placeView(finding)),
     fact("The wrapper was made at", finding.wrapper),
     fact(ofAll("Why this line"), finding.why),
