@@ -622,7 +622,7 @@ struct ledger_search {
     uint32_t ms;
     ledger_ref nodes; /* these two are the first pieces of their arrays */
     ledger_ref links;
-    uint32_t saw_every_slot; /* it went on until no root was left */
+    uint32_t saw_every_slot; /* it went on until no root was left, and kept all that it chose */
 };
 
 /* An array may be longer than a record can be. Each piece lies after the one before. */
@@ -660,9 +660,11 @@ struct ledger_node {
     uint16_t reserved;
 };
 
-/* A handle with this many more references than slots that hold it has leaked some. */
 enum {
-    SPARE_REFERENCES = 16
+    /* A handle with this many more references than slots that hold it has leaked some. */
+    SPARE_REFERENCES = 16,
+    /* Only so many of one handle's slots are sure to be among the links. */
+    MOST_SLOTS_KEPT = 8,
 };
 
 /* A word of one node that points into another, or that is a handle. */

@@ -15,7 +15,6 @@ struct origin {
 };
 
 enum {
-    MOST_SLOTS_KEPT = 8,
     NO_VISIT = UINT32_MAX,
 };
 

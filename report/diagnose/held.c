@@ -1,10 +1,12 @@
 #include "diagnose/held.h"
 
 #include "base/text.h"
+#include "diagnose/amounts/moments.h"
 #include "diagnose/amounts/sites.h"
 #include "diagnose/blame.h"
 #include "diagnose/factories.h"
 #include "diagnose/holders.h"
+#include "diagnose/paths/paths.h"
 #include "model/apis.h"
 #include "model/places.h"
 #include "symbols/stacks.h"
@@ -28,6 +30,8 @@ struct group {
     uint64_t completed;
     bool was_awaited;
     bool ended_with_parent;
+    bool lacks_slots;
+    sample_list samples;
     ledger_ref last_parent;
     ref_list parents;
     text_list names;
@@ -81,6 +85,10 @@ static void add_to_group(struct survey *survey, struct group *group,
         handle->flags & HANDLE_HOLDS_PARENT
             ? ledger_get(survey->recording->file, handle->parent, LEDGER_HANDLE)
             : NULL;
+    const struct ledger_node *sample = paths_sample_of(survey->recording, handle);
+    if (sample)
+        APPEND(group->samples, sample);
+    group->lacks_slots |= paths_lack_slots(survey->recording, handle);
     group->count++;
     if (group->site->type->flags & TYPE_IS_SIZED)
         group->bytes += handle->extent.bytes;
@@ -222,7 +230,7 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
     bool is_in_library = holder.module && !holder.is_outside_library;
     bool may_be_users = survey->options->is_mid_run && is_per_use && !is_in_library;
     if (holders_keep(recording, stack, holder, group->found) && !may_be_users &&
-        group->life->references <= MOST_REFERENCES_KEPT &&
+        group->life->references <= MOST_REFERENCES_KEPT && !group->lacks_slots &&
         !sites_is_large_and_growing(recording, group->site))
         return KIND_KEPT;
     return (process->end == END_EXIT || survey->options->is_mid_run) && !process->is_incomplete
@@ -275,6 +283,21 @@ static void add_blame(struct finding *finding, const struct blame *blame,
         finding_relate(finding, RELATION_SUSPECT, *suspect);
 }
 
+/*
+ * Returns the holder as the paths show it. The search names only one for each site, and cannot tell
+ * a stale slot. That a library's handle is held is the search's verdict alone, which the gate uses.
+ */
+static struct holder add_paths(struct survey *survey, const struct group *group,
+                               struct finding *finding, struct holder searched)
+{
+    if (finding->kind == KIND_KEPT && !moments_wants_names(survey->options))
+        return searched;
+    struct holder named = paths_add_samples(survey->recording, finding, group->samples);
+    bool is_stale = named.state == HOLDER_LOST && finding->stack->is_users;
+    return searched.state == HOLDER_HELD && (named.state == HOLDER_HELD || is_stale) ? named
+                                                                                     : searched;
+}
+
 static void report_culprit(struct survey *survey, struct group *group,
                            const struct culprit *culprit)
 {
@@ -300,7 +323,7 @@ static void report_culprit(struct survey *survey, struct group *group,
     group->site->is_kept |= finding->kind == KIND_KEPT;
     offer_as_upper(survey, group, stack, finding);
     finding_note_maker(finding, group->site->gauge->stack);
-    holders_merge(&finding->holder, holder);
+    holders_merge(&finding->holder, add_paths(survey, group, finding, holder));
     /* Two missing releases on one handle are two findings, but its bytes count once. */
     finding_add_size(finding, (culprit->unmatched - 1) * group->count,
                      group->finding ? 0 : group->bytes);

@@ -2,20 +2,24 @@
 
 #include "symbols/stacks.h"
 
-static struct holder name_holder(struct recording *recording, const struct ledger_gauge *gauge)
+struct holder holders_named(struct recording *recording, enum ledger_holder_kind kind,
+                            uint64_t value)
 {
     struct holder holder = {.state = HOLDER_HELD};
-    const struct tally *upper = gauge->holder_kind == HOLDER_HANDLE
-                                    ? recording_tally(recording, (ledger_ref)gauge->holder)
-                                    : NULL;
-    if (gauge->holder_kind == HOLDER_GLOBAL)
-        holder = stacks_global(recording, gauge->holder);
-    else if (gauge->holder_kind == HOLDER_THREAD)
-        holder.by =
-            gauge->holder ? pool_format("thread %u", (uint32_t)gauge->holder) : "the main thread";
+    const struct tally *upper =
+        kind == HOLDER_HANDLE ? recording_tally(recording, (ledger_ref)value) : NULL;
+    if (kind == HOLDER_GLOBAL)
+        holder = stacks_global(recording, value);
+    else if (kind == HOLDER_THREAD)
+        holder.by = value ? pool_format("thread %u", (uint32_t)value) : "the main thread";
     else if (upper)
         holder.by = pool_format("a %s", upper->type->name);
     return holder;
+}
+
+static struct holder name_holder(struct recording *recording, const struct ledger_gauge *gauge)
+{
+    return holders_named(recording, gauge->holder_kind, gauge->holder);
 }
 
 struct holder holders_of(struct recording *recording, const struct tally *site, uint16_t flags)

@@ -3,6 +3,10 @@
 
 #include "read/recording.h"
 
+/* The value is as ledger_holder_kind describes it. */
+struct holder holders_named(struct recording *recording, enum ledger_holder_kind kind,
+                            uint64_t value);
+
 /* flags are those of one of the site's handles. */
 struct holder holders_of(struct recording *recording, const struct tally *site, uint16_t flags);
 

@@ -115,6 +115,12 @@ static void copy_lists(struct copies *copies, struct finding *finding)
     DUPLICATE_ITEMS(finding->names);
     FOR_EACH(name, finding->names)
         *name = copy_shared_text(copies, *name);
+    DUPLICATE_ITEMS(finding->paths.list);
+    FOR_EACH(path, finding->paths.list) {
+        path->text = copy_shared_text(copies, path->text);
+        path->ring_links = copy_shared_text(copies, path->ring_links);
+        path->owner = copy_shared_text(copies, path->owner);
+    }
     DUPLICATE_ITEMS(finding->history);
     FOR_EACH(step, finding->history)
         step->stack = step->stack ? copy_stack(copies, step->stack) : NULL;

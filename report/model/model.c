@@ -279,3 +279,31 @@ void report_sort(struct report *report)
     SORT(report->findings, compare_findings);
     SORT(report->totals, compare_totals);
 }
+
+static int compare_paths(const void *left_place, const void *right_place)
+{
+    const struct holder_path *left = left_place, *right = right_place;
+    int order = ORDER(right->count, left->count);
+    return order ? order : strcmp(left->text, right->text);
+}
+
+void holder_paths_add(struct holder_paths *sum, struct holder_paths more)
+{
+    struct holder_paths all = {.searched = sum->searched + more.searched,
+                               .is_estimate = sum->is_estimate || more.is_estimate};
+    struct map_entry *places = NULL;
+    for (size_t i = 0; i < sum->list.count + more.list.count; i++) {
+        struct holder_path path =
+            i < sum->list.count ? sum->list.items[i] : more.list.items[i - sum->list.count];
+        size_t *place = map_value(&places, hash_text(0, path.text), 0, sizeof *place);
+        if (*place) {
+            all.list.items[*place - 1].count += path.count;
+        } else {
+            APPEND(all.list, path);
+            *place = all.list.count;
+        }
+    }
+    SORT(all.list, compare_paths);
+    all.list.count = all.list.count < MOST_PATHS ? all.list.count : MOST_PATHS;
+    *sum = all;
+}

@@ -299,10 +299,16 @@ enum path_kind {
 struct holder_path {
     const char *text;
     const char *ring_links; /* of a cycle: "Stream.group and Group.streams[]"; may be NULL */
-    const char *owner;      /* of a lost object, or the container nearest the handle; may be NULL */
+    const char *owner;      /* the lost object's type, or the member that holds; may be NULL */
     uint64_t count;
     enum path_kind kind;
     bool is_automatic; /* a destructor or a collector would release the handle */
+    bool is_counted;   /* the links of its ring are smart pointers */
+    bool is_in_script;
+};
+
+enum {
+    MOST_PATHS = 16
 };
 
 struct holder_paths {
@@ -513,6 +519,10 @@ int finding_compare(const struct finding *left, const struct finding *right);
 
 /* Equal for findings that the text report shows as one. */
 uint64_t finding_fold_key(const struct finding *finding);
+
+/* Equal paths are summed, and the list is put in order. It is a new list, so it may have been
+ * shared. */
+void holder_paths_add(struct holder_paths *sum, struct holder_paths more);
 
 void finding_note_maker(struct finding *finding, ledger_ref stack);
 void finding_pin(struct finding *finding, const char *type, uint64_t count);

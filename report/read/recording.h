@@ -32,6 +32,7 @@ struct recording {
     const struct ledger_module **modules; /* by number; each has a path */
     size_t module_count;
     struct map_entry *resolved; /* for whoever names its stacks */
+    struct map_entry *searches; /* for whoever finds paths in them */
     struct map_entry *tally_by_gauge;
     LIST(struct tally *) tallies;
     bool has_run_out; /* of memory or resources, and did not recover */

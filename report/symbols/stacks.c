@@ -24,7 +24,7 @@ enum resolved_kind {
     RESOLVED_POINTERS,
 };
 
-static struct module *module_of(struct recording *recording, uint64_t frame)
+struct module *stacks_module(struct recording *recording, uint64_t frame)
 {
     uint64_t number = frame >> FRAME_SHIFT;
     const struct ledger_module *record =
@@ -37,7 +37,7 @@ static struct module *module_of(struct recording *recording, uint64_t frame)
 
 static void add_native(frame_list *frames, struct recording *recording, uint64_t raw)
 {
-    struct module *module = module_of(recording, raw);
+    struct module *module = stacks_module(recording, raw);
     if (module) {
         struct frames resolved = symbols_resolve(module, raw & FRAME_VALUE_MASK);
         for (size_t i = 0; i < resolved.count; i++)
@@ -81,9 +81,9 @@ static size_t add_python(frame_list *frames, struct recording *recording,
 static void add_tail_calls(frame_list *frames, struct recording *recording,
                            const struct ledger_stack *raw, size_t i, const char *call)
 {
-    struct module *module = module_of(recording, raw->frames[i]);
+    struct module *module = stacks_module(recording, raw->frames[i]);
     struct arrival arrival = {0, call};
-    if (i > 0 && module_of(recording, raw->frames[i - 1]) == module)
+    if (i > 0 && stacks_module(recording, raw->frames[i - 1]) == module)
         arrival = (struct arrival){(raw->frames[i - 1] & FRAME_VALUE_MASK) - 1, NULL};
     else if (i > 0)
         arrival.symbol = frames->count ? frames->items[frames->count - 1]->function : NULL;
@@ -194,7 +194,7 @@ static const char *explain_gap(struct recording *recording, const struct ledger_
                                const struct frame *site)
 {
     for (size_t i = 0; !site->line && i < raw->depth; i++) {
-        struct module *module = module_of(recording, raw->frames[i]);
+        struct module *module = stacks_module(recording, raw->frames[i]);
         if (module && (raw->frames[i] & FRAME_VALUE_MASK) == site->offset + 1)
             return symbols_complaint(module);
     }
@@ -270,7 +270,7 @@ struct acting_object stacks_object(struct recording *recording, ledger_ref ref)
     enum object_answer answer = OBJECT_NONE;
     for (size_t i = 0, frame = 0;
          pointers && answer == OBJECT_NONE && i < POINTER_FRAMES && i < raw->depth; i++) {
-        struct module *module = module_of(recording, raw->frames[i]);
+        struct module *module = stacks_module(recording, raw->frames[i]);
         /* A method that ended in a tail call has taken its object with it. */
         if (!module || frame >= stack->depth || stack->frames[frame]->is_tail_call)
             return object;
@@ -288,7 +288,7 @@ struct acting_object stacks_object(struct recording *recording, ledger_ref ref)
 
 struct holder stacks_global(struct recording *recording, uint64_t address)
 {
-    struct module *module = module_of(recording, address);
+    struct module *module = stacks_module(recording, address);
     return module ? symbols_global(module, address & FRAME_VALUE_MASK)
                   : (struct holder){.state = HOLDER_HELD};
 }

@@ -15,6 +15,9 @@ struct acting_object {
 
 struct acting_object stacks_object(struct recording *recording, ledger_ref ref);
 
+/* The module of a frame, or NULL. */
+struct module *stacks_module(struct recording *recording, uint64_t frame);
+
 /* Names a variable whose address is written as a frame's is. */
 struct holder stacks_global(struct recording *recording, uint64_t address);
 

@@ -1,7 +1,6 @@
 #include "symbols/symbols.h"
 
 #include "base/text.h"
-#include "symbols/binary.h"
 #include "symbols/debug_index.h"
 #include "symbols/foreign.h"
 #include "symbols/jit.h"
@@ -39,6 +38,7 @@ struct module {
     struct range_index symbols;
     struct range_index variables; /* filled when first needed */
     struct range_index units;     /* each one's detail is the range_index of its functions */
+    Dwarf_CFI *unwind_table;
     struct resolved *resolved;
     struct named *by_name; /* its functions; filled when first needed */
     UT_hash_handle hh, by_build;
@@ -315,11 +315,23 @@ size_t symbols_scopes(struct module *module, uint64_t address, Dwarf_Die *scopes
     return function ? find_scopes(function->die, address, scopes) : 0;
 }
 
-bool symbols_has_lines(struct module *module)
+const struct binary *symbols_binary(struct module *module)
 {
     if (!module->is_open)
         open_module(module);
-    return module->binary.dwarf;
+    return &module->binary;
+}
+
+bool symbols_has_lines(struct module *module)
+{
+    return symbols_binary(module)->dwarf;
+}
+
+Dwarf_CFI *symbols_unwind_table(struct module *module)
+{
+    if (!module->unwind_table && symbols_binary(module)->code)
+        module->unwind_table = dwarf_getcfi_elf(module->binary.code);
+    return module->unwind_table;
 }
 
 uint64_t symbols_address_of(struct module *module, const char *symbol)

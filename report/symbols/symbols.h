@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "symbols/binary.h"
 
 #include <elfutils/libdw.h>
 
@@ -24,6 +25,10 @@ struct frames symbols_resolve(struct module *module, uint64_t return_address);
 size_t symbols_scopes(struct module *module, uint64_t address, Dwarf_Die *scopes);
 
 bool symbols_has_lines(struct module *module);
+const struct binary *symbols_binary(struct module *module);
+
+/* NULL if it has none. */
+Dwarf_CFI *symbols_unwind_table(struct module *module);
 
 /* Of a function, or 0. */
 uint64_t symbols_address_of(struct module *module, const char *symbol);

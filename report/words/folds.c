@@ -10,6 +10,7 @@ static void add_to_fold(struct fold *fold, const struct finding *finding, struct
         sum->count = sum->bytes = sum->completed = sum->created = 0;
         sum->extra_references = sum->growth = 0;
         sum->in_baseline = (struct amount){0};
+        sum->paths = (struct holder_paths){0};
         sum->pins.count = sum->shares.count = 0;
     }
     APPEND(fold->parts, finding);
@@ -17,6 +18,8 @@ static void add_to_fold(struct fold *fold, const struct finding *finding, struct
     bool is_of_one_moment = sum->kind == KIND_LIMIT || sum->kind == KIND_EXHAUSTION;
     sum->bytes += !is_of_one_moment || fold->parts.count == 1 ? finding->bytes : 0;
     sum->holder = finding->holder.state > sum->holder.state ? finding->holder : sum->holder;
+    if (finding->paths.searched && (!is_of_one_moment || fold->parts.count == 1))
+        holder_paths_add(&sum->paths, finding->paths);
     sum->completed += finding->completed;
     sum->created += finding->created;
     sum->extra_references += finding->extra_references;

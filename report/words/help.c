@@ -10,6 +10,46 @@ static const char *releasing_call(const struct finding *finding)
     return finding->stack->undone_by ? finding->stack->undone_by : finding->type.released_by;
 }
 
+/* The path that most of the handles have, if it is more than half of those that were searched. */
+static const struct holder_path *main_path(const struct finding *finding)
+{
+    const struct holder_path *path = finding->paths.list.count ? finding->paths.list.items : NULL;
+    return path && 2 * path->count >= finding->paths.searched ? path : NULL;
+}
+
+/* Where a destructor releases the handle, calling the release as well would be an over-release. */
+static const char *path_help(const struct finding *finding)
+{
+    const struct holder_path *path = main_path(finding);
+    if (!path || path->is_in_script)
+        return NULL;
+    if (path->kind == PATH_CYCLE && path->ring_links && path->is_counted)
+        return pool_format("%s keep each other alive; make one of these links a weak_ptr, or reset "
+                           "it when the work is done",
+                           path->ring_links);
+    if (path->kind == PATH_CYCLE && path->ring_links)
+        return pool_format(
+            "nothing leads to these objects but %s; if those count references, one of "
+            "them must not, and otherwise free the objects before they are dropped",
+            path->ring_links);
+    if (path->kind == PATH_LOST && path->is_automatic)
+        return pool_format(
+            "this %s is never destroyed; delete it, or let a smart pointer or a scope "
+            "own it",
+            path->owner);
+    if (path->kind == PATH_LOST)
+        return pool_format("this %s is never freed; free it, and call %s on what it holds",
+                           path->owner, releasing_call(finding));
+    if (!path->is_automatic || !path->owner)
+        return NULL;
+    return finding->kind == KIND_LEAK
+               ? pool_format("%s is never destroyed; clear it, or destroy the object that has it",
+                             path->owner)
+               : pool_format(
+                     "%s keeps these alive; drop each entry when it is finished, or keep fewer",
+                     path->owner);
+}
+
 static const char *leak_help(const struct finding *finding)
 {
     const char *release = releasing_call(finding), *call = finding->stack->call;
@@ -119,6 +159,7 @@ static const char *exhaustion_help(const struct finding *finding)
                                 "size, and what else is using the device"
                               : "the program held nothing, so check what else is using the device";
     const char *special = apis_fact(API_HELP_HOARD, NULL, lead->type.name);
+    special = path_help(finding) ? path_help(finding) : special;
     if (lead->is_growing)
         return pool_format("this line grew until the failure; %s",
                            special ? special : "drop its results when they are no longer needed");
@@ -144,6 +185,10 @@ const char *help_for(const struct finding *finding)
     if (is_collected &&
         (finding->kind == KIND_HOARD || finding->kind == KIND_LIMIT || finding->kind == KIND_LIVE))
         return pool_format("%s%s", scarcity(finding), collector_help(finding));
+    /* A holder that releases its own reference is not why one that was taken besides has leaked. */
+    if ((piles_up || (finding->kind == KIND_LEAK && !finding->extra_references)) &&
+        path_help(finding))
+        return pool_format("%s%s", piles_up ? scarcity(finding) : "", path_help(finding));
     switch (finding->kind) {
     case KIND_LEAK:
         return leak_help(finding);

@@ -196,4 +196,5 @@ void graph_choose(void)
     add_links_of_globals();
     for (size_t i = 0; i < choice.visits.count; i++)
         search_try(add_node, &trail.visits.items[choice.visits.items[i]]);
+    graph.is_cut = choice.visits.count == MOST_CHOSEN || graph.links.count == MOST_LINKS;
 }

@@ -17,6 +17,7 @@ extern struct graph {
     GROWING(struct sample) samples;
     GROWING(struct ledger_node) nodes;
     GROWING(struct ledger_link) links;
+    bool is_cut;
 } graph;
 
 void graph_begin(void);

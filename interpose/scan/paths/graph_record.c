@@ -99,6 +99,6 @@ void graph_record(enum ledger_search_cause cause, const struct unwound_stack *fr
     search->ms = ledger_now_ms();
     search->nodes = nodes;
     search->links = links;
-    search->saw_every_slot = trail.saw_every_slot;
+    search->saw_every_slot = trail.saw_every_slot && !graph.is_cut;
     ledger_publish(&search->head, LEDGER_SEARCH, cause);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "diagnose/amounts/moments.h"
+#include "diagnose/paths/paths.h"
 #include "model/apis.h"
 #include "model/places.h"
 #include "symbols/stacks.h"
@@ -67,6 +68,7 @@ static void add_refusal(struct recording *recording, struct refusal refusal)
     finding->bytes = finding->shares.items[finding->shares.count - 1].bytes = record->bytes;
     finding->status = apis_fact(API_RUNS_OUT, stack->api, pool_format("%d", record->status));
     finding->moment = moment_of(recording, record);
+    paths_add_leading_line(recording, finding);
     recording->has_run_out |= !is_over;
     if (is_over && !stack->upper_key)
         report_note(recording->report,

@@ -196,8 +196,7 @@ static void add_opaque_pools(struct recording *recording)
     }
 }
 
-/* A clean run's one line does not need the names, which can take long to find. */
-static bool wants_names(const struct options *options)
+bool moments_wants_names(const struct options *options)
 {
     bool wants = options->values.text[OPTION_VERBOSE] || (options->command & (FOR_TOP | FOR_DIFF));
     for (size_t i = 0; i < options->output_count; i++)
@@ -209,7 +208,7 @@ void moments_add_to_report(struct recording *recording, const struct options *op
 {
     struct report *report = recording->report;
     add_opaque_pools(recording);
-    if (!wants_names(options))
+    if (!moments_wants_names(options))
         return;
     if (!report->peak || recording->process->peak_bytes > report->peak->bytes) {
         const struct moment *peak = moments_at_process_peak(recording);

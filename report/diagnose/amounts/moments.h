@@ -22,3 +22,6 @@ struct moment *moments_at_type_peak(struct recording *recording, const struct ta
 
 /* Gives the report its peak if this process has the highest so far, and adds the opaque pools. */
 void moments_add_to_report(struct recording *recording, const struct options *options);
+
+/* A clean run's one line does not need any names, which can take long to find. */
+bool moments_wants_names(const struct options *options);

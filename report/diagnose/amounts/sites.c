@@ -2,6 +2,7 @@
 
 #include "diagnose/amounts/trends.h"
 #include "diagnose/holders.h"
+#include "diagnose/paths/paths.h"
 #include "symbols/runtime_calls.h"
 #include "symbols/stacks.h"
 
@@ -96,6 +97,8 @@ static void add_swept(struct recording *recording, struct tally *site)
     finding_note_maker(finding, site->gauge->stack);
     finding_add_size(finding, 0, site->bytes_at_exit);
     holders_merge(&finding->holder, holder);
+    if (!is_kept)
+        paths_add_site(recording, finding, site);
 }
 
 struct line_sum {
@@ -170,6 +173,8 @@ static void add_hoard(struct recording *recording, struct tally *site)
     struct finding *finding = sites_add(recording, KIND_HOARD, site, site->gauge->peak);
     if (finding && site->bytes)
         finding_add_size(finding, 0, site->bytes->most.bytes);
+    if (finding)
+        paths_add_site(recording, finding, site);
 }
 
 static void add_backlog(struct recording *recording, struct tally *site)

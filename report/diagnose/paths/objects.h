@@ -1,0 +1,68 @@
+/*
+ * Turns blocks and pointers into the program's objects and the members that connect them. The nodes
+ * and buffers of a standard container belong to the object that has the container.
+ */
+#pragma once
+
+#include "diagnose/paths/block_types.h"
+
+enum member_kind {
+    MEMBER_OWNS, /* a smart pointer, or a handle that a destructor releases */
+    MEMBER_POINTS,
+    MEMBER_UNTYPED,
+    MEMBER_STRAY, /* it lies in the padding or the text of an object whose type is known */
+};
+
+struct member {
+    const char *label; /* ".streams[]" */
+    const struct ledger_link *link;
+    struct object *object; /* one of these two is NULL */
+    const struct ledger_node *handle;
+    enum member_kind kind;
+};
+
+struct route;
+
+struct object {
+    uint64_t address;
+    uint64_t size;
+    Dwarf_Die type;                  /* empty if unknown */
+    const char *name;                /* of that type; may be NULL */
+    const struct ledger_node *block; /* NULL for a root */
+    bool is_array;
+    bool is_shared; /* shared_ptrs own it, so no other pointer does */
+    bool is_read;
+    LIST(struct member) members;
+    /* For whoever walks them. */
+    const struct route *route;
+    const void *last_visitor;
+    const struct member *came_by;
+    struct object *came_from;
+};
+
+typedef LIST(struct object *) object_list;
+
+struct objects {
+    const struct snapshot *snapshot;
+    struct block_types types;
+    struct map_entry *by_place;
+    struct map_entry *seen_nodes; /* by the object whose container has them, and by 0 for any */
+    uint8_t *is_explained; /* for each link: a type has told what it is, or that it is stale */
+    object_list all;
+};
+
+void objects_begin(struct objects *objects, const struct snapshot *snapshot);
+
+/* The type may be empty. */
+struct object *objects_at(struct objects *objects, uint64_t address, uint64_t size, Dwarf_Die type);
+
+/* The object that fills a block, with whatever type the block itself shows. */
+struct object *objects_in_block(struct objects *objects, const struct ledger_node *block);
+
+/* Fills in its members, once. */
+void objects_read(struct objects *objects, struct object *object);
+
+/* Whether a type has shown since that this untyped member is stale, weak or a container's own. */
+bool objects_rule_out(const struct objects *objects, const struct member *member);
+
+bool objects_is_in_container(struct objects *objects, const struct ledger_node *block);

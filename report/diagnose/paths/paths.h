@@ -1,0 +1,26 @@
+/* Gives findings the paths by which their handles are held, from the searches in the ledger. */
+#pragma once
+
+#include "read/recording.h"
+
+typedef LIST(const struct ledger_node *) sample_list;
+
+/* The handle as the latest search saw it, or NULL if that has no path for it. */
+const struct ledger_node *paths_sample_of(struct recording *recording,
+                                          const struct ledger_handle *handle);
+
+/*
+ * Adds the paths of these samples of the latest search. Returns who holds most of them. That is
+ * lost if the slots that the search found are all stale.
+ */
+struct holder paths_add_samples(struct recording *recording, struct finding *finding,
+                                sample_list samples);
+
+/* Adds the paths of a site's handles, from the search that saw most of them. */
+void paths_add_site(struct recording *recording, struct finding *finding, const struct tally *site);
+
+/* The same for each site on the line that leads the finding's moment. */
+void paths_add_leading_line(struct recording *recording, struct finding *finding);
+
+/* Whether the handle has so many more references than slots that some must have leaked. */
+bool paths_lack_slots(struct recording *recording, const struct ledger_handle *handle);

@@ -1,0 +1,12 @@
+/* Chooses the most credible of the ways that lead to each handle of a snapshot. */
+#pragma once
+
+#include "diagnose/paths/snapshot.h"
+
+struct holding_route {
+    struct holder_path path; /* without a text if only a stranger leads to the handle */
+    struct holder holder;
+};
+
+/* Maps the value of each handle that anything leads to onto its holding_route. */
+struct map_entry *routes_find(const struct snapshot *snapshot);
