@@ -54,10 +54,11 @@ static const char SOURCE[] = "kernel void clear(global int *out) { *out = 0; }";
 static void fill_model(const compute::context &context, compute::command_queue &queue)
 {
     model->programs = boost::make_shared<compute::program_cache>(8);
-    for (const char *key : {"first", "second"})
-        model->programs->insert(
-            key, compute::program::create_with_source(SOURCE, context)); // <- program cache
-    model->layers["dense"] = std::make_unique<Layer>(context);           // <- layer
+    for (const char *key : {"first", "second"}) {
+        auto made = compute::program::create_with_source(SOURCE, context); // <- program cache
+        model->programs->insert(key, made);
+    }
+    model->layers["dense"] = std::make_unique<Layer>(context); // <- layer
     current_layer = model->layers["dense"].get();
     for (int i = 0; i < 4; i++)
         model->outstanding.insert(queue.enqueue_marker()); // <- wait list

@@ -9,6 +9,8 @@
 #include <memory>
 #include <unordered_map>
 
+using Clear = cl::KernelFunctor<cl::Buffer>;
+
 struct Frame {
     int number;
     cl::Image2D picture;
@@ -27,7 +29,7 @@ struct Engine {
     std::map<size_t, std::list<cl::Buffer>> free_lists;
     std::deque<Frame> frames;
     std::vector<std::unique_ptr<Stage>> stages;
-    std::unique_ptr<cl::KernelFunctor<cl::Buffer>> functor;
+    std::unique_ptr<Clear> functor;
     std::vector<cl::EnqueueArgs> launches;
 };
 
@@ -62,18 +64,18 @@ static void fill_engine(const cl::Context &context, cl::CommandQueue &queue)
     }
     bound_arguments.clear();
     const cl::ImageFormat format(CL_RGBA, CL_FLOAT);
-    for (int number = 0; number < 4; number++)
-        engine->frames.push_back(
-            {number, cl::Image2D(context, CL_MEM_READ_WRITE, format, 4, 4)}); // <- frames
+    for (int number = 0; number < 4; number++) {
+        Frame &frame = engine->frames.emplace_back();
+        frame.number = number;
+        frame.picture = cl::Image2D(context, CL_MEM_READ_WRITE, format, 4, 4); // <- frames
+    }
     auto blur = std::make_unique<Blur>();
     blur->scratch = cl::Buffer(context, CL_MEM_READ_WRITE, 256); // <- derived stage
     engine->stages.push_back(std::move(blur));
     cl::Program program(context, SOURCE, true);
-    engine->functor =
-        std::make_unique<cl::KernelFunctor<cl::Buffer>>(program, "clear"); // <- functor
+    engine->functor = std::make_unique<Clear>(program, "clear"); // <- functor
     for (int i = 0; i < 3; i++)
-        engine->launches.emplace_back(queue, cl::UserEvent(context),
-                                      cl::NDRange(1)); // <- launch arguments
+        engine->launches.emplace_back(queue, cl::UserEvent(context), 1); // <- launch arguments
 }
 
 static void lose_owners(const cl::Context &context)

@@ -52,9 +52,10 @@ static void fill_solver()
     newest_vector = solver->basis.back().get();
     for (int i = 0; i < 3; i++)
         solver->residuals.emplace_back(1.0f); // <- scalars
-    for (int i = 0; i < 2; i++)
-        viennacl::backend::memory_create(solver->levels[i].workspace, 64,
-                                         viennacl::context()); // <- levels
+    for (int i = 0; i < 2; i++) {
+        Level &level = solver->levels[i];
+        viennacl::backend::memory_create(level.workspace, 64, viennacl::context()); // <- levels
+    }
     viennacl::ocl::context &state = solver->device_state;
     state.init();
     for (int i = 0; i < 3; i++)
