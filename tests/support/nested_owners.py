@@ -49,7 +49,7 @@ class Program:
         self.level = self.random.choice(["-O0", "-O2"])
         self.serial = 0
         self.names, self.types, self.faults = [], [], []
-        self.declarations, self.main, self.used_last = [], [], []
+        self.declarations, self.main, self.frees, self.used_last = [], [], [], []
         for number in range(FAULTS):
             self.plant(number)
         self.source = self.assemble()
@@ -221,8 +221,10 @@ class Program:
         if kind == "freed":
             self.declarations.append(f"static cl_mem *{name};")
             self.used_last.append(name)
+            # If it were freed earlier, another fault's owner could take its address, and the two would be entangled.
+            self.frees.append(f"free({name});")
             return (lambda at, handle: f"if (!{name}) {name} = (cl_mem *)calloc(9, sizeof(cl_mem));\n"
-                    f"{name}[4] = {handle};\nUSE({name});"), f"free({name});"
+                    f"{name}[4] = {handle};\nUSE({name});"), ""
         if kind == "borrowed":
             self.declarations.append(f"static {leaf.type} *{name};")
             self.used_last.append(name)
@@ -312,7 +314,7 @@ class Program:
         lines = "\n".join([
             *(f"#include <{header}>" for header in ([] if self.is_c else CPP_HEADERS)), PRELUDE, *self.declarations,
             "static void (*volatile leave)(int) = exit;", "int main(void)", "{", "gpu = gpu_open();", *self.main,
-            "gpu_close(gpu);", "leave(0);", *(f"USE(&{name});" for name in self.used_last), "}", ""])
+            "gpu_close(gpu);", *self.frees, "leave(0);", *(f"USE(&{name});" for name in self.used_last), "}", ""])
         for fault in self.faults:
             fault.line = lines[:lines.index(fault.mark)].count("\n") + 1
         return lines
