@@ -92,20 +92,23 @@ enter:
 	.cfi_endproc
 	.size enter, . - enter
 
-/* The caller's registers may be all that holds a handle, so they are put where the scan looks. */
+/*
+ * The caller's registers may be all that holds a handle, so they are put where the scan looks. They
+ * are laid out as a call's words, with the status in the places that are left.
+ */
 	.globl exit
 	.type exit, @function
 exit:
 	.cfi_startproc
 	endbr64
-	.irp register, rbx, rbp, r12, r13, r14, r15, rdi
+	.irp register, rbp, rbx, rdi, r15, r14, r13, r12, rdi, rdi, rdi, rdi, rdi, rdi
 	push %\register
 	.cfi_adjust_cfa_offset 8
 	.endr
 	mov %rsp, %rdi
 	call route_exit
 	pop %rdi
-	add $48, %rsp
+	add $96, %rsp
 	.cfi_def_cfa_offset 8
 	jmp *%rax
 	.cfi_endproc

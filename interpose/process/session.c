@@ -102,7 +102,7 @@ static void resume_alarm(const struct itimerval *left)
         setitimer(ITIMER_REAL, left, NULL);
 }
 
-void session_begin_exit(uintptr_t live_stack)
+void session_begin_exit(uintptr_t live_stack, const uintptr_t *words)
 {
     int saved_errno = errno;
     /* The child of a vfork shares the ledger. */
@@ -117,7 +117,7 @@ void session_begin_exit(uintptr_t live_stack)
             ledger_header()->at_exit = gauge_activity();
         if (ledger_current() && !tables_locked) {
             struct itimerval alarm = stop_alarm();
-            scan_new_handles(SEARCH_AT_EXIT, live_stack, 0);
+            scan_new_handles(SEARCH_AT_EXIT, live_stack, words, 0);
             resume_alarm(&alarm);
         }
     }
@@ -128,7 +128,7 @@ void session_begin_exit(uintptr_t live_stack)
 static void begin_exit_from_here(void)
 {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0), top = (uintptr_t)__libc_stack_end;
-    session_begin_exit(top - here < EXIT_FRAMES_SIZE ? top : here);
+    session_begin_exit(top - here < EXIT_FRAMES_SIZE ? top : here, NULL);
 }
 
 static void on_main_return(void *unused)

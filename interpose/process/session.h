@@ -12,7 +12,7 @@ void session_prepare(void);
 
 /* Destructors drop what libraries have kept on purpose, so holders are looked for before they run.
  */
-void session_begin_exit(uintptr_t live_stack);
+void session_begin_exit(uintptr_t live_stack, const uintptr_t *words);
 
 /* The program has asked for the platforms. If it stops there, the report can say why. */
 void session_note_listing(const char *function, int32_t status);

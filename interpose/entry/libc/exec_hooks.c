@@ -203,6 +203,6 @@ pid_t hook__Fork(void)
 void *route_exit(uintptr_t live_stack)
 {
     injection_note_exit_call();
-    session_begin_exit(live_stack);
+    session_begin_exit(live_stack, BY_MACHINE((const uintptr_t *)live_stack, NULL));
     return elf_find_system_function("exit");
 }
