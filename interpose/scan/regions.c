@@ -10,6 +10,8 @@ enum {
     HINTS = 4096,
     HINT_SHIFT = 18,
     PAGES_AT_ONCE = 512,
+    /* Marks are mapped part by part, since a process that was refused memory has little left. */
+    MARKED_PART = 16 << 20,
     /* Asking costs about as much as reading this much. */
     LEAST_WORTH_ASKING = 64 << 10,
 };
@@ -113,15 +115,20 @@ struct region *regions_next(struct region *region)
 
 bool region_is_marked(const struct region *region, uintptr_t address, unsigned mark)
 {
-    return region->marks[mark] &&
-           bit_is_set(region->marks[mark], (address - region->span.start) / sizeof address);
+    size_t offset = address - region->span.start;
+    const uint64_t *bits = region->marks ? region->marks[offset / MARKED_PART][mark] : NULL;
+    return bits && bit_is_set(bits, offset % MARKED_PART / sizeof address);
 }
 
 bool region_mark(struct region *region, uintptr_t address, unsigned mark)
 {
-    uint64_t **bits = &region->marks[mark];
-    size_t word = (address - region->span.start) / sizeof address;
-    if (!*bits && !(*bits = scratch_take((region->span.end - region->span.start) / 64 + 8)))
+    size_t size = region->span.end - region->span.start, offset = address - region->span.start;
+    if (!region->marks &&
+        !(region->marks = scratch_take((size / MARKED_PART + 1) * sizeof *region->marks)))
+        return false;
+    uint64_t **bits = &region->marks[offset / MARKED_PART][mark];
+    size_t word = offset % MARKED_PART / sizeof address;
+    if (!*bits && !(*bits = scratch_take((size < MARKED_PART ? size : MARKED_PART) / 64 + 8)))
         return false;
     if (bit_is_set(*bits, word))
         return false;

@@ -33,7 +33,7 @@ struct region {
     struct span span;
     bool is_break;     /* the kernel calls it the heap */
     struct span stack; /* the part that is a thread's stack, of which only the live end counts */
-    uint64_t *marks[MARK_KINDS]; /* a bit for each word */
+    uint64_t *(*marks)[MARK_KINDS]; /* for each part of it, a bit for each word */
     bool has_been_surveyed;
     uint64_t *chunk_starts; /* where glibc has a heap in it: a bit for each 16 bytes */
 };

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 enum {
-    MOST_PIECES = 16384,
+    MOST_PIECES = 32768,
     FIRST_CAPACITY = 256,
 };
 

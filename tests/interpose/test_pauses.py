@@ -66,6 +66,10 @@ def test_no_pause_under_a_new_seccomp_filter_or_before_a_near_alarm(paused, shap
     assert paused(shape) == []
 
 
+def test_search_that_had_to_wait_stays_due(paused):
+    assert paused("lifts-deadline") == ["growth"]
+
+
 def test_no_pause_in_a_drivers_callback(paused):
     assert paused("callback", options=["--exit-code=0"]) == []
 

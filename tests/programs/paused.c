@@ -187,8 +187,6 @@ int main(int count, char **arguments)
     signal(SIGALRM, tick);
     if (IS("sandboxed") || IS("serves-sandboxed"))
         forbid_clone();
-    if (IS("deadline"))
-        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 450000}, NULL);
     if (IS("callback"))
         keep_on_drivers_thread();
     if (IS("in-step") || IS("in-turn"))
@@ -216,6 +214,14 @@ int main(int count, char **arguments)
         fflush(stdout);
         while (!poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 10))
             CHECK(IS("idles") ? 0 : clFinish(gpu.queue));
+    }
+    if (strstr(shape, "deadline")) {
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 450000}, NULL);
+        CHECK(clFinish(gpu.queue));
+        if (IS("deadline"))
+            _exit(0);
+        alarm(0);
+        usleep(200000);
     }
     while (kept)
         CHECK(clReleaseMemObject(results[--kept]));
