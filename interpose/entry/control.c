@@ -89,7 +89,8 @@ static bool report_since(uint32_t checkpoint)
 {
     bool can_scan = ledger_current() && !tables_locked;
     if (can_scan)
-        scan_new_handles(SEARCH_AT_CHECKPOINT, (uintptr_t)__builtin_frame_address(0), NULL, checkpoint);
+        scan_new_handles(SEARCH_AT_CHECKPOINT, (uintptr_t)__builtin_frame_address(0), NULL,
+                         checkpoint);
     bool has_failed = exit_report_since(checkpoint, session_distress());
     if (can_scan)
         scan_forget();

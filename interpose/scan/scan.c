@@ -229,7 +229,8 @@ const char *scan_run(const struct scan_request *request)
     return trouble;
 }
 
-void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, const uintptr_t *words, uint32_t checkpoint)
+void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, const uintptr_t *words,
+                      uint32_t checkpoint)
 {
     first_checkpoint = checkpoint;
     static PER_PROCESS bool has_given_up;
@@ -241,8 +242,9 @@ void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, cons
     bool has_frames = words && record_try_lock(&unwinder_lock);
     if (has_frames)
         unwinder_run(&unwinder, words, MAX_UNWOUND);
-    const char *trouble = scan_run(&(struct scan_request){
-        cause, live_stack, checkpoint, settings.scan_seconds * 1000000000, has_frames ? &unwinder.stack : NULL});
+    const char *trouble = scan_run(&(struct scan_request){cause, live_stack, checkpoint,
+                                                          settings.scan_seconds * 1000000000,
+                                                          has_frames ? &unwinder.stack : NULL});
     if (trouble) {
         notes_add(NOTE_SCAN_UNFINISHED, trouble);
         STORE(has_given_up, true);

@@ -25,7 +25,8 @@ const char *scan_run(const struct scan_request *request);
  * Judges the live handles since the checkpoint that have not been judged, so it costs nothing when
  * there is none. The words, which may be NULL, are those of the call that the thread is making.
  */
-void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, const uintptr_t *words, uint32_t checkpoint);
+void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, const uintptr_t *words,
+                      uint32_t checkpoint);
 
 /* What was found in mid-run says nothing about the exit. */
 void scan_forget(void);
