@@ -4,7 +4,7 @@
 #include "calls/driver_modules.h"
 #include "linker/image.h"
 #include "linker/link_map.h"
-#include "scan/blocks.h"
+#include "scan/heaps/blocks.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "scan/search.h"
 
 #include "linker/elf_image.h"
-#include "scan/blocks.h"
+#include "scan/heaps/blocks.h"
 
 #include <signal.h>
 #include <sys/syscall.h>

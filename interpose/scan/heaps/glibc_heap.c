@@ -1,5 +1,5 @@
 /* A chunk is the previous one's size, its own size with three flags, and then the user's bytes. */
-#include "scan/glibc_heap.h"
+#include "scan/heaps/glibc_heap.h"
 
 enum {
     ALIGNMENT = 16,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "linker/elf_image.h"
-#include "scan/glibc_heap.h"
+#include "scan/heaps/glibc_heap.h"
 
 /* Shown each module in load order, after blocks_begin. Returns whether it is an allocator. */
 void blocks_begin(void);

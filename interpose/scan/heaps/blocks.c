@@ -1,4 +1,4 @@
-#include "scan/blocks.h"
+#include "scan/heaps/blocks.h"
 
 enum {
     POOL_HEADER = 48,
