@@ -572,6 +572,7 @@ enum ledger_note_kind {
     NOTE_UNKNOWN_ABI,     /* text: a library or function whose calls passed unchecked */
     NOTE_SCAN_UNFINISHED, /* text: why */
     NOTE_TOO_MANY_TYPES,  /* text: a name given to refaudit.h */
+    NOTE_SCAN_UNSURE,     /* text: why it could not tell lost from held */
 };
 
 struct ledger_note {

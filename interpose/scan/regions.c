@@ -15,6 +15,7 @@ enum {
 };
 
 static GROWING(struct region) regions;
+static GROWING(uintptr_t) joins; /* where a region goes on in another mapping */
 static struct span first_stack;
 static long page_map;
 static size_t page_size;
@@ -34,15 +35,29 @@ static void add_line(const char *line)
     bool is_stack = name && strcmp(name, "[stack]") == 0;
     if (is_stack)
         first_stack = span;
-    if (strncmp(rest, " rw", 3) == 0 && rest[4] == 'p' && (!name || *name == '['))
-        PUSH(regions, (struct region){span, name && strcmp(name, "[heap]") == 0,
-                                      .stack = is_stack ? span : (struct span){0}});
+    bool is_break = name && strcmp(name, "[heap]") == 0;
+    if (rest[4] != 'p' || (name && *name != '['))
+        return;
+    /*
+     * mlock, madvise and mprotect cut a mapping in pieces, even in the middle of a block. A page
+     * that cannot be read ends a region, except in the heap, whose chain of blocks goes on after
+     * it.
+     */
+    struct region *last = regions.count ? &regions.items[regions.count - 1] : NULL;
+    bool is_writable = strncmp(rest, " rw", 3) == 0;
+    if (last && last->span.end == span.start && last->is_break == is_break && !is_stack &&
+        !last->stack.end && (is_writable || is_break || (!name && strncmp(rest, " r--", 4) == 0))) {
+        last->span.end = span.end;
+        PUSH(joins, span.start);
+    } else if (is_writable) {
+        PUSH(regions, (struct region){span, is_break, .stack = is_stack ? span : (struct span){0}});
+    }
 }
 
 bool regions_read(void)
 {
     static char line[128], block[SCAN_PAGE];
-    regions.count = regions.capacity = 0;
+    regions.count = regions.capacity = joins.count = joins.capacity = 0;
     page_size = (size_t)getpagesize();
     page_map = -1;
     long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
@@ -75,14 +90,32 @@ static size_t first_ending_beyond(uintptr_t address)
 }
 
 /* A module's zeroed data is an anonymous mapping too, which may have merged with the next. */
-void regions_leave_out(struct span module)
+void regions_leave_out(struct span segment)
 {
-    uintptr_t end = (module.end + page_size - 1) & ~(page_size - 1);
-    for (size_t i = first_ending_beyond(module.start);
+    uintptr_t start = segment.start & ~(page_size - 1);
+    uintptr_t end = (segment.end + page_size - 1) & ~(page_size - 1);
+    for (size_t i = first_ending_beyond(start);
          i < regions.count && regions.items[i].span.start < end; i++) {
         struct span *span = &regions.items[i].span;
-        span->start = span->end < end ? span->end : end;
+        if (span->start >= start)
+            span->start = span->end < end ? span->end : end;
+        else if (span->end <= end)
+            span->end = start;
     }
+}
+
+struct region *region_from(uintptr_t address)
+{
+    size_t index = first_ending_beyond(address);
+    return index < regions.count ? &regions.items[index] : NULL;
+}
+
+uintptr_t regions_mapping_start(uintptr_t address)
+{
+    uintptr_t start = region_from(address)->span.start;
+    for (size_t i = 0; i < joins.count && joins.items[i] <= address; i++)
+        start = joins.items[i] > start ? joins.items[i] : start;
+    return start;
 }
 
 struct span regions_first_stack(void)

@@ -40,9 +40,15 @@ struct region {
 
 /* Before anything else is mapped for the scan. Returns false if the kernel does not say. */
 bool regions_read(void);
-void regions_leave_out(struct span module);
+void regions_leave_out(struct span segment);
 struct span regions_first_stack(void);
 struct region *region_at(uintptr_t address);
+
+/* The region that holds the address, or else the next one; NULL after the last. */
+struct region *region_from(uintptr_t address);
+
+/* A region is one or more mappings that touch. This takes an address in a region. */
+uintptr_t regions_mapping_start(uintptr_t address);
 
 /* Marks a word. Returns false if it had been marked, or cannot be. */
 bool region_mark(struct region *region, uintptr_t address, unsigned mark);

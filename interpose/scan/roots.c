@@ -48,8 +48,6 @@ static struct {
     GROWING(struct data) callers, bystanders; /* by whether a recorded stack passes through them */
     uintptr_t pointer_from_list; /* what to add to a robust list's address for the thread pointer */
     volatile size_t next_task;
-    void *allocator_storage, *allocator_copy;
-    size_t allocator_size;
     pid_t first_thread;
 } roots;
 
@@ -63,24 +61,13 @@ static uint8_t api_implemented_by(const struct elf_image *module)
     return NO_API;
 }
 
-static void save_allocator_storage(const struct dl_phdr_info *info, size_t size)
-{
-    if (!info->dlpi_tls_data || roots.allocator_copy ||
-        !(roots.allocator_copy = scratch_take(size)))
-        return;
-    roots.allocator_storage = info->dlpi_tls_data;
-    roots.allocator_size = size;
-}
-
 static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;
     struct elf_image module = elf_from_info(info);
     struct span whole = {module.start, module.end};
-    regions_leave_out(whole);
     bool is_ours = elf_is_recorder(&module), is_program = !*module.path;
-    bool is_allocator = blocks_meet(&module),
-         is_libc = elf_find_symbol(&module, "__libc_start_main");
+    bool is_allocator = blocks_meet(&module, info->dlpi_tls_data);
     uint8_t api = is_ours || is_program ? NO_API : api_implemented_by(&module);
     /* A loader's layer sees every handle, and may list them as a driver does. */
     bool is_driver = (api != NO_API && !apis[api].is_layer) || driver_modules_is_layer(whole.start);
@@ -95,14 +82,13 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
          header++) {
         struct span data = {module.bias + header->p_vaddr,
                             module.bias + header->p_vaddr + header->p_memsz};
+        /* The program may have mapped memory of its own between two segments. */
+        if (header->p_type == PT_LOAD)
+            regions_leave_out(data);
         if (header->p_type == PT_TLS) {
             PUSH(roots.storage,
                  (struct storage){info->dlpi_tls_modid, header->p_memsz, is_root, api});
-            if (is_allocator && elf_find_function(&module, "sallocx"))
-                save_allocator_storage(info, header->p_memsz);
         } else if (header->p_type == PT_LOAD && (header->p_flags & PF_W)) {
-            if (is_libc)
-                glibc_heap_begin((struct span){data.start, data.start + header->p_filesz});
             struct origin origin = {0, HOLDER_GLOBAL, api};
             if (is_root && image_is_on_a_stack(module.start))
                 PUSH(roots.callers, (struct data){data, origin});
@@ -165,14 +151,9 @@ void roots_survey(uintptr_t live_stack)
     blocks_begin();
     link_map_visit(survey_module, NULL);
     survey_tasks(live_stack);
-    if (roots.allocator_copy)
-        memcpy(roots.allocator_copy, roots.allocator_storage, roots.allocator_size);
-}
-
-void roots_restore_allocator(void)
-{
-    if (roots.allocator_copy)
-        memcpy(roots.allocator_storage, roots.allocator_copy, roots.allocator_size);
+    for (size_t i = 0; i < roots.tasks.count; i++)
+        if (roots.tasks.items[i].robust_list)
+            blocks_meet_thread(roots.tasks.items[i].robust_list + roots.pointer_from_list);
 }
 
 /* Its descriptor names the function that it started in. */
@@ -201,6 +182,8 @@ static uintptr_t add_storage(uintptr_t thread_pointer, struct span stack, struct
             stack.end = start;
         if (counts && storage->is_root && start && start != UINTPTR_MAX)
             search_add_root((struct span){start, start + storage->size}, origin);
+        else if (start && start != UINTPTR_MAX)
+            blocks_close_pages((struct span){start, start + storage->size});
     }
     return stack.end;
 }
@@ -214,8 +197,8 @@ static void add_task(const struct task *task)
     /* The first thread's descriptor is apart, and a stack that the program gave may be in a heap.
      */
     if (home && !is_first && !home->is_break && !home->stack.end) {
-        home->stack = (struct span){home->span.start, descriptor.end};
-        stack = (struct span){home->span.start, descriptor.start};
+        home->stack = (struct span){regions_mapping_start(descriptor.start), descriptor.end};
+        stack = (struct span){home->stack.start, descriptor.start};
     }
     if (task->robust_list) {
         bool counts = is_first || !is_started_by_driver(descriptor);
@@ -223,6 +206,7 @@ static void add_task(const struct task *task)
         if (!counts)
             return;
         search_add_root(descriptor, origin);
+        blocks_close_pages(descriptor);
     }
     if (is_first)
         stack = regions_first_stack();

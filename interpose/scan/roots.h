@@ -10,6 +10,3 @@ void roots_survey(uintptr_t live_stack);
  */
 void roots_add_likely(void);
 void roots_add_rest(void);
-
-/* Asking an allocator about a block may write to its cache in the calling thread's storage. */
-void roots_restore_allocator(void);

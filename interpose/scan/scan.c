@@ -6,6 +6,7 @@
 #include "ledger/catalog.h"
 #include "ledger/notes.h"
 #include "linker/loader.h"
+#include "scan/heaps/blocks.h"
 #include "scan/roots.h"
 
 #include <pthread.h>
@@ -156,7 +157,8 @@ static const char *scan(uintptr_t live_stack)
     roots_survey(live_stack);
     deadline_ns = ledger_now_ns() + settings.scan_seconds * 1000000000;
     int outcome = helper_run(be_helper, has_time, true);
-    roots_restore_allocator();
+    if (outcome == 0 && blocks_doubt())
+        notes_add(NOTE_SCAN_UNSURE, blocks_doubt());
     const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED
                               ? "no helper process could be started"
                           : scratch_ran_out() ? "there was not enough memory"

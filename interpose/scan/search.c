@@ -232,7 +232,7 @@ static void close_handles(void)
         const struct sought *sought = &search.table[search.next_to_close++];
         struct region *region = sought->is_opaque ? region_at(sought->address) : NULL;
         struct span block;
-        if (region && glibc_heap_block(region, sought->address, &block) == BLOCK_IN_USE)
+        if (region && blocks_find(region, sought->address, &block) == BLOCK_IN_USE)
             region_mark(region, block.start, MARK_BLOCK);
     }
 }
@@ -268,6 +268,7 @@ void search_run(bool (*add_roots)(void))
     /* Other threads still run, and may unmap what was there a moment ago. */
     if (__builtin_setjmp(search.after_fault) && search.at)
         search.at = (search.at | (SCAN_PAGE - 1)) + 1;
+    blocks_survey();
     close_handles();
     do
         read_queue();

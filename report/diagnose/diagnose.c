@@ -57,6 +57,15 @@ static void add_totals(struct recording *recording)
     }
 }
 
+static void add_search_doubt(struct report *report, const char *why)
+{
+    report->has_unsure_search = true;
+    report_note(report,
+                pool_format("the search for who holds each handle may have taken a lost one "
+                            "for held, or a held one for lost, since %s",
+                            why));
+}
+
 static void add_notes(struct recording *recording)
 {
     const struct ledger_file *file = recording->file;
@@ -80,6 +89,8 @@ static void add_notes(struct recording *recording)
                 pool_format("the search for who holds each handle did not finish, since %s; what a "
                             "library keeps on purpose may show as a leak",
                             text));
+        else if (note->head.tag == NOTE_SCAN_UNSURE)
+            add_search_doubt(recording->report, text);
         else if (note->head.tag == NOTE_TOO_MANY_TYPES)
             report_problem(recording->report,
                            pool_format("the type '%s' was not checked, since a process may give "

@@ -422,6 +422,7 @@ struct report {
     LIST(struct opaque_pool) opaque_pools;
     text_list problems; /* why it is incomplete */
     text_list notes;
+    bool has_unsure_search; /* a note says why */
     text_list fixed; /* since the baseline */
     text_list moved;
     text_list unused_rules;

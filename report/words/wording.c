@@ -299,6 +299,8 @@ static const char *set_aside(const struct report *report)
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (parts[i].count)
             text = pool_format("%s; %s %s", text, text_number(parts[i].count), parts[i].what);
+    if (report->has_unsure_search)
+        text = pool_format("%s; lost and kept could not be told apart for sure", text);
     FOR_EACH(pool, report->opaque_pools)
         text = pool_format("%s; the blocks in %s's pool of %s are not seen", text, pool->owner,
                            text_bytes(pool->bytes));

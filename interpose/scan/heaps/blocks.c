@@ -1,27 +1,65 @@
 #include "scan/heaps/blocks.h"
 
+#include "scan/heaps/jemalloc.h"
+#include "scan/heaps/tcmalloc.h"
+
 enum {
     POOL_HEADER = 48,
     LARGEST_POOLED = 512,
-    TCMALLOC_OWNS = 1,
+};
+
+/* The allocators that keep free blocks in a cache for each thread. */
+static const struct allocator {
+    const char *marker; /* a function that it exports beside malloc */
+    void (*begin)(struct span data);
+    void (*find_tables)(struct span storage);
+    void (*pass_cache)(struct span storage);
+    bool (*is_understood)(void);
+    const char *doubt;
+} allocators[] = {
+    {"mallctl", jemalloc_begin, jemalloc_find_tables, jemalloc_pass_cache, jemalloc_is_understood,
+     "this build of jemalloc is not one that refaudit can read"},
+    {"tc_malloc", tcmalloc_begin, tcmalloc_find_tables, tcmalloc_pass_cache, tcmalloc_is_understood,
+     "this build of tcmalloc is not one that refaudit can read"},
+    {"__libc_start_main", glibc_heap_begin, NULL, glibc_heap_pass_cache, glibc_heap_is_understood,
+     "the program's malloc is not one that refaudit can read"},
 };
 
 static struct {
-    size_t (*jemalloc_size)(const void *block, int flags);
-    size_t (*tcmalloc_size)(const void *block);
-    int (*tcmalloc_ownership)(const void *block);
+    /* Thread-local storage, counted from the thread pointer. Empty if it is not loaded. */
+    struct span storage[COUNT_OF(allocators)];
+    const struct allocator *first; /* which is the one that malloc binds to */
+    GROWING(uintptr_t) threads;
+    volatile size_t next_step;
     size_t shadow_offset; /* AddressSanitizer's */
     uintptr_t python_integer_type;
 } known;
 
 void blocks_begin(void)
 {
-    known.jemalloc_size = NULL;
-    known.tcmalloc_size = NULL;
-    known.shadow_offset = known.python_integer_type = 0;
+    known = (__typeof__(known)){0};
+    for (size_t i = 0; i < COUNT_OF(allocators); i++)
+        allocators[i].begin((struct span){0});
 }
 
-bool blocks_meet(const struct elf_image *module)
+static void meet_allocator(size_t index, const struct elf_image *module, uintptr_t storage)
+{
+    struct span data = {0};
+    for (const ElfW(Phdr) *header = module->headers;
+         header < module->headers + module->header_count; header++) {
+        uintptr_t start = header->p_type == PT_TLS ? storage - (uintptr_t)__builtin_thread_pointer()
+                                                   : module->bias + header->p_vaddr;
+        struct span span = {(start + 7) & ~(uintptr_t)7, (start + header->p_memsz) & ~(uintptr_t)7};
+        if (header->p_type == PT_TLS && storage)
+            known.storage[index] = span;
+        else if (header->p_type == PT_LOAD && (header->p_flags & PF_W))
+            data = span;
+    }
+    allocators[index].begin(data);
+    known.first = known.first ? known.first : &allocators[index];
+}
+
+bool blocks_meet(const struct elf_image *module, const void *storage)
 {
     const ElfW(Sym) *integer_type = elf_find_symbol(module, "PyLong_Type");
     if (integer_type && !known.python_integer_type)
@@ -35,12 +73,38 @@ bool blocks_meet(const struct elf_image *module)
         describe_shadow(&scale, &offset);
     if (scale == 3)
         known.shadow_offset = offset;
-    if (!known.jemalloc_size && elf_find_function(module, "mallctl"))
-        known.jemalloc_size = elf_find_function(module, "sallocx");
-    if (!known.tcmalloc_size &&
-        (known.tcmalloc_ownership = elf_find_function(module, "MallocExtension_GetOwnership")))
-        known.tcmalloc_size = elf_find_function(module, "tc_malloc_size");
+    for (size_t i = 0; i < COUNT_OF(allocators); i++)
+        if (known.storage[i].start == known.storage[i].end &&
+            elf_find_symbol(module, allocators[i].marker))
+            meet_allocator(i, module, (uintptr_t)storage);
     return true;
+}
+
+void blocks_meet_thread(uintptr_t thread_pointer)
+{
+    PUSH(known.threads, thread_pointer);
+}
+
+void blocks_survey(void)
+{
+    /* A cache can be read only with the tables, and not every thread leads to those. */
+    size_t steps = known.threads.count * COUNT_OF(allocators);
+    while (known.next_step < 2 * steps) {
+        size_t step = known.next_step++, index = step % COUNT_OF(allocators);
+        uintptr_t thread = known.threads.items[step % steps / COUNT_OF(allocators)];
+        void (*visit)(struct span) =
+            step < steps ? allocators[index].find_tables : allocators[index].pass_cache;
+        if (visit)
+            visit((struct span){thread + known.storage[index].start,
+                                thread + known.storage[index].end});
+    }
+    glibc_heap_find_mapped();
+}
+
+const char *blocks_doubt(void)
+{
+    return known.shadow_offset || !known.first || known.first->is_understood() ? NULL
+                                                                               : known.first->doubt;
 }
 
 /* CPython's pools of small objects, of 16 KiB since 3.10. Their headers check themselves. */
@@ -97,31 +161,29 @@ static enum block_answer sanitized_block(const struct region *region, uintptr_t 
     return BLOCK_IN_USE;
 }
 
-/* Both answer from tables that they read without a lock, but neither says where a block starts. */
-static enum block_answer classed_block(const struct region *region, uintptr_t address,
-                                       struct span *block)
-{
-    const void *pointer = (const void *)address;
-    size_t size = known.jemalloc_size ? known.jemalloc_size(pointer, 0)
-                  : known.tcmalloc_ownership(pointer) == TCMALLOC_OWNS
-                      ? known.tcmalloc_size(pointer)
-                      : 0;
-    bool is_aligned_to_size = size <= SCAN_PAGE && !(size & (size - 1));
-    block->start = address & ~(uintptr_t)(is_aligned_to_size ? size - 1 : 7);
-    block->end = size < region->span.end - block->start ? block->start + size : region->span.end;
-    /* jemalloc gives its least size for memory that is not its own. */
-    return size > sizeof address ? BLOCK_IN_USE : BLOCK_UNKNOWN;
-}
-
 enum block_answer blocks_find(struct region *region, uintptr_t address, struct span *block)
 {
-    enum block_answer answer = glibc_heap_block(region, address, block);
+    enum block_answer answer = jemalloc_block(address, block);
+    if (!answer)
+        answer = tcmalloc_block(address, block);
+    if (!answer)
+        answer = glibc_heap_block(region, address, block);
     for (uintptr_t pool = 16 << 10; !answer && known.python_integer_type && pool >= SCAN_PAGE;
          pool /= 4)
         answer = python_block(region, address, pool, block);
     if (!answer && known.shadow_offset)
         answer = sanitized_block(region, address, block);
-    if (!answer && (known.jemalloc_size || known.tcmalloc_size))
-        answer = classed_block(region, address, block);
     return answer;
+}
+
+void blocks_close_pages(struct span span)
+{
+    struct region *region = region_at(span.start);
+    struct span block;
+    if (!region || span_holds(region->stack, span.start) ||
+        blocks_find(region, span.start, &block) != BLOCK_UNKNOWN)
+        return;
+    for (uintptr_t page = span.start & ~(uintptr_t)(SCAN_PAGE - 1); page < span.end;
+         page += SCAN_PAGE)
+        pass_over(page + SCAN_PAGE - sizeof page);
 }

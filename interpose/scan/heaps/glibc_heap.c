@@ -8,7 +8,14 @@ enum {
     PREVIOUS_IN_USE = 1,
     IS_MAPPED = 2,
     FLAGS = 7,
-    LARGEST_CACHED = 1040,
+    /* A thread's cache has a list for each small size, and since 2.42 some for larger ones. */
+    SMALL_CACHE_BINS = 64,
+    ANY_SIZE = 0,
+    /* Since 2.43, the lowest bit of a mapped chunk's first word says that its pages are huge. */
+    HAS_HUGE_PAGES = 1,
+    /* A sanitizer or a virtual machine may reserve terabytes, so not all of a mapping is tried. */
+    LONGEST_GAP = 256 << 20,
+    FETCH_AHEAD = 2048,
     /* The heaps of further arenas have this size and alignment, and say how much is in use. */
     HEAP_SIZE = 64 << 20,
     HEAP_USED_OFFSET = 16,
@@ -18,11 +25,16 @@ enum {
     LONGEST_BIN = 1 << 24,
 };
 
-static struct span first_arena_area;
+static struct {
+    struct span first_arena_area;
+    large_blocks mapped;
+    volatile uintptr_t next_page, gap_start;
+    bool has_cache;
+} glibc;
 
 void glibc_heap_begin(struct span libc_data)
 {
-    first_arena_area = libc_data;
+    glibc = (__typeof__(glibc)){.first_arena_area = libc_data};
 }
 
 static uintptr_t size_of(uintptr_t chunk)
@@ -40,9 +52,11 @@ static uintptr_t walk(struct region *region, uintptr_t chunk, uintptr_t end, siz
 {
     for (uintptr_t size; most-- && (size = size_of(chunk)) >= LEAST_CHUNK && !(size % ALIGNMENT) &&
                          size <= end - chunk - HEADER;
-         chunk += size)
+         chunk += size) {
+        __builtin_prefetch((const char *)chunk + FETCH_AHEAD);
         if (region)
             bit_set(region->chunk_starts, bit_of(region, chunk));
+    }
     return chunk;
 }
 
@@ -51,25 +65,82 @@ static bool is_last(uintptr_t chunk, uintptr_t end)
     return size_of(chunk) == end - chunk || end - chunk <= 2 * (uintptr_t)LEAST_CHUNK;
 }
 
-/* Since glibc 2.32 a link in a free list is stored mixed with its own address. */
-static uintptr_t link_in(uintptr_t chunk)
+/* The chunks on these lists look as if they were in use. */
+struct free_list {
+    uintptr_t head;   /* the address of the pointer to the first */
+    uintptr_t size;   /* of each chunk */
+    uintptr_t offset; /* from a chunk to where its links point */
+};
+
+/* Since glibc 2.32 a link is stored mixed with its own address. */
+static uintptr_t link_in(uintptr_t chunk, bool is_mixed)
 {
-    return word_at(chunk + HEADER) ^ (chunk + HEADER) >> 12;
+    return word_at(chunk + HEADER) ^ (is_mixed ? (chunk + HEADER) >> 12 : 0);
 }
 
-/* Their chunks look as if they were in use, so they are marked as seen. */
+/* Returns whether it is such a list to its end. */
+static bool follow_list(struct free_list list, uintptr_t link, bool is_mixed, bool should_pass)
+{
+    for (size_t i = 0; link && i < LONGEST_BIN; i++) {
+        uintptr_t chunk = link - list.offset;
+        if (chunk % ALIGNMENT || !is_readable(chunk, LEAST_CHUNK) ||
+            (list.size != ANY_SIZE && size_of(chunk) != list.size))
+            return false;
+        if (should_pass)
+            pass_over(chunk + HEADER);
+        link = link_in(chunk, is_mixed);
+    }
+    return !link;
+}
+
+/* A list that is broken, or that its thread has just changed, may lead to blocks in use. */
+static bool pass_list(struct free_list list)
+{
+    uintptr_t first = word_at(list.head);
+    bool is_mixed = follow_list(list, first, true, false);
+    return (is_mixed || follow_list(list, first, false, false)) && word_at(list.head) == first &&
+           follow_list(list, first, is_mixed, true);
+}
+
 static void pass_fast_bins(uintptr_t bins)
 {
-    for (uintptr_t bin = bins; bin < bins + FAST_BINS * sizeof bin; bin += sizeof bin) {
-        struct region *region;
-        uintptr_t chunk = word_at(bin), size = LEAST_CHUNK + 2 * (bin - bins);
-        for (int i = 0;
-             i < LONGEST_BIN && !(chunk % ALIGNMENT) && (region = region_at(chunk + HEADER)) &&
-             size_of(chunk) == size && region_mark(region, chunk + HEADER, MARK_BLOCK);
-             i++) {
-            chunk = link_in(chunk);
-        }
+    for (uintptr_t i = 0; i < FAST_BINS; i++) {
+        uintptr_t head = bins + i * sizeof head, block = word_at(head) + HEADER;
+        const struct region *region = region_at(block);
+        /* Each heap of an arena leads here. */
+        if (region && !region_is_marked(region, block, MARK_BLOCK))
+            pass_list((struct free_list){head, LEAST_CHUNK + i * ALIGNMENT, 0});
     }
+}
+
+/* A cache is a block with a count for each list, and then the lists. */
+static bool pass_cache(uintptr_t cache, size_t bins, size_t count_size)
+{
+    size_t size = bins * (count_size + sizeof cache), broken = 0;
+    if (cache % ALIGNMENT || !is_readable(cache - HEADER, HEADER + size) ||
+        size_of(cache - HEADER) - size - sizeof cache >= LEAST_CHUNK)
+        return false;
+    for (size_t i = 0; i < bins; i++)
+        broken += !pass_list((struct free_list){
+            cache + bins * count_size + i * sizeof cache,
+            i < SMALL_CACHE_BINS ? LEAST_CHUNK + i * ALIGNMENT : ANY_SIZE, HEADER});
+    return !broken;
+}
+
+void glibc_heap_pass_cache(struct span storage)
+{
+    /* From 2.30, from 2.42, and before 2.30. */
+    static const struct {
+        uint8_t bins, count_size;
+    } layouts[] = {{SMALL_CACHE_BINS, 2}, {SMALL_CACHE_BINS + 12, 2}, {SMALL_CACHE_BINS, 1}};
+    for (uintptr_t at = storage.start; at < storage.end; at += sizeof at)
+        for (size_t i = 0; i < COUNT_OF(layouts); i++)
+            glibc.has_cache |= pass_cache(word_at(at), layouts[i].bins, layouts[i].count_size);
+}
+
+bool glibc_heap_is_understood(void)
+{
+    return glibc.has_cache;
 }
 
 /* Returns the top chunk, or 0. A second bit, after a start, says that nothing is known from there.
@@ -82,17 +153,30 @@ static uintptr_t survey_heap(struct region *region, uintptr_t first, uintptr_t e
         return 0;
     uintptr_t last = walk(region, first, end, SIZE_MAX);
     bit_set(region->chunk_starts, bit_of(region, last));
-    if (is_last(last, end))
+    if (is_last(last, end)) {
+        pass_over(last + HEADER);
         return last;
+    }
     bit_set(region->chunk_starts, bit_of(region, last) + 1);
     return 0;
 }
 
+/* How much of the heap of a further arena is in use, or 0 if none starts here. */
+static uintptr_t used_in_heap(const struct region *region, uintptr_t heap)
+{
+    if (heap % HEAP_SIZE || heap < region->span.start)
+        return 0;
+    uintptr_t arena = word_at(heap), used = word_at(heap + HEAP_USED_OFFSET);
+    return arena % HEAP_SIZE <= 64 && region_at(arena) && !(used % SCAN_PAGE) &&
+                   used <= HEAP_SIZE && used <= region->span.end - heap
+               ? used
+               : 0;
+}
+
 static void survey_further_heap(struct region *region, uintptr_t heap)
 {
-    uintptr_t arena = word_at(heap), used = word_at(heap + HEAP_USED_OFFSET);
-    if (!arena || arena % HEAP_SIZE > 64 || !used || used % SCAN_PAGE ||
-        used > region->span.end - heap)
+    uintptr_t used = used_in_heap(region, heap);
+    if (!used)
         return;
     /* What precedes the first chunk differs in size between releases. */
     for (uintptr_t first = heap + 32; first < heap + SCAN_PAGE - HEADER; first += ALIGNMENT) {
@@ -101,7 +185,7 @@ static void survey_further_heap(struct region *region, uintptr_t heap)
         if (reached != first &&
             (is_last(reached, heap + used) || walk(NULL, reached, heap + used, 1) != reached)) {
             survey_heap(region, first, heap + used);
-            pass_fast_bins(arena + FAST_BINS_OFFSET);
+            pass_fast_bins(word_at(heap) + FAST_BINS_OFFSET);
             return;
         }
     }
@@ -118,33 +202,84 @@ static SELDOM void survey(struct region *region)
         return;
     }
     uintptr_t top = survey_heap(region, span.start, span.end);
-    for (uintptr_t at = first_arena_area.start; top && at < first_arena_area.end; at += sizeof at)
+    struct span area = glibc.first_arena_area;
+    for (uintptr_t at = area.start + FAST_BINS * sizeof at; top && at < area.end; at += sizeof at)
         if (word_at(at) == top)
             pass_fast_bins(at - FAST_BINS * sizeof at);
 }
 
-/* In a thread's cache, a chunk has a link to one of its size, and then a random key. */
-static bool is_cached(uintptr_t chunk, uintptr_t size)
+/*
+ * The first word of a mapped chunk says how far into its mapping it lies. Its size reaches to the
+ * end of the mapping, or since 2.43 to one header before that. The pages are empty for any other.
+ */
+static struct large_block mapped_chunk(const struct region *region, uintptr_t chunk)
 {
-    if (size > LARGEST_CACHED || !(word_at(chunk + HEADER + 8) >> 48))
-        return false;
-    uintptr_t next = link_in(chunk);
-    return !next ||
-           (!(next % ALIGNMENT) && region_at(next - HEADER) && size_of(next - HEADER) == size);
+    uintptr_t offset = word_at(chunk) & ~(uintptr_t)HAS_HUGE_PAGES, size = size_of(chunk);
+    struct span pages = {chunk - offset, chunk + size + ((chunk + size) % SCAN_PAGE ? HEADER : 0)};
+    bool fits = (word_at(chunk + 8) & FLAGS) == IS_MAPPED && size > HEADER &&
+                size <= region->span.end - chunk && offset <= chunk - region->span.start &&
+                !((pages.start | pages.end) % SCAN_PAGE);
+    return fits ? (struct large_block){pages, {chunk + HEADER, pages.end}}
+                : (struct large_block){0};
 }
 
-static enum block_answer mapped_chunk(const struct region *region, uintptr_t address,
-                                      struct span *block)
+/* For an aligned block, glibc writes a second header and leaves the first. */
+static struct large_block aligned_within(const struct region *region, struct large_block whole)
 {
-    uintptr_t chunk = address - HEADER;
-    if (address % ALIGNMENT || chunk < region->span.start ||
-        (word_at(chunk + 8) & FLAGS) != IS_MAPPED)
+    for (uintptr_t step = 2 * (uintptr_t)LEAST_CHUNK; step <= HEAP_SIZE; step *= 2) {
+        uintptr_t block = (whole.pages.start + step) & ~(step - 1);
+        if (block >= whole.pages.end)
+            break;
+        struct large_block inner = mapped_chunk(region, block - HEADER);
+        if (inner.pages.start == whole.pages.start && inner.pages.end == whole.pages.end)
+            return inner;
+    }
+    return whole;
+}
+
+static void find_mapped_in(const struct region *region, struct span part)
+{
+    for (glibc.next_page = part.start; glibc.next_page < part.end;) {
+        uintptr_t page = glibc.next_page;
+        glibc.next_page += SCAN_PAGE;
+        struct large_block found = mapped_chunk(region, page);
+        uintptr_t end =
+            found.pages.start == page ? found.pages.end : page + used_in_heap(region, page);
+        if (end == page)
+            continue;
+        glibc.next_page = glibc.gap_start = end;
+        if (found.pages.start == page)
+            PUSH(glibc.mapped, aligned_within(region, found));
+    }
+}
+
+void glibc_heap_find_mapped(void)
+{
+    for (const struct region *region; (region = region_from(glibc.next_page));) {
+        if (glibc.next_page <= region->span.start)
+            glibc.next_page = glibc.gap_start = region->span.start;
+        uintptr_t limit = glibc.gap_start + LONGEST_GAP;
+        struct span rest = {glibc.next_page, limit < region->span.end ? limit : region->span.end};
+        if (region->is_break || rest.start >= rest.end)
+            glibc.next_page = region->span.end;
+        else
+            find_mapped_in(region, regions_written_part(rest));
+    }
+}
+
+static SELDOM enum block_answer block_outside_chains(const struct region *region, uintptr_t address,
+                                                     struct span *block)
+{
+    enum block_answer answer = large_blocks_find(&glibc.mapped, address, block);
+    if (answer || region->is_break)
+        return answer;
+    /* The arena itself lists the free chunks. */
+    if (address % HEAP_SIZE < SCAN_PAGE && used_in_heap(region, address - address % HEAP_SIZE))
+        return BLOCK_FREE;
+    if (address % ALIGNMENT || address - HEADER < region->span.start)
         return BLOCK_UNKNOWN;
-    uintptr_t size = size_of(chunk);
-    *block = (struct span){address, chunk + size};
-    bool fits = size > HEADER && size <= region->span.end - chunk &&
-                (chunk - word_at(chunk)) % SCAN_PAGE == 0 && block->end % SCAN_PAGE == 0;
-    return fits ? BLOCK_IN_USE : BLOCK_UNKNOWN;
+    *block = mapped_chunk(region, address - HEADER).block;
+    return block->end ? BLOCK_IN_USE : BLOCK_UNKNOWN;
 }
 
 /* The last marked place at or before the address, within one heap; or 0. */
@@ -168,16 +303,16 @@ enum block_answer glibc_heap_block(struct region *region, uintptr_t address, str
                           ? start_before(region, address - HEADER)
                           : 0;
     if (!chunk)
-        return region->chunk_starts && address % HEAP_SIZE < SCAN_PAGE && !region->is_break
-                   ? BLOCK_FREE /* the arena itself, which lists the free chunks */
-                   : mapped_chunk(region, address, block);
+        return block_outside_chains(region, address, block);
     size_t bit = bit_of(region, chunk);
     if (bit_is_set(region->chunk_starts, bit + 1) ||
         (bit && bit_is_set(region->chunk_starts, bit - 1)))
         return BLOCK_UNKNOWN;
     uintptr_t size = size_of(chunk);
-    if (size < LEAST_CHUNK || size > region->span.end - chunk - HEADER ||
-        !(word_at(chunk + size + 8) & PREVIOUS_IN_USE) || is_cached(chunk, size))
+    /* The address lies beyond the heap, or another thread has changed the chunk. */
+    if (UNLIKELY(address - HEADER - chunk >= size))
+        return block_outside_chains(region, address, block);
+    if (size > region->span.end - chunk - HEADER || !(word_at(chunk + size + 8) & PREVIOUS_IN_USE))
         return BLOCK_FREE;
     *block = (struct span){chunk + HEADER, chunk + size + 8};
     return BLOCK_IN_USE;

@@ -1,0 +1,65 @@
+/* What the readers of all allocators share. They take no lock, and write nothing of the program's.
+ */
+#pragma once
+
+#include "scan/regions.h"
+
+enum block_answer {
+    BLOCK_UNKNOWN,
+    BLOCK_FREE,
+    BLOCK_IN_USE,
+};
+
+/* Whether so many bytes lay in the program's anonymous memory when the search began. */
+static inline bool is_readable(uintptr_t address, size_t size)
+{
+    const struct region *region = address % sizeof address ? NULL : region_at(address);
+    return region && size <= region->span.end - address;
+}
+
+/* The search passes over a block that is marked, as it does over one that it has read. */
+static inline void pass_over(uintptr_t block)
+{
+    struct region *region = region_at(block);
+    if (region)
+        region_mark(region, block, MARK_BLOCK);
+}
+
+/* Pages that hold one block, which is empty if they are free. */
+struct large_block {
+    struct span pages;
+    struct span block;
+};
+
+/* In order of address. */
+typedef GROWING(struct large_block) large_blocks;
+
+static inline enum block_answer large_blocks_find(const large_blocks *list, uintptr_t address,
+                                                  struct span *block)
+{
+    size_t low = 0, high = list->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (list->items[middle].pages.end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == list->count || address < list->items[low].pages.start)
+        return BLOCK_UNKNOWN;
+    *block = list->items[low].block;
+    return block->start < block->end ? BLOCK_IN_USE : BLOCK_FREE;
+}
+
+/* Calls visit for each word of a sparse table that is not 0, until it returns false. */
+static inline void visit_table(struct span table, bool (*visit)(uintptr_t slot, uintptr_t context),
+                               uintptr_t context)
+{
+    while (table.start < table.end) {
+        struct span part = regions_written_part(table);
+        for (uintptr_t slot = part.start; slot < part.end; slot += sizeof slot)
+            if (word_at(slot) && !visit(slot, context))
+                return;
+        table.start = part.end;
+    }
+}

@@ -1,0 +1,239 @@
+/*
+ * A tree of two levels maps a page to its run of pages, which tcmalloc calls a span. A run is one
+ * large block, or is cut into small ones of one class. The tree has all pages of the second kind,
+ * but only the first and last of any other. A small block that is free is on a list of its run's,
+ * of a thread's cache, or of the cache that all threads share.
+ */
+#include "scan/heaps/tcmalloc.h"
+
+enum {
+    PAGE_SHIFT = 13,
+    LEAF_SHIFT = PAGE_SHIFT + 18,
+    LEAF_SIZE = 8 << 18,
+    ADDRESS_BITS = 48,
+    ROOT_SIZE = 8 << (ADDRESS_BITS - LEAF_SHIFT),
+    MOST_CLASSES = 128,
+    RUN_LENGTH = 8,
+    RUN_FREE_LIST = 32,
+    RUN_STATE = 40, /* 16 bits count the blocks in use, 8 are the class, and 2 say if it is free */
+    RUN_SIZE = 48,
+    /* A thread's cache starts with a list for each class. */
+    LIST_LENGTH = 8,
+    LIST_BLOCK_SIZE = 24,
+    LIST_SIZE = 32,
+    /* For each class, the shared cache has batches: the first and last block of a list. */
+    SHARED_CLASS = 8,
+    SHARED_BATCHES = 128,
+    MOST_BATCHES = 64,
+    BATCH_SIZE = 16,
+    SHARED_BATCH_COUNT = SHARED_BATCHES + MOST_BATCHES * BATCH_SIZE,
+    SHARED_SIZE = 1216,
+    LONGEST_LIST = 1 << 16,
+};
+
+static struct {
+    struct span data;
+    uintptr_t root;
+    uint32_t sizes[MOST_CLASSES];
+    size_t class_count;
+    large_blocks large;
+    size_t good_runs, bad_runs;
+    bool is_trusted, has_shared_cache;
+} heap;
+
+void tcmalloc_begin(struct span data)
+{
+    heap = (__typeof__(heap)){.data = data};
+}
+
+static struct span pages_of(uintptr_t run)
+{
+    uintptr_t first = word_at(run);
+    return (struct span){first << PAGE_SHIFT, (first + word_at(run + RUN_LENGTH)) << PAGE_SHIFT};
+}
+
+static bool is_free(uintptr_t run)
+{
+    return word_at(run + RUN_STATE) >> 24 & 3;
+}
+
+/* The size of its small blocks, or 0. */
+static uint32_t block_size_of(uintptr_t run)
+{
+    return is_free(run) ? 0 : heap.sizes[(word_at(run + RUN_STATE) >> 16) % MOST_CLASSES];
+}
+
+static uintptr_t run_in(uintptr_t leaf, uintptr_t address)
+{
+    return word_at(leaf + 8 * (address >> PAGE_SHIFT) % LEAF_SIZE);
+}
+
+static enum block_answer small_block(uintptr_t address, struct span *block)
+{
+    uintptr_t leaf = address >> ADDRESS_BITS ? 0 : word_at(heap.root + 8 * (address >> LEAF_SHIFT));
+    uintptr_t run = leaf ? run_in(leaf, address) : 0;
+    uint32_t size = run ? block_size_of(run) : 0;
+    struct span pages = size ? pages_of(run) : (struct span){0};
+    if (!span_holds(pages, address))
+        return BLOCK_UNKNOWN;
+    block->start = address - (uint32_t)(address - pages.start) % size;
+    block->end = block->start + size;
+    return block->end <= pages.end ? BLOCK_IN_USE : BLOCK_FREE;
+}
+
+enum block_answer tcmalloc_block(uintptr_t address, struct span *block)
+{
+    if (!heap.is_trusted)
+        return BLOCK_UNKNOWN;
+    enum block_answer answer = small_block(address, block);
+    return answer ? answer : large_blocks_find(&heap.large, address, block);
+}
+
+struct list {
+    uintptr_t first, last;
+    size_t length; /* SIZE_MAX if it is no list of blocks of that size, or if it has changed */
+};
+
+static struct list read_list(uintptr_t head, uintptr_t size)
+{
+    struct list list = {word_at(head), 0, 0};
+    struct span block;
+    for (uintptr_t at = list.first; at; list.last = at, at = word_at(at))
+        if (list.length++ == LONGEST_LIST || !region_at(at) ||
+            small_block(at, &block) != BLOCK_IN_USE || block.start != at || block.end != at + size)
+            return (struct list){.length = SIZE_MAX};
+    return word_at(head) == list.first ? list : (struct list){.length = SIZE_MAX};
+}
+
+static void pass_list(struct list list)
+{
+    for (uintptr_t at = list.first; list.length-- && is_readable(at, sizeof at); at = word_at(at))
+        pass_over(at);
+}
+
+static bool survey_entry(uintptr_t slot, uintptr_t leaf_of_page_0)
+{
+    uintptr_t run = word_at(slot);
+    if (!is_readable(run, RUN_SIZE) || word_at(run) != (slot - leaf_of_page_0) / 8)
+        return true;
+    struct span pages = pages_of(run);
+    uintptr_t size = block_size_of(run), bytes = pages.end - pages.start;
+    if (size) {
+        struct list list = read_list(run + RUN_FREE_LIST, size);
+        bool is_good = list.length != SIZE_MAX &&
+                       list.length + (uint16_t)word_at(run + RUN_STATE) == bytes / size;
+        heap.good_runs += is_good;
+        heap.bad_runs += !is_good;
+        if (is_good)
+            pass_list(list);
+    } else if (is_free(run) || is_readable(pages.start, bytes)) {
+        PUSH(heap.large, (struct large_block){pages, is_free(run) ? (struct span){0} : pages});
+    }
+    return true;
+}
+
+static bool survey_leaf(uintptr_t slot, uintptr_t root)
+{
+    uintptr_t leaf = word_at(slot);
+    if (is_readable(leaf, LEAF_SIZE))
+        visit_table((struct span){leaf, leaf + LEAF_SIZE}, survey_entry,
+                    leaf - (slot - root) / 8 * LEAF_SIZE);
+    return true;
+}
+
+/* The root has the leaf that leads to the run of a known block. */
+static bool try_root(uintptr_t slot, uintptr_t block)
+{
+    uintptr_t root = slot - 8 * (block >> LEAF_SHIFT), leaf = word_at(slot);
+    if (!span_holds(heap.data, root) || root + ROOT_SIZE > heap.data.end ||
+        !is_readable(leaf, LEAF_SIZE))
+        return true;
+    uintptr_t run = run_in(leaf, block);
+    if (!is_readable(run, RUN_SIZE) || !block_size_of(run) || !span_holds(pages_of(run), block))
+        return true;
+    heap.root = root;
+    heap.large.count = heap.good_runs = heap.bad_runs = 0;
+    visit_table((struct span){root, root + ROOT_SIZE}, survey_leaf, root);
+    /* A running thread can spoil the sums of a few runs, but another layout spoils most. */
+    heap.is_trusted = heap.good_runs > 8 * heap.bad_runs;
+    return !heap.is_trusted;
+}
+
+/* The shared cache is the array whose elements have their own index as their class. */
+static bool try_shared_cache(uintptr_t slot, uintptr_t unused)
+{
+    (void)unused;
+    uintptr_t cache = slot - SHARED_CLASS - SHARED_SIZE;
+    if (cache + heap.class_count * SHARED_SIZE > heap.data.end)
+        return false;
+    for (size_t i = 1; i < heap.class_count; i++)
+        if (word_at(cache + i * SHARED_SIZE + SHARED_CLASS) != i)
+            return true;
+    for (size_t i = 1; i < heap.class_count; i++) {
+        uintptr_t shared = cache + i * SHARED_SIZE;
+        for (size_t n = 0; n < MOST_BATCHES; n++) {
+            uintptr_t batch = shared + SHARED_BATCHES + n * BATCH_SIZE;
+            if (n >= (uint32_t)word_at(shared + SHARED_BATCH_COUNT))
+                break;
+            struct list list = read_list(batch, heap.sizes[i]);
+            if (list.last && list.last == word_at(batch + 8) &&
+                n < (uint32_t)word_at(shared + SHARED_BATCH_COUNT))
+                pass_list(list);
+        }
+    }
+    heap.has_shared_cache = true;
+    return false;
+}
+
+static uint32_t size_in_cache(uintptr_t cache, size_t size_class)
+{
+    return (uint32_t)word_at(cache + size_class * LIST_SIZE + LIST_BLOCK_SIZE);
+}
+
+/* In a thread's cache, the sizes rise from 8 in class 1. Returns 0 for anything else. */
+static size_t count_classes(uintptr_t cache)
+{
+    if (!is_readable(cache, (size_t)MOST_CLASSES * LIST_SIZE) || size_in_cache(cache, 1) != 8 ||
+        size_in_cache(cache, 2) != 16)
+        return 0;
+    size_t count = 2;
+    while (count < MOST_CLASSES && size_in_cache(cache, count) > size_in_cache(cache, count - 1))
+        count++;
+    return count;
+}
+
+void tcmalloc_find_tables(struct span storage)
+{
+    for (uintptr_t at = storage.start; !heap.is_trusted && at < storage.end; at += sizeof at) {
+        uintptr_t cache = word_at(at), block = 0;
+        heap.class_count = count_classes(cache);
+        for (size_t i = 1; i < heap.class_count; i++) {
+            heap.sizes[i] = size_in_cache(cache, i);
+            block = block ? block : word_at(cache + i * LIST_SIZE);
+        }
+        if (block)
+            visit_table(heap.data, try_root, block);
+        if (heap.is_trusted)
+            visit_table(heap.data, try_shared_cache, 0);
+    }
+}
+
+void tcmalloc_pass_cache(struct span storage)
+{
+    for (uintptr_t at = storage.start; heap.is_trusted && at < storage.end; at += sizeof at) {
+        uintptr_t cache = word_at(at);
+        if (count_classes(cache) != heap.class_count)
+            continue;
+        for (size_t i = 1; i < heap.class_count; i++) {
+            struct list list = read_list(cache + i * LIST_SIZE, heap.sizes[i]);
+            if (list.length == (uint32_t)word_at(cache + i * LIST_SIZE + LIST_LENGTH))
+                pass_list(list);
+        }
+        return;
+    }
+}
+
+bool tcmalloc_is_understood(void)
+{
+    return heap.is_trusted && heap.has_shared_cache;
+}
