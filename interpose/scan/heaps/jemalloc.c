@@ -14,7 +14,8 @@ enum {
     CLASS_SHIFT = 48,
     ENTRY_FLAGS = 63,
     IS_SLAB = 1,
-    /* A free extent has the class after the last. */
+    /* A free extent has a state other than 0, or before 5.3 the class after the last. */
+    STATE_BITS = 7 << 2,
     CLASSES = 232,
     EXTENT_ADDRESS = 8,
     EXTENT_SIZE = 16,
@@ -56,6 +57,11 @@ static uintptr_t extent_of(uintptr_t entry)
     return entry & ((UINT64_C(1) << CLASS_SHIFT) - 1) & ~(uintptr_t)ENTRY_FLAGS;
 }
 
+static bool is_slab_in_use(uintptr_t entry)
+{
+    return (entry & (IS_SLAB | STATE_BITS)) == IS_SLAB;
+}
+
 static struct span pages_of(uintptr_t extent)
 {
     uintptr_t start = word_at(extent + EXTENT_ADDRESS) >> PAGE_SHIFT << PAGE_SHIFT;
@@ -88,7 +94,7 @@ static bool survey_entry(uintptr_t slot, uintptr_t leaf_of_page_0)
     struct span pages = pages_of(extent), block = {0};
     if (pages.start != (slot - leaf_of_page_0) / 8 << PAGE_SHIFT)
         return true;
-    if (entry & IS_SLAB) {
+    if (is_slab_in_use(entry)) {
         bool is_good = size_class < CLASSES &&
                        slab_adds_up(extent, pages.end - pages.start, size_of_class(size_class));
         heap.good_slabs += is_good;
@@ -96,7 +102,7 @@ static bool survey_entry(uintptr_t slot, uintptr_t leaf_of_page_0)
         return true;
     }
     /* A large block starts at a random place in its first page. */
-    if (size_class < CLASSES) {
+    if (size_class < CLASSES && !(entry & STATE_BITS)) {
         block.start = word_at(extent + EXTENT_ADDRESS);
         block.end = block.start + size_of_class(size_class);
     }
@@ -148,7 +154,7 @@ enum block_answer jemalloc_block(uintptr_t address, struct span *block)
     if (!heap.is_trusted)
         return BLOCK_UNKNOWN;
     uintptr_t entry = entry_at(address), extent = extent_of(entry);
-    if (!(entry & IS_SLAB))
+    if (!is_slab_in_use(entry))
         return large_blocks_find(&heap.large, address, block);
     struct span pages = pages_of(extent);
     if (!span_holds(pages, address))
