@@ -50,6 +50,9 @@ struct region *region_from(uintptr_t address);
 /* A region is one or more mappings that touch. This takes an address in a region. */
 uintptr_t regions_mapping_start(uintptr_t address);
 
+/* Start from NULL, which is also the end. */
+struct region *regions_next(struct region *region);
+
 /* Marks a word. Returns false if it had been marked, or cannot be. */
 bool region_mark(struct region *region, uintptr_t address, unsigned mark);
 bool region_is_marked(const struct region *region, uintptr_t address, unsigned mark);

@@ -10,3 +10,4 @@ void roots_survey(uintptr_t live_stack);
  */
 void roots_add_likely(void);
 void roots_add_rest(void);
+void roots_add_drivers(void);

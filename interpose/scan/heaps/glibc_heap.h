@@ -15,3 +15,6 @@ void glibc_heap_pass_cache(struct span storage);
 /* Whether a thread's cache was found. There is none if another allocator has taken its place. */
 bool glibc_heap_is_understood(void);
 enum block_answer glibc_heap_block(struct region *region, uintptr_t address, struct span *block);
+
+/* The first chunk whose bytes start beyond an address, in use or not. Only its start is given. */
+bool glibc_heap_next(struct region *region, uintptr_t after, struct span *block);
