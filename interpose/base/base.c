@@ -17,7 +17,7 @@ enum {
     NAP_NS = 50000,
     /* A fork or exit in a signal handler may have interrupted the very work that it waits for. */
     MOST_NAPS = 2000,
-    KEEP_BLOCK = 64 << 10,
+    KEEP_BLOCK = (64 << 10) - 64, /* which leaves room for its entry in the list */
 };
 
 extern char __start_refaudit_process[] __attribute__((visibility("hidden")));
@@ -142,14 +142,36 @@ void *memory_map(size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* A forked child has the memory too, so it keeps the list. */
+static const struct kept_memory *last_kept;
+
+/* The list's entry follows the bytes that were asked for, so that they start a page. */
+static void *map_and_list(size_t size)
+{
+    char *memory = memory_map(size + sizeof *last_kept);
+    if (!memory)
+        return NULL;
+    struct kept_memory *entry = (struct kept_memory *)(memory + size);
+    *entry = (struct kept_memory){memory, LOAD(last_kept)};
+    while (!__atomic_compare_exchange_n(&last_kept, &entry->previous, entry, false,
+                                        __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        continue;
+    return memory;
+}
+
+const struct kept_memory *memory_last_kept(void)
+{
+    return LOAD(last_kept);
+}
+
 void *memory_keep(size_t size)
 {
     size = (size + 63) & ~(size_t)63;
     if (size > MEMORY_KEEP_SHARED_LIMIT)
-        return memory_map(size);
+        return map_and_list(size);
     lock_take(&keep_lock);
     if (keep_left < size) {
-        keep_next = memory_map(KEEP_BLOCK);
+        keep_next = map_and_list(KEEP_BLOCK);
         keep_left = keep_next ? KEEP_BLOCK : 0;
     }
     void *memory = keep_next;

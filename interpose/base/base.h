@@ -113,6 +113,13 @@ void *memory_map(size_t size);
 #define MEMORY_KEEP_SHARED_LIMIT (16 << 10)
 void *memory_keep(size_t size);
 
+/* The mappings of memory_keep, each from its start to this entry. The search leaves them out. */
+struct kept_memory {
+    const void *start;
+    const struct kept_memory *previous;
+};
+const struct kept_memory *memory_last_kept(void);
+
 /* Asks the kernel, so it cannot fault. Leaves errno alone. */
 bool memory_is_readable(uintptr_t address);
 bool memory_is_writable(uintptr_t address);

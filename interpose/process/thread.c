@@ -37,7 +37,8 @@ static void retire(void *state)
 
 static struct thread *new_thread(void)
 {
-    struct thread *thread = memory_map(sizeof *thread);
+    _Static_assert(sizeof(struct thread) > MEMORY_KEEP_SHARED_LIMIT, "so it takes no lock");
+    struct thread *thread = memory_keep(sizeof *thread);
     if (!thread) {
         ledger_stop(TROUBLE_MEMORY, ENOMEM);
         return NULL;

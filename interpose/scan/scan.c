@@ -180,6 +180,18 @@ static void write_result(const struct target *target, bool is_finished)
     record_unlock(&handle->lock);
 }
 
+static void note_doubt(void)
+{
+    const char *doubt = blocks_doubt();
+    for (size_t i = 0; !doubt && i < targets.count; i++) {
+        const struct sought *sought = targets.items[i].sought;
+        if (sought && sought->found_from.kind && !sought->is_in_known_block)
+            doubt = "a handle was seen only in memory that no known allocator has handed out";
+    }
+    if (doubt)
+        notes_add(NOTE_SCAN_UNSURE, doubt);
+}
+
 /* Returns why it could not finish, or NULL. */
 static const char *scan(const struct scan_request *request)
 {
@@ -190,8 +202,6 @@ static const char *scan(const struct scan_request *request)
     roots_survey(request->live_stack);
     deadline_ns = ledger_now_ns() + request->most_ns;
     int outcome = helper_run(be_helper, has_time, true);
-    if (outcome == 0 && blocks_doubt())
-        notes_add(NOTE_SCAN_UNSURE, blocks_doubt());
     const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED
                               ? "no helper process could be started"
                           : has_verdict       ? NULL
@@ -203,6 +213,8 @@ static const char *scan(const struct scan_request *request)
     for (size_t i = 0; request->cause <= SEARCH_AT_CHECKPOINT && i < targets.count; i++)
         if (targets.items[i].is_wanted)
             write_result(&targets.items[i], !trouble);
+    if (!trouble && request->cause <= SEARCH_AT_CHECKPOINT)
+        note_doubt();
     return trouble;
 }
 

@@ -38,7 +38,8 @@ static struct {
     struct span all_drivers;
     enum phase phase;
     bool counts_slots;
-    bool has_verdict; /* what has not been found by now is lost */
+    size_t unbounded_visit; /* one more than the last whose bounds nobody knows */
+    bool has_verdict;       /* what has not been found by now is lost */
     size_t most_pointers;
     ptrdiff_t extra_words;
     /* Volatile, so that the search can go on from here after a fault. */
@@ -151,6 +152,8 @@ static void note_slot(struct sought *sought, struct origin origin)
     if (sought->is_sample && sought->slots < MOST_SLOTS_KEPT)
         PUSH(trail.slots, sighting_of(sought->address));
     sought->slots += sought->slots < UINT32_MAX;
+    if (search.phase == FROM_PROGRAM && search.unbounded_visit != search.next + 1)
+        sought->is_in_known_block = true;
     if (search.phase == FROM_PROGRAM && !sought->found_from.kind) {
         sought->found_from = origin;
         search.found++;
@@ -221,6 +224,7 @@ static struct span unbounded_reach(struct region *region, uintptr_t address, str
            !span_holds(region->stack, end) &&
            mark_once(region, end + SCAN_PAGE - sizeof end, MARK_BLOCK, origin))
         end += SCAN_PAGE;
+    search.unbounded_visit = search.next + 1;
     return (struct span){start, end};
 }
 

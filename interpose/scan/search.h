@@ -30,6 +30,7 @@ struct sought {
     bool is_opaque : 1; /* an object of a driver's */
     bool is_sample : 1; /* its path is wanted */
     bool is_in_cycle : 1;
+    bool is_in_known_block : 1; /* or in a root, rather than only in memory without bounds */
 };
 
 /* A root or a block that has been read, or is waiting for that. */

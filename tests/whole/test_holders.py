@@ -22,13 +22,12 @@ def test_generated_holders_are_all_judged_rightly(allocator):
     assert len({style for style, _, _ in rows}) == 14 and [row for row in rows if not row[2]] == []
 
 
-@pytest.mark.parametrize("allocator, share_found", [("jemalloc", 0.25), ("tcmalloc_minimal", 0.6)])
-def test_other_allocators_never_lose_what_is_kept(allocator, share_found):
-    """Neither tells which blocks are free, so many a lost handle passes for held."""
+@pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc_minimal"])
+def test_other_allocators_never_lose_what_is_kept(allocator):
     rows = [row for seed in range(3) for row in judge(allocator, seed)]
     assert {is_right for _, kind, is_right in rows if kind == "kept"} == {True}
-    lost = [is_right for style, kind, is_right in rows if kind == "leak" and style != "behind_dangling_pointer"]
-    assert sum(lost) >= share_found * len(lost) > 10
+    lost = [is_right for _, kind, is_right in rows if kind == "leak"]
+    assert sum(lost) >= 0.95 * len(lost) > 10
 
 
 @pytest.mark.quick

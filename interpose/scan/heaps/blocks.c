@@ -31,13 +31,15 @@ static struct {
     const struct allocator *first; /* which is the one that malloc binds to */
     GROWING(uintptr_t) threads;
     volatile size_t next_step;
+    const struct kept_memory *volatile next_kept;
+    const struct link_map *volatile next_module;
     size_t shadow_offset; /* AddressSanitizer's */
     uintptr_t python_integer_type;
 } known;
 
 void blocks_begin(void)
 {
-    known = (__typeof__(known)){0};
+    known = (__typeof__(known)){.next_kept = memory_last_kept(), .next_module = _r_debug.r_map};
     for (size_t i = 0; i < COUNT_OF(allocators); i++)
         allocators[i].begin((struct span){0});
 }
@@ -85,6 +87,14 @@ void blocks_meet_thread(uintptr_t thread_pointer)
     PUSH(known.threads, thread_pointer);
 }
 
+/* The search marks the last word of each page that it has read without knowing a block's bounds. */
+static void close_pages(struct span span)
+{
+    for (uintptr_t page = span.start & ~(uintptr_t)(SCAN_PAGE - 1); page < span.end;
+         page += SCAN_PAGE)
+        pass_over(page + SCAN_PAGE - sizeof page);
+}
+
 void blocks_survey(void)
 {
     /* A cache can be read only with the tables, and not every thread leads to those. */
@@ -99,6 +109,18 @@ void blocks_survey(void)
                                 thread + known.storage[index].end});
     }
     glibc_heap_find_mapped();
+    /* Both lists have addresses that are not the program's: of handles, and of modules' ends. */
+    while (known.next_kept) {
+        const struct kept_memory *kept = known.next_kept;
+        known.next_kept = kept->previous;
+        close_pages((struct span){(uintptr_t)kept->start, (uintptr_t)(kept + 1)});
+    }
+    while (known.next_module) {
+        const struct link_map *module = known.next_module;
+        known.next_module = NULL;
+        pass_over((uintptr_t)module);
+        known.next_module = module->l_next;
+    }
 }
 
 const char *blocks_doubt(void)
@@ -180,10 +202,7 @@ void blocks_close_pages(struct span span)
 {
     struct region *region = region_at(span.start);
     struct span block;
-    if (!region || span_holds(region->stack, span.start) ||
-        blocks_find(region, span.start, &block) != BLOCK_UNKNOWN)
-        return;
-    for (uintptr_t page = span.start & ~(uintptr_t)(SCAN_PAGE - 1); page < span.end;
-         page += SCAN_PAGE)
-        pass_over(page + SCAN_PAGE - sizeof page);
+    if (region && !span_holds(region->stack, span.start) &&
+        blocks_find(region, span.start, &block) == BLOCK_UNKNOWN)
+        close_pages(span);
 }

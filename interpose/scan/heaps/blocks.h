@@ -15,7 +15,8 @@ void blocks_meet_thread(uintptr_t thread_pointer);
 
 /*
  * In the helper, before any block is asked for: reads the allocators' tables, and marks the free
- * blocks in their caches. After a fault, a second call goes on.
+ * blocks in their caches, and the recorder's and the dynamic linker's own. After a fault, a second
+ * call goes on.
  */
 void blocks_survey(void);
 
