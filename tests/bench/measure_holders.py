@@ -3,6 +3,7 @@
 usage: measure_holders.py FIRST_SEED COUNT
 """
 import ctypes.util
+import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -36,6 +37,7 @@ def judge(allocator, seed):
 
 
 if __name__ == "__main__":
+    os.environ.setdefault("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd")
     for name in ALLOCATORS:
         rows = [row for seed in range(int(sys.argv[2])) for row in judge(name, int(sys.argv[1]) + seed)]
         for kind in ("kept", "leak"):

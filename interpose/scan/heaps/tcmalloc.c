@@ -14,6 +14,7 @@ enum {
     ROOT_SIZE = 8 << (ADDRESS_BITS - LEAF_SHIFT),
     MOST_CLASSES = 128,
     RUN_LENGTH = 8,
+    RUN_NEXT = 16,
     RUN_FREE_LIST = 32,
     RUN_STATE = 40, /* 16 bits count the blocks in use, 8 are the class, and 2 say if it is free */
     RUN_SIZE = 48,
@@ -23,6 +24,7 @@ enum {
     LIST_SIZE = 32,
     /* For each class, the shared cache has batches: the first and last block of a list. */
     SHARED_CLASS = 8,
+    SHARED_RUNS = 16, /* the heads of two rings of runs: with no free block, and with some */
     SHARED_BATCHES = 128,
     MOST_BATCHES = 64,
     BATCH_SIZE = 16,
@@ -33,12 +35,12 @@ enum {
 
 static struct {
     struct span data;
-    uintptr_t root;
+    uintptr_t root, shared_cache;
     uint32_t sizes[MOST_CLASSES];
     size_t class_count;
     large_blocks large;
     size_t good_runs, bad_runs;
-    bool is_trusted, has_shared_cache;
+    bool is_trusted;
 } heap;
 
 void tcmalloc_begin(struct span data)
@@ -169,20 +171,35 @@ static bool try_shared_cache(uintptr_t slot, uintptr_t unused)
     for (size_t i = 1; i < heap.class_count; i++)
         if (word_at(cache + i * SHARED_SIZE + SHARED_CLASS) != i)
             return true;
+    heap.shared_cache = cache;
+    return false;
+}
+
+/* Returns the address of some small block, or 0. */
+static uintptr_t any_small_block(void)
+{
     for (size_t i = 1; i < heap.class_count; i++) {
-        uintptr_t shared = cache + i * SHARED_SIZE;
-        for (size_t n = 0; n < MOST_BATCHES; n++) {
-            uintptr_t batch = shared + SHARED_BATCHES + n * BATCH_SIZE;
-            if (n >= (uint32_t)word_at(shared + SHARED_BATCH_COUNT))
-                break;
-            struct list list = read_list(batch, heap.sizes[i]);
-            if (list.last && list.last == word_at(batch + 8) &&
-                n < (uint32_t)word_at(shared + SHARED_BATCH_COUNT))
-                pass_list(list);
+        for (size_t ring = 0; ring < 2; ring++) {
+            uintptr_t head = heap.shared_cache + i * SHARED_SIZE + SHARED_RUNS + ring * RUN_SIZE;
+            uintptr_t run = word_at(head + RUN_NEXT);
+            if (is_readable(run, RUN_SIZE))
+                return pages_of(run).start;
         }
     }
-    heap.has_shared_cache = true;
-    return false;
+    return 0;
+}
+
+static void pass_batches(uintptr_t shared, uintptr_t size)
+{
+    for (size_t i = 0; i < MOST_BATCHES && i < (uint32_t)word_at(shared + SHARED_BATCH_COUNT);
+         i++) {
+        uintptr_t batch = shared + SHARED_BATCHES + i * BATCH_SIZE;
+        struct list list = read_list(batch, size);
+        /* A thread may have taken the batch meanwhile. */
+        if (list.last && list.last == word_at(batch + 8) &&
+            i < (uint32_t)word_at(shared + SHARED_BATCH_COUNT))
+            pass_list(list);
+    }
 }
 
 static uint32_t size_in_cache(uintptr_t cache, size_t size_class)
@@ -205,16 +222,17 @@ static size_t count_classes(uintptr_t cache)
 void tcmalloc_find_tables(struct span storage)
 {
     for (uintptr_t at = storage.start; !heap.is_trusted && at < storage.end; at += sizeof at) {
-        uintptr_t cache = word_at(at), block = 0;
+        uintptr_t cache = word_at(at);
         heap.class_count = count_classes(cache);
-        for (size_t i = 1; i < heap.class_count; i++) {
+        if (!heap.class_count)
+            continue;
+        for (size_t i = 1; i < heap.class_count; i++)
             heap.sizes[i] = size_in_cache(cache, i);
-            block = block ? block : word_at(cache + i * LIST_SIZE);
-        }
-        if (block)
-            visit_table(heap.data, try_root, block);
-        if (heap.is_trusted)
-            visit_table(heap.data, try_shared_cache, 0);
+        visit_table(heap.data, try_shared_cache, 0);
+        if (heap.shared_cache)
+            visit_table(heap.data, try_root, any_small_block());
+        for (size_t i = 1; heap.is_trusted && i < heap.class_count; i++)
+            pass_batches(heap.shared_cache + i * SHARED_SIZE, heap.sizes[i]);
     }
 }
 
@@ -235,5 +253,5 @@ void tcmalloc_pass_cache(struct span storage)
 
 bool tcmalloc_is_understood(void)
 {
-    return heap.is_trusted && heap.has_shared_cache;
+    return heap.is_trusted;
 }
