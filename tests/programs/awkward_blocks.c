@@ -190,9 +190,9 @@ void lose_mappings_among_stray_pointers(long count)
     char line[512];
     for (size_t used = 0; fgets(line, sizeof line, maps);) {
         uintptr_t start, end;
-        /* Larger ones are the heaps and the threads' stacks. */
+        /* The driver's lists are in heaps, which are aligned, and in stacks, which are large. */
         if (sscanf(line, "%lx-%lx", &start, &end) != 2 || !strstr(line, " rw-p ") ||
-            strpbrk(line, "/[") || end - start > 6 << 20)
+            strpbrk(line, "/[") || !(start % (64 << 20)) || end - start > 6 << 20)
             continue;
         for (; start < end && used < MOST; start += 2 * PAGE)
             roots[used++] = (void *)start;

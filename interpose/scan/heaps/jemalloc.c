@@ -29,6 +29,10 @@ enum {
     SELDOM_USED_BINS = 32,
     BIN_SIZE = 24,
     BIN_LOW_BITS = 16,
+    /* Before 5.3, the small bins are followed by some links, and then by pointers to all bins. */
+    SMALL_CLASSES = 36,
+    OLD_BINS_TO_POINTERS = SMALL_CLASSES * BIN_SIZE + 56,
+    OLD_BIN_BASE = 16,
 };
 
 static struct {
@@ -166,16 +170,14 @@ enum block_answer jemalloc_block(uintptr_t address, struct span *block)
                                                                                  : BLOCK_IN_USE;
 }
 
-/* A bin is a stack of pointers that grows down, and it has the low 16 bits of the stack's base. */
-static void pass_bin(uintptr_t bin, uintptr_t size_class)
+/* A bin is a stack of pointers that grows down. */
+static void pass_stack(uintptr_t top, size_t bytes, uintptr_t size_class)
 {
-    uintptr_t top = word_at(bin);
-    size_t bytes = (uint16_t)((word_at(bin + BIN_LOW_BITS) >> 32) - top);
     struct span block;
     if (!is_readable(top, bytes))
         return;
     /* Above the top are the addresses of blocks that it has handed out. */
-    if (jemalloc_block(top, &block) == BLOCK_IN_USE)
+    if (jemalloc_block(top + bytes - sizeof top, &block) == BLOCK_IN_USE)
         pass_over(block.start);
     for (uintptr_t slot = top; slot < top + bytes; slot += sizeof slot) {
         uintptr_t cached = word_at(slot);
@@ -186,16 +188,38 @@ static void pass_bin(uintptr_t bin, uintptr_t size_class)
     }
 }
 
+/* A bin has the top of its stack, and the low 16 bits of the base. */
+static void pass_bins(uintptr_t bin, uintptr_t end)
+{
+    heap.has_cache = true;
+    for (uintptr_t size_class = 0; bin + BIN_SIZE <= end && word_at(bin); bin += BIN_SIZE) {
+        uintptr_t top = word_at(bin);
+        pass_stack(top, (uint16_t)((word_at(bin + BIN_LOW_BITS) >> 32) - top), size_class++);
+    }
+}
+
+/* Before 5.3, it has a count and the base. */
+static void pass_old_bins(uintptr_t bin, uintptr_t end, uintptr_t size_class)
+{
+    heap.has_cache = true;
+    for (; bin + BIN_SIZE <= end && word_at(bin + OLD_BIN_BASE); bin += BIN_SIZE) {
+        size_t bytes = (word_at(bin) >> 32) * sizeof bin;
+        pass_stack(word_at(bin + OLD_BIN_BASE) - bytes, bytes, size_class++);
+    }
+}
+
 void jemalloc_pass_cache(struct span storage)
 {
-    for (uintptr_t cache = storage.start; heap.is_trusted && cache < storage.end; cache += 8) {
-        uintptr_t back = word_at(cache) + SELDOM_USED_BINS, bin = cache + CACHE_BINS;
-        if (back % 8 || !span_holds(storage, back) || word_at(back) != bin)
+    for (uintptr_t at = storage.start; heap.is_trusted && at + 16 <= storage.end; at += 8) {
+        uintptr_t value = word_at(at), back = value + SELDOM_USED_BINS;
+        if (value % 8 || !span_holds(storage, value))
             continue;
-        heap.has_cache = true;
-        for (uintptr_t size_class = 0; bin + BIN_SIZE <= storage.end && word_at(bin);
-             bin += BIN_SIZE)
-            pass_bin(bin, size_class++);
+        if (span_holds(storage, back) && word_at(back) == at + CACHE_BINS) {
+            pass_bins(at + CACHE_BINS, storage.end);
+        } else if (value + OLD_BINS_TO_POINTERS == at && span_holds(storage, word_at(at + 8))) {
+            pass_old_bins(value, value + (uintptr_t)SMALL_CLASSES * BIN_SIZE, 0);
+            pass_old_bins(word_at(at + 8), storage.end, SMALL_CLASSES);
+        }
     }
 }
 
