@@ -12,6 +12,7 @@
 #include "process/python_exit.h"
 #include "process/run_log.h"
 #include "process/streams.h"
+#include "scan/pauses.h"
 #include "scan/scan.h"
 #include "stacks/stack.h"
 
@@ -101,7 +102,7 @@ static void resume_alarm(const struct itimerval *left)
         setitimer(ITIMER_REAL, left, NULL);
 }
 
-void session_begin_exit(uintptr_t live_stack)
+void session_begin_exit(uintptr_t live_stack, const uintptr_t *words)
 {
     int saved_errno = errno;
     /* The child of a vfork shares the ledger. */
@@ -116,7 +117,7 @@ void session_begin_exit(uintptr_t live_stack)
             ledger_header()->at_exit = gauge_activity();
         if (ledger_current() && !tables_locked) {
             struct itimerval alarm = stop_alarm();
-            scan_new_handles(SEARCH_AT_EXIT, live_stack, 0);
+            scan_new_handles(SEARCH_AT_EXIT, live_stack, words, 0);
             resume_alarm(&alarm);
         }
     }
@@ -127,7 +128,7 @@ void session_begin_exit(uintptr_t live_stack)
 static void begin_exit_from_here(void)
 {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0), top = (uintptr_t)__libc_stack_end;
-    session_begin_exit(top - here < EXIT_FRAMES_SIZE ? top : here);
+    session_begin_exit(top - here < EXIT_FRAMES_SIZE ? top : here, NULL);
 }
 
 static void on_main_return(void *unused)
@@ -229,6 +230,8 @@ __attribute__((constructor)) static void on_load(int count, char **arguments)
     children_note_arrival(arguments);
     process_watch_forks(session_note_fork);
     session_prepare();
+    if (settings.scan_seconds)
+        pauses_note_startup();
     /* The C library calls its own exit when main returns, and that runs these first. */
     if (settings.scan_seconds)
         __cxa_thread_atexit_impl(on_main_return, NULL, &__dso_handle);

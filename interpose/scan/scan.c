@@ -13,6 +13,8 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
     /* A smaller value is an index, which memory is full of. */
@@ -128,6 +130,8 @@ static bool add_roots(void)
 
 static int be_helper(void)
 {
+    /* Its copies would keep a pipe or a socket open after another thread has closed it. */
+    syscall(SYS_close_range, 0, ~0U, 0);
     search_prepare();
     search_run(add_roots, counts_slots);
     has_verdict = !scratch_ran_out();
@@ -197,10 +201,13 @@ static const char *scan(const struct scan_request *request)
 {
     if (loader_is_under_valgrind())
         return "it cannot run under valgrind";
+    deadline_ns = ledger_now_ns() + request->most_ns;
     if (!regions_read() || !list_targets())
         return scratch_ran_out() ? "there was not enough memory" : "/proc is not mounted";
+    /* A child that was forked meanwhile would inherit the dynamic linker's lock, held. */
+    int cancel_state = slow_work_begin();
     roots_survey(request->live_stack);
-    deadline_ns = ledger_now_ns() + request->most_ns;
+    slow_work_end(cancel_state);
     int outcome = helper_run(be_helper, has_time, true);
     const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED
                               ? "no helper process could be started"
@@ -236,14 +243,20 @@ const char *scan_run(const struct scan_request *request)
     return trouble;
 }
 
-void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, uint32_t checkpoint)
+void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, const uintptr_t *words, uint32_t checkpoint)
 {
     first_checkpoint = checkpoint;
     static PER_PROCESS bool has_given_up;
     if (!settings.scan_seconds || LOAD(has_given_up) || !any_is_unjudged())
         return;
+    /* Only the first of several threads that exit at once has its locals named. */
+    static struct unwinder unwinder;
+    static PER_PROCESS uint8_t unwinder_lock;
+    bool has_frames = words && record_try_lock(&unwinder_lock);
+    if (has_frames)
+        unwinder_run(&unwinder, words, MAX_UNWOUND);
     const char *trouble = scan_run(&(struct scan_request){
-        cause, live_stack, checkpoint, settings.scan_seconds * 1000000000, NULL});
+        cause, live_stack, checkpoint, settings.scan_seconds * 1000000000, has_frames ? &unwinder.stack : NULL});
     if (trouble) {
         notes_add(NOTE_SCAN_UNFINISHED, trouble);
         STORE(has_given_up, true);
