@@ -1,7 +1,7 @@
 #include "scan/search.h"
 
 #include "linker/elf_image.h"
-#include "scan/blocks.h"
+#include "scan/heaps/blocks.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
@@ -38,7 +38,8 @@ static struct {
     struct span all_drivers;
     enum phase phase;
     bool counts_slots;
-    bool has_verdict; /* what has not been found by now is lost */
+    size_t unbounded_visit; /* one more than the last whose bounds nobody knows */
+    bool has_verdict;       /* what has not been found by now is lost */
     size_t most_pointers;
     ptrdiff_t extra_words;
     /* Volatile, so that the search can go on from here after a fault. */
@@ -151,6 +152,8 @@ static void note_slot(struct sought *sought, struct origin origin)
     if (sought->is_sample && sought->slots < MOST_SLOTS_KEPT)
         PUSH(trail.slots, sighting_of(sought->address));
     sought->slots += sought->slots < UINT32_MAX;
+    if (search.phase == FROM_PROGRAM && search.unbounded_visit != search.next + 1)
+        sought->is_in_known_block = true;
     if (search.phase == FROM_PROGRAM && !sought->found_from.kind) {
         sought->found_from = origin;
         search.found++;
@@ -221,6 +224,7 @@ static struct span unbounded_reach(struct region *region, uintptr_t address, str
            !span_holds(region->stack, end) &&
            mark_once(region, end + SCAN_PAGE - sizeof end, MARK_BLOCK, origin))
         end += SCAN_PAGE;
+    search.unbounded_visit = search.next + 1;
     return (struct span){start, end};
 }
 
@@ -329,7 +333,7 @@ static void each_opaque_block(void (*visit)(struct region *, struct span))
         const struct sought *sought = &search.table[search.next_to_close++];
         struct region *region = sought->is_opaque ? region_at(sought->address) : NULL;
         struct span block;
-        if (region && glibc_heap_block(region, sought->address, &block) == BLOCK_IN_USE)
+        if (region && blocks_find(region, sought->address, &block) == BLOCK_IN_USE)
             visit(region, block);
     }
 }
@@ -399,6 +403,7 @@ static void go_on_after_faults(void (*work)(void *), void *data)
 
 static void read_from_program(void *add_roots)
 {
+    blocks_survey();
     each_opaque_block(close_block);
     do
         read_queue();
