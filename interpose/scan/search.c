@@ -13,8 +13,7 @@ enum {
     FETCH_AHEAD = 12,
     MOST_POINTERS_KEPT = 1 << 18,
     /* How much more is read for the sake of better paths, once the verdict is known. */
-    EXTRA_WORDS = 1 << 20,
-    EXTRA_WORDS_IF_LOST = 1 << 22,
+    EXTRA_WORDS = 1 << 22,
     WORDS_FOR_A_VISIT = 8,
     /* A visit with this many words is only a pointer, whose block has yet to be found. */
     UNRESOLVED = UINT32_MAX,
@@ -442,8 +441,6 @@ void search_lost_blocks(void (*add_driver_roots)(void))
 {
     if (!trail.saw_every_slot)
         return;
-    if (!is_all_found())
-        search.extra_words = EXTRA_WORDS_IF_LOST;
     search.phase = FROM_DRIVERS;
     search.most_pointers = search.next_to_close = 0;
     add_driver_roots();

@@ -14,19 +14,22 @@ enum {
     MOST_LINKS_CHECKED = 64,
 };
 
+bool block_types_are_read(const struct recording *recording, uint64_t module_number)
+{
+    const struct ledger_module *record = recording->modules[module_number];
+    struct frame frame = {.module = record ? ledger_text(recording->file, record->path) : NULL};
+    foreign_classify(&frame);
+    return record && ((record->flags & MODULE_IS_PROGRAM) ||
+                      !(frame.is_foreign || (record->flags & MODULE_IS_RUNTIME)));
+}
+
 void block_types_begin(struct block_types *types, const struct snapshot *snapshot)
 {
     struct recording *recording = snapshot->recording;
     *types = (struct block_types){.snapshot = snapshot};
-    for (uint64_t number = 1; snapshot->blocks.count && number < recording->module_count;
-         number++) {
-        const struct ledger_module *record = recording->modules[number];
-        struct frame frame = {.module = record ? ledger_text(recording->file, record->path) : NULL};
-        foreign_classify(&frame);
-        if (record && !(record->flags & MODULE_IS_RUNTIME) &&
-            (!frame.is_foreign || (record->flags & MODULE_IS_PROGRAM)))
+    for (uint64_t number = 1; number < recording->module_count; number++)
+        if (block_types_are_read(recording, number))
             APPEND(types->modules, stacks_module(recording, number << FRAME_SHIFT));
-    }
 }
 
 const struct slot *block_types_slot(struct block_types *types, Dwarf_Die type, uint64_t offset)
@@ -177,6 +180,13 @@ static struct block_type identify(struct block_types *types, const struct ledger
                              : snapshot_word(types->snapshot, block->address + SHARED_COUNTS);
     result.name = result.is_shared ? first_argument(name) : name;
     result.type = find_by_name(types, module, result.name, result.address);
+    /* The vtable may be that of a first member. */
+    const struct structure *outer =
+        !result.is_shared && result.type.addr && !could_be_block_of(layout_size(result.type), block->size)
+            ? best_fit(types, block)
+            : NULL;
+    if (outer)
+        return (struct block_type){block->address, outer->die, outer->name, false};
     return result.address ? result : (struct block_type){.address = block->address};
 }
 

@@ -19,6 +19,9 @@ struct block_type {
     bool is_shared;
 };
 
+/* Reading the types of the system's libraries would take longer than their names are worth. */
+bool block_types_are_read(const struct recording *recording, uint64_t module_number);
+
 void block_types_begin(struct block_types *types, const struct snapshot *snapshot);
 const struct block_type *block_type_of(struct block_types *types, const struct ledger_node *block);
 

@@ -63,7 +63,7 @@ struct object *objects_in_block(struct objects *objects, const struct ledger_nod
     const struct block_type *own = block_type_of(&objects->types, block);
     const struct ledger_node *home = snapshot_block(objects->snapshot, own->address);
     /* A shared_ptr's counts name the type that it was made with, which may be a base class. */
-    if (home && home != block && home->detail && !block_type_of(&objects->types, home)->is_shared) {
+    if (home && home != block && home->detail && !block_type_of(&objects->types, home)->is_shared && (!own->type.addr || layout_has_vtable(own->type))) {
         struct object *derived = objects_in_block(objects, home);
         derived->is_shared = true;
         return derived;
@@ -85,9 +85,9 @@ static struct object *pointed_at(struct objects *objects, const struct slot *slo
         return NULL;
     uint64_t room = node_end(block) - value;
     const struct block_type *own = block->detail ? block_type_of(&objects->types, block) : NULL;
-    bool is_whole = own && own->type.addr &&
-                    (own->address == value || layout_has_vtable(slot->target)) &&
-                    room < 2 * layout_size(own->type) + MOST_ROUNDING;
+    /* A pointer to a base class leads to the whole object. A vtable may also be a first member's. */
+    bool is_whole = own && own->type.addr && layout_has_vtable(slot->target) &&
+                    layout_size(own->type) >= size && block->size < 2 * layout_size(own->type) + MOST_ROUNDING;
     if (size < WORD || is_whole)
         return objects_in_block(objects, block);
     /* The block has been freed since, and now holds something smaller. */

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "diagnose/holders.h"
-#include "symbols/foreign.h"
 #include "symbols/stacks.h"
 #include "symbols/types/locals.h"
 
@@ -33,9 +32,7 @@ static bool is_on_a_stack(const struct recording *recording, uint64_t address)
 static enum root_standing standing_of(struct recording *recording, uint64_t address)
 {
     const struct ledger_module *record = recording->modules[address >> FRAME_SHIFT];
-    struct frame frame = {.module = ledger_text(recording->file, record->path)};
-    foreign_classify(&frame);
-    if ((record->flags & MODULE_IS_PROGRAM) || !frame.is_foreign)
+    if (record->flags & MODULE_IS_PROGRAM)
         return ROOT_UNTYPED;
     return (record->flags & MODULE_IS_RUNTIME) || is_on_a_stack(recording, address) ? ROOT_FOREIGN
                                                                                     : ROOT_STRANGER;
@@ -49,13 +46,13 @@ static void add_globals(root_list *roots, struct objects *objects, const struct 
     if (!module || !links.count)
         return;
     enum root_standing standing = standing_of(recording, node->detail);
+    bool has_types = block_types_are_read(recording, node->detail >> FRAME_SHIFT);
     uint64_t bias = node->address - (node->detail & FRAME_VALUE_MASK), done = 0;
     FOR_EACH(link, links) {
         if (link->slot < done)
             continue;
-        /* Reading the types of a large system library takes longer than its names are worth. */
         const struct variable *variable =
-            standing == ROOT_UNTYPED ? type_index_variable(module, link->slot - bias) : NULL;
+            has_types ? type_index_variable(module, link->slot - bias) : NULL;
         struct root root = {.holder = symbols_global(module, link->slot - bias), .suffix = ""};
         if (variable) {
             root.object =

@@ -6,7 +6,7 @@
 /* Which root is more likely to be a true holder. */
 enum root_standing {
     ROOT_TYPED,
-    ROOT_UNTYPED,  /* a thread, or data of the user's own code */
+    ROOT_UNTYPED,  /* a thread, or the program's own data */
     ROOT_FOREIGN,  /* data of a library that has a part in some call */
     ROOT_STRANGER, /* data of one that has none */
 };

@@ -115,7 +115,8 @@ static void settle_handle(struct search *search, const struct candidate *best)
     struct holding_route *result = *known = pool_allocate(1, sizeof *result);
     const struct root *root = best->route->root;
     result->holder.state = root ? HOLDER_HELD : HOLDER_LOST;
-    if (best->doubt == BY_STRAY_WORDS)
+    /* A stranger's blocks have stale words in their unused parts, but its own variables do not. */
+    if (best->doubt == BY_STRAY_WORDS && (best->route->steps || best->member->kind == MEMBER_STRAY))
         return;
     result->path = route_to_handle(best->route, best->member);
     result->holder = root ? root->holder : result->holder;

@@ -28,7 +28,7 @@ struct Scheduler {
 };
 
 // It is never destroyed, as is usual for what must outlive other static objects.
-static Scheduler *scheduler;
+Scheduler *scheduler;
 
 int main()
 {
