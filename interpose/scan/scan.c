@@ -6,6 +6,7 @@
 #include "ledger/catalog.h"
 #include "ledger/notes.h"
 #include "linker/loader.h"
+#include "scan/heaps/blocks.h"
 #include "scan/paths/graph.h"
 #include "scan/paths/graph_record.h"
 #include "scan/roots.h"
@@ -183,6 +184,18 @@ static void write_result(const struct target *target, bool is_finished)
     record_unlock(&handle->lock);
 }
 
+static void note_doubt(void)
+{
+    const char *doubt = blocks_doubt();
+    for (size_t i = 0; !doubt && i < targets.count; i++) {
+        const struct sought *sought = targets.items[i].sought;
+        if (sought && sought->found_from.kind && !sought->is_in_known_block)
+            doubt = "a handle was seen only in memory that no known allocator has handed out";
+    }
+    if (doubt)
+        notes_add(NOTE_SCAN_UNSURE, doubt);
+}
+
 /* Returns why it could not finish, or NULL. */
 static const char *scan(const struct scan_request *request)
 {
@@ -196,7 +209,6 @@ static const char *scan(const struct scan_request *request)
     roots_survey(request->live_stack);
     slow_work_end(cancel_state);
     int outcome = helper_run(be_helper, has_time, true);
-    roots_restore_allocator();
     const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED
                               ? "no helper process could be started"
                           : has_verdict       ? NULL
@@ -208,6 +220,8 @@ static const char *scan(const struct scan_request *request)
     for (size_t i = 0; request->cause <= SEARCH_AT_CHECKPOINT && i < targets.count; i++)
         if (targets.items[i].is_wanted)
             write_result(&targets.items[i], !trouble);
+    if (!trouble && request->cause <= SEARCH_AT_CHECKPOINT)
+        note_doubt();
     return trouble;
 }
 
@@ -229,7 +243,8 @@ const char *scan_run(const struct scan_request *request)
     return trouble;
 }
 
-void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, const uintptr_t *words, uint32_t checkpoint)
+void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, const uintptr_t *words,
+                      uint32_t checkpoint)
 {
     first_checkpoint = checkpoint;
     static PER_PROCESS bool has_given_up;
@@ -241,8 +256,9 @@ void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, cons
     bool has_frames = words && record_try_lock(&unwinder_lock);
     if (has_frames)
         unwinder_run(&unwinder, words, MAX_UNWOUND);
-    const char *trouble = scan_run(&(struct scan_request){
-        cause, live_stack, checkpoint, settings.scan_seconds * 1000000000, has_frames ? &unwinder.stack : NULL});
+    const char *trouble = scan_run(&(struct scan_request){cause, live_stack, checkpoint,
+                                                          settings.scan_seconds * 1000000000,
+                                                          has_frames ? &unwinder.stack : NULL});
     if (trouble) {
         notes_add(NOTE_SCAN_UNFINISHED, trouble);
         STORE(has_given_up, true);
