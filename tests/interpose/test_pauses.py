@@ -1,7 +1,7 @@
 """Searches for holders in mid-run: when they happen, and that they do no harm."""
 import pytest
 
-from support.harness import LEVEL_ZERO, OPENCL, audit, build, level_zero_env, line_of, need
+from support.harness import LEVEL_ZERO, OPENCL, SHARED, SYSTEM_PYTHON, TESTS, audit, build, level_zero_env, line_of, need
 from support.searches import pauses_in
 
 PAUSED, RUNS_OUT = "programs/paused.c", "programs/runs_out.c"
@@ -40,6 +40,14 @@ def test_scan_seconds_of_zero_turns_them_off(paused):
 def test_refusal_is_searched_before_the_program_goes_on(tmp_path, how, options, refusals):
     audit(build(RUNS_OUT, "-w", OPENCL), how, options=[f"--ledger-dir={tmp_path}", *options])
     assert pauses_in(tmp_path).count("refusal") == refusals
+
+
+def test_frameworks_blocks_and_its_refusal_are_searched(tmp_path):
+    c10 = build("drivers/torch_allocator.c", "-DC10", *SHARED, name="libc10.so")
+    allocator = build("drivers/torch_allocator.c", "-s", *SHARED, c10, OPENCL)
+    audit(SYSTEM_PYTHON, TESTS / "programs/tensors.py", allocator, "runs-out", options=[f"--ledger-dir={tmp_path}"])
+    *earlier, last = pauses_in(tmp_path)
+    assert (set(earlier), last) == ({"growth"}, "refusal")
 
 
 @pytest.mark.parametrize("shape", ["state", "small-stack"])

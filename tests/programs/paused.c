@@ -43,16 +43,15 @@ static void keep(int count, size_t size, bool works)
     }
 }
 
-/* A ring of small blocks makes a search slow, once there is a handle that it cannot find. */
-static void add_ballast(size_t blocks)
+/* Scattered pointers make a search slow, once there is a handle that it cannot find. */
+static void add_ballast(size_t count)
 {
-    void ***all = malloc(blocks * sizeof *all);
-    for (size_t i = 0; i < blocks; i++)
-        all[i] = calloc(1, 24);
-    for (size_t i = 0; i < blocks; i++)
-        *all[i] = all[(i + 7919) % blocks];
-    ballast = all[0];
-    free(all);
+    size_t size = count * sizeof *ballast;
+    void **words = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(madvise(words, size, MADV_DONTFORK));
+    for (size_t i = 0; i < count; i++)
+        words[i] = &words[i * 1000003 % count];
+    ballast = words;
 }
 
 static void flip_first(void)
@@ -91,7 +90,6 @@ static void *act_during_search(void *unused)
     int status = 0;
     pid_t child = IS("forks") ? fork() : -1;
     if (!child) {
-        ballast = NULL;
         keep(HOARD + 1, 8, false);
         _exit(0);
     }
@@ -201,7 +199,7 @@ int main(int count, char **arguments)
         finish_on_small_stack();
     if (IS("exits") || IS("forks") || IS("closes") || IS("calls") || IS("signals")) {
         pthread_t other;
-        add_ballast(8 << 20);
+        add_ballast(16 << 20);
         flip_first();
         CHECK(pipe(pipe_ends) || pthread_create(&other, NULL, act_during_search, NULL));
         CHECK(clFinish(gpu.queue));
