@@ -182,7 +182,8 @@ static struct block_type identify(struct block_types *types, const struct ledger
     result.type = find_by_name(types, module, result.name, result.address);
     /* The vtable may be that of a first member. */
     const struct structure *outer =
-        !result.is_shared && result.type.addr && !could_be_block_of(layout_size(result.type), block->size)
+        !result.is_shared && result.type.addr &&
+                !could_be_block_of(layout_size(result.type), block->size)
             ? best_fit(types, block)
             : NULL;
     if (outer)

@@ -63,7 +63,8 @@ struct object *objects_in_block(struct objects *objects, const struct ledger_nod
     const struct block_type *own = block_type_of(&objects->types, block);
     const struct ledger_node *home = snapshot_block(objects->snapshot, own->address);
     /* A shared_ptr's counts name the type that it was made with, which may be a base class. */
-    if (home && home != block && home->detail && !block_type_of(&objects->types, home)->is_shared && (!own->type.addr || layout_has_vtable(own->type))) {
+    if (home && home != block && home->detail && !block_type_of(&objects->types, home)->is_shared &&
+        (!own->type.addr || layout_has_vtable(own->type))) {
         struct object *derived = objects_in_block(objects, home);
         derived->is_shared = true;
         return derived;
@@ -85,9 +86,11 @@ static struct object *pointed_at(struct objects *objects, const struct slot *slo
         return NULL;
     uint64_t room = node_end(block) - value;
     const struct block_type *own = block->detail ? block_type_of(&objects->types, block) : NULL;
-    /* A pointer to a base class leads to the whole object. A vtable may also be a first member's. */
+    /* A pointer to a base class leads to the whole object. A vtable may also be a first member's.
+     */
     bool is_whole = own && own->type.addr && layout_has_vtable(slot->target) &&
-                    layout_size(own->type) >= size && block->size < 2 * layout_size(own->type) + MOST_ROUNDING;
+                    layout_size(own->type) >= size &&
+                    block->size < 2 * layout_size(own->type) + MOST_ROUNDING;
     if (size < WORD || is_whole)
         return objects_in_block(objects, block);
     /* The block has been freed since, and now holds something smaller. */
@@ -95,12 +98,9 @@ static struct object *pointed_at(struct objects *objects, const struct slot *slo
         return NULL;
     /* new[] may put the length in front. */
     bool is_first = value - block->address <= WORD && block->kind != NODE_STRETCH;
-    bool has_more =
-        room >= 2 * size &&
-        (room >= size + MOST_ROUNDING && room > LEAST_BLOCK
-             ? true
-             : snapshot_links(objects->snapshot, value + size, value + 2 * size).count &&
-                   size == WORD);
+    bool has_room = room >= size + MOST_ROUNDING && room > LEAST_BLOCK;
+    bool has_second = size == WORD && snapshot_word(objects->snapshot, value + WORD);
+    bool has_more = room >= 2 * size && (has_room || has_second) && !(own && own->is_shared);
     struct object *object =
         objects_at(objects, value, is_first && has_more ? room : size, slot->target);
     object->is_array = object->size > size;
@@ -248,6 +248,21 @@ static void add_untyped(struct reading *reading, const struct ledger_link *link,
                                kind});
 }
 
+static void note_owner(struct objects *objects, const struct ledger_node *node)
+{
+    if (node)
+        *map_slot(&objects->owned, (uintptr_t)node, 0) = objects;
+}
+
+bool objects_have_owner_of(struct objects *objects, const struct member *member)
+{
+    const struct ledger_node *node = member->handle ? member->handle : member->object->block;
+    if (!node || node->kind == NODE_STRETCH)
+        return false;
+    return *map_slot(&objects->owned, (uintptr_t)node, 0) ||
+           (member->object && (member->object->is_shared || objects_is_in_container(objects, node)));
+}
+
 static void read_link(struct reading *reading, struct stretch stretch,
                       const struct ledger_link *link)
 {
@@ -277,6 +292,7 @@ static void read_link(struct reading *reading, struct stretch stretch,
     struct member member = {label, link, .kind = owns ? MEMBER_OWNS : MEMBER_POINTS};
     if (handle && block_types_can_hold(&objects->types, slot, handle)) {
         member.handle = handle;
+        note_owner(objects, owns ? handle : NULL);
         APPEND(reading->object->members, member);
     }
     /* One of the program's own counted objects is both a handle and a block. */
@@ -284,6 +300,7 @@ static void read_link(struct reading *reading, struct stretch stretch,
     member.object = pointed_at(objects, slot, link->value);
     if (member.object) {
         member.object->is_shared |= slot->kind == SLOT_SHARED;
+        note_owner(objects, owns ? member.object->block : NULL);
         APPEND(reading->object->members, member);
     }
 }
@@ -326,4 +343,5 @@ void objects_read(struct objects *objects, struct object *object)
         FOR_EACH(link, links)
             read_link(&reading, stretch, link);
     }
+    object->parts = reading.stretches.count;
 }

@@ -33,6 +33,7 @@ struct object {
     bool is_shared; /* shared_ptrs own it, so no other pointer does */
     bool is_read;
     LIST(struct member) members;
+    size_t parts; /* itself, and the nodes and buffers of its containers */
     /* For whoever walks them. */
     const struct route *route;
     const void *last_visitor;
@@ -47,6 +48,7 @@ struct objects {
     struct block_types types;
     struct map_entry *by_place;
     struct map_entry *seen_nodes; /* by the object whose container has them, and by 0 for any */
+    struct map_entry *owned; /* the blocks and handles that a destructor would release */
     uint8_t *is_explained; /* for each link: a type has told what it is, or that it is stale */
     object_list all;
 };
@@ -66,3 +68,6 @@ void objects_read(struct objects *objects, struct object *object);
 bool objects_rule_out(const struct objects *objects, const struct member *member);
 
 bool objects_is_in_container(struct objects *objects, const struct ledger_node *block);
+
+/* Whether a smart pointer, a container or a destructor owns what this member points at. */
+bool objects_have_owner_of(struct objects *objects, const struct member *member);

@@ -109,6 +109,7 @@ static void measure_reach(struct objects *objects, struct root *root, size_t *st
             continue;
         objects_read(objects, object);
         *steps += object->members.count;
+        root->reach += object->parts;
         FOR_EACH(member, object->members) {
             root->reach += member->kind < MEMBER_UNTYPED;
             if (member->kind >= MEMBER_UNTYPED || !member->object ||

@@ -16,8 +16,8 @@ enum doubt {
     BY_POINTERS,
     WITHOUT_TYPES,
     IN_RING_OF_OWNERS,
-    PAST_ITS_OWNERS, /* a plain pointer to what shared_ptrs own */
     IN_LOST_BLOCK,
+    PAST_ITS_OWNERS, /* a plain pointer to what something else owns */
     FROM_FOREIGN_DATA,
     BEHIND_STALE_SLOTS, /* in a block that the search reached, but no slot that counts leads to */
     BY_STRAY_WORDS,
@@ -78,10 +78,10 @@ static struct candidate pop(struct search *search)
     return best;
 }
 
-static enum doubt doubt_of(const struct member *member)
+static enum doubt doubt_of(struct search *search, const struct member *member)
 {
     if (member->kind == MEMBER_POINTS)
-        return member->object && member->object->is_shared ? PAST_ITS_OWNERS : BY_POINTERS;
+        return objects_have_owner_of(&search->objects, member) ? PAST_ITS_OWNERS : BY_POINTERS;
     return member->kind == MEMBER_OWNS      ? BY_OWNERS
            : member->kind == MEMBER_UNTYPED ? WITHOUT_TYPES
                                             : BY_STRAY_WORDS;
@@ -97,7 +97,8 @@ static void push_members(struct search *search, const struct candidate *from)
             continue;
         bool is_list_link =
             member->object && object->name && text_equal(object->name, member->object->name);
-        next.doubt = doubt_of(member) > from->doubt ? doubt_of(member) : from->doubt;
+        enum doubt doubt = doubt_of(search, member);
+        next.doubt = doubt > from->doubt ? doubt : from->doubt;
         next.pointers += !is_list_link && member->kind != MEMBER_OWNS;
         next.steps += !is_list_link;
         next.route = object->route;
@@ -147,12 +148,12 @@ static void start_lost(struct search *search, struct object *object, const struc
     settle_up_to(search, doubt);
 }
 
-/* Reading all typed objects first shows which slots are stale, and which objects are shared. */
-static void read_typed(struct search *search, bool with_guesses)
+/* Reading all typed objects first shows which slots are stale, and which objects have owners. */
+static void read_typed(struct search *search)
 {
     struct objects *objects = &search->objects;
     FOR_EACH(block, objects->snapshot->blocks)
-        if ((*block)->detail || (with_guesses && (*block)->kind == NODE_LOST_BLOCK))
+        if ((*block)->detail || (*block)->kind == NODE_LOST_BLOCK)
             objects_in_block(objects, *block);
     for (size_t i = 0; i < objects->all.count; i++)
         if (objects->all.items[i]->type.addr)
@@ -216,11 +217,9 @@ struct map_entry *routes_find(const struct snapshot *snapshot)
         push(&search,
              (struct candidate){by_standing[root->standing], (size_t)(root - roots.items) + 1,
                                 .route = route_from_root(root), .object = root->object});
-    read_typed(&search, false);
+    read_typed(&search);
     settle_up_to(&search, WITHOUT_TYPES);
     start_rings_of_owners(&search);
-    settle_up_to(&search, PAST_ITS_OWNERS);
-    read_typed(&search, true);
     start_lost_owners(&search, IN_LOST_BLOCK);
     settle_up_to(&search, FROM_FOREIGN_DATA);
     if (snapshot->search->saw_every_slot)

@@ -147,7 +147,7 @@ static struct slot in_structure(Dwarf_Die *type, uint64_t offset, unsigned nesti
             slot.kind = SLOT_SHARED;
         if (slot.kind == SLOT_WEAK && inner != SLOT_WEAK)
             slot.members = "";
-        bool is_wrapper = slot.kind != inner || is_one_word;
+        bool is_wrapper = !*slot.members && (slot.kind != inner || is_one_word);
         if (!is_reserved(dwarf_diename(&member)) && !(is_wrapper && is_in_vendors_header(type)))
             slot.members = pool_format(".%s%s", dwarf_diename(&member), slot.members);
         return slot;
