@@ -11,7 +11,7 @@ enum {
     HINT_SHIFT = 18,
     PAGES_AT_ONCE = 512,
     /* Marks are mapped part by part, since a process that was refused memory has little left. */
-    MARKED_PART = 16 << 20,
+    MARKED_PART = 2 << 20,
     /* Asking costs about as much as reading this much. */
     LEAST_WORTH_ASKING = 64 << 10,
 };

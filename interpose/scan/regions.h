@@ -36,6 +36,7 @@ struct region {
     uint64_t *(*marks)[MARK_KINDS]; /* for each part of it, a bit for each word */
     bool has_been_surveyed;
     uint64_t *chunk_starts; /* where glibc has a heap in it: a bit for each 16 bytes */
+    uintptr_t first_heap;   /* where those bits begin */
 };
 
 /* Before anything else is mapped for the scan. Returns false if the kernel does not say. */

@@ -77,10 +77,13 @@ static void *act_during_search(void *unused)
     if (IS("exits"))
         exit(7);
     if (IS("closes")) {
+        int looks_while_open = 0, looks_while_closed = 0;
         close(pipe_ends[1]);
-        while (!poll(&(struct pollfd){pipe_ends[0], POLLIN}, 1, 1))
-            continue;
-        usleep(5000);
+        for (; first_thread_is_paused(); usleep(1000))
+            ++*(poll(&(struct pollfd){pipe_ends[0], POLLIN}, 1, 0) ? &looks_while_closed
+                                                                   : &looks_while_open);
+        REQUIRE(looks_while_closed > looks_while_open);
+        return unused;
     }
     if (IS("calls"))
         CHECK(clFinish(gpu.queue));

@@ -44,7 +44,7 @@ static uintptr_t size_of(uintptr_t chunk)
 
 static size_t bit_of(const struct region *region, uintptr_t chunk)
 {
-    return (chunk - region->span.start) / ALIGNMENT;
+    return (chunk - region->first_heap) / ALIGNMENT;
 }
 
 /* Returns where the chain ends: at the top chunk, or where it breaks. */
@@ -147,8 +147,11 @@ bool glibc_heap_is_understood(void)
  */
 static uintptr_t survey_heap(struct region *region, uintptr_t first, uintptr_t end)
 {
-    if (!region->chunk_starts)
-        region->chunk_starts = scratch_take((region->span.end - region->span.start) / 128 + 16);
+    /* Large buffers may lie before it in one mapping, and they need no bits. */
+    if (!region->chunk_starts) {
+        region->first_heap = first & ~(uintptr_t)(SCAN_PAGE - 1);
+        region->chunk_starts = scratch_take((region->span.end - region->first_heap) / 128 + 16);
+    }
     if (!region->chunk_starts)
         return 0;
     uintptr_t last = walk(region, first, end, SIZE_MAX);
@@ -287,11 +290,11 @@ static uintptr_t start_before(const struct region *region, uintptr_t address)
 {
     uintptr_t floor = region->is_break ? 0 : address & ~(uintptr_t)(HEAP_SIZE - 1);
     size_t bit = bit_of(region, address), index = bit / 64;
-    size_t least = floor > region->span.start ? bit_of(region, floor) / 64 : 0;
+    size_t least = floor > region->first_heap ? bit_of(region, floor) / 64 : 0;
     uint64_t word = region->chunk_starts[index] & UINT64_MAX >> (63 - bit % 64);
     while (!word && index > least)
         word = region->chunk_starts[--index];
-    return word ? region->span.start + (index * 64 + 63 - (size_t)__builtin_clzll(word)) * ALIGNMENT
+    return word ? region->first_heap + (index * 64 + 63 - (size_t)__builtin_clzll(word)) * ALIGNMENT
                 : 0;
 }
 
@@ -299,7 +302,7 @@ enum block_answer glibc_heap_block(struct region *region, uintptr_t address, str
 {
     if (UNLIKELY(!region->has_been_surveyed))
         survey(region);
-    uintptr_t chunk = region->chunk_starts && address >= region->span.start + HEADER
+    uintptr_t chunk = region->chunk_starts && address >= region->first_heap + HEADER
                           ? start_before(region, address - HEADER)
                           : 0;
     if (!chunk)
@@ -325,7 +328,7 @@ bool glibc_heap_next(struct region *region, uintptr_t after, struct span *block)
         uint64_t rest = region->chunk_starts[bit / 64] >> bit % 64;
         if (rest) {
             bit += (size_t)__builtin_ctzll(rest);
-            block->start = region->span.start + bit * ALIGNMENT + HEADER;
+            block->start = region->first_heap + bit * ALIGNMENT + HEADER;
             return block->start < region->span.end;
         }
     }
