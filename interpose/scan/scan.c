@@ -8,6 +8,7 @@
 #include "linker/loader.h"
 #include "scan/paths/graph.h"
 #include "scan/paths/graph_record.h"
+#include "scan/python/python_paths.h"
 #include "scan/roots.h"
 
 #include <pthread.h>
@@ -128,6 +129,7 @@ static bool add_roots(void)
 static int be_helper(void)
 {
     search_prepare();
+    python_paths_find();
     search_run(add_roots, counts_slots);
     has_verdict = !scratch_ran_out();
     if (!has_verdict)
@@ -187,6 +189,7 @@ static const char *scan(const struct scan_request *request)
     if (!regions_read() || !list_targets())
         return scratch_ran_out() ? "there was not enough memory" : "/proc is not mounted";
     roots_survey(request->live_stack);
+    python_paths_prepare();
     deadline_ns = ledger_now_ns() + request->most_ns;
     int outcome = helper_run(be_helper, has_time, true);
     roots_restore_allocator();

@@ -4,22 +4,7 @@
 
 #include <string.h>
 
-/* Offsets in CPython's structures, from the headers of its 64-bit builds. -1 is "has none". */
-static const struct layout {
-    const char *version;
-    struct {
-        int c_frame, frame;
-    } thread;
-    struct {
-        int previous, code, instruction, is_entry, owner;
-    } frame;
-    struct {
-        int file, name, first_line, line_table, instructions;
-    } code;
-    struct {
-        int ascii, wide;
-    } text;
-} layouts[] = {
+static const struct python_layout layouts[] = {
     {"3.10.", {-1, 24}, {24, 32, 96, -1, -1}, {104, 112, 40, 120, -1}, {48, 72}},
     {"3.11.", {56, 8}, {48, 32, 56, 68, -1}, {112, 128, 72, 136, 184}, {48, 72}},
     {"3.12.", {56, 0}, {8, 0, 56, -1, 70}, {112, 128, 68, 136, 192}, {40, 56}},
@@ -41,7 +26,7 @@ enum {
 
 static struct {
     const struct image *image;
-    const struct layout *layout;
+    const struct python_layout *layout;
     const void *code_type;
     void *(*own_thread)(void);
     int (*is_finalizing)(void);
@@ -104,9 +89,22 @@ bool python_is_attached(void)
     return image && python.layout && !LOAD(image->unloaded);
 }
 
+struct python_interpreter python_interpreter(void)
+{
+    if (!python_is_attached() || python.is_finalizing())
+        return (struct python_interpreter){0};
+    /* Each of these only reads one field, and takes no lock. */
+    const struct elf_image *elf = &python.image->elf;
+    void *(*get_main)(void) = elf_find_function(elf, "PyInterpreterState_Main");
+    void *(*get_first_thread)(void *) = elf_find_function(elf, "PyInterpreterState_ThreadHead");
+    void *state = get_main && get_first_thread ? get_main() : NULL;
+    return (struct python_interpreter){elf, python.layout, (uintptr_t)state,
+                                       state ? (uintptr_t)get_first_thread(state) : 0};
+}
+
 size_t python_walk(struct python_frame *frames, size_t capacity, bool is_exiting)
 {
-    const struct layout *layout = python.layout;
+    const struct python_layout *layout = python.layout;
     /* The thread that shuts Python down frees the frames of the others. */
     const void *at = python.is_finalizing() && !is_exiting ? NULL : python.own_thread();
     if (at && layout->thread.c_frame >= 0)
@@ -137,7 +135,7 @@ size_t python_walk(struct python_frame *frames, size_t capacity, bool is_exiting
 
 uint64_t python_identify(const struct python_frame *frame)
 {
-    const struct layout *layout = python.layout;
+    const struct python_layout *layout = python.layout;
     const void *file = FIELD(void *, frame->code, layout->code.file),
                *name = FIELD(void *, frame->code, layout->code.name);
     const void *lines = FIELD(void *, frame->code, layout->code.line_table);

@@ -6,6 +6,30 @@
 
 #include "linker/image.h"
 
+/* Offsets in CPython's structures, from the headers of its 64-bit builds. -1 is "has none". */
+struct python_layout {
+    const char *version;
+    struct {
+        int c_frame, frame;
+    } thread;
+    struct {
+        int previous, code, instruction, is_entry, owner;
+    } frame;
+    struct {
+        int file, name, first_line, line_table, instructions;
+    } code;
+    struct {
+        int ascii, wide;
+    } text;
+};
+
+struct python_interpreter {
+    const struct elf_image *elf;
+    const struct python_layout *layout;
+    uintptr_t state; /* 0 unless an interpreter whose frames can be read is running */
+    uintptr_t first_thread;
+};
+
 struct python_frame {
     const void *code;
     int offset;    /* of the current instruction, in bytes */
@@ -22,6 +46,7 @@ struct python_line {
 bool python_attach(const struct image *image);
 
 bool python_is_attached(void);
+struct python_interpreter python_interpreter(void);
 
 /* Innermost first. */
 size_t python_walk(struct python_frame *frames, size_t capacity, bool is_exiting);
