@@ -135,12 +135,17 @@ static void put_character(uint32_t c)
     put(bytes);
 }
 
-static void put_name(uintptr_t text)
+static void put_name_from(uintptr_t text, size_t first)
 {
     size_t length = text_length(text);
-    for (size_t i = 0; i < length && i < LONGEST_NAME; i++)
+    for (size_t i = first; i < length && i < first + LONGEST_NAME; i++)
         put_character(text_character(text, i));
-    put(!length ? "?" : length > LONGEST_NAME ? "..." : "");
+    put(!length ? "?" : length > first + LONGEST_NAME ? "..." : "");
+}
+
+static void put_name(uintptr_t text)
+{
+    put_name_from(text, 0);
 }
 
 /* The names of types and members are UTF-8. */
@@ -156,9 +161,15 @@ static void put_c_name(uintptr_t name)
     }
 }
 
+/* Of `outer.<locals>.step`, only the last part. */
 static void put_function(uintptr_t code)
 {
-    put_name(peek(code + (size_t)interpreter.layout->code.name));
+    uintptr_t name = peek(code + (size_t)interpreter.layout->code.name);
+    size_t first = text_length(name);
+    while (first >= 2 &&
+           (text_character(name, first - 2) != '>' || text_character(name, first - 1) != '.'))
+        first--;
+    put_name_from(name, first >= 2 ? first : 0);
     put("()");
 }
 
