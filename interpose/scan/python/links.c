@@ -123,7 +123,7 @@ static bool visit_entries(struct entries entries, enum step step, size_t slice, 
         uintptr_t key = peek(entries.keys + i * entries.key_stride);
         visit_field(entries.values + i * entries.value_stride, step, key, visit);
         if (key && has_any_keys)
-            visit((struct link){key, (uintptr_t) "keys()[]", 0, STEP_MEMBER});
+            visit((struct link){key, 0, 0, STEP_IN_KEYS});
     }
     return slice_end(slice, entries.count) < entries.count;
 }

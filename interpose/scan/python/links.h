@@ -8,6 +8,7 @@ enum step {
     STEP_UNNAMED,
     STEP_ITEM,       /* its index */
     STEP_KEY,        /* the key under which the target is stored */
+    STEP_IN_KEYS,    /* the target is itself a key */
     STEP_ATTRIBUTE,  /* its name */
     STEP_MEMBER,     /* its name, as a C string */
     STEP_ATTRIBUTES, /* the target is a dict whose keys are attributes */

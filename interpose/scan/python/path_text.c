@@ -206,6 +206,9 @@ static void put_link(uint32_t node)
     case STEP_ITEM:
         put("[]");
         break;
+    case STEP_IN_KEYS:
+        put(".keys()[]");
+        break;
     case STEP_ATTRIBUTE:
         put(needs_dot ? "." : "");
         put_name(link->label);

@@ -169,7 +169,8 @@ static void add_block(struct link link)
 static void add_object(struct link link, const struct type *type)
 {
     enum stage stage = current_stage();
-    size_t hops = current_hops() + (link.step == STEP_NATIVE);
+    /* What serves as a key, as a parameter does in an optimiser, mostly has an owner elsewhere. */
+    size_t hops = current_hops() + (link.step == STEP_NATIVE || link.step == STEP_IN_KEYS);
     if (type->kind == KIND_INTEGER) {
         /* A number may be only a note of the address, so any real owner comes before it. */
         if (search_sample_at(integer_value(link.target)))
