@@ -74,7 +74,7 @@ static struct place *place_of(uint32_t node)
     uint64_t shape = 1;
     for (size_t i = 0; i < chain.count; i++) {
         const struct link *link = link_of(chain.nodes[i]);
-        bool has_name = link->step != STEP_KEY && link->step != STEP_ITEM;
+        bool has_name = link->step != STEP_KEY && link->step != STEP_ITEM && link->step != STEP_NATIVE;
         shape = mix(shape + link->step + (has_name ? link->label : 0)) | 1;
     }
     size_t slot = (shape >> 1) % PLACES;

@@ -19,6 +19,7 @@ enum stage {
 enum {
     /* A hop is a pointer of an extension's. A tensor is two from its data's address. */
     MOST_NEAR_HOPS = 3,
+    MOST_PLAIN_HOPS = 2,
     QUEUES_OF_STAGE = MOST_NEAR_HOPS + 1,
     QUEUES = STAGES * QUEUES_OF_STAGE,
     /* The work is counted in links that are looked at, and each queue has a limit of its own. */
@@ -56,7 +57,6 @@ static struct {
     GROWING(struct holder) holders;
     size_t queue;
     uint32_t node;
-    bool may_reach_plain_block;
     bool has_sought_garbage;
 } walk;
 
@@ -132,9 +132,16 @@ static bool starts_object(uintptr_t address)
     return references && !peek_can_read(references) && object_type(address);
 }
 
+static bool has_vtable(uintptr_t address)
+{
+    return peek_is_in_module(peek(address));
+}
+
 /*
- * Beyond the near hops, a block must be a C++ object with a vtable, or an array that such an object
- * points to. An autograd graph is made of those; the lists of an allocator or a map are not.
+ * Beyond the first hops, a block must be a C++ object with a vtable, or the items of a vector in such
+ * an object. An autograd graph is made of those. The lists of an allocator or a map are not, nor is a
+ * tensor's data, whose unused bytes may be stale pointers. The link's label is the end of the items
+ * if it may be a vector's.
  */
 static void add_block(struct link link)
 {
@@ -149,17 +156,19 @@ static void add_block(struct link link)
         search_is_opaque(block.start) || search_is_in_driver(peek(block.start)) ||
         search_is_in_driver(peek(link.target)))
         return;
+    bool is_vector =
+        link.target == block.start && link.label > block.start && link.label <= block.end;
+    bool may_be_anything = is_near && current_hops() < MOST_PLAIN_HOPS;
     if (block.end - block.start <= SMALL_BLOCK)
         link.target = block.start;
-    if (peek_is_marked(link.target) ||
-        !(is_near || walk.may_reach_plain_block || peek_is_in_module(peek(link.target))))
+    if (peek_is_marked(link.target) || !(may_be_anything || is_vector || has_vtable(link.target)))
         return;
     /* The header of a Python object leads to its neighbours in the collector's list. */
     for (uintptr_t at = block.start; at < block.end && at <= block.start + MOST_OBJECT_PREFIX;
          at += GC_HEADER)
         if (starts_object(at))
             return;
-    link.label = block.end;
+    link.label = is_vector ? link.label : block.end;
     struct node *node =
         enqueue(is_near ? walk.queue + 1 : queue_at(FROM_AFAR, 0), walk.node, link);
     if (node)
@@ -211,7 +220,7 @@ static void follow(struct link link)
 
 static void read_block(struct span block)
 {
-    walk.may_reach_plain_block = peek_is_in_module(peek(block.start));
+    bool may_have_vectors = has_vtable(block.start);
     for (uintptr_t at = block.start, plain_words = 0;
          at < block.end && plain_words < MOST_PLAIN_WORDS && walk.queues[walk.queue].work_left > 0;
          at += sizeof at) {
@@ -219,7 +228,7 @@ static void read_block(struct span block)
         bool may_be_address = value - SCAN_PAGE < FRAME_VALUE_MASK;
         plain_words = may_be_address ? 0 : plain_words + 1;
         if (may_be_address)
-            follow((struct link){value, 0, 0, STEP_NATIVE});
+            follow((struct link){value, may_have_vectors ? peek(at + sizeof at) : 0, 0, STEP_NATIVE});
     }
 }
 
@@ -230,7 +239,7 @@ static void read_node(void)
     walk.queues[walk.queue].work_left -= WORK_FOR_A_NODE;
     if (!node->is_marked && !peek_mark(target))
         return;
-    node->is_marked = walk.may_reach_plain_block = true;
+    node->is_marked = true;
     if (node->is_block)
         read_block((struct span){target, node->link.label});
     else if (object_is(target, KIND_INTEGER))
