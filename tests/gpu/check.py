@@ -193,6 +193,17 @@ def check_growth():
     in_parallel(check, [["keeps_graphs"], ["keeps_losses"], ["cupy_keeps"], ["loads_once"]])
 
 
+def check_holders():
+    result = audit(sys.executable, TESTS / MEMORY, "holders")
+    print(result.stderr)
+    for mark, path in (("global tensors", "kept_tensors[]"), ("local tensors", "results[] in holders()"),
+                       ("arrays", "kept_arrays[]")):
+        named = {finding["holder"]["paths"][0]["path"] for finding in result.report["findings"]
+                 if (finding.get("site") or {}).get("line") == line_of(MEMORY, mark)
+                 and (finding.get("holder") or {}).get("paths")}
+        assert named == {path}, (mark, named)
+
+
 def check_checkpoints():
     def check(configuration):
         result = audit(sys.executable, TESTS / MEMORY, "checkpoints", env={"PYTORCH_ALLOC_CONF": configuration})

@@ -5,6 +5,8 @@ import sys
 import time
 
 REPAIRED = "repaired" in sys.argv
+kept_tensors: list = []
+kept_arrays: list = []
 
 
 def small_model():
@@ -74,6 +76,19 @@ def cupy_keeps():
         outputs.append(cupy.full(1 << 24, step, cupy.uint8))  # <- cupy_keeps
         if REPAIRED:
             outputs.clear()
+
+
+def holders():
+    """Ends while the function still runs, so that its local list is alive for the search."""
+    import cupy
+    import torch
+    results = []
+    for step in range(200):
+        kept_tensors.append(torch.ones(1 << 20, device="cuda"))  # <- global tensors
+        results.append(torch.ones(1 << 20, device="cuda"))  # <- local tensors
+        kept_arrays.append(cupy.full(1 << 24, step, cupy.uint8))  # <- arrays
+    torch.cuda.synchronize()
+    ctypes.CDLL(None).exit(0)
 
 
 def jax_pool():

@@ -33,6 +33,11 @@ def report_now():
     ctypes.CDLL(None).refaudit_control(REPORT_SINCE, ctypes.c_size_t(0), None)
 
 
+def exit_now():
+    """Leaves the frames running, and the garbage uncollected."""
+    ctypes.CDLL(None).exit(0)
+
+
 class Plain:
     def __init__(self, **attributes):
         for name, value in attributes.items():
@@ -130,12 +135,12 @@ def running():
     def train():
         results = events()
         captured = events()
-        report_now()
+        exit_now()
         return results, lambda: captured
     ready = threading.Event()
     threading.Thread(target=work, daemon=True).start()
     ready.wait()
-    return dict(after=train())
+    train()
 
 
 class Group:
@@ -158,7 +163,9 @@ def cycles():
     in_use = Plain(hidden=events())
     in_use.itself = in_use
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(in_use))
-    return dict(groups=[Group() for _ in range(COUNT // 3)])
+    del ring, in_use
+    globals().update(groups=[Group() for _ in range(COUNT // 3)])
+    exit_now()
 
 
 def odd_keys():

@@ -129,7 +129,8 @@ void garbage_add_nodes(size_t most_objects)
     size_t slots = 1024;
     while (slots < 2 * most_objects)
         slots *= 2;
-    set = (__typeof__(set)){.slots = scratch_take(slots * sizeof *set.slots), slots - 1,
+    set = (__typeof__(set)){.slots = scratch_take(slots * sizeof *set.slots),
+                            slots - 1,
                             .links_left = (ptrdiff_t)(most_objects * LINKS_FOR_AN_OBJECT)};
     if (!set.slots)
         return;

@@ -1,4 +1,5 @@
-/* The references that a CPython object or a running frame holds, and what the program calls each. */
+/* The references that a CPython object or a running frame holds, and what the program calls each.
+ */
 #pragma once
 
 #include "scan/python/objects.h"

@@ -211,7 +211,7 @@ uintptr_t integer_value(uintptr_t integer)
     uintptr_t count = peek(integer + OBJECT_LENGTH), digits = peek(integer + INTEGER_DIGITS);
     if (object_layout->minor_version >= 12)
         count = count & 3 ? 0 : count >> 3;
-    return count == 1 ? (uint32_t)digits
+    return count == 1   ? (uint32_t)digits
            : count == 2 ? (uint32_t)digits | digits >> 32 << BITS_IN_DIGIT
                         : 0;
 }

@@ -74,7 +74,8 @@ static struct place *place_of(uint32_t node)
     uint64_t shape = 1;
     for (size_t i = 0; i < chain.count; i++) {
         const struct link *link = link_of(chain.nodes[i]);
-        bool has_name = link->step != STEP_KEY && link->step != STEP_ITEM && link->step != STEP_NATIVE;
+        bool has_name =
+            link->step != STEP_KEY && link->step != STEP_ITEM && link->step != STEP_NATIVE;
         shape = mix(shape + link->step + (has_name ? link->label : 0)) | 1;
     }
     size_t slot = (shape >> 1) % PLACES;
@@ -272,7 +273,8 @@ static uintptr_t type_of(uint32_t node)
 
 static bool is_instance(uint32_t node)
 {
-    const struct type *type = nodes.items[node].is_block ? NULL : object_type(link_of(node)->target);
+    const struct type *type =
+        nodes.items[node].is_block ? NULL : object_type(link_of(node)->target);
     return type && (type->kind == KIND_EXCEPTION || (type->flags & TYPE_IS_ON_HEAP));
 }
 

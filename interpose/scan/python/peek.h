@@ -1,6 +1,6 @@
 /*
- * Reads through pointers that may be stale, since other threads still run. Only the search's regions
- * and the modules' data are read, so no device's memory is touched.
+ * Reads through pointers that may be stale, since other threads still run. Only the search's
+ * regions and the modules' data are read, so no device's memory is touched.
  */
 #pragma once
 

@@ -138,10 +138,10 @@ static bool has_vtable(uintptr_t address)
 }
 
 /*
- * Beyond the first hops, a block must be a C++ object with a vtable, or the items of a vector in such
- * an object. An autograd graph is made of those. The lists of an allocator or a map are not, nor is a
- * tensor's data, whose unused bytes may be stale pointers. The link's label is the end of the items
- * if it may be a vector's.
+ * Beyond the first hops, a block must be a C++ object with a vtable, or the items of a vector in
+ * such an object. An autograd graph is made of those. The lists of an allocator or a map are not,
+ * nor is a tensor's data, whose unused bytes may be stale pointers. The link's label is the end of
+ * the items if it may be a vector's.
  */
 static void add_block(struct link link)
 {
@@ -169,8 +169,7 @@ static void add_block(struct link link)
         if (starts_object(at))
             return;
     link.label = is_vector ? link.label : block.end;
-    struct node *node =
-        enqueue(is_near ? walk.queue + 1 : queue_at(FROM_AFAR, 0), walk.node, link);
+    struct node *node = enqueue(is_near ? walk.queue + 1 : queue_at(FROM_AFAR, 0), walk.node, link);
     if (node)
         node->is_block = true;
 }
@@ -228,7 +227,8 @@ static void read_block(struct span block)
         bool may_be_address = value - SCAN_PAGE < FRAME_VALUE_MASK;
         plain_words = may_be_address ? 0 : plain_words + 1;
         if (may_be_address)
-            follow((struct link){value, may_have_vectors ? peek(at + sizeof at) : 0, 0, STEP_NATIVE});
+            follow(
+                (struct link){value, may_have_vectors ? peek(at + sizeof at) : 0, 0, STEP_NATIVE});
     }
 }
 
