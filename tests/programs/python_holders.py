@@ -200,6 +200,7 @@ def changing():
     threading.Thread(target=churn, daemon=True).start()
     for _ in range(10):
         report_now()
+    print("survived")
     return {}
 
 

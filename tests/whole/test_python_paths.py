@@ -79,7 +79,7 @@ def test_odd_keys_stay_short_and_plain_text(version):
 def test_a_thread_may_change_containers_meanwhile(version):
     result = run_scene("changing", version)
     assert counts_of(paths_of(result)) == {"steady[]": COUNT}
-    assert [process["exit_code"] for process in result.processes] == [0]
+    assert result.stdout == "survived\n" and not result.report["problems"], result.stderr
 
 
 def test_unknown_interpreter_gets_no_python_path():

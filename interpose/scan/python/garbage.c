@@ -95,7 +95,7 @@ static void find_held(void)
     for (set.current = 0; set.current < set.all.count && set.links_left > 0; set.current++) {
         struct candidate *candidate = &set.all.items[set.current];
         candidate->first_edge = (uint32_t)set.edges.count;
-        for (size_t slice = 0; set.links_left > 0; slice++)
+        for (size_t slice = 0; set.links_left > 0; slice++, set.links_left -= SLICE / 4)
             if (!links_of_object(candidate->object, slice, count_link))
                 break;
         candidate->end_of_edges = (uint32_t)set.edges.count;

@@ -3,7 +3,6 @@
 #include "scan/blocks.h"
 
 enum {
-    SLICE = 1 << 15,
     WORD = sizeof(uintptr_t),
     LIST_ITEMS = 24,
     SET_MASK = 32,

@@ -29,11 +29,16 @@ struct link {
     enum step step;
 };
 
+enum {
+    SLICE = 1 << 15
+};
+
 typedef void link_visitor(struct link link);
 
 /*
  * A large container is visited a slice at a time, so that it cannot keep the others waiting. Start
- * with slice 0. Returns whether there is another.
+ * with slice 0. Returns whether there is another. The caller must limit the slices, even empty
+ * ones, since the length of a container that was just freed may be any number.
  */
 bool links_of_object(uintptr_t object, size_t slice, link_visitor *visit);
 void links_of_frame(uintptr_t frame, link_visitor *visit);

@@ -153,7 +153,7 @@ static void put_name(uintptr_t text)
 static void put_c_name(uintptr_t name)
 {
     const volatile uint8_t *at = (const uint8_t *)name;
-    for (size_t i = 0; *at && i < LONGEST_NAME; i++) {
+    for (size_t i = 0; at && *at && i < LONGEST_NAME; i++) {
         uint32_t c = *at++;
         unsigned more = c < 0xc0 ? 0 : c < 0xe0 ? 1 : c < 0xf0 ? 2 : 3;
         for (c &= more ? 0x3fU >> more : 0xff; more && (*at & 0xc0) == 0x80; more--)

@@ -232,6 +232,12 @@ static void read_block(struct span block)
     }
 }
 
+static void read_again_later(void)
+{
+    walk.queues[walk.queue].work_left -= SLICE / 4;
+    PUSH(walk.queues[walk.queue].nodes, walk.node);
+}
+
 static void read_node(void)
 {
     struct node *node = &nodes.items[walk.node];
@@ -245,7 +251,7 @@ static void read_node(void)
     else if (object_is(target, KIND_INTEGER))
         claim(integer_value(target));
     else if (links_of_object(target, node->slice++, follow))
-        PUSH(walk.queues[walk.queue].nodes, walk.node);
+        read_again_later();
 }
 
 static void add_garbage(void)
