@@ -1,6 +1,6 @@
 #include "scan/paths/graph.h"
 
-#include "scan/blocks.h"
+#include "scan/heaps/blocks.h"
 
 enum {
     MOST_SAMPLES = 50000,
