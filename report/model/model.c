@@ -307,3 +307,9 @@ void holder_paths_add(struct holder_paths *sum, struct holder_paths more)
     all.list.count = all.list.count < MOST_PATHS ? all.list.count : MOST_PATHS;
     *sum = all;
 }
+
+const struct holder_path *finding_main_path(const struct finding *finding)
+{
+    const struct holder_path *path = finding->paths.list.count ? finding->paths.list.items : NULL;
+    return path && 2 * path->count >= finding->paths.searched ? path : NULL;
+}

@@ -525,6 +525,9 @@ uint64_t finding_fold_key(const struct finding *finding);
  * shared. */
 void holder_paths_add(struct holder_paths *sum, struct holder_paths more);
 
+/* The path of at least half of the handles that were searched, or NULL. */
+const struct holder_path *finding_main_path(const struct finding *finding);
+
 void finding_note_maker(struct finding *finding, ledger_ref stack);
 void finding_pin(struct finding *finding, const char *type, uint64_t count);
 void finding_relate(struct finding *finding, enum relation relation, const struct stack *stack);

@@ -286,6 +286,10 @@ static void put_fold(const struct page *page, const struct fold *fold)
         put_detail(page, "named:", *name);
     if (!has_holders)
         put_paths(page, finding);
+    FOR_EACH(other, fold->in_same_cycle)
+        put_detail(page, "also in this cycle:",
+                   pool_format("%s %s from %s", text_number((*other)->count), (*other)->type.name,
+                               place_with_function(stack_site((*other)->stack))));
     put_detail(page, "holder:", wording_holder(finding));
     put_detail(page, "keeps alive:", wording_pins(finding));
     put_detail(page, "finished:", wording_completion(finding));
@@ -452,6 +456,7 @@ static void put_findings(const struct page *page, const struct report *report)
 {
     fold_list folds = folds_of(report, page->is_verbose ? site_key : site_key_if_shown);
     SORT(folds, compare_folds);
+    folds = page->is_verbose ? folds : folds_by_cycle(folds);
     for (size_t i = 0; i < folds.count; i++) {
         const struct finding *finding = &folds.items[i]->sum;
         if (i < SHOWN_IN_FULL || page->is_verbose) {

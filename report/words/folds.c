@@ -61,3 +61,24 @@ fold_list folds_of(const struct report *report, uint64_t (*key_of)(const struct 
     }
     return folds;
 }
+
+fold_list folds_by_cycle(fold_list folds)
+{
+    fold_list shown = {0};
+    struct map_entry *by_cycle = NULL;
+    FOR_EACH(fold, folds) {
+        const struct finding *sum = &(*fold)->sum;
+        const struct holder_path *path = finding_main_path(sum);
+        struct fold **first = path && path->ring_links && path->count >= sum->paths.searched
+                                  ? (struct fold **)map_slot(&by_cycle, hash_text(0, path->ring_links), sum->kind)
+                                  : NULL;
+        if (first && *first) {
+            APPEND((*first)->in_same_cycle, sum);
+            continue;
+        }
+        if (first)
+            *first = *fold;
+        APPEND(shown, *fold);
+    }
+    return shown;
+}

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "model/apis.h"
 
+#include <string.h>
+
 static const char *releasing_call(const struct finding *finding)
 {
     if (text_starts_with(finding->type.name, USER_TYPE_PREFIX))
@@ -10,23 +12,17 @@ static const char *releasing_call(const struct finding *finding)
     return finding->stack->undone_by ? finding->stack->undone_by : finding->type.released_by;
 }
 
-/* The path that most of the handles have, if it is more than half of those that were searched. */
-static const struct holder_path *main_path(const struct finding *finding)
-{
-    const struct holder_path *path = finding->paths.list.count ? finding->paths.list.items : NULL;
-    return path && 2 * path->count >= finding->paths.searched ? path : NULL;
-}
-
 /* Where a destructor releases the handle, calling the release as well would be an over-release. */
 static const char *path_help(const struct finding *finding)
 {
-    const struct holder_path *path = main_path(finding);
+    const struct holder_path *path = finding_main_path(finding);
     if (!path || path->is_in_script)
         return NULL;
     if (path->kind == PATH_CYCLE && path->ring_links && path->is_counted)
-        return pool_format("%s keep each other alive; make one of these links a weak_ptr, or reset "
-                           "it when the work is done",
-                           path->ring_links);
+        return pool_format("%s %s a weak_ptr, or reset it when the work is done", path->ring_links,
+                           strstr(path->ring_links, " and ")
+                               ? "keep each other alive; make one of these links"
+                               : "keeps its own object alive; make it");
     if (path->kind == PATH_CYCLE && path->ring_links)
         return pool_format(
             "nothing leads to these objects but %s; if those count references, one of "

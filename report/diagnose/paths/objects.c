@@ -260,7 +260,8 @@ bool objects_have_owner_of(struct objects *objects, const struct member *member)
     if (!node || node->kind == NODE_STRETCH)
         return false;
     return *map_slot(&objects->owned, (uintptr_t)node, 0) ||
-           (member->object && (member->object->is_shared || objects_is_in_container(objects, node)));
+           (member->object &&
+            (member->object->is_shared || objects_is_in_container(objects, node)));
 }
 
 static void read_link(struct reading *reading, struct stretch stretch,

@@ -48,7 +48,7 @@ struct objects {
     struct block_types types;
     struct map_entry *by_place;
     struct map_entry *seen_nodes; /* by the object whose container has them, and by 0 for any */
-    struct map_entry *owned; /* the blocks and handles that a destructor would release */
+    struct map_entry *owned;      /* the blocks and handles that a destructor would release */
     uint8_t *is_explained; /* for each link: a type has told what it is, or that it is stale */
     object_list all;
 };
