@@ -9,6 +9,7 @@
 #include "scan/heaps/blocks.h"
 #include "scan/paths/graph.h"
 #include "scan/paths/graph_record.h"
+#include "scan/python/python_paths.h"
 #include "scan/roots.h"
 
 #include <pthread.h>
@@ -133,6 +134,7 @@ static int be_helper(void)
     /* Its copies would keep a pipe or a socket open after another thread has closed it. */
     syscall(SYS_close_range, 0, ~0U, 0);
     search_prepare();
+    python_paths_find();
     search_run(add_roots, counts_slots);
     has_verdict = !scratch_ran_out();
     if (!has_verdict)
@@ -207,6 +209,7 @@ static const char *scan(const struct scan_request *request)
     /* A child that was forked meanwhile would inherit the dynamic linker's lock, held. */
     int cancel_state = slow_work_begin();
     roots_survey(request->live_stack);
+    python_paths_prepare();
     slow_work_end(cancel_state);
     int outcome = helper_run(be_helper, has_time, true);
     const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED
