@@ -1,7 +1,8 @@
 """Searches for holders in mid-run: when they happen, and that they do no harm."""
 import pytest
 
-from support.harness import LEVEL_ZERO, OPENCL, SHARED, SYSTEM_PYTHON, TESTS, audit, build, level_zero_env, line_of, need
+from support.harness import (LEVEL_ZERO, OPENCL, SHARED, SYSTEM_PYTHON, TESTS, audit, build, level_zero_env, line_of,
+                             need)
 from support.searches import pauses_in
 
 PAUSED, RUNS_OUT = "programs/paused.c", "programs/runs_out.c"

@@ -67,6 +67,13 @@ def test_exhaustion_has_the_path_under_its_leading_line():
     assert re.search(r"<- fault\n  held by: .*results\[\].*\n  64.0 MiB in 1 cl_mem", result.stderr), result.stderr
 
 
+def test_cycle_is_called_so():
+    result = audit(build("programs/paths/cycle.cpp", "-O0", "-DREPAIRED=0", OPENCL))
+    first = result.findings[0]["holder"]["paths"][0]
+    assert first["cycle"] and first["lost"] and f"  lost in a cycle: {first['path']}" in result.stderr
+    assert "holder:" not in result.stderr
+
+
 def test_hostile_name_stays_text(tmp_path, hostile):
     outputs = render(tmp_path, hostile)
     for name in ("text", "json", "sarif", "junit", "github", "memcheck", "summary"):
