@@ -187,6 +187,13 @@ def numbers():
                 array=(ctypes.c_void_p * COUNT)(*events()))
 
 
+def beside_much_data():
+    head = Plain(next=None, signals=events())
+    for _ in range(1000):
+        head = Plain(next=head, signals=[])
+    return dict(rows=[{"values": [i]} for i in range(300000)], head=head)
+
+
 def changing():
     def churn():
         while True:

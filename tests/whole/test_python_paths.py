@@ -60,6 +60,10 @@ def test_only_what_nothing_else_holds_is_a_cycle(version, binding):
     assert counts_of(paths)["groups[].streams[].buffer"] == COUNT
 
 
+def test_a_large_container_does_not_hide_a_long_chain():
+    assert counts_of(paths_of(run_scene("beside_much_data"))) == {"head.next.signals[]": COUNT}
+
+
 def test_an_owner_comes_before_a_number_with_its_address():
     assert counts_of(paths_of(run_scene("numbers"))) == dict.fromkeys(["addresses[]", "owners[][][]", "array"], COUNT)
 

@@ -1,6 +1,6 @@
 #include "scan/python/python_paths.h"
 
-#include "scan/blocks.h"
+#include "scan/heaps/blocks.h"
 #include "scan/paths/graph.h"
 #include "scan/python/garbage.h"
 #include "scan/python/path_text.h"
@@ -9,6 +9,7 @@
 enum stage {
     FROM_MAIN, /* and from the running frames */
     FROM_OWN_MODULES,
+    FROM_LARGE_CONTAINERS, /* what was left of the program's, so that they starve nothing else */
     FROM_LIBRARIES,
     FROM_LIBRARY_CODE, /* their classes and functions, which are many and seldom hold anything */
     FROM_GARBAGE,
@@ -26,6 +27,7 @@ enum {
     WORK_FOR_A_NODE = 4,
     WORK_IN_PROGRAM = 1 << 20,
     WORK_FOR_A_SAMPLE = 64,
+    PROMPT_SLICES = 2,
     WORK_IN_LIBRARIES = 1 << 18,
     WORK_IN_LIBRARY_HOPS = 1 << 15,
     LEAST_GARBAGE_SOUGHT = 1 << 14,
@@ -234,8 +236,11 @@ static void read_block(struct span block)
 
 static void read_again_later(void)
 {
-    walk.queues[walk.queue].work_left -= SLICE / 4;
-    PUSH(walk.queues[walk.queue].nodes, walk.node);
+    struct queue *queue = &walk.queues[walk.queue];
+    queue->work_left -= SLICE / 4;
+    if (current_stage() < FROM_LARGE_CONTAINERS && nodes.items[walk.node].slice >= PROMPT_SLICES)
+        queue = &walk.queues[queue_at(FROM_LARGE_CONTAINERS, current_hops())];
+    PUSH(queue->nodes, walk.node);
 }
 
 static void read_node(void)
