@@ -1,7 +1,7 @@
 """Searches for holders in mid-run: when they happen, and that they do no harm."""
 import pytest
 
-from support.harness import LEVEL_ZERO, OPENCL, audit, build, level_zero_env, line_of, need
+from support.harness import LEVEL_ZERO, OPENCL, SHARED, SYSTEM_PYTHON, TESTS, audit, build, level_zero_env, line_of, need
 from support.searches import pauses_in
 
 PAUSED, RUNS_OUT = "programs/paused.c", "programs/runs_out.c"
@@ -42,6 +42,14 @@ def test_refusal_is_searched_before_the_program_goes_on(tmp_path, how, options, 
     assert pauses_in(tmp_path).count("refusal") == refusals
 
 
+def test_frameworks_blocks_and_its_refusal_are_searched(tmp_path):
+    c10 = build("drivers/torch_allocator.c", "-DC10", *SHARED, name="libc10.so")
+    allocator = build("drivers/torch_allocator.c", "-s", *SHARED, c10, OPENCL)
+    audit(SYSTEM_PYTHON, TESTS / "programs/tensors.py", allocator, "runs-out", options=[f"--ledger-dir={tmp_path}"])
+    *earlier, last = pauses_in(tmp_path)
+    assert (set(earlier), last) == ({"growth"}, "refusal")
+
+
 @pytest.mark.parametrize("shape", ["state", "small-stack"])
 def test_calling_thread_is_left_as_it_was(paused, shape):
     assert paused(shape) == ["growth"]
@@ -64,6 +72,10 @@ def test_exit_during_a_search_keeps_its_status(paused):
 @pytest.mark.parametrize("shape", ["sandboxed", "deadline"])
 def test_no_pause_under_a_new_seccomp_filter_or_before_a_near_alarm(paused, shape):
     assert paused(shape) == []
+
+
+def test_search_that_had_to_wait_stays_due(paused):
+    assert paused("lifts-deadline") == ["growth"]
 
 
 def test_no_pause_in_a_drivers_callback(paused):
