@@ -335,6 +335,12 @@ static void add_modules(void *unused)
     }
 }
 
+static void survey_blocks(void *unused)
+{
+    (void)unused;
+    blocks_survey();
+}
+
 static void count_keys(void *holder)
 {
     path_text_count_keys(((const struct holder *)holder)->node);
@@ -366,6 +372,8 @@ void python_paths_find(void)
             : current_hops() || current_stage() == FROM_LIBRARY_CODE ? WORK_IN_LIBRARY_HOPS
                                                                      : WORK_IN_LIBRARIES;
     walk.queue = 0;
+    while (!search_try(survey_blocks, NULL))
+        continue;
     search_try(add_modules, NULL);
     search_try(add_frames, NULL);
     /* A fault loses only the rest of the node that was being read. */
