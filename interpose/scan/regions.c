@@ -25,6 +25,11 @@ static struct hint {
     size_t first; /* the first region that ends beyond the granule's start */
 } * hints;
 
+static bool is_continued_at(const struct region *region, uintptr_t address, bool is_break)
+{
+    return region->span.end == address && region->is_break == is_break && !region->stack.end;
+}
+
 /* "start-end rw-p offset device inode [name]" */
 static void add_line(const char *line)
 {
@@ -43,11 +48,12 @@ static void add_line(const char *line)
      * that cannot be read ends a region, except in the heap, whose chain of blocks goes on after
      * it.
      */
-    struct region *last = regions.count ? &regions.items[regions.count - 1] : NULL;
+    size_t count = regions.count;
     bool is_writable = strncmp(rest, " rw", 3) == 0;
-    if (last && last->span.end == span.start && last->is_break == is_break && !is_stack &&
-        !last->stack.end && (is_writable || is_break || (!name && strncmp(rest, " r--", 4) == 0))) {
-        last->span.end = span.end;
+    bool can_go_on = is_writable || is_break || (!name && strncmp(rest, " r--", 4) == 0);
+    if (count && can_go_on && !is_stack &&
+        is_continued_at(&regions.items[count - 1], span.start, is_break)) {
+        regions.items[count - 1].span.end = span.end;
         PUSH(joins, span.start);
     } else if (is_writable) {
         PUSH(regions, (struct region){span, is_break, .stack = is_stack ? span : (struct span){0}});
