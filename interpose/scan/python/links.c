@@ -1,6 +1,6 @@
 #include "scan/python/links.h"
 
-#include "scan/blocks.h"
+#include "scan/heaps/blocks.h"
 
 enum {
     WORD = sizeof(uintptr_t),

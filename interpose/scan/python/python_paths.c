@@ -1,6 +1,6 @@
 #include "scan/python/python_paths.h"
 
-#include "scan/blocks.h"
+#include "scan/heaps/blocks.h"
 #include "scan/paths/graph.h"
 #include "scan/python/garbage.h"
 #include "scan/python/path_text.h"
