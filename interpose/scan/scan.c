@@ -36,7 +36,7 @@ struct target {
 static PER_PROCESS uint8_t lock;
 static GROWING(struct target) targets;
 static volatile size_t next_layer_handle, rounds;
-static uint64_t deadline_ns;
+static uint64_t deadline_ns, settle_ns;
 static bool counts_slots;
 static volatile bool has_verdict;
 static THREAD_LOCAL uint32_t first_checkpoint;
@@ -129,13 +129,28 @@ static bool add_roots(void)
     return rounds++ < 2;
 }
 
+static bool must_settle(void)
+{
+    return ledger_now_ns() >= settle_ns;
+}
+
+static bool are_most_named_by_script(void)
+{
+    size_t named = 0;
+    for (size_t i = 0; i < graph.samples.count; i++)
+        named += graph.samples.items[i].sought->script_path != NULL;
+    return 2 * named > graph.samples.count;
+}
+
 static int be_helper(void)
 {
     /* Its copies would keep a pipe or a socket open after another thread has closed it. */
     syscall(SYS_close_range, 0, ~0U, 0);
     search_prepare();
     python_paths_find();
-    search_run(add_roots, counts_slots);
+    bool needs_verdict = settle_ns == UINT64_MAX;
+    if (needs_verdict || !are_most_named_by_script())
+        search_run(add_roots, counts_slots && needs_verdict, must_settle);
     has_verdict = !scratch_ran_out();
     if (!has_verdict)
         return 0;
@@ -204,6 +219,9 @@ static const char *scan(const struct scan_request *request)
     if (loader_is_under_valgrind())
         return "it cannot run under valgrind";
     deadline_ns = ledger_now_ns() + request->most_ns;
+    /* Paths to some of the handles are better than none, but a verdict has to be whole. */
+    settle_ns =
+        request->cause > SEARCH_AT_CHECKPOINT ? deadline_ns - request->most_ns / 2 : UINT64_MAX;
     if (!regions_read() || !list_targets())
         return scratch_ran_out() ? "there was not enough memory" : "/proc is not mounted";
     /* A child that was forked meanwhile would inherit the dynamic linker's lock, held. */

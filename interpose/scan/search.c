@@ -15,6 +15,7 @@ enum {
     /* How much more is read for the sake of better paths, once the verdict is known. */
     EXTRA_WORDS = 1 << 22,
     WORDS_FOR_A_VISIT = 8,
+    WORDS_BETWEEN_CLOCKS = 1 << 16,
     /* A visit with this many words is only a pointer, whose block has yet to be found. */
     UNRESOLVED = UINT32_MAX,
 };
@@ -41,6 +42,8 @@ static struct {
     bool has_verdict;       /* what has not been found by now is lost */
     size_t most_pointers;
     ptrdiff_t extra_words;
+    size_t words_since_clock;
+    bool (*must_settle)(void);
     /* Volatile, so that the search can go on from here after a fault. */
     volatile size_t next;
     volatile size_t next_to_close;
@@ -279,6 +282,14 @@ static void note_progress(size_t words)
     search.has_verdict |= is_all_found() && !search.counts_slots;
     if (search.has_verdict)
         search.extra_words -= (ptrdiff_t)words;
+    search.words_since_clock += words;
+    if (search.words_since_clock < WORDS_BETWEEN_CLOCKS)
+        return;
+    search.words_since_clock = 0;
+    if (search.must_settle()) {
+        search.has_verdict = true;
+        search.extra_words = 0;
+    }
 }
 
 static void read_span(struct visit visit)
@@ -409,8 +420,9 @@ static void read_from_program(void *add_roots)
     while (is_worth_going_on() && ((bool (*)(void))add_roots)());
 }
 
-void search_run(bool (*add_roots)(void), bool counts_slots)
+void search_run(bool (*add_roots)(void), bool counts_slots, bool (*must_settle)(void))
 {
+    search.must_settle = must_settle;
     search.counts_slots = counts_slots;
     search.most_pointers = MOST_POINTERS_KEPT;
     search.extra_words = search.wanted ? EXTRA_WORDS : 0;

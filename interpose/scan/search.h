@@ -83,8 +83,9 @@ void search_prepare(void);
 /*
  * Searches from the roots that each call of add_roots adds, until it returns false. A fault inside
  * it ends that call only. Once all is found it goes on only a little, unless slots must be counted.
+ * It stops with what it has once must_settle says so.
  */
-void search_run(bool (*add_roots)(void), bool counts_slots);
+void search_run(bool (*add_roots)(void), bool counts_slots, bool (*must_settle)(void));
 
 /* Afterwards: reads the blocks that neither the program nor, from these roots, a driver reaches. */
 void search_lost_blocks(void (*add_driver_roots)(void));

@@ -452,7 +452,7 @@ struct report {
     text_list problems; /* why it is incomplete */
     text_list notes;
     bool has_unsure_search; /* a note says why */
-    text_list fixed; /* since the baseline */
+    text_list fixed;        /* since the baseline */
     text_list moved;
     text_list unused_rules;
     struct map_entry *findings_by_key;

@@ -69,9 +69,10 @@ fold_list folds_by_cycle(fold_list folds)
     FOR_EACH(fold, folds) {
         const struct finding *sum = &(*fold)->sum;
         const struct holder_path *path = finding_main_path(sum);
-        struct fold **first = path && path->ring_links && path->count >= sum->paths.searched
-                                  ? (struct fold **)map_slot(&by_cycle, hash_text(0, path->ring_links), sum->kind)
-                                  : NULL;
+        struct fold **first =
+            path && path->ring_links && path->count >= sum->paths.searched
+                ? (struct fold **)map_slot(&by_cycle, hash_text(0, path->ring_links), sum->kind)
+                : NULL;
         if (first && *first) {
             APPEND((*first)->in_same_cycle, sum);
             continue;

@@ -85,9 +85,10 @@ static const char *leak_help(const struct finding *finding)
     const char *special = apis_fact(API_HELP, NULL, pool_format("%s:%s", finding->type.name, call));
     if (special)
         return special;
+    const struct holder_path *path = finding_main_path(finding);
     if (finding->holder.state == HOLDER_HELD && finding->holder.module)
         return pool_format("call %s on what %s holds, before the program ends", release,
-                           finding->holder.by);
+                           path && path->is_in_script ? path->text : finding->holder.by);
     if (finding->created > finding->count && finding->count > 2)
         return pool_format("call %s on every path, and before the variable is given a new handle",
                            release);
@@ -120,6 +121,13 @@ static const char *collector_help(const struct finding *finding)
         text_equal(finding->stack->language, "julia")
             ? "call finalize on each when it is done, or GC.gc(false) now and then"
             : "drop each reference when it is done, and call gc.collect() if they form cycles";
+    const struct holder_path *path = finding_main_path(finding);
+    if (path && path->is_in_script && path->kind == PATH_CYCLE)
+        return "these wait for the collector, since they hold each other; make one link a "
+               "weakref, or clear it when the work is done";
+    if (path && path->is_in_script)
+        return pool_format(
+            "%s keeps these alive; drop each entry when it is finished, or keep fewer", path->text);
     if (finding->freed_at_exit)
         return pool_format("only finalizers at exit freed these; %s", sooner);
     return pool_format("these were still referenced, or waiting for the collector; %s", sooner);

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from paths.truths import PROJECTS, STALE_NAMES  # noqa: E402
+from bench.paths.truths import PROJECTS, STALE_NAMES  # noqa: E402
 from support.harness import OPENCL, TESTS, audit, build, line_of, run  # noqa: E402
 from support.nested_owners import Program  # noqa: E402
 from support.path_scores import RIGHT, WRONG_OWNER, Truth, first_path, score  # noqa: E402

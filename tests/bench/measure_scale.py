@@ -1,9 +1,10 @@
 """Measures how costs grow: the memory of `inject` with its stacks, a run's time with its modules, and the time
-to start a child with the open descriptors.
+to start a child with the open descriptors. `heap` gives the time of the search through a GiB of such blocks.
 
 usage: measure_scale.py stacks COUNT...
        measure_scale.py modules COUNT...
        measure_scale.py descriptors COUNT...
+       measure_scale.py heap BLOCK_SIZE...
 
 Each figure is followed by its ratio to the size before. A linear cost has the ratio of the sizes.
 """
@@ -14,7 +15,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.harness import REFAUDIT, build, run  # noqa: E402
+from support.harness import OPENCL, REFAUDIT, build, run  # noqa: E402
 from support.scale import cost_of, many_modules_program, many_stacks_program, write_modules  # noqa: E402
 
 SECONDS_FOR_REPEATS = 0.5
@@ -72,8 +73,17 @@ def measure_descriptors(counts):
         print(f"{count:7} descriptors: native {native} us, refaudit {audited} us, adds {audited - native} us")
 
 
+def measure_heap(sizes):
+    program = build("programs/large_heap.c", "-O2", OPENCL)
+    for size in sizes:
+        without, searching = (min(cost_of(REFAUDIT, "run", f"--scan-seconds={seconds}", "--", program, size).seconds
+                                  for _ in range(3)) for seconds in (0, 10))
+        print(f"blocks of {size} bytes: {without:.2f} s, and the search adds {searching - without:.2f} s")
+
+
 if __name__ == "__main__":
-    measures = {"stacks": measure_stacks, "modules": measure_modules, "descriptors": measure_descriptors}
+    measures = {"stacks": measure_stacks, "modules": measure_modules, "descriptors": measure_descriptors,
+                "heap": measure_heap}
     if len(sys.argv) < 3 or sys.argv[1] not in measures:
         sys.exit(__doc__)
     measures[sys.argv[1]]([int(count) for count in sys.argv[2:]])

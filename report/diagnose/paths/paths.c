@@ -99,7 +99,11 @@ static struct holder add_samples(struct known_search *search, struct finding *fi
         most = (*route)->path.count > most.path.count ? **route : most;
         if ((*route)->path.text && (*route)->path.is_in_script)
             (*route)->path.text = pool_text((*route)->path.text);
-        if ((*route)->path.text)
+        /* The blocks of an interpreter or of a framework's allocator tell a script's author
+         * nothing. */
+        bool is_noise =
+            finding->stack->language && !(*route)->path.is_in_script && !(*route)->path.owner;
+        if ((*route)->path.text && !is_noise)
             APPEND(found.list, (*route)->path);
     }
     holder_paths_add(&finding->paths, found);
@@ -122,7 +126,7 @@ void paths_add_site(struct recording *recording, struct finding *finding, const 
     for (size_t i = 0; i < recording->file->records[LEDGER_SEARCH].count; i++) {
         struct known_search *search = search_number(recording, i);
         const struct site_samples *seen = map_value(&search->by_site, gauge, 0, sizeof *seen);
-        if (seen->weight >= most.weight) {
+        if (seen->weight > most.weight) {
             most = *seen;
             best = search;
         }
