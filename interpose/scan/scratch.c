@@ -7,6 +7,7 @@
 enum {
     MOST_PIECES = 32768,
     FIRST_CAPACITY = 256,
+    LEAST_FOR_HUGE_PAGES = 4 << 20,
 };
 
 static PER_PROCESS struct {
@@ -53,6 +54,9 @@ bool scratch_grow(void *items, size_t *capacity, size_t item_size)
         return false;
     *piece = (struct piece){*start = (void *)moved, 2 * piece->size};
     *capacity *= 2;
+    /* Otherwise a long list costs more in page faults than in the work that fills it. */
+    if (piece->size >= LEAST_FOR_HUGE_PAGES)
+        syscall(SYS_madvise, piece->start, piece->size, MADV_HUGEPAGE);
     return true;
 }
 

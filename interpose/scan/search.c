@@ -4,6 +4,7 @@
 #include "scan/heaps/blocks.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -58,8 +59,13 @@ bool search_begin(size_t most_handles)
         slots *= 2;
     search = (__typeof__(search)){scratch_take(slots * sizeof *search.table), slots - 1,
                                   .values = {UINTPTR_MAX, 0}, .all_drivers = {UINTPTR_MAX, 0}};
-    trail = (struct trail){0};
+    memset(&trail, 0, sizeof trail);
     return search.table;
+}
+
+static void mark_area(uintptr_t address)
+{
+    bit_set(trail.areas, (address >> AREA_SHIFT) % AREAS);
 }
 
 static void widen(struct span *span, struct span part)
@@ -77,6 +83,7 @@ struct sought *search_add_handle(uintptr_t address, uint8_t api, bool is_wanted,
     search.table[slot] = (struct sought){address, &search.table[slot], .api = api,
                                          .is_wanted = is_wanted, .is_opaque = is_opaque};
     search.wanted += is_wanted;
+    mark_area(address);
     widen(&search.values, (struct span){address, address + 1});
     return &search.table[slot];
 }
@@ -259,7 +266,7 @@ static void read_part(struct span part, struct origin origin)
     for (uintptr_t at = part.start; at < part.end; at += sizeof at) {
         search.at = at;
         uintptr_t value = word_at(at);
-        if (value - SCAN_PAGE >= FRAME_VALUE_MASK)
+        if (!search_may_follow(value))
             continue;
         if (is_module)
             origin.value = at & FRAME_VALUE_MASK;
@@ -388,6 +395,11 @@ void search_prepare(void)
 {
     catch_faults();
     regions_open_page_map();
+    for (struct region *region = NULL; (region = regions_next(region));) {
+        uintptr_t first = region->span.start >> AREA_SHIFT, last = region->span.end >> AREA_SHIFT;
+        for (uintptr_t area = first; area <= last && area - first < AREAS; area++)
+            mark_area(area << AREA_SHIFT);
+    }
 }
 
 __attribute__((noinline)) bool search_try(void (*work)(void *), void *data)

@@ -16,6 +16,8 @@ struct origin {
 
 enum {
     NO_VISIT = UINT32_MAX,
+    AREA_SHIFT = 22,
+    AREAS = 1 << 18,
 };
 
 struct sought {
@@ -55,7 +57,15 @@ extern struct trail {
     sighting_list slots;    /* that hold sampled handles */
     sighting_list pointers; /* to blocks; only the first few hundred thousand */
     bool saw_every_slot;
+    uint64_t areas[AREAS / 64]; /* a bit is set for each 4 MiB that has a region or a handle */
 } trail;
+
+/* Most words are plain data, which this tells at the cost of one load. */
+static inline bool search_may_follow(uintptr_t value)
+{
+    return value - SCAN_PAGE < FRAME_VALUE_MASK &&
+           bit_is_set(trail.areas, (value >> AREA_SHIFT) % AREAS);
+}
 
 static inline struct span visit_span(const struct visit *visit)
 {

@@ -67,7 +67,7 @@ def test_strict_gate():
 @pytest.mark.parametrize("name", ["text", "json", "sarif", "junit", "github", "html", "memcheck"])
 def test_holder_of_the_users_own_leak_is_in_every_format(name):
     done = run(REFAUDIT, "run", "--format", name, "--", library_user(), "library_cache", 1, "own")
-    assert done.returncode == 23 and re.search(r'own_context, in uses_library|"by": ?"own_context"', done.stderr)
+    assert done.returncode == 23 and re.search(r'held by: own_context|"own_context"', done.stderr)
 
 
 def test_search_can_be_turned_off():

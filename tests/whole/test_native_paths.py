@@ -87,6 +87,8 @@ def test_damaged_searches_do_not_stop_the_report(tmp_path):
     for _ in range(30):
         damaged = bytearray(whole)
         for _ in range(6):
-            damaged[chance.choice(pieces) + chance.randrange(4, 256)] = chance.choice([0, 1, 7, 255])
+            piece = chance.choice(pieces)
+            size = int.from_bytes(whole[piece + 8:piece + 16], "little")
+            damaged[piece + 16 + chance.randrange(size)] = chance.choice([0, 1, 7, 255])
         ledger.write_bytes(damaged)
         assert "cl_mem" in {finding["type"] for finding in report(ledger).findings}

@@ -123,7 +123,7 @@ static bool points_at_chosen(uintptr_t value)
 
 static void add_link(uintptr_t slot, uintptr_t value)
 {
-    if (value - SCAN_PAGE >= FRAME_VALUE_MASK || graph.links.count == MOST_LINKS)
+    if (!search_may_follow(value) || graph.links.count == MOST_LINKS)
         return;
     const struct sought *sample = search_sample_at(value);
     if (sample || points_at_chosen(value))

@@ -34,8 +34,9 @@ static enum root_standing standing_of(struct recording *recording, uint64_t addr
     const struct ledger_module *record = recording->modules[address >> FRAME_SHIFT];
     if (record->flags & MODULE_IS_PROGRAM)
         return ROOT_UNTYPED;
-    return (record->flags & MODULE_IS_RUNTIME) || is_on_a_stack(recording, address) ? ROOT_FOREIGN
-                                                                                    : ROOT_STRANGER;
+    if (!(record->flags & MODULE_IS_RUNTIME) && !is_on_a_stack(recording, address))
+        return ROOT_STRANGER;
+    return block_types_are_read(recording, address >> FRAME_SHIFT) ? ROOT_UNTYPED : ROOT_FOREIGN;
 }
 
 static void add_globals(root_list *roots, struct objects *objects, const struct ledger_node *node)

@@ -6,9 +6,10 @@
 /* Which root is more likely to be a true holder. */
 enum root_standing {
     ROOT_TYPED,
-    ROOT_UNTYPED,  /* a thread, or the program's own data */
-    ROOT_FOREIGN,  /* data of a library that has a part in some call */
-    ROOT_STRANGER, /* data of one that has none */
+    ROOT_UNTYPED,  /* a thread, or data of the program or of a library that has a part in some call
+                    */
+    ROOT_FOREIGN,  /* likewise, of the system's or of a runtime's */
+    ROOT_STRANGER, /* data of a library that has no part */
 };
 
 struct root {

@@ -46,6 +46,10 @@ struct search {
 /* The latest of equals goes first, so that a list is followed from one end alone. */
 static bool is_better(const struct candidate *left, const struct candidate *right)
 {
+    /* Without types, each further step is another chance to follow a stale word. */
+    bool is_untyped = left->doubt == WITHOUT_TYPES || left->doubt == FROM_FOREIGN_DATA;
+    if (is_untyped && left->doubt == right->doubt && left->steps != right->steps)
+        return left->steps < right->steps;
     return left->doubt != right->doubt           ? left->doubt < right->doubt
            : left->root_rank != right->root_rank ? left->root_rank < right->root_rank
            : left->pointers != right->pointers   ? left->pointers < right->pointers
@@ -80,6 +84,10 @@ static struct candidate pop(struct search *search)
 
 static enum doubt doubt_of(struct search *search, const struct member *member)
 {
+    /* Where no bounds are known, the next words may be anybody's. */
+    const struct object *target = member->object;
+    if (target && !target->type.addr && target->block && target->block->kind == NODE_STRETCH)
+        return member->kind == MEMBER_STRAY ? BY_STRAY_WORDS : FROM_FOREIGN_DATA;
     if (member->kind == MEMBER_POINTS)
         return objects_have_owner_of(&search->objects, member) ? PAST_ITS_OWNERS : BY_POINTERS;
     return member->kind == MEMBER_OWNS      ? BY_OWNERS
