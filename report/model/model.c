@@ -296,7 +296,7 @@ void holder_paths_add(struct holder_paths *sum, struct holder_paths more)
         struct holder_path path =
             i < sum->list.count ? sum->list.items[i] : more.list.items[i - sum->list.count];
         size_t *place = map_value(&places, hash_text(0, path.text), 0, sizeof *place);
-        if (*place) {
+        if (*place && all.list.items) {
             all.list.items[*place - 1].count += path.count;
         } else {
             APPEND(all.list, path);

@@ -33,7 +33,7 @@ def judge(label, findings, line, type_name, truth, others, own_types=()):
     """A fault's finding is the one that has its line in its stack."""
     for finding in findings:
         if finding["type"] == type_name and any(
-                frame["line"] == line and not frame["file"].startswith("/usr/include/") for frame in finding["stack"]):
+                frame["line"] == line and frame["file"].endswith((".c", ".cpp")) for frame in finding["stack"]):
             path = first_path(finding)
             actual = f"{path['path']}{' (cycle)' * path['cycle']}" if path else "no path"
             return Outcome(label, truth, score(path, truth, others, own_types), actual)

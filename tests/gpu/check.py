@@ -166,13 +166,15 @@ def check_running_out():
     """These fill the device, so they run one at a time."""
     run("nvcc", "-g", TESTS / "gpu/runs_out.cu", "-o", scratch / "runs_out", check=True)
     cases = [([scratch / "runs_out"], line_of("gpu/runs_out.cu"), 0),
-             *(([sys.executable, TESTS / MEMORY, name], line_of(MEMORY, name), 1) for name in ("serves", "cupy_serves"))]
+             *(([sys.executable, TESTS / MEMORY, name], line_of(MEMORY, name), 1)
+               for name in ("serves", "cupy_serves"))]
     for command, line, status in cases:
         result = audit_strictly(*command)
         print(result.stderr[result.stderr.find("exhaustion:"):])
         [finding] = result.findings
         lead = finding["largest"][0]
-        assert (finding["kind"], lead["site"]["line"], lead["growing"], result.status) == ("exhaustion", line, True, status)
+        assert (finding["kind"], lead["site"]["line"], lead["growing"], result.status) == (
+            "exhaustion", line, True, status)
         audit_strictly(*command, "repaired").assert_clean()
     result = audit_strictly(sys.executable, TESTS / MEMORY, "backs_off")
     result.assert_clean()
@@ -188,7 +190,8 @@ def check_growth():
         if name == "loads_once":
             return "clean"
         result = audit_strictly(*command)
-        assert {(kind, line) for kind, _, _, line in result.brief()} == {("hoard", line_of(MEMORY, name))}, result.stderr
+        found = {(kind, line) for kind, _, _, line in result.brief()}
+        assert found == {("hoard", line_of(MEMORY, name))}, result.stderr
         return result.stderr
     in_parallel(check, [["keeps_graphs"], ["keeps_losses"], ["cupy_keeps"], ["loads_once"]])
 
@@ -221,8 +224,8 @@ def check_correct_scripts():
         expected = ["hoard"] * 2 if name == "collect_predictions" else []
         assert (result.status, [finding["kind"] for finding in result.findings]) == (0, expected), result.stderr
         return result.stderr.splitlines()[-1]
-    in_parallel(check, [[name] for name in re.findall(r"\w+", re.search(r"SCRIPTS = (.*?)\n\n", source.read_text(), re.S)[1])
-                        if name != "split"])
+    names = re.findall(r"\w+", re.search(r"SCRIPTS = (.*?)\n\n", source.read_text(), re.S)[1])
+    in_parallel(check, [[name] for name in names if name != "split"])
 
 
 def check_training_speed():

@@ -60,7 +60,8 @@ def test_memory_beyond_a_switched_stack_may_go(words):
 @pytest.mark.parametrize("what", "exit exec spawn system dlopen dlsym dlclose report".split())
 def test_stack_that_each_hook_takes_is_as_documented(what, tiny_driver):
     stated = re.search(r"at most ([\d,]+) bytes of the caller's stack", (ROOT / "docs/support.md").read_text())
-    command = build("programs/hook_stacks.c", "-O2", "-Wl,-z,now", tiny_driver), what, build("programs/empty.c", *SHARED)
+    program = build("programs/hook_stacks.c", "-O2", "-Wl,-z,now", tiny_driver)
+    command = program, what, build("programs/empty.c", *SHARED)
     env = {"LD_BIND_NOW": 1}
     native = int(run(*command, env=env, check=True).stdout)
     for used in (audit(*command, env=env).stdout, preloaded(*command, env=env).stdout):
@@ -132,7 +133,8 @@ def test_alarm_does_not_go_off_during_the_report(tmp_path):
 
 def test_inherited_alarm_is_the_commands():
     script = "import os, signal, sys; signal.alarm(100); os.execv(sys.argv[1], sys.argv[1:])"
-    done = run(SYSTEM_PYTHON, "-c", script, REFAUDIT, "run", SYSTEM_PYTHON, "-c", "import signal; print(signal.alarm(0))")
+    done = run(SYSTEM_PYTHON, "-c", script, REFAUDIT, "run",
+               SYSTEM_PYTHON, "-c", "import signal; print(signal.alarm(0))")
     assert int(done.stdout) > 50
 
 

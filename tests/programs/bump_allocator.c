@@ -1,4 +1,5 @@
 /* A malloc that refaudit does not know, to be preloaded. It never uses memory twice. */
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,7 +12,8 @@ void *memalign(size_t alignment, size_t size)
         next = mmap(NULL, 4UL << 30, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     alignment = alignment < 16 ? 16 : alignment;
-    uintptr_t room = (uintptr_t)__atomic_fetch_add(&next, size + 2 * alignment, __ATOMIC_RELAXED);
+    uintptr_t room =
+        (uintptr_t)__atomic_fetch_add(&next, (ptrdiff_t)(size + 2 * alignment), __ATOMIC_RELAXED);
     size_t *block = (size_t *)((room + 2 * alignment) & ~(alignment - 1));
     block[-1] = size;
     return block;

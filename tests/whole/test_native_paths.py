@@ -67,7 +67,8 @@ def test_references_beyond_the_slots_have_leaked(tmp_path, references, kind):
             while (count--) clRetainMemObject(table);
         }""")
     library = build(tmp_path / "library.c", "-g0", *SHARED, OPENCL)
-    result = audit(build("programs/uses_library.c", "-Wl,--no-as-needed", library, OPENCL), "library_retain", references)
+    program = build("programs/uses_library.c", "-Wl,--no-as-needed", library, OPENCL)
+    result = audit(program, "library_retain", references)
     assert {f["kind"] for f in result.report["findings"] if f["type"] == "cl_mem"} == {kind}
 
 

@@ -25,7 +25,8 @@ def run_out(request):
 def test_real_refusal_leads_the_report_with_the_line_that_grew(run_out, how, status):
     result = run_out(how)
     first, kept = result.findings[0], int(result.stdout)
-    assert (first["kind"], first["severity"], first["bytes"], result.status) == ("exhaustion", "warning", 16 * MIB, status)
+    assert (first["kind"], first["severity"], first["bytes"], result.status) == (
+        "exhaustion", "warning", 16 * MIB, status)
     assert lines_of(first["largest"])[:2] == [(line_of(RUNS_OUT), kept, kept * 16 * MIB, True),
                                               (line_of(RUNS_OUT, "model"), 1, 64 * MIB, False)]
     assert first["held_bytes"] == result.report["peak"]["bytes"] == (kept + 4) * 16 * MIB

@@ -88,7 +88,7 @@ static holding_list sum_by_line(holding_list stacks)
     FOR_EACH(part, stacks) {
         size_t *place = map_value(&places, stack_site(part->stack)->place,
                                   hash_text(0, part->type.name), sizeof *place);
-        if (*place) {
+        if (*place && lines.items) {
             lines.items[*place - 1].count += part->count;
             lines.items[*place - 1].bytes += part->bytes;
         } else {

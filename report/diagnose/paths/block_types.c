@@ -49,9 +49,11 @@ bool block_types_can_hold(const struct block_types *types, const struct slot *sl
         recording_tally(types->snapshot->recording, (ledger_ref)handle->detail);
     if (!site || !slot->type_names)
         return false;
-    /* Memory, and the program's own objects, may be pointed at as any type. */
-    if (slot->kind == SLOT_NUMBER || !slot->target.addr || (site->type->flags & TYPE_IS_SIZED) ||
-        text_starts_with(site->type->name, USER_TYPE_PREFIX))
+    /* The address of memory, or of one of the program's own objects, may have any type. */
+    bool is_address =
+        (site->type->flags & (TYPE_IS_SIZED | TYPE_IS_KEPT_BY_COMMANDS)) == TYPE_IS_SIZED ||
+        text_starts_with(site->type->name, USER_TYPE_PREFIX);
+    if (slot->kind == SLOT_NUMBER || is_address)
         return true;
     return !layout_size(slot->target) || strstr(slot->type_names, site->type->name);
 }

@@ -137,9 +137,9 @@ static void settle_up_to(struct search *search, enum doubt most)
         struct candidate best = pop(search);
         if (best.member && objects_rule_out(&search->objects, best.member))
             continue;
-        if (!best.object) {
+        if (best.member && best.member->handle) {
             settle_handle(search, &best);
-        } else if (!best.object->route) {
+        } else if (best.object && !best.object->route) {
             best.object->route =
                 best.member ? route_to_object(best.route, best.member) : best.route;
             objects_read(&search->objects, best.object);

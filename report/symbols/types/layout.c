@@ -119,10 +119,10 @@ static struct slot in_member(Dwarf_Die *member, uint64_t offset, unsigned nestin
         (dwarf_attr(member, DW_AT_data_member_location, &attribute) &&
          dwarf_formudata(&attribute, &start) != 0) ||
         start > offset)
-        return (struct slot){SLOT_OTHER};
+        return (struct slot){.kind = SLOT_OTHER};
     /* An array at the end of a C structure may have no size. */
     uint64_t size = layout_size(type_of(member));
-    return size && offset - start >= size ? (struct slot){SLOT_OTHER}
+    return size && offset - start >= size ? (struct slot){.kind = SLOT_OTHER}
                                           : descend(type_of(member), offset - start, nesting);
 }
 
@@ -147,12 +147,16 @@ static struct slot in_structure(Dwarf_Die *type, uint64_t offset, unsigned nesti
             slot.kind = SLOT_SHARED;
         if (slot.kind == SLOT_WEAK && inner != SLOT_WEAK)
             slot.members = "";
-        bool is_wrapper = !*slot.members && (slot.kind != inner || is_one_word);
-        if (!is_reserved(dwarf_diename(&member)) && !(is_wrapper && is_in_vendors_header(type)))
+        if (is_reserved(dwarf_diename(&member)))
+            return slot;
+        /* The one member of a vendor's smart pointer would only make the path longer. */
+        if (slot.has_named_member || (slot.kind == inner && !is_one_word) ||
+            !is_in_vendors_header(type))
             slot.members = pool_format(".%s%s", dwarf_diename(&member), slot.members);
+        slot.has_named_member = true;
         return slot;
     }
-    return (struct slot){SLOT_OTHER};
+    return (struct slot){.kind = SLOT_OTHER};
 }
 
 static const char *typedef_names(Dwarf_Die type)
@@ -168,14 +172,16 @@ static struct slot descend(Dwarf_Die declared, uint64_t offset, unsigned nesting
 {
     Dwarf_Die type = layout_plain(declared);
     struct slot slot = {SLOT_OTHER, .members = ""};
+    uint64_t element_size;
     switch (type.addr && ++nesting < MAX_NESTING ? dwarf_tag(&type) : DW_TAG_unspecified_type) {
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
     case DW_TAG_union_type:
         return in_structure(&type, offset, nesting);
     case DW_TAG_array_type:
-        if (layout_size(type_of(&type)))
-            slot = descend(type_of(&type), offset % layout_size(type_of(&type)), nesting);
+        element_size = layout_size(type_of(&type));
+        if (element_size)
+            slot = descend(type_of(&type), offset % element_size, nesting);
         if (slot.kind != SLOT_OTHER)
             slot.members = pool_format("[]%s", slot.members);
         return slot;

@@ -26,6 +26,7 @@ struct slot {
     uint64_t within;        /* the offset from the start of its container */
     uint64_t link_size;     /* how much of a node precedes its element */
     bool is_in_map;         /* the elements are pairs of a key and a value */
+    bool has_named_member;  /* even if it is left out */
     bool has_destructor;    /* the class whose member it is */
 };
 
