@@ -55,8 +55,8 @@ static void fill_model(const compute::context &context, compute::command_queue &
 {
     model->programs = boost::make_shared<compute::program_cache>(8);
     for (const char *key : {"first", "second"}) {
-        auto made = compute::program::create_with_source(SOURCE, context); // <- program cache
-        model->programs->insert(key, made);
+        auto made = compute::program::create_with_source(SOURCE, context);
+        model->programs->insert(key, made); // <- program cache
     }
     model->layers["dense"] = std::make_unique<Layer>(context); // <- layer
     current_layer = model->layers["dense"].get();
