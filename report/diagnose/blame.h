@@ -18,6 +18,7 @@ struct blame {
     stack_list acquires;
     enum confidence confidence;
     bool has_one_balanced_life; /* its site's other handles all lived alike */
+    bool has_surviving_owner;   /* the culprit filled a slot that still holds the handle */
     history history;
 };
 

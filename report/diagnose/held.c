@@ -6,7 +6,7 @@
 #include "diagnose/blame.h"
 #include "diagnose/factories.h"
 #include "diagnose/holders.h"
-#include "diagnose/paths/paths.h"
+#include "diagnose/paths/surviving.h"
 #include "model/apis.h"
 #include "model/places.h"
 #include "symbols/stacks.h"
@@ -250,6 +250,8 @@ static const char *explain(const struct group *group, const struct culprit *culp
         return pool_format(
             "%s that other callers got from %s were released; those from this call were not",
             text_number(ended_well), place_as_caller(stack_site(culprit->stack)));
+    if (blame->has_surviving_owner)
+        return "the object that this call gave a reference to still has it";
     if (blame->confidence == CONFIDENCE_UNSURE)
         return "the evidence does not tell which of these references the releases gave back";
     if (release && !released && blame->has_one_balanced_life)
@@ -417,6 +419,10 @@ void diagnose_held(struct recording *recording, const struct options *options)
     FOR_EACH(group, survey.groups)
         if ((*group)->count && !(*group)->life->blame)
             (*group)->life->blame = blame_life(&survey.lives, (*group)->life);
+    FOR_EACH(group, survey.groups)
+        if ((*group)->count)
+            (*group)->life->blame =
+                surviving_owners_blame(&survey.lives, (*group)->life, (*group)->samples);
     offer_late_releases(&survey);
     report_groups(&survey);
 }

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from bench.measure_paths import judge_generated
-from support.harness import OPENCL, SHARED, audit, build, need, report
+from support.harness import OPENCL, SHARED, audit, build, line_of, need, report
 from support.path_scores import RIGHT
 
 SOURCE = "programs/paths/stale_and_shared.cpp"
@@ -93,3 +93,11 @@ def test_damaged_searches_do_not_stop_the_report(tmp_path):
             damaged[piece + 16 + chance.randrange(size)] = chance.choice([0, 1, 7, 255])
         ledger.write_bytes(damaged)
         assert "cl_mem" in {finding["type"] for finding in report(ledger).findings}
+
+
+@pytest.mark.parametrize("order", ["first", "last"])
+def test_acquire_that_filled_a_surviving_slot_is_blamed(order):
+    source, flag = "programs/paths/surviving_owner.cpp", f"-DPREVIEW_FIRST={order == 'first':d}"
+    [finding] = audit(build(source, flag, OPENCL, compiler="g++")).findings
+    assert (finding["confidence"], finding["holder"]["line"]) == ("likely", line_of(source, f"preview {order}"))
+    audit(build(source, flag, "-DREPAIRED=1", OPENCL, compiler="g++")).assert_clean()

@@ -1,7 +1,6 @@
 #include "diagnose/paths/paths.h"
 
 #include "base/text.h"
-#include "diagnose/paths/routes.h"
 #include "symbols/stacks.h"
 
 struct site_samples {
@@ -73,6 +72,11 @@ static struct holding_route route_of(struct known_search *search, const struct l
     return route ? *route
                  : (struct holding_route){.holder.state =
                                               is_all_stale ? HOLDER_LOST : HOLDER_UNKNOWN};
+}
+
+struct owner_place paths_owner_of(struct recording *recording, const struct ledger_node *sample)
+{
+    return route_of(latest_search(recording), sample).owner;
 }
 
 static struct holder add_samples(struct known_search *search, struct finding *finding,

@@ -1,7 +1,7 @@
 /* Gives findings the paths by which their handles are held, from the searches in the ledger. */
 #pragma once
 
-#include "read/recording.h"
+#include "diagnose/paths/routes.h"
 
 typedef LIST(const struct ledger_node *) sample_list;
 
@@ -15,6 +15,8 @@ const struct ledger_node *paths_sample_of(struct recording *recording,
  */
 struct holder paths_add_samples(struct recording *recording, struct finding *finding,
                                 sample_list samples);
+
+struct owner_place paths_owner_of(struct recording *recording, const struct ledger_node *sample);
 
 /* Adds the paths of a site's handles, from the search that saw most of them. */
 void paths_add_site(struct recording *recording, struct finding *finding, const struct tally *site);

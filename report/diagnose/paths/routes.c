@@ -32,6 +32,7 @@ struct candidate {
     size_t order;
     const struct route *route;   /* to the object that has the member, or else to the object */
     const struct member *member; /* NULL at the start of a route */
+    const struct object *from;   /* which has that member */
     struct object *object;
 };
 
@@ -111,6 +112,7 @@ static void push_members(struct search *search, const struct candidate *from)
         next.steps += !is_list_link;
         next.route = object->route;
         next.member = member;
+        next.from = object;
         next.object = member->object;
         push(search, next);
     }
@@ -127,6 +129,11 @@ static void settle_handle(struct search *search, const struct candidate *best)
     /* A stranger's blocks have stale words in their unused parts, but its own variables do not. */
     if (best->doubt == BY_STRAY_WORDS && (best->route->steps || best->member->kind == MEMBER_STRAY))
         return;
+    if (best->member->kind == MEMBER_OWNS) {
+        uint64_t slot = best->member->link->slot;
+        bool is_plain = !best->from->is_array && slot - best->from->address < best->from->size;
+        result->owner = (struct owner_place){slot, is_plain ? best->from->address : slot};
+    }
     result->path = route_to_handle(best->route, best->member);
     result->holder = root ? root->holder : result->holder;
 }

@@ -3,7 +3,14 @@
 
 #include "diagnose/paths/snapshot.h"
 
+/* Both are 0 unless a destructor would release the handle. */
+struct owner_place {
+    uint64_t slot;
+    uint64_t object; /* of which the slot is a plain member; or the slot again */
+};
+
 struct holding_route {
+    struct owner_place owner;
     struct holder_path path; /* without a text if only a stranger leads to the handle */
     struct holder holder;
 };

@@ -1,0 +1,9 @@
+/* Where an owner survives, the acquire that filled its slot is the one that leaked. */
+#pragma once
+
+#include "diagnose/blame.h"
+#include "diagnose/paths/paths.h"
+
+/* The life's blame as the owners of these handles correct it; unchanged if they say nothing. */
+const struct blame *surviving_owners_blame(struct lives *lives, const struct life *life,
+                                           sample_list samples);
