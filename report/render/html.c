@@ -173,14 +173,7 @@ static void put_memory(struct page *page, const struct report *report)
 {
     struct json *json = &page->json;
     json_put_number(json, "budgetBytes", report->budget_bytes);
-    json_open(json, "opaquePools", '[');
-    FOR_EACH(pool, report->opaque_pools) {
-        json_open(json, NULL, '{');
-        json_put_string(json, "owner", pool->owner);
-        json_put_number(json, "bytes", pool->bytes);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+    render_json_pools(json, "opaquePools", report);
     if (!report->peak)
         return;
     json_open(json, "peak", '{');

@@ -58,6 +58,18 @@ static void put_frame(struct json *json, const char *key, const struct frame *fr
     json->indented_depth = indented_depth;
 }
 
+void render_json_pools(struct json *json, const char *key, const struct report *report)
+{
+    json_open(json, key, '[');
+    FOR_EACH(pool, report->opaque_pools) {
+        json_open(json, NULL, '{');
+        json_put_string(json, "owner", pool->owner);
+        json_put_number(json, "bytes", pool->bytes);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 void render_json_frame(struct json *json, const char *key, const struct frame *frame)
 {
     put_frame(json, key, frame, NULL);
@@ -100,14 +112,7 @@ static void put_memory(struct json *json, const struct report *report)
     json_put_number(json, "ms", peak->ms);
     put_largest(json, peak);
     json_close(json, '}');
-    json_open(json, "opaque_pools", '[');
-    FOR_EACH(pool, report->opaque_pools) {
-        json_open(json, NULL, '{');
-        json_put_string(json, "owner", pool->owner);
-        json_put_number(json, "bytes", pool->bytes);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
+    render_json_pools(json, "opaque_pools", report);
 }
 
 static void put_total(struct json *json, const struct total *total)

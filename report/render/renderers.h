@@ -18,4 +18,5 @@ void render_summary(FILE *out, const struct report *report);
 /* The operations must be in order. */
 void render_chrome_trace(FILE *out, const struct report *report);
 
+void render_json_pools(struct json *json, const char *key, const struct report *report);
 void render_json_frame(struct json *json, const char *key, const struct frame *frame);

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from bench.measure_paths import judge_generated
-from support.harness import OPENCL, SHARED, audit, build, line_of, need, report
+from support.harness import OPENCL, SHARED, TESTS, audit, build, line_of, need, report
 from support.path_scores import RIGHT
 
 SOURCE = "programs/paths/stale_and_shared.cpp"
@@ -101,3 +101,14 @@ def test_acquire_that_filled_a_surviving_slot_is_blamed(order):
     [finding] = audit(build(source, flag, OPENCL, compiler="g++")).findings
     assert (finding["confidence"], finding["holder"]["line"]) == ("likely", line_of(source, f"preview {order}"))
     audit(build(source, flag, "-DREPAIRED=1", OPENCL, compiler="g++")).assert_clean()
+
+
+def test_budget_in_bytes_names_the_holder():
+    result = audit_shape("local", options=["--max-live", "cl_mem=64KiB"])
+    [limit] = [finding for finding in result.findings if finding["kind"] == "limit"]
+    assert paths_of(limit)[0][0] == "sketch.tiles[]->pixels (a local of main)"
+
+
+def test_released_ledger_with_a_search_opens():
+    [finding] = report(TESTS / "samples/ledgers/holders/v2-search.ledger").findings
+    assert paths_of(finding) == [("keeps -> block of 24 bytes", 3)]

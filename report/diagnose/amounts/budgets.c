@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diagnose/amounts/moments.h"
 #include "diagnose/amounts/sites.h"
+#include "diagnose/paths/paths.h"
 
 static struct tally *find_type(struct recording *recording, const char *name)
 {
@@ -74,6 +75,7 @@ static void check_bytes(struct recording *recording, const struct budget *budget
     if (!finding->moment || moment->bytes > finding->moment->bytes) {
         finding->moment = moment;
         finding->budget = budget->most;
+        paths_add_leading_line(recording, finding);
     }
     finding->trend = largest->is_growing ? TREND_GROWING : finding->trend;
     APPEND(finding->timeline, largest->series);

@@ -8,7 +8,8 @@ enum {
     WORD = 8,
     LEAST_BLOCK = 24,
     MOST_ROUNDING = 16,
-    /* In a block with more pointers than this and no type, their offsets say nothing. */
+    /* In a block with no type and more pointers than this, or several handles, their offsets say
+     * nothing. */
     MOST_OFFSETS = 3,
     LONGEST_LABEL = 400,
     /* libstdc++'s deque has a map of its buffers, and then an iterator for each end. */
@@ -311,8 +312,11 @@ static void read_untyped(struct reading *reading)
     const struct object *object = reading->object;
     struct link_range links =
         snapshot_links(reading->objects->snapshot, object->address, object->address + object->size);
+    size_t handles = 0;
+    FOR_EACH(link, links)
+        handles += snapshot_handle(reading->objects->snapshot, link->value) != NULL;
     bool has_offsets = object->block && object->block->kind != NODE_STRETCH &&
-                       (object->name || links.count <= MOST_OFFSETS);
+                       (object->name || (links.count <= MOST_OFFSETS && handles <= 1));
     FOR_EACH(link, links)
         add_untyped(reading, link,
                     has_offsets ? pool_format(" +%s", text_number(link->slot - object->address))
