@@ -72,18 +72,50 @@ enum stage {
     FIRST_MOVED = SAME_FUNCTION_AND_TEXT,
 };
 
-/* The text without its names and spacing, which a renaming leaves alone. */
-static uint64_t shape_of(const char *text)
+/* Returns the next sign of the text's shape, or 0 at its end. Every name counts as the same sign.
+ */
+static unsigned char next_sign(const char **text)
 {
-    uint64_t shape = 0;
-    while (text && *text) {
-        bool is_name = isalpha((unsigned char)*text) || *text == '_';
-        if (!isspace((unsigned char)*text))
-            shape = hash_number(shape, is_name ? 'a' : (unsigned char)*text);
-        for (text++; is_name && (isalnum((unsigned char)*text) || *text == '_');)
-            text++;
+    while (isspace((unsigned char)**text))
+        ++*text;
+    unsigned char sign = (unsigned char)**text;
+    if (!isalpha(sign) && sign != '_') {
+        *text += sign != 0;
+        return sign;
     }
+    while (isalnum((unsigned char)**text) || **text == '_')
+        ++*text;
+    return 'a';
+}
+
+/* Only narrows the search, so it takes fewer signs than a line that was cut short still has. */
+static uint64_t start_of_shape(const char *text)
+{
+    enum {
+        SIGNS_IN_KEY = 12
+    };
+    uint64_t shape = 0;
+    for (size_t i = 0; text && i < SIGNS_IN_KEY; i++)
+        shape = hash_number(shape, next_sign(&text));
     return shape;
+}
+
+/*
+ * Whether the texts differ only in names and spacing, as after a renaming. A long line, such as a
+ * whole function, is quoted only up to "...", and a name of another length moves that cut.
+ */
+static bool has_same_shape(const char *one, const char *other)
+{
+    while (!text_equal(one, "...") && !text_equal(other, "...")) {
+        unsigned char sign = next_sign(&one);
+        if (sign != next_sign(&other))
+            return false;
+        if (!sign)
+            break;
+        one += strspn(one, " ");
+        other += strspn(other, " ");
+    }
+    return true;
 }
 
 static uint64_t key_at(enum stage stage, const struct known_finding *known)
@@ -97,7 +129,7 @@ static uint64_t key_at(enum stage stage, const struct known_finding *known)
         stage == SAME_FUNCTION)
         key = hash_text(key, known->site.function);
     if (stage == SAME_FUNCTION_AND_SHAPE || stage == SAME_SHAPE)
-        return hash_number(key, shape_of(known->source));
+        return hash_number(key, start_of_shape(known->source));
     return stage < SAME_SHAPE ? hash_text(key, known->source) : key;
 }
 
@@ -140,8 +172,10 @@ static bool may_match(enum stage stage, const struct known_finding *old,
     case SAME_FUNCTION_AND_TEXT:
         return old->source;
     case SAME_FUNCTION_AND_SHAPE:
-    case SAME_TEXT:
     case SAME_SHAPE:
+        return old->source && current->source && has_same_shape(old->source, current->source) &&
+               !is_other_line(old, current);
+    case SAME_TEXT:
         return old->source && !is_other_line(old, current);
     case SAME_FUNCTION:
         return old->site.function && (!old->source || !current->source);

@@ -74,6 +74,18 @@ def test_moved_leak_is_neither_new_nor_fixed(project, name, file, flags):
     assert "moved: leak of 1 cl_event" in result.stderr
 
 
+@pytest.mark.parametrize("statements", [0, 30])
+def test_one_line_function_is_renamed_with_its_file(project, statements):
+    """The longer line is quoted only in part, and the new name moves the cut."""
+    function = "static void %s(int n) { NEW_EVENT(gpu); " + "n += 1; " * statements + "}"
+    project.compile("before(0);", function % "before").write("baseline", "leaks.json")
+    (project.folder / "src/ops.c").unlink()
+    result = project.compile("long_after(0);", function % "long_after", "src/renamed.c").gate()
+    assert (result.status, result.findings[0]["moved"]) == (0, True), result.stderr
+    other = "static void other(int n) { NEW_EVENT(gpu); n -= 2; " + "n += 1; " * statements + "}"
+    assert project.compile("other(0);", other, "src/renamed.c").gate().status == 23
+
+
 def test_generated_refactorings():
     assert [result for result in measure(range(12)) if not all(result[1:])] == []
 
