@@ -44,6 +44,7 @@ struct campaign {
     const struct options *options;
     struct judge judge;
     LIST(struct candidate *) candidates;
+    stack_list stacks; /* one for each site that has candidates */
     int stop_signal;
 };
 
@@ -67,6 +68,7 @@ static bool is_chosen(const struct options *options, const struct stack *stack)
 /* In a loop the second call fails, so that the first round has left something to lose. */
 static void add_candidates(struct campaign *campaign, const struct site *site)
 {
+    APPEND(campaign->stacks, site->first->stack);
     uint64_t asked = campaign->options->values.number[OPTION_FIRST];
     uint64_t first = !asked && site->stacks == 1 && site->calls > 1 ? 2 : 1;
     uint64_t last = first - 1 + site->stacks * (asked ? asked : 1);
@@ -114,8 +116,9 @@ static void list_candidates(struct campaign *campaign, struct report *result)
     }
 }
 
-static void describe_failure(struct candidate *candidate, const struct options *options)
+static void describe_failure(struct candidate *candidate, const struct campaign *campaign)
 {
+    const struct options *options = campaign->options;
     const struct attempt *attempt = candidate->site->first;
     const char *fail_at =
         pool_format("%s@%s%s", attempt->function, attempt->place, candidate->occurrence);
@@ -132,8 +135,9 @@ static void describe_failure(struct candidate *candidate, const struct options *
     for (char **word = options->operands; *word; word++)
         command =
             text_joined(command, word == options->operands ? " -- " : " ", text_for_shell(*word));
-    candidate->failure = (struct failure){
-        attempt->stack, apis_fact(API_FAILS, NULL, attempt->function), fail_at, command, NULL};
+    candidate->failure =
+        (struct failure){attempt->stack, apis_fact(API_FAILS, NULL, attempt->function), fail_at,
+                         command,        place_among(attempt->stack, campaign->stacks), NULL};
 }
 
 static const char *recorder_fail_at(const struct candidate *candidate)
@@ -249,7 +253,7 @@ static void start_candidate(const struct campaign *campaign, struct job *job, si
 static void judge_candidate(struct campaign *campaign, struct job *job)
 {
     struct candidate *candidate = job->subject;
-    describe_failure(candidate, campaign->options);
+    describe_failure(candidate, campaign);
     struct pool own = {0};
     campaign->judge.lasting = pool_use(&own);
     struct trial trial = {read_run(job, campaign->options), job->outcome};

@@ -343,6 +343,7 @@ struct failure {
     const char *error;
     const char *fail_at;
     const char *command; /* that repeats it */
+    const char *callers; /* that tell it from others at its site, as place_among gives them */
     const char *ending;  /* of a run that died or hung: "SIGSEGV", "5 s" */
 };
 
@@ -386,8 +387,9 @@ struct finding {
     bool is_retain;
     bool was_awaited;
     bool ended_with_parent;
-    bool is_only_note;       /* whatever its kind, since the user's code has no part in it */
-    bool is_never_destroyed; /* other objects that are made here do release */
+    bool is_only_note;          /* whatever its kind, since the user's code has no part in it */
+    bool is_never_destroyed;    /* other objects that are made here do release */
+    const char *faulty_library; /* the binding or runtime that leaked, not the user; or NULL */
     struct holder holder;
     struct holder_paths paths; /* of an exhaustion or a limit: those of its leading line */
     enum confidence confidence;

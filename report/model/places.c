@@ -48,6 +48,31 @@ const char *place_of_site(struct map_entry **cache, const struct stack *stack)
     return *place;
 }
 
+/* The first frame outside the site at which a stack parts from another, or its depth. */
+static size_t parting_frame(const struct stack *stack, const struct stack *other)
+{
+    size_t ours = stack->site, theirs = other->site;
+    while (ours < stack->depth && theirs < other->depth &&
+           stack->frames[ours]->place == other->frames[theirs]->place)
+        ours++, theirs++;
+    return ours;
+}
+
+const char *place_among(const struct stack *stack, stack_list others)
+{
+    bool *tells = allocate(stack->depth + 1, sizeof *tells);
+    FOR_EACH(other, others)
+        if (stack_site(*other)->place == stack_site(stack)->place &&
+            text_equal((*other)->call, stack->call))
+            tells[parting_frame(stack, *other)] = true;
+    const char *callers = NULL;
+    for (size_t i = stack->site + 1; i < stack->depth; i++)
+        if (tells[i])
+            callers = text_joined(callers, " from ", place_location(stack->frames[i]));
+    free(tells);
+    return callers ? pool_format(" (called from %s)", callers) : "";
+}
+
 const char *place_via(const struct frame *caller)
 {
     return caller && (caller->file || caller->module)

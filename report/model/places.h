@@ -13,3 +13,6 @@ const char *place_of_site(struct map_entry **cache, const struct stack *stack);
 
 /* ", via serve (main.c:12)", or nothing where there is no such frame. */
 const char *place_via(const struct frame *caller);
+
+/* " (called from main.c:7)": the callers that tell a stack from the others at its site; or "". */
+const char *place_among(const struct stack *stack, stack_list others);

@@ -381,6 +381,9 @@ static void put_failure_fold(const struct page *page, const struct failure_fold 
 {
     const struct failure *failure = fold->failures.items[0];
     put_stack(page, failure->stack);
+    stack_list stacks = {0};
+    FOR_EACH(finding, fold->findings)
+        APPEND(stacks, finding->stack);
     for (size_t i = 0; i < fold->findings.count; i++) {
         const struct finding *finding = &fold->findings.items[i];
         if (i == SHOWN_IN_FULL && !page->is_verbose) {
@@ -390,8 +393,9 @@ static void put_failure_fold(const struct page *page, const struct failure_fold 
         if (finding_is_of_process(finding) && !i)
             continue;
         put_detail(page, pool_format("%s:", kinds[finding->kind].name),
-                   pool_format("%s, at %s", wording_fact(finding),
-                               place_with_function(stack_site(finding->stack))));
+                   pool_format("%s, at %s%s", wording_fact(finding),
+                               place_with_function(stack_site(finding->stack)),
+                               place_among(finding->stack, stacks)));
         if (page->is_verbose)
             put_whole_stack(page, finding->stack);
         FOR_EACH(related, finding->related)

@@ -1,18 +1,7 @@
-/* The findings of `inject`, turned round: what each failure causes. */
+/* The words for what one failure of `inject` causes. */
 #pragma once
 
-#include "model/model.h"
-
-/* Failures that cause the same findings. */
-struct failure_fold {
-    failure_list failures;
-    LIST(struct finding) findings; /* with the first failure's counts */
-};
-
-typedef LIST(struct failure_fold *) failure_fold_list;
-
-/* In the order of the report's findings. */
-failure_fold_list failures_fold(const struct report *report, bool with_all);
+#include "words/failure_folds.h"
 
 /* "if clCreateBuffer at pool.c:41 fails, 2 cl_mem from pool.c:39 and 40 are leaked" */
 const char *failures_headline(const struct failure_fold *fold);

@@ -1,6 +1,7 @@
 #include "words/wording.h"
 
 #include "base/text.h"
+#include "words/failure_folds.h"
 #include "words/help.h"
 #include "words/path_lines.h"
 
@@ -110,8 +111,8 @@ const char *wording_fact(const struct finding *finding)
 
 const char *wording_failure(const struct failure *failure)
 {
-    return pool_format("%s at %s", failure->stack->call,
-                       place_location(stack_site(failure->stack)));
+    return pool_format("%s at %s%s", failure->stack->call,
+                       place_location(stack_site(failure->stack)), failure->callers);
 }
 
 const struct failure *wording_worst_failure(const struct finding *finding)
@@ -249,6 +250,31 @@ const char *wording_processes(const struct finding *finding)
                : names;
 }
 
+static bool is_counted(const struct finding *finding)
+{
+    return finding_is_open(finding) && !finding->is_only_note;
+}
+
+static void count_sites(const struct report *report, uint64_t counts[KIND_COUNT])
+{
+    struct map_entry *seen = NULL;
+    FOR_EACH(finding, report->findings)
+        if (is_counted(*finding) && map_add(&seen, finding_fold_key(*finding), 0))
+            counts[(*finding)->kind]++;
+}
+
+/* An error path is one mistake and one entry of the report, however many lines' handles it loses.
+ */
+static void count_error_paths(const struct report *report, uint64_t counts[KIND_COUNT])
+{
+    struct map_entry *seen = NULL;
+    failure_fold_list folds = failures_fold(report, false);
+    FOR_EACH(fold, folds)
+        FOR_EACH(finding, (*fold)->findings)
+            if (is_counted(finding) && map_add(&seen, (uintptr_t)*fold, finding->kind))
+                counts[finding->kind]++;
+}
+
 static const char *counted_kinds(const struct report *report)
 {
     static const char *const plurals[KIND_COUNT] = {
@@ -269,11 +295,10 @@ static const char *counted_kinds(const struct report *report)
                                                           "failure for lack of memory or resources",
                                                       [KIND_LIVE] = "site with live handles"};
     uint64_t counts[KIND_COUNT] = {0};
-    struct map_entry *seen = NULL;
-    FOR_EACH(finding, report->findings)
-        if (finding_is_open(*finding) && !(*finding)->is_only_note &&
-            map_add(&seen, finding_fold_key(*finding), 0))
-            counts[(*finding)->kind]++;
+    if (report->injection.has_run)
+        count_error_paths(report, counts);
+    else
+        count_sites(report, counts);
     const char *text = NULL;
     for (size_t kind = 0; kind < KIND_COUNT; kind++)
         if (counts[kind] && kinds[kind].severity != SEVERITY_NOTE)

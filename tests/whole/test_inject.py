@@ -44,7 +44,7 @@ def test_text_says_what_one_failure_loses(program):
     first, second, third = (line_of(EARLY, mark) for mark in ("first", "second", "third"))
     assert result.stderr.splitlines()[0] == (f"leak: if clCreateBuffer at early_return.c:{third} fails, "
                                              f"2 cl_mem from early_return.c:{first} and {second} are leaked")
-    assert result.stderr.endswith("2 leaks in 5 failures tried; 2 only ended the program\n")
+    assert result.stderr.endswith("1 leak in 5 failures tried; 2 only ended the program\n")
     assert result.findings[0]["injected"][0]["error"] == "CL_MEM_OBJECT_ALLOCATION_FAILURE"
     audit(program).assert_clean()
 
