@@ -101,6 +101,20 @@ void mappings_end_one(struct operation *operation, uintptr_t pointer)
     busy_lock_drop(&bucket->lock);
 }
 
+void mappings_reject_unmap(struct operation *operation, uintptr_t pointer)
+{
+    if (!pointer || !stack_of(operation))
+        return;
+    struct bucket *bucket = lock_bucket(pointer);
+    const struct mapping *open = bucket->latest;
+    while (open && open->pointer != pointer)
+        open = open->next;
+    /* While a map of the pointer is open, the unmap has only named the wrong memory object. */
+    if (!open)
+        misuse_rejected_release(operation, TYPE_cl_mapping, pointer);
+    busy_lock_drop(&bucket->lock);
+}
+
 void mappings_abandon(struct operation *operation, uintptr_t pointer)
 {
     if (!stack_of(operation))

@@ -10,5 +10,8 @@
 void mappings_add(struct operation *operation, uintptr_t pointer);
 void mappings_end_one(struct operation *operation, uintptr_t pointer);
 
+/* The driver has said that the pointer is not mapped. If it once was, this unmap is a repeat. */
+void mappings_reject_unmap(struct operation *operation, uintptr_t pointer);
+
 /* The memory is being freed. Its mappings end with it, and are remembered as never unmapped. */
 void mappings_abandon(struct operation *operation, uintptr_t pointer);

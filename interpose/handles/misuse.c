@@ -149,6 +149,16 @@ SELDOM void misuse_stale(struct operation *operation, enum ledger_misuse_kind wh
     record_unlock(&handle->lock);
 }
 
+SELDOM void misuse_rejected_release(struct operation *operation, unsigned type, uintptr_t address)
+{
+    struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
+    if (!handle)
+        return;
+    if (!handle->count)
+        accuse(operation, record_for(operation, MISUSE_OVER_RELEASE, type, handle), false);
+    record_unlock(&handle->lock);
+}
+
 SELDOM void misuse_late_release(struct operation *operation, unsigned type, uintptr_t address)
 {
     if (!stack_of(operation))

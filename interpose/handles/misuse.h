@@ -10,6 +10,8 @@
 /* A call on a handle of which the program owns no reference. */
 void misuse_stale(struct operation *operation, enum ledger_misuse_kind what, unsigned type,
                   uintptr_t address, bool is_doubtful);
+/* A release that the driver has rejected, if the handle is one that has ended. */
+void misuse_rejected_release(struct operation *operation, unsigned type, uintptr_t address);
 void misuse_late_release(struct operation *operation, unsigned type, uintptr_t address);
 
 /* Needs the parent's lock. */

@@ -23,6 +23,61 @@ static history read_life(struct recording *recording, const struct ledger_misuse
     return life;
 }
 
+static long nearness_to_lend(history life, const struct stack *release)
+{
+    long best = -1;
+    FOR_EACH(step, life) {
+        long nearness = (long)reasons_shared_callers(step->stack, release);
+        best = step->role == ROLE_LEND && nearness > best ? nearness : best;
+    }
+    return best;
+}
+
+/* Of equally near releases, the one furthest from a lend is the least likely to be a borrower's. */
+static bool cancel_nearest_pair(history life)
+{
+    struct step *best_retain = NULL, *best_release = NULL;
+    long best = 0, best_to_lend = 0;
+    FOR_EACH(release, life) {
+        if (release->role != ROLE_RELEASE || !release->count)
+            continue;
+        long to_lend = nearness_to_lend(life, release->stack);
+        FOR_EACH(retain, life) {
+            if (retain->role != ROLE_RETAIN || !retain->count)
+                continue;
+            long nearness = (long)reasons_shared_callers(retain->stack, release->stack);
+            if (!best_retain || nearness > best || (nearness == best && to_lend < best_to_lend))
+                best_retain = retain, best_release = release, best = nearness,
+                best_to_lend = to_lend;
+        }
+    }
+    if (!best_retain)
+        return false;
+    uint64_t both =
+        best_retain->count < best_release->count ? best_retain->count : best_release->count;
+    best_retain->count -= both;
+    best_release->count -= both;
+    return true;
+}
+
+/*
+ * A copy of a wrapper retains and releases right beside the wrapper's own release, which would then
+ * look as if it had a retain. So each retain is first taken out, with the release nearest to it.
+ */
+static history without_balanced_pairs(history life, const struct stack *failed)
+{
+    history all = {0}, rest = {0};
+    APPEND(all, (struct step){ROLE_RELEASE, failed, 1, 0});
+    FOR_EACH(step, life)
+        APPEND(all, *step);
+    while (cancel_nearest_pair(all))
+        continue;
+    FOR_EACH(step, all)
+        if (step->count || step->role == ROLE_LEND)
+            APPEND(rest, *step);
+    return rest;
+}
+
 /* Above 0 if a release lies nearer in the call tree to a lend than to any real acquire. */
 static long fits_lend(history life, const struct stack *release, const struct stack **lend)
 {
@@ -47,6 +102,7 @@ static const struct stack *extra_release(history life, const struct stack *faile
                                          const struct stack **lend)
 {
     const struct stack *extra = failed;
+    life = without_balanced_pairs(life, failed);
     long best = fits_lend(life, failed, lend);
     FOR_EACH(step, life) {
         const struct stack *its_lend = NULL;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/apis.h"
+#include "model/places.h"
 
 #include <string.h>
 
@@ -33,6 +34,10 @@ static const char *path_help(const struct finding *finding)
             "this %s is never destroyed; delete it, or let a smart pointer or a scope "
             "own it",
             path->owner);
+    /* The owner is the runtime's inner object, which the user can neither free nor look into. */
+    if (path->kind == PATH_LOST && finding->stack->site > 0 &&
+        apis_fact(API_HELP_BENEATH, finding->type.api, finding->type.name))
+        return NULL;
     if (path->kind == PATH_LOST)
         return pool_format("this %s is never freed; free it, and call %s on what it holds",
                            path->owner, releasing_call(finding));
@@ -44,6 +49,24 @@ static const char *path_help(const struct finding *finding)
                : pool_format(
                      "%s keeps these alive; drop each entry when it is finished, or keep fewer",
                      path->owner);
+}
+
+/* The function that the user's line calls, without template arguments; or NULL. */
+static const char *called_by_user(const struct stack *stack)
+{
+    const char *name = stack->site ? stack->frames[stack->site - 1]->function : NULL;
+    return name ? pool_format("%.*s", (int)strcspn(name, "<"), name) : NULL;
+}
+
+static const char *library_fault_help(const struct finding *finding)
+{
+    const char *called = called_by_user(finding->stack);
+    return pool_format(
+        "this is a fault of %s, which takes an extra reference in your call%s%s at %s. "
+        "Your object was destroyed, so add no release; avoid that call, report it to "
+        "the library's authors, or suppress it",
+        finding->faulty_library, called ? " to " : "", called ? called : "",
+        place_location(stack_site(finding->stack)));
 }
 
 static const char *leak_help(const struct finding *finding)
@@ -133,6 +156,18 @@ static const char *collector_help(const struct finding *finding)
     return pool_format("these were still referenced, or waiting for the collector; %s", sooner);
 }
 
+static const char *over_release_help(const struct finding *finding)
+{
+    if (finding_related(finding, RELATION_LENT))
+        return "a query only lends its result; retain it first, or do not release it";
+    if (!text_equal(finding->type.name, "cl_mapping"))
+        return "each create or retain allows one release; remove one, or retain when sharing";
+    const struct stack *earlier = finding_related(finding, RELATION_RELEASED);
+    return earlier && earlier->key == finding->stack->key
+               ? "each map allows one unmap; move the unmap out of the loop, or map in each pass"
+               : "each map allows one unmap; remove one of the two";
+}
+
 static const char *failure_help(const struct finding *finding)
 {
     if (finding->was_never_made)
@@ -174,6 +209,8 @@ const char *help_for(const struct finding *finding)
 {
     if ((finding->injected.count || finding->was_never_made) && failure_help(finding))
         return failure_help(finding);
+    if (finding->faulty_library)
+        return library_fault_help(finding);
     if (finding->kind == KIND_EXHAUSTION)
         return exhaustion_help(finding);
     if (finding->is_backlog)
@@ -215,9 +252,7 @@ const char *help_for(const struct finding *finding)
     case KIND_USE_AFTER_RELEASE:
         return "move the release after the last use, or keep a reference for as long as it is used";
     case KIND_OVER_RELEASE:
-        return finding_related(finding, RELATION_LENT)
-                   ? "a query only lends its result; retain it first, or do not release it"
-                   : "each create or retain allows one release; remove one, or retain when sharing";
+        return over_release_help(finding);
     case KIND_EARLY_RELEASE:
         return pool_format("destroy everything made from this %s first", finding->type.name);
     default:

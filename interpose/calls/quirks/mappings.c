@@ -4,6 +4,11 @@
 #include "calls/quirk.h"
 #include "handles/handle_index.h"
 
+/* CL_INVALID_VALUE, which an unmap returns only for a pointer that is not mapped. */
+enum {
+    INVALID_VALUE = -30
+};
+
 static struct operation *on_memory(struct call *call, uintptr_t memory, uint64_t bytes)
 {
     struct operation *operation = &call->operation;
@@ -38,6 +43,8 @@ void mapping_end(struct call *call)
 {
     if (call->succeeded)
         mappings_end_one(on_memory(call, call_argument(call, 1), 0), call_argument(call, 2));
+    else if (call->forwarded && (int32_t)call->result == INVALID_VALUE)
+        mappings_reject_unmap(&call->operation, call_argument(call, 2));
 }
 
 void mapping_end_shared(struct call *call)
