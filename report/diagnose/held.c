@@ -6,7 +6,9 @@
 #include "diagnose/blame.h"
 #include "diagnose/factories.h"
 #include "diagnose/holders.h"
+#include "diagnose/library_faults.h"
 #include "diagnose/paths/paths.h"
+#include "diagnose/upper_references.h"
 #include "model/apis.h"
 #include "model/places.h"
 #include "symbols/stacks.h"
@@ -23,6 +25,7 @@ enum {
 struct group {
     struct tally *site;
     struct life *life;
+    const struct ledger_handle *first;
     uint16_t found;
     size_t rank; /* those that others may be part of come first */
     uint64_t count;
@@ -72,7 +75,7 @@ static struct group *group_for(struct survey *survey, const struct ledger_handle
     void **slot = map_slot(&survey->by_key, (uintptr_t)life, (uint64_t)found << 32 | handle->gauge);
     if (!*slot) {
         struct group *group = *slot = pool_allocate(1, sizeof *group);
-        *group = (struct group){.site = site, .life = life, .found = found};
+        *group = (struct group){.site = site, .life = life, .first = handle, .found = found};
         APPEND(survey->groups, group);
     }
     return *slot;
@@ -298,6 +301,18 @@ static struct holder add_paths(struct survey *survey, const struct group *group,
                                                                                      : searched;
 }
 
+/* The library is named only if it is at fault for every handle of the finding. */
+static void add_library_fault(struct survey *survey, const struct group *group,
+                              const struct stack *blamed, struct finding *finding)
+{
+    if (finding->kind != KIND_LEAK || (finding->count > group->count && !finding->faulty_library))
+        return;
+    finding->faulty_library = library_faults_find(
+        survey->recording,
+        (struct leaked_handles){group->life, blamed, group->first, group->site->type,
+                                group->found == HANDLE_LOST && !finding->paths.list.count});
+}
+
 static void report_culprit(struct survey *survey, struct group *group,
                            const struct culprit *culprit)
 {
@@ -334,6 +349,7 @@ static void report_culprit(struct survey *survey, struct group *group,
     if (!finding->why || blame->confidence > finding->confidence)
         finding->why = explain(group, culprit, stack, ended_well);
     add_blame(finding, blame, culprit);
+    add_library_fault(survey, group, culprit->stack, finding);
     if (finding->is_retain)
         finding_relate(finding, RELATION_CREATED, created);
     FOR_EACH(name, group->names)
@@ -416,7 +432,8 @@ void diagnose_held(struct recording *recording, const struct options *options)
     survey.factories = factories_find(&survey.lives);
     FOR_EACH(group, survey.groups)
         if ((*group)->count && !(*group)->life->blame)
-            (*group)->life->blame = blame_life(&survey.lives, (*group)->life);
+            (*group)->life->blame = upper_references_correct(
+                recording, (*group)->life, blame_life(&survey.lives, (*group)->life));
     offer_late_releases(&survey);
     report_groups(&survey);
 }

@@ -136,6 +136,7 @@ struct finding copy_finding(struct copies *copies, const struct finding *origina
     finding.via = copy_frame(copies, finding.via);
     finding.holder.by = copy_shared_text(copies, finding.holder.by);
     finding.holder.module = copy_shared_text(copies, finding.holder.module);
+    finding.faulty_library = copy_shared_text(copies, finding.faulty_library);
     finding.why = copy_shared_text(copies, finding.why);
     finding.fingerprint = copy_shared_text(copies, finding.fingerprint);
     finding.suppressed_by = copy_shared_text(copies, finding.suppressed_by);

@@ -14,6 +14,7 @@ static void add_to_fold(struct fold *fold, const struct finding *finding, struct
         sum->pins.count = sum->shares.count = 0;
     }
     APPEND(fold->parts, finding);
+    sum->faulty_library = finding->faulty_library ? sum->faulty_library : NULL;
     sum->count += sum->kind != KIND_LIMIT || !sum->count ? finding->count : 0;
     bool is_of_one_moment = sum->kind == KIND_LIMIT || sum->kind == KIND_EXHAUSTION;
     sum->bytes += !is_of_one_moment || fold->parts.count == 1 ? finding->bytes : 0;

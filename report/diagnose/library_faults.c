@@ -1,0 +1,115 @@
+#include "diagnose/library_faults.h"
+
+#include "base/text.h"
+#include "model/apis.h"
+
+#include <string.h>
+
+/* The module that made the call, unless the user's own code did. */
+static const char *library_of(const struct stack *stack)
+{
+    if (!stack || stack->first_own == 0)
+        return NULL;
+    const struct frame *caller = stack->frames[0];
+    bool is_library = (caller->is_foreign && !caller->is_passage) ||
+                      apis_fact(API_LIBRARY, stack->api, text_base_name(caller->module));
+    return is_library && !caller->is_program ? caller->module : NULL;
+}
+
+static bool is_all_within(struct recording *recording, const struct life *life, const char *library)
+{
+    FOR_EACH(act, life->acts) {
+        const struct stack *stack = stack_resolve(recording, act->stack);
+        /* A library's thread or exit handler has no frame of the user's at all. */
+        if (!stack || !text_equal(stack->frames[0]->module, library))
+            return false;
+    }
+    return true;
+}
+
+/* Where the script's call came into the module. */
+static size_t entry_of(const struct stack *stack)
+{
+    size_t entry = 0;
+    while (entry + 1 < stack->depth &&
+           text_equal(stack->frames[entry + 1]->module, stack->frames[0]->module))
+        entry++;
+    return entry;
+}
+
+static bool is_same_call(const struct stack *one, const struct stack *other)
+{
+    return stack_site(one)->place == stack_site(other)->place &&
+           one->frames[entry_of(one)]->place == other->frames[entry_of(other)]->place;
+}
+
+/*
+ * One call of the script's took several references for the object that it returned, and a later one
+ * gave some back. A script that calls a library through libffi has bare handles, and no object.
+ */
+static bool binding_took_too_many(struct recording *recording, struct leaked_handles handles)
+{
+    const struct stack *created = stack_resolve(recording, handles.life->acts.items[0].stack);
+    if (!created->language || !is_same_call(created, handles.blamed))
+        return false;
+    for (size_t i = 0; i < created->site; i++)
+        if (text_matches("libffi*", text_base_name(created->frames[i]->module)))
+            return false;
+    uint64_t taken_in_call = 0, released_in_call = 0, taken_later = 0, released_later = 0;
+    FOR_EACH(act, handles.life->acts) {
+        bool is_in_call = is_same_call(created, stack_resolve(recording, act->stack));
+        if (act->role == ROLE_RELEASE)
+            *(is_in_call ? &released_in_call : &released_later) += act->count;
+        else
+            *(is_in_call ? &taken_in_call : &taken_later) += act->count;
+    }
+    return released_later > taken_later && taken_in_call > released_in_call + 1;
+}
+
+/* Whether another API has a handle of this value, through which the user could release it. */
+static bool is_shared(struct recording *recording, const struct ledger_handle *handle)
+{
+    const struct handle_type *type = recording_type(recording, handle->head.tag);
+    FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
+        const struct ledger_handle *other = ledger_get(recording->file, *ref, LEDGER_HANDLE);
+        const struct handle_type *its =
+            other->address == handle->address ? recording_type(recording, other->head.tag) : NULL;
+        if (type && its && !text_equal(its->api, type->api))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * The user never sees these handles, so only an object of the runtime's could owe the release. None
+ * is left, and the handle's history ends with a release on another line than the retain's.
+ */
+static bool runtime_took_too_many(struct recording *recording, struct leaked_handles handles)
+{
+    if (!apis_fact(API_HELP_BENEATH, handles.blamed->api, handles.type->name) ||
+        !handles.is_lost_without_owner)
+        return false;
+    const struct act *latest = handles.life->acts.items;
+    FOR_EACH(act, handles.life->acts)
+        latest = act->last >= latest->last ? act : latest;
+    return latest->role == ROLE_RELEASE &&
+           stack_site(stack_resolve(recording, latest->stack))->place !=
+               stack_site(handles.blamed)->place &&
+           !is_shared(recording, handles.first);
+}
+
+/* An extension module is known by its package, as in pyopencl/_cl.so. */
+static const char *name_of(const char *module)
+{
+    const char *packages = strstr(module, "-packages/");
+    return packages ? strchr(packages, '/') + 1 : text_base_name(module);
+}
+
+const char *library_faults_find(struct recording *recording, struct leaked_handles handles)
+{
+    const char *library = library_of(handles.blamed);
+    bool is_at_fault =
+        library && is_all_within(recording, handles.life, library) &&
+        (binding_took_too_many(recording, handles) || runtime_took_too_many(recording, handles));
+    return is_at_fault ? name_of(library) : NULL;
+}

@@ -1,0 +1,63 @@
+#include "diagnose/upper_references.h"
+
+static bool is_held_from_above(struct recording *recording, const struct life *life)
+{
+    uint64_t taken = 0, given_back = 0;
+    FOR_EACH(act, life->acts) {
+        const struct stack *stack = stack_resolve(recording, act->stack);
+        /* A release in an exit handler has no line of the user's, and so no upper_key. */
+        if (stack && act->role == ROLE_RELEASE && (stack->upper_key || stack->layers))
+            given_back += act->count;
+        else if (stack && stack->upper_key)
+            taken += act->count;
+    }
+    return taken > given_back;
+}
+
+static history recount(const struct blame *blame)
+{
+    history steps = {0};
+    FOR_EACH(known, blame->history) {
+        struct step step = *known;
+        step.unmatched = 0;
+        FOR_EACH(culprit, blame->culprits)
+            if (step.role != ROLE_RELEASE && culprit->stack->key == step.stack->key)
+                step.unmatched = culprit->unmatched;
+        APPEND(steps, step);
+    }
+    return steps;
+}
+
+const struct blame *upper_references_correct(struct recording *recording, const struct life *life,
+                                             const struct blame *blame)
+{
+    const struct act *create = life->acts.items;
+    const struct stack *created = stack_resolve(recording, create->stack);
+    if (!created || !created->upper_key || !blame->culprits.count ||
+        !is_held_from_above(recording, life))
+        return blame;
+    FOR_EACH(culprit, blame->culprits)
+        if (culprit->stack->upper_key)
+            return blame;
+
+    struct blame *corrected = pool_allocate(1, sizeof *corrected);
+    *corrected = *blame;
+    corrected->culprits = (__typeof__(corrected->culprits)){0};
+    corrected->suspects = (stack_list){0};
+    APPEND(corrected->culprits, (struct culprit){.act = create, .stack = created, .unmatched = 1});
+    FOR_EACH(suspect, blame->suspects)
+        if ((*suspect)->key != created->key)
+            APPEND(corrected->suspects, *suspect);
+    /* One release is now free for another acquire. Nothing says which, so it stays a suspect. */
+    FOR_EACH(known, blame->culprits) {
+        struct culprit culprit = *known;
+        culprit.unmatched -= known == blame->culprits.items;
+        if (culprit.unmatched)
+            APPEND(corrected->culprits, culprit);
+        else if (blame->culprits.count > 1)
+            APPEND(corrected->suspects, culprit.stack);
+    }
+    corrected->confidence = corrected->suspects.count ? CONFIDENCE_UNSURE : CONFIDENCE_LIKELY;
+    corrected->history = recount(corrected);
+    return corrected;
+}
