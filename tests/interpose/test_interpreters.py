@@ -30,7 +30,7 @@ def expected(prefix=""):
 def test_pyopencl_hoards_at_two_lines(python):
     result = audit(python, TESTS / SCRIPT, "through_pyopencl")
     assert hoards(result) == expected("pyopencl ") and len(result.findings) == 2, result.stderr
-    assert re.search("collector|keeps these alive", result.findings[0]["help"])
+    assert all("drop each" in f["help"] and "clRelease" not in f["help"] for f in result.findings)
 
 
 @pytest.mark.parametrize("way", ["through_ctypes", "on_a_thread", "in_a_task", "in_a_child", "during_shutdown"])
