@@ -1,5 +1,6 @@
 #include "diagnose/blame.h"
 
+#include "diagnose/cut_stacks.h"
 #include "diagnose/matching.h"
 #include "diagnose/reasons.h"
 
@@ -14,7 +15,7 @@ static void add_party(struct lives *lives, struct parties *parties, const struct
     const struct stack *stack = stack_resolve(lives->recording, act->stack);
     party_list *side = act->role == ROLE_RELEASE ? &parties->releases : &parties->acquires;
     if (stack)
-        APPEND(*side, (struct party){act, stack, lives_books(lives, act->stack), count,
+        APPEND(*side, (struct party){act, stack, lives_books(lives, act->stack), .count = count,
                                      .is_missing = is_missing});
 }
 
@@ -28,7 +29,7 @@ static void absorb(struct party *party, const struct party *copy)
     act->last = copy->act->last > act->last ? copy->act->last : act->last;
     books->of_all += copy->books->of_all;
     books->of_balanced += copy->books->of_balanced;
-    *party = (struct party){act, party->stack, books, party->count + copy->count,
+    *party = (struct party){act, party->stack, books, .count = party->count + copy->count,
                             .is_missing = party->is_missing};
 }
 
@@ -87,9 +88,9 @@ static int compare_paths(const void *left_place, const void *right_place)
 {
     const struct party *left = *(struct party *const *)left_place,
                        *right = *(struct party *const *)right_place;
-    size_t shared = reasons_shared_callers(left->stack, right->stack);
-    const struct frame *ours = left->stack->frames[left->stack->depth - 1 - shared],
-                       *theirs = right->stack->frames[right->stack->depth - 1 - shared];
+    size_t shared = reasons_shared_callers(left->path, right->path);
+    const struct frame *ours = left->path->frames[left->path->depth - 1 - shared],
+                       *theirs = right->path->frames[right->path->depth - 1 - shared];
     int order = ours->line != theirs->line ? ORDER(ours->line, theirs->line)
                                            : ORDER(ours->offset, theirs->offset);
     return order ? order : ORDER(left->act->first, right->act->first);
@@ -124,7 +125,7 @@ static bool settle_in_bulk(struct parties *parties)
     }
     FOR_EACH(acquire, parties->acquires) {
         APPEND(open, acquire);
-        deepest = acquire->stack->depth > deepest ? acquire->stack->depth : deepest;
+        deepest = acquire->path->depth > deepest ? acquire->path->depth : deepest;
     }
     SORT(open, compare_paths);
     bool is_sure = true;
@@ -134,10 +135,10 @@ static bool settle_in_bulk(struct parties *parties)
             struct party *party = *item, *before;
             while (party->count && kept && (before = open.items[kept - 1]) &&
                    (before->act->role == ROLE_RELEASE) != (party->act->role == ROLE_RELEASE) &&
-                   reasons_shared_callers(before->stack, party->stack) >= depth) {
+                   reasons_shared_callers(before->path, party->path) >= depth) {
                 /* With another acquire in the same run, the choice was by place alone. */
-                is_sure &= kept < 2 || reasons_shared_callers(open.items[kept - 2]->stack,
-                                                              party->stack) < depth;
+                is_sure &= kept < 2 ||
+                           reasons_shared_callers(open.items[kept - 2]->path, party->path) < depth;
                 settle(before, party);
                 kept -= !before->count;
             }
@@ -299,6 +300,7 @@ static bool pose(struct problem *problem, struct lives *lives, const struct life
         add_missing_releases(lives, parties, twin);
     merge_copies(&parties->acquires);
     merge_copies(&parties->releases);
+    cut_stacks_align(parties);
     reasons_prepare(parties);
     bool is_sure = is_small(parties) || settle_in_bulk(parties);
     problem->rows = open_ones(parties->acquires);
@@ -327,7 +329,7 @@ const struct blame *blame_life(struct lives *lives, const struct life *life)
     add_suspects(blame, &problem, &culprits);
     matching_free(&problem.matching);
     if (problem.rows.count > 1) {
-        problem.parties.doubts_likeness = true;
+        problem.parties.is_doubting = true;
         pair_up(&problem, surplus);
         add_suspects(blame, &problem, &culprits);
         matching_free(&problem.matching);

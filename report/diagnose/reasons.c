@@ -1,7 +1,9 @@
 #include "diagnose/reasons.h"
 
+#include "common/option_table.h"
+
 enum {
-    DEEPEST_RUN = 63,
+    DEEPEST_RUN = 4 * MAX_STACK_DEPTH - 1, /* inlined calls add frames to those recorded */
     FRAMES_COMPARED = 3,
     /* Keeps a few pairs' weaker reasons from adding up to a stronger one. */
     HEADROOM = 4,
@@ -148,24 +150,35 @@ static unsigned judge_books(const struct books *acquire, const struct books *rel
     return acquire->of_all == release->of_all ? 2 : acquire->of_balanced == release->of_balanced;
 }
 
+static size_t count_shared(const struct parties *parties, const struct party *acquire,
+                           const struct party *release)
+{
+    const struct stack *taker = acquire->path, *giver = release->path;
+    if (acquire->trunk == release->trunk)
+        return reasons_shared_callers(taker, giver);
+    return parties->is_doubting ? (taker->depth < giver->depth ? taker->depth : giver->depth) - 1
+                                : 0;
+}
+
 double reasons_rank(struct parties *parties, const struct party *acquire,
                     const struct party *release)
 {
     const struct act *taken = acquire->act, *given = release->act;
-    size_t shared = reasons_shared_callers(acquire->stack, release->stack);
-    bool is_own_frame = shared + 1 == acquire->stack->depth && shared + 1 == release->stack->depth;
+    size_t shared = count_shared(parties, acquire, release);
+    bool is_same_depth =
+        acquire->trunk == release->trunk && acquire->path->depth == release->path->depth;
     const unsigned digits[REASONS] = {
         [REASON_POSSIBLE] = release->is_missing || given->last >= taken->first,
-        [REASON_OBJECT] = parties->doubts_likeness && release->same_object != acquire
+        [REASON_OBJECT] = parties->is_doubting && release->same_object != acquire
                               ? 2
                               : judge_objects(acquire, release),
         [REASON_BOOKS] = judge_books(acquire->books, release->books),
         [REASON_SAME_RUN] = shared < DEEPEST_RUN ? (unsigned)shared : DEEPEST_RUN,
-        [REASON_OWN_FRAME] = is_own_frame,
+        [REASON_OWN_FRAME] = is_same_depth && shared + 1 == acquire->path->depth,
         [REASON_COUNT] = taken->count == given->count,
-        [REASON_SIDE_BY_SIDE] = count_side_by_side(parties, acquire->stack, release->stack, shared),
+        [REASON_SIDE_BY_SIDE] = count_side_by_side(parties, acquire->path, release->path, shared),
         [REASON_MAKER_SETTLES] = (taken->role == ROLE_CREATE) == (shared > 0),
-        [REASON_SAME_DEPTH] = acquire->stack->depth == release->stack->depth,
+        [REASON_SAME_DEPTH] = is_same_depth,
         [REASON_NESTED] = given->level == taken->level && taken->first < given->first,
     };
     double rank = 0;

@@ -25,6 +25,8 @@ struct party {
     const struct act *act;
     const struct stack *stack;
     const struct books *books;
+    const struct stack *path; /* its stack, with the cut frames that other stacks still have */
+    size_t trunk;    /* equal for paths that end at the same outer frame; 0 for whole ones */
     uint64_t count;  /* still to be paired */
     bool is_missing; /* a release that handles which ended well had, and this one has not */
     const struct party *same_object; /* for a release: the acquire that its object made */
@@ -37,7 +39,12 @@ struct parties {
     party_list acquires;
     party_list releases;
     struct map_entry *next_lines;
-    bool doubts_likeness; /* references move between objects, so only the very same one counts */
+    /*
+     * Set for a second pairing, which looks for rivals. References move between objects, so only
+     * the very same object counts. Frames that were cut may have been shared, so they count as
+     * such.
+     */
+    bool is_doubting;
 };
 
 /* Works out what the reasons need to know of all the parties together. */

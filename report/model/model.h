@@ -40,6 +40,7 @@ struct stack {
     const struct frame *wrapped_by;
     const struct frame *maker; /* the code that asked for the call, or NULL */
     bool is_users;             /* that code is the user's own */
+    bool is_cut;               /* it had more frames than --depth, and lacks the outer ones */
     bool is_set_up;            /* a runtime made the call for itself */
     unsigned layers;           /* how many intercepted calls it ran inside */
     uint64_t key;              /* equal for stacks that read the same */

@@ -74,6 +74,8 @@ static void put_stack(struct json *json, const struct stack *stack, const struct
     for (size_t i = 0; i < stack->depth && i < most_frames; i++)
         render_json_frame(json, NULL, stack->frames[i]);
     json_close(json, ']');
+    if (stack->is_cut)
+        json_put_bool(json, "stack_cut", true);
 }
 
 static void put_largest(struct json *json, const struct moment *moment)

@@ -127,6 +127,10 @@ static void put_stack(const struct page *page, const struct stack *stack)
         put_whole_stack(page, stack);
     else
         put_callers(page, stack, holder ? holder : stack_site(stack));
+    if (stack->is_cut) {
+        put(page, DIM, "      this stack was cut short; a larger --depth keeps its outer callers");
+        end_line(page);
+    }
 }
 
 static void put_related(const struct page *page, const struct related *related)

@@ -219,6 +219,8 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
             stack->language = (*frame)->language;
     stack->frames = frames.items;
     stack->depth = frames.count;
+    /* A pool's own blocks are recorded with one frame, whatever --depth says. */
+    stack->is_cut = (raw->flags & STACK_TRUNCATED) && raw->depth > 1;
     size_t past_runtime = runtime_calls_name(stack);
     stack->site = choose_site(stack, past_runtime, true);
     stack->first_own = choose_site(stack, past_runtime, false);

@@ -1,0 +1,92 @@
+#include "diagnose/cut_stacks.h"
+
+enum {
+    MAX_COMPARED = 64
+};
+
+typedef LIST(struct party *) party_pointers;
+
+/* A script's frames are kept even when the native ones beneath them are cut. */
+static bool lacks_outer_frames(const struct stack *stack)
+{
+    return stack->is_cut && !stack->language;
+}
+
+struct overlap {
+    size_t length;
+    size_t beyond; /* how many frames the longer stack has outside the overlap */
+};
+
+/* The longest run of frames that begins at the outer end of one stack, and lies in the other. */
+static struct overlap find_overlap(const struct stack *cut, const struct stack *longer)
+{
+    struct overlap best = {0};
+    for (size_t beyond = 0; beyond + best.length < longer->depth; beyond++) {
+        size_t length = 0;
+        while (length < cut->depth && beyond + length < longer->depth &&
+               cut->frames[cut->depth - 1 - length]->place ==
+                   longer->frames[longer->depth - 1 - beyond - length]->place)
+            length++;
+        if (length > best.length)
+            best = (struct overlap){length, beyond};
+    }
+    return best;
+}
+
+static void extend(struct party *party, const struct stack *longer, size_t beyond)
+{
+    if (!beyond)
+        return;
+    struct stack *path = pool_allocate(1, sizeof *path);
+    *path = *party->path;
+    path->depth += beyond;
+    path->frames = pool_allocate(path->depth, sizeof *path->frames);
+    for (size_t i = 0; i < path->depth; i++)
+        path->frames[i] = i < party->path->depth ? party->path->frames[i]
+                                                 : longer->frames[longer->depth + i - path->depth];
+    party->path = path;
+}
+
+/* Joins the party to the placed one with which it overlaps most. Either may reach further out. */
+static void place(struct party *party, party_pointers placed)
+{
+    struct overlap best = {0};
+    const struct party *partner = NULL;
+    bool reaches_further = false;
+    for (size_t i = placed.count; i-- > 0 && placed.count - i <= MAX_COMPARED;) {
+        const struct party *other = placed.items[i];
+        struct overlap inside = find_overlap(party->path, other->path), outside = {0};
+        if (other->trunk)
+            outside = find_overlap(other->path, party->path);
+        if (inside.length > best.length)
+            best = inside, partner = other, reaches_further = false;
+        if (outside.length > best.length)
+            best = outside, partner = other, reaches_further = true;
+    }
+    party->trunk = partner ? partner->trunk : placed.count + 1;
+    if (partner && !reaches_further)
+        extend(party, partner->path, best.beyond);
+    for (size_t i = 0; reaches_further && i < placed.count; i++)
+        if (placed.items[i]->trunk == party->trunk)
+            extend(placed.items[i], party->path, best.beyond);
+}
+
+static void sort_out(party_list parties, party_pointers *whole, party_pointers *cut)
+{
+    FOR_EACH(party, parties) {
+        party_pointers *side = lacks_outer_frames(party->stack) ? cut : whole;
+        party->path = party->stack;
+        APPEND(*side, party);
+    }
+}
+
+void cut_stacks_align(struct parties *parties)
+{
+    party_pointers placed = {0}, cut = {0};
+    sort_out(parties->acquires, &placed, &cut);
+    sort_out(parties->releases, &placed, &cut);
+    FOR_EACH(party, cut) {
+        place(*party, placed);
+        APPEND(placed, *party);
+    }
+}
