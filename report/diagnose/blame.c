@@ -22,14 +22,10 @@ static void add_party(struct lives *lives, struct parties *parties, const struct
 static void absorb(struct party *party, const struct party *copy)
 {
     struct act *act = pool_allocate(1, sizeof *act);
-    struct books *books = pool_allocate(1, sizeof *books);
     *act = *party->act;
-    *books = *party->books;
     act->count += copy->act->count;
     act->last = copy->act->last > act->last ? copy->act->last : act->last;
-    books->of_all += copy->books->of_all;
-    books->of_balanced += copy->books->of_balanced;
-    *party = (struct party){act, party->stack, books, .count = party->count + copy->count,
+    *party = (struct party){act, party->stack, party->books, .count = party->count + copy->count,
                             .is_missing = party->is_missing};
 }
 
@@ -227,11 +223,15 @@ static void add_culprit(struct blame *blame, struct problem *problem, size_t row
     }
     struct culprit *culprit = &blame->culprits.items[*place - 1];
     culprit->unmatched += flow(problem, row, problem->made.count);
+    culprit->taken += acquire->act->count;
+    culprit->is_stray = acquire->is_stray;
     double rank;
     const struct party *usual = best_missing(problem, acquire, &rank);
     culprit->usual_release = usual ? usual->stack : culprit->usual_release;
-    for (size_t column = 0; !usual && column < problem->made.count; column++) {
-        if (flow(problem, row, column) > culprit->released_here) {
+    culprit->is_released_on_twin |= usual != NULL;
+    for (size_t column = 0; column < problem->made.count; column++) {
+        bool may_be_usual = !usual || usual->stack->key == problem->made.items[column]->stack->key;
+        if (may_be_usual && flow(problem, row, column) > culprit->released_here) {
             culprit->released_here = flow(problem, row, column);
             culprit->usual_release = problem->made.items[column]->stack;
         }
@@ -242,10 +242,32 @@ static void add_culprit(struct blame *blame, struct problem *problem, size_t row
     }
 }
 
-/* An acquire is cleared when leaving it unmatched instead would go against a strong reason. */
+/* Whether each release has an acquire that is plainly its own, beside each that is left over. */
+static bool are_all_pairs_plain(struct problem *problem)
+{
+    size_t last = problem->made.count;
+    party_pointers left_over = {0};
+    for (size_t row = 0; row < problem->rows.count; row++)
+        if (flow(problem, row, last))
+            APPEND(left_over, problem->rows.items[row]);
+    for (size_t row = 0; row < problem->rows.count; row++)
+        for (size_t column = 0; column < last; column++)
+            for (size_t i = 0; flow(problem, row, column) && i < left_over.count; i++)
+                if (!reasons_is_plain(&problem->parties, problem->rows.items[row],
+                                      problem->made.items[column], left_over.items[i]))
+                    return false;
+    return true;
+}
+
+/*
+ * An acquire is cleared when leaving it unmatched instead would go against a strong reason, or
+ * would break up a pair where all pairs are plain.
+ */
 static void add_suspects(struct blame *blame, struct problem *problem, struct map_entry **culprits)
 {
-    double *regret = problem->matching.regret, cleared = reasons_unit(FIRST_WEAK_REASON - 1) / 2;
+    enum reason weakest =
+        are_all_pairs_plain(problem) ? REASON_SIDE_BY_SIDE : FIRST_WEAK_REASON - 1;
+    double *regret = problem->matching.regret, cleared = reasons_unit(weakest) / 2;
     for (size_t row = 0; row < problem->rows.count; row++)
         regret[row] = flow(problem, row, problem->made.count) ? 0 : regret[row];
     while (blame->suspects.count < MAX_SUSPECTS) {
@@ -315,7 +337,7 @@ static bool pose(struct problem *problem, struct lives *lives, const struct life
 const struct blame *blame_life(struct lives *lives, const struct life *life)
 {
     struct blame *blame = pool_allocate(1, sizeof *blame);
-    struct problem problem = {0};
+    struct problem problem = {.parties.lives = lives};
     bool is_sure = pose(&problem, lives, life, blame);
     uint64_t surplus = sum_counts(problem.parties.acquires);
     FOR_EACH(release, problem.made)

@@ -6,9 +6,12 @@
 struct culprit {
     const struct act *act;
     const struct stack *stack;
+    uint64_t taken; /* on each handle */
     uint64_t unmatched;
     const struct stack *usual_release; /* what gives its references back at other times, or NULL */
     uint64_t released_here;            /* how often that did, on this very handle */
+    bool is_released_on_twin;          /* that release is known from a handle that ended well */
+    bool is_stray;                     /* other handles ended well, and none had this retain */
     bool others_are_destroyed;         /* other objects with its constructor gave theirs back */
 };
 

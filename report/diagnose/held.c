@@ -7,8 +7,8 @@
 #include "diagnose/factories.h"
 #include "diagnose/holders.h"
 #include "diagnose/paths/paths.h"
+#include "diagnose/why.h"
 #include "model/apis.h"
-#include "model/places.h"
 #include "symbols/stacks.h"
 
 enum {
@@ -54,6 +54,7 @@ struct survey {
     struct map_entry *by_key;
     struct map_entry *seen_parents;
     struct map_entry *pinned;
+    struct map_entry *why_totals;
     struct map_entry *charted;  /* the sites whose timelines each finding has */
     struct map_entry *by_stack; /* findings, by the keys of the calls that acquired their handles */
     LIST(struct group *) groups;
@@ -238,36 +239,6 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
                : KIND_LIVE;
 }
 
-static const char *explain(const struct group *group, const struct culprit *culprit,
-                           const struct stack *lead, uint64_t ended_well)
-{
-    const struct blame *blame = group->life->blame;
-    uint64_t unmatched = culprit->unmatched * group->count,
-             released = culprit->released_here * group->count;
-    const char *release =
-        culprit->usual_release ? place_location(stack_site(culprit->usual_release)) : NULL;
-    if (lead != culprit->stack)
-        return pool_format(
-            "%s that other callers got from %s were released; those from this call were not",
-            text_number(ended_well), place_as_caller(stack_site(culprit->stack)));
-    if (blame->confidence == CONFIDENCE_UNSURE)
-        return "the evidence does not tell which of these references the releases gave back";
-    if (release && !released && blame->has_one_balanced_life)
-        released = group->site->ended * culprit->act->count;
-    if (released)
-        return pool_format("%s of %s references taken here were released at %s; %s %s not",
-                           text_number(released), text_number(released + unmatched), release,
-                           unmatched > 1 ? pool_format("these %s", text_number(unmatched))
-                                         : "this one",
-                           unmatched > 1 ? "were" : "was");
-    if (release)
-        return pool_format(
-            "on handles that ended well, the reference taken here was released at %s", release);
-    return blame->acquires.count > 1 ? "each release of this handle goes with another of its "
-                                       "references; --verbose lists them"
-                                     : NULL;
-}
-
 static void add_blame(struct finding *finding, const struct blame *blame,
                       const struct culprit *culprit)
 {
@@ -331,8 +302,8 @@ static void report_culprit(struct survey *survey, struct group *group,
     finding->completed += group->completed;
     finding->was_awaited |= group->was_awaited;
     finding->ended_with_parent |= group->ended_with_parent;
-    if (!finding->why || blame->confidence > finding->confidence)
-        finding->why = explain(group, culprit, stack, ended_well);
+    why_add(&survey->why_totals, &survey->lives, finding,
+            (struct evidence){group->life, group->count, group->site, culprit, stack, ended_well});
     add_blame(finding, blame, culprit);
     if (finding->is_retain)
         finding_relate(finding, RELATION_CREATED, created);

@@ -4,17 +4,21 @@ enum {
     MAX_TREE_DEPTH = 80
 };
 
-static struct books *books_of(struct lives *lives, ledger_ref stack)
+/* An optimiser copies calls, so stacks that read the same share their sums. */
+static struct books *sums_of(struct lives *lives, ledger_ref ref)
 {
-    return map_value(&lives->by_stack, stack, 0, sizeof(struct books));
+    const struct stack *stack = stack_resolve(lives->recording, ref);
+    return map_value(&lives->by_stack, stack ? stack->key : 0, 1, sizeof(struct books));
 }
 
 const struct books *lives_books(struct lives *lives, ledger_ref stack)
 {
-    struct books *books = books_of(lives, stack);
-    if (!books->knows_object)
-        books->object = stacks_object(lives->recording, stack);
-    books->knows_object = true;
+    if (*map_slot(&lives->by_stack, stack, 0))
+        return *map_slot(&lives->by_stack, stack, 0);
+    struct books *books = map_value(&lives->by_stack, stack, 0, sizeof *books);
+    *books = *sums_of(lives, stack);
+    books->object = stacks_object(lives->recording, stack);
+    books->ends = hand_overs_read(lives->recording, stack, &lives->taken_addresses);
     return books;
 }
 
@@ -43,10 +47,14 @@ static void add_life(struct lives *lives, struct life *life)
     APPEND(lives->all, life);
     uint64_t mark = hash_number(1, lives->all.count);
     FOR_EACH(act, life->acts) {
-        struct books *books = books_of(lives, act->stack);
+        struct books *books = sums_of(lives, act->stack);
         books->of_all += mark * act->count;
         books->of_balanced += life->references ? 0 : mark * act->count;
+        if (books->latest == life)
+            continue;
+        books->latest = life;
         books->life_count++;
+        books->balanced_life_count += !life->references;
     }
     if (life->references)
         return;

@@ -1,6 +1,7 @@
 /* The distinct lives that handles have had: which stacks did what to them, and how often. */
 #pragma once
 
+#include "symbols/hand_overs.h"
 #include "symbols/stacks.h"
 
 struct act {
@@ -24,8 +25,10 @@ struct books {
     uint64_t of_all;
     uint64_t of_balanced;
     uint32_t life_count;
-    bool knows_object;
+    uint32_t balanced_life_count;
+    const struct life *latest; /* that was counted */
     struct acting_object object;
+    struct stack_ends ends;
 };
 
 struct lives {
@@ -34,6 +37,8 @@ struct lives {
     struct map_entry *by_acquires; /* a balanced life for each set of acquires */
     struct map_entry *by_signature;
     struct map_entry *by_stack;
+    struct map_entry *taken_addresses;
+    struct map_entry *outline;
     struct act *scratch;
     size_t scratch_size;
 };
@@ -44,6 +49,7 @@ void lives_add_balanced(struct lives *lives);
 struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *handle,
                              ledger_ref created, const char **name);
 
+/* Only for when all lives have been added. */
 const struct books *lives_books(struct lives *lives, ledger_ref stack);
 
 /* A life that ended well after the same acquires, or NULL. *is_alone says that its site has no

@@ -1,10 +1,13 @@
 #include "diagnose/reasons.h"
 
+#include "base/text.h"
 #include "common/option_table.h"
+#include "symbols/outline.h"
 
 enum {
-    DEEPEST_RUN = 4 * MAX_STACK_DEPTH - 1, /* inlined calls add frames to those recorded */
+    DEEPEST_RUN = 2 * MAX_STACK_DEPTH - 1, /* inlined calls add frames to those recorded */
     FRAMES_COMPARED = 3,
+    RECENCY_STEPS = 16,
     /* Keeps a few pairs' weaker reasons from adding up to a stronger one. */
     HEADROOM = 4,
 };
@@ -12,6 +15,8 @@ enum {
 double reasons_unit(enum reason reason)
 {
     static const unsigned steps[REASONS] = {[REASON_POSSIBLE] = 2,
+                                            [REASON_ON_HEALTHY] = 2,
+                                            [REASON_HANDED_OVER] = HAND_OVER_FRAMES + 1,
                                             [REASON_OBJECT] = 4,
                                             [REASON_BOOKS] = 3,
                                             [REASON_SAME_RUN] = DEEPEST_RUN + 1,
@@ -20,7 +25,7 @@ double reasons_unit(enum reason reason)
                                             [REASON_SIDE_BY_SIDE] = FRAMES_COMPARED + 1,
                                             [REASON_MAKER_SETTLES] = 2,
                                             [REASON_SAME_DEPTH] = 2,
-                                            [REASON_NESTED] = 2};
+                                            [REASON_RECENT] = RECENCY_STEPS};
     double unit = 1;
     for (unsigned weaker = reason + 1; weaker < REASONS; weaker++)
         unit *= steps[weaker] * HEADROOM;
@@ -99,16 +104,63 @@ static int compare_lines(const void *left_line, const void *right_line)
                                      : ORDER(left->number, right->number);
 }
 
+/* Counts the parties that no healthy handle had, by their books. */
+static uint64_t *count_with_books(struct map_entry **counts, const struct party *party,
+                                  bool are_releases)
+{
+    return map_value(counts, party->books->of_all, are_releases, sizeof(uint64_t));
+}
+
+/*
+ * Marks the retains that set this handle apart from those that ended well. A rare path may also
+ * have a retain and a release of its own; those two have equal books, and cancel out. If a release
+ * is left that no healthy handle had, it may belong to any of the retains, so none is marked.
+ */
+static void find_strays(struct parties *parties)
+{
+    struct map_entry *counts = NULL;
+    uint64_t surplus = 0, strays = 0;
+    bool has_healthy = false;
+    FOR_EACH(acquire, parties->acquires) {
+        surplus += acquire->count;
+        has_healthy |= acquire->books->balanced_life_count > 0;
+        *count_with_books(&counts, acquire, false) += !acquire->books->balanced_life_count;
+    }
+    FOR_EACH(release, parties->releases) {
+        surplus -= release->count;
+        if (release->books->balanced_life_count || release->same_object)
+            continue;
+        if (++*count_with_books(&counts, release, true) >
+            *count_with_books(&counts, release, false))
+            return;
+    }
+    FOR_EACH(acquire, parties->acquires) {
+        acquire->is_stray = has_healthy && acquire->act->role == ROLE_RETAIN &&
+                            !acquire->books->balanced_life_count && !acquire->has_same_object &&
+                            !*count_with_books(&counts, acquire, true);
+        strays += acquire->is_stray ? acquire->count : 0;
+    }
+    /* With more of them than references left, some were released after all. */
+    FOR_EACH(acquire, parties->acquires)
+        acquire->is_stray &= strays <= surplus;
+}
+
 void reasons_prepare(struct parties *parties)
 {
     link_objects(parties);
+    find_strays(parties);
     line_list lines = {0};
     add_lines(&lines, parties->acquires);
     add_lines(&lines, parties->releases);
     SORT(lines, compare_lines);
+    struct lives *lives = parties->lives;
+    FOR_EACH(release, parties->releases)
+        outline_read(&lives->outline, lives->recording, release->act->stack, FRAMES_COMPARED);
     for (size_t i = 1; i < lines.count; i++)
         if (lines.items[i].file == lines.items[i - 1].file &&
-            lines.items[i].number != lines.items[i - 1].number)
+            lines.items[i].number != lines.items[i - 1].number &&
+            outline_function_above(&lives->outline, lines.items[i].place) <=
+                lines.items[i - 1].number)
             *map_slot(&parties->next_lines, lines.items[i - 1].place, 0) =
                 (void *)(uintptr_t)lines.items[i].place;
 }
@@ -147,6 +199,9 @@ static unsigned judge_books(const struct books *acquire, const struct books *rel
     /* On one handle alone, equal counts may be chance. */
     if (acquire->life_count < 2 && release->life_count < 2)
         return 1;
+    /* That no healthy handle had either says nothing for a call that only this life had. */
+    if (!acquire->balanced_life_count && (acquire->life_count < 2 || release->life_count < 2))
+        return acquire->of_all == release->of_all ? 2 : 0;
     return acquire->of_all == release->of_all ? 2 : acquire->of_balanced == release->of_balanced;
 }
 
@@ -160,15 +215,39 @@ static size_t count_shared(const struct parties *parties, const struct party *ac
                                 : 0;
 }
 
+static bool are_equally_deep(const struct party *left, const struct party *right)
+{
+    return left->trunk == right->trunk && left->path->depth == right->path->depth;
+}
+
+bool reasons_is_plain(struct parties *parties, const struct party *acquire,
+                      const struct party *release, const struct party *left_over)
+{
+    size_t shared = count_shared(parties, acquire, release);
+    if (release->same_object == acquire)
+        return true;
+    if (!shared || !are_equally_deep(acquire, release))
+        return false;
+    if (shared + 1 == acquire->path->depth)
+        return true;
+    /* A getter is often written between an init and its finish, and then passes for the init. */
+    const struct frame *rival = stack_site(left_over->stack), *end = stack_site(release->stack);
+    bool may_be_init = are_equally_deep(left_over, release) && text_equal(rival->file, end->file) &&
+                       rival->line < end->line;
+    return !may_be_init &&
+           count_side_by_side(parties, acquire->path, release->path, shared) + shared + 1 ==
+               acquire->path->depth;
+}
+
 double reasons_rank(struct parties *parties, const struct party *acquire,
                     const struct party *release)
 {
     const struct act *taken = acquire->act, *given = release->act;
     size_t shared = count_shared(parties, acquire, release);
-    bool is_same_depth =
-        acquire->trunk == release->trunk && acquire->path->depth == release->path->depth;
+    bool is_same_depth = are_equally_deep(acquire, release);
     const unsigned digits[REASONS] = {
         [REASON_POSSIBLE] = release->is_missing || given->last >= taken->first,
+        [REASON_ON_HEALTHY] = !acquire->is_stray,
         [REASON_OBJECT] = parties->is_doubting && release->same_object != acquire
                               ? 2
                               : judge_objects(acquire, release),
@@ -178,8 +257,13 @@ double reasons_rank(struct parties *parties, const struct party *acquire,
         [REASON_COUNT] = taken->count == given->count,
         [REASON_SIDE_BY_SIDE] = count_side_by_side(parties, acquire->path, release->path, shared),
         [REASON_MAKER_SETTLES] = (taken->role == ROLE_CREATE) == (shared > 0),
+        [REASON_HANDED_OVER] =
+            shared ? 0
+                   : hand_overs_nearness(&parties->lives->taken_addresses, &acquire->books->ends,
+                                         &release->books->ends),
         [REASON_SAME_DEPTH] = is_same_depth,
-        [REASON_NESTED] = given->level == taken->level && taken->first < given->first,
+        [REASON_RECENT] = (unsigned)((size_t)(acquire - parties->acquires.items) * RECENCY_STEPS /
+                                     parties->acquires.count),
     };
     double rank = 0;
     for (enum reason reason = 0; reason < REASONS; reason++)

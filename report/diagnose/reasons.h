@@ -6,16 +6,18 @@
 /* Strongest first: no amount of a later one outweighs an earlier. */
 enum reason {
     REASON_POSSIBLE,
+    REASON_ON_HEALTHY,
     REASON_OBJECT,
     REASON_BOOKS,
     REASON_SAME_RUN,
     REASON_OWN_FRAME,
     REASON_COUNT,
-    /* These choose which suspect comes first, but clear none. */
+    /* These choose which suspect comes first, but clear none, unless all pairs are plain. */
     REASON_MAKER_SETTLES,
+    REASON_HANDED_OVER,
     REASON_SIDE_BY_SIDE,
     REASON_SAME_DEPTH,
-    REASON_NESTED,
+    REASON_RECENT,
     REASONS,
     FIRST_WEAK_REASON = REASON_MAKER_SETTLES,
 };
@@ -31,11 +33,13 @@ struct party {
     bool is_missing; /* a release that handles which ended well had, and this one has not */
     const struct party *same_object; /* for a release: the acquire that its object made */
     bool has_same_object;            /* for an acquire: something at that address releases */
+    bool is_stray; /* for a retain: the handles that ended well show that nothing releases it */
 };
 
 typedef LIST(struct party) party_list;
 
 struct parties {
+    struct lives *lives;
     party_list acquires;
     party_list releases;
     struct map_entry *next_lines;
@@ -53,6 +57,13 @@ void reasons_prepare(struct parties *parties);
 /* How well each reason speaks for the pair, as the digits of one number. */
 double reasons_rank(struct parties *parties, const struct party *acquire,
                     const struct party *release);
+
+/*
+ * Whether one object or one function made both calls, or two functions that mirror each other and
+ * that the acquire left over does not fit.
+ */
+bool reasons_is_plain(struct parties *parties, const struct party *acquire,
+                      const struct party *release, const struct party *left_over);
 
 /* What one step of a reason is worth in that number. */
 double reasons_unit(enum reason reason);

@@ -1,6 +1,6 @@
 /*
  * One retain among six balanced ones has no release.
- * finds: leak 1 cl_context at fault created=created
+ * finds: leak 1 cl_context at fault created=created confidence="likely"
  */
 #include "opencl_setup.h"
 

@@ -1,6 +1,6 @@
 /*
- * References are handed to two threads, and one forgets its release. Nothing tells whose it was.
- * finds: leak 1 cl_event at other suspect=fault confidence="unsure"
+ * References are handed to two threads, and one forgets its release.
+ * finds: leak 1 cl_event at fault suspect=other confidence="unsure"
  */
 #include "opencl_setup.h"
 

@@ -20,17 +20,17 @@ def audit_case(name, *options):
 
 def test_generated_programs():
     results = measure_generated(range(30))
-    assert sum(first for first, _, _ in results) >= 27
+    assert sum(first for first, _, _ in results) >= 28
     assert all(shown for _, shown, _ in results)
 
 
 def test_balanced_pairs_show_only_when_verbose():
-    assert "inspect" not in audit_case("extra_retain_in_getter.c").stderr
+    assert not re.search("inspect|scheduler_start", audit_case("extra_retain_in_getter.c").stderr)
     result = audit_case("extra_retain_in_getter.c", "--verbose")
     history = result.findings[0]["history"]
     assert sum(step["count"] for step in history if step["operation"] == "retain") == 7
     assert [step["site"]["function"] for step in history if step["unmatched"]] == ["native_context"]
-    assert "inspect" in result.stderr and "<- 1 unmatched" in result.stderr
+    assert "scheduler_start" in result.stderr and "<- 1 unmatched" in result.stderr
 
 
 def test_two_suspects_are_both_in_the_text():

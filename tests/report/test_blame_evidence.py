@@ -1,6 +1,9 @@
 """Blame where stacks are deep or other handles tell, and the numbers on the why line."""
+import re
+
 import pytest
 
+from support.apis import program_and_env
 from support.harness import OPENCL, audit, build, line_of
 
 
@@ -13,3 +16,24 @@ def test_depth_of_the_stack_changes_no_verdict(levels, depth):
     assert (finding["site"]["line"], finding["confidence"]) == (line_of(source), "likely"), result.stderr
     is_cut = finding["stack"][-1]["function"] != "_start"
     assert finding.get("stack_cut", False) == ("this stack was cut short" in result.stderr) == is_cut
+
+
+def why_of(case):
+    [finding] = audit(build(f"cases/{case}", "-DREPAIRED=0", OPENCL)).findings
+    return finding["why"]
+
+
+def test_numbers_cover_the_whole_finding():
+    case = "lost_and_held_from_one_line.c"
+    assert re.fullmatch(rf"150 of 200 references taken here were released at .*:{line_of('cases/' + case, 'usual')}; "
+                        "these 50 were not", why_of(case))
+
+
+def test_stray_retain_is_explained_by_the_other_handles():
+    assert why_of("stray_retain_beside_a_worker.c") == "other handles ended well, and none of them went through this call"
+
+
+def test_refused_release_is_not_a_handle_that_ended_well():
+    program, env = program_and_env("cases/refused_and_forgotten_pools.c", "-DREPAIRED=0")
+    [leak] = [finding for finding in audit(program, env=env).findings if finding["kind"] == "leak"]
+    assert leak["why"] is None
