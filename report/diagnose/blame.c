@@ -1,6 +1,6 @@
 #include "diagnose/blame.h"
 
-#include "diagnose/cut_stacks.h"
+#include "diagnose/evidence/cut_stacks.h"
 #include "diagnose/matching.h"
 #include "diagnose/reasons.h"
 

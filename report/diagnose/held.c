@@ -4,10 +4,10 @@
 #include "diagnose/amounts/moments.h"
 #include "diagnose/amounts/sites.h"
 #include "diagnose/blame.h"
+#include "diagnose/evidence/why.h"
 #include "diagnose/factories.h"
 #include "diagnose/holders.h"
 #include "diagnose/paths/paths.h"
-#include "diagnose/why.h"
 #include "model/apis.h"
 #include "symbols/stacks.h"
 

@@ -1,7 +1,7 @@
 /* The distinct lives that handles have had: which stacks did what to them, and how often. */
 #pragma once
 
-#include "symbols/hand_overs.h"
+#include "symbols/code/hand_overs.h"
 #include "symbols/stacks.h"
 
 struct act {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "common/option_table.h"
-#include "symbols/outline.h"
+#include "symbols/code/outline.h"
 
 enum {
     DEEPEST_RUN = 2 * MAX_STACK_DEPTH - 1, /* inlined calls add frames to those recorded */

@@ -30,7 +30,8 @@ def test_numbers_cover_the_whole_finding():
 
 
 def test_stray_retain_is_explained_by_the_other_handles():
-    assert why_of("stray_retain_beside_a_worker.c") == "other handles ended well, and none of them went through this call"
+    why = why_of("stray_retain_beside_a_worker.c")
+    assert why == "other handles ended well, and none of them went through this call"
 
 
 def test_refused_release_is_not_a_handle_that_ended_well():

@@ -1,4 +1,4 @@
-#include "symbols/outline.h"
+#include "symbols/code/outline.h"
 
 #include "symbols/stacks.h"
 #include "symbols/symbols.h"

@@ -1,4 +1,4 @@
-#include "diagnose/cut_stacks.h"
+#include "diagnose/evidence/cut_stacks.h"
 
 enum {
     MAX_COMPARED = 64

@@ -1,4 +1,4 @@
-#include "diagnose/why.h"
+#include "diagnose/evidence/why.h"
 
 #include "base/text.h"
 #include "model/places.h"

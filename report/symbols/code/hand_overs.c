@@ -1,4 +1,4 @@
-#include "symbols/hand_overs.h"
+#include "symbols/code/hand_overs.h"
 
 #include "symbols/stacks.h"
 #include "symbols/symbols.h"
