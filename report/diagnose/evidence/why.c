@@ -66,7 +66,7 @@ static const char *word(const struct totals *totals, struct evidence evidence)
     uint64_t released = totals->released + totals->released_on_healthy;
     if (totals->release && released && totals->lives_left_out <= 0)
         return word_numbers(totals, released);
-    if (totals->has_healthy)
+    if (totals->release && totals->has_healthy)
         return pool_format(
             "on handles that ended well, the reference taken here was released at %s",
             place_location(stack_site(totals->release)));
