@@ -1,5 +1,6 @@
 #include "diagnose/blame.h"
 
+#include "diagnose/evidence/cut_stacks.h"
 #include "diagnose/matching.h"
 #include "diagnose/reasons.h"
 
@@ -14,21 +15,17 @@ static void add_party(struct lives *lives, struct parties *parties, const struct
     const struct stack *stack = stack_resolve(lives->recording, act->stack);
     party_list *side = act->role == ROLE_RELEASE ? &parties->releases : &parties->acquires;
     if (stack)
-        APPEND(*side, (struct party){act, stack, lives_books(lives, act->stack), count,
+        APPEND(*side, (struct party){act, stack, lives_books(lives, act->stack), .count = count,
                                      .is_missing = is_missing});
 }
 
 static void absorb(struct party *party, const struct party *copy)
 {
     struct act *act = pool_allocate(1, sizeof *act);
-    struct books *books = pool_allocate(1, sizeof *books);
     *act = *party->act;
-    *books = *party->books;
     act->count += copy->act->count;
     act->last = copy->act->last > act->last ? copy->act->last : act->last;
-    books->of_all += copy->books->of_all;
-    books->of_balanced += copy->books->of_balanced;
-    *party = (struct party){act, party->stack, books, party->count + copy->count,
+    *party = (struct party){act, party->stack, party->books, .count = party->count + copy->count,
                             .is_missing = party->is_missing};
 }
 
@@ -87,9 +84,9 @@ static int compare_paths(const void *left_place, const void *right_place)
 {
     const struct party *left = *(struct party *const *)left_place,
                        *right = *(struct party *const *)right_place;
-    size_t shared = reasons_shared_callers(left->stack, right->stack);
-    const struct frame *ours = left->stack->frames[left->stack->depth - 1 - shared],
-                       *theirs = right->stack->frames[right->stack->depth - 1 - shared];
+    size_t shared = reasons_shared_callers(left->path, right->path);
+    const struct frame *ours = left->path->frames[left->path->depth - 1 - shared],
+                       *theirs = right->path->frames[right->path->depth - 1 - shared];
     int order = ours->line != theirs->line ? ORDER(ours->line, theirs->line)
                                            : ORDER(ours->offset, theirs->offset);
     return order ? order : ORDER(left->act->first, right->act->first);
@@ -124,7 +121,7 @@ static bool settle_in_bulk(struct parties *parties)
     }
     FOR_EACH(acquire, parties->acquires) {
         APPEND(open, acquire);
-        deepest = acquire->stack->depth > deepest ? acquire->stack->depth : deepest;
+        deepest = acquire->path->depth > deepest ? acquire->path->depth : deepest;
     }
     SORT(open, compare_paths);
     bool is_sure = true;
@@ -134,10 +131,10 @@ static bool settle_in_bulk(struct parties *parties)
             struct party *party = *item, *before;
             while (party->count && kept && (before = open.items[kept - 1]) &&
                    (before->act->role == ROLE_RELEASE) != (party->act->role == ROLE_RELEASE) &&
-                   reasons_shared_callers(before->stack, party->stack) >= depth) {
+                   reasons_shared_callers(before->path, party->path) >= depth) {
                 /* With another acquire in the same run, the choice was by place alone. */
-                is_sure &= kept < 2 || reasons_shared_callers(open.items[kept - 2]->stack,
-                                                              party->stack) < depth;
+                is_sure &= kept < 2 ||
+                           reasons_shared_callers(open.items[kept - 2]->path, party->path) < depth;
                 settle(before, party);
                 kept -= !before->count;
             }
@@ -226,11 +223,15 @@ static void add_culprit(struct blame *blame, struct problem *problem, size_t row
     }
     struct culprit *culprit = &blame->culprits.items[*place - 1];
     culprit->unmatched += flow(problem, row, problem->made.count);
+    culprit->taken += acquire->act->count;
+    culprit->is_stray = acquire->is_stray;
     double rank;
     const struct party *usual = best_missing(problem, acquire, &rank);
     culprit->usual_release = usual ? usual->stack : culprit->usual_release;
-    for (size_t column = 0; !usual && column < problem->made.count; column++) {
-        if (flow(problem, row, column) > culprit->released_here) {
+    culprit->is_released_on_twin |= usual != NULL;
+    for (size_t column = 0; column < problem->made.count; column++) {
+        bool may_be_usual = !usual || usual->stack->key == problem->made.items[column]->stack->key;
+        if (may_be_usual && flow(problem, row, column) > culprit->released_here) {
             culprit->released_here = flow(problem, row, column);
             culprit->usual_release = problem->made.items[column]->stack;
         }
@@ -241,10 +242,32 @@ static void add_culprit(struct blame *blame, struct problem *problem, size_t row
     }
 }
 
-/* An acquire is cleared when leaving it unmatched instead would go against a strong reason. */
+/* Whether each release has an acquire that is plainly its own, beside each that is left over. */
+static bool are_all_pairs_plain(struct problem *problem)
+{
+    size_t last = problem->made.count;
+    party_pointers left_over = {0};
+    for (size_t row = 0; row < problem->rows.count; row++)
+        if (flow(problem, row, last))
+            APPEND(left_over, problem->rows.items[row]);
+    for (size_t row = 0; row < problem->rows.count; row++)
+        for (size_t column = 0; column < last; column++)
+            for (size_t i = 0; flow(problem, row, column) && i < left_over.count; i++)
+                if (!reasons_is_plain(&problem->parties, problem->rows.items[row],
+                                      problem->made.items[column], left_over.items[i]))
+                    return false;
+    return true;
+}
+
+/*
+ * An acquire is cleared when leaving it unmatched instead would go against a strong reason, or
+ * would break up a pair where all pairs are plain.
+ */
 static void add_suspects(struct blame *blame, struct problem *problem, struct map_entry **culprits)
 {
-    double *regret = problem->matching.regret, cleared = reasons_unit(FIRST_WEAK_REASON - 1) / 2;
+    enum reason weakest =
+        are_all_pairs_plain(problem) ? REASON_SIDE_BY_SIDE : FIRST_WEAK_REASON - 1;
+    double *regret = problem->matching.regret, cleared = reasons_unit(weakest) / 2;
     for (size_t row = 0; row < problem->rows.count; row++)
         regret[row] = flow(problem, row, problem->made.count) ? 0 : regret[row];
     while (blame->suspects.count < MAX_SUSPECTS) {
@@ -299,6 +322,7 @@ static bool pose(struct problem *problem, struct lives *lives, const struct life
         add_missing_releases(lives, parties, twin);
     merge_copies(&parties->acquires);
     merge_copies(&parties->releases);
+    cut_stacks_align(parties);
     reasons_prepare(parties);
     bool is_sure = is_small(parties) || settle_in_bulk(parties);
     problem->rows = open_ones(parties->acquires);
@@ -313,7 +337,7 @@ static bool pose(struct problem *problem, struct lives *lives, const struct life
 const struct blame *blame_life(struct lives *lives, const struct life *life)
 {
     struct blame *blame = pool_allocate(1, sizeof *blame);
-    struct problem problem = {0};
+    struct problem problem = {.parties.lives = lives};
     bool is_sure = pose(&problem, lives, life, blame);
     uint64_t surplus = sum_counts(problem.parties.acquires);
     FOR_EACH(release, problem.made)
@@ -327,7 +351,7 @@ const struct blame *blame_life(struct lives *lives, const struct life *life)
     add_suspects(blame, &problem, &culprits);
     matching_free(&problem.matching);
     if (problem.rows.count > 1) {
-        problem.parties.doubts_likeness = true;
+        problem.parties.is_doubting = true;
         pair_up(&problem, surplus);
         add_suspects(blame, &problem, &culprits);
         matching_free(&problem.matching);
