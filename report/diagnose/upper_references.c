@@ -44,7 +44,8 @@ const struct blame *upper_references_correct(struct recording *recording, const 
     *corrected = *blame;
     corrected->culprits = (__typeof__(corrected->culprits)){0};
     corrected->suspects = (stack_list){0};
-    APPEND(corrected->culprits, (struct culprit){.act = create, .stack = created, .unmatched = 1});
+    APPEND(corrected->culprits,
+           (struct culprit){.act = create, .stack = created, .taken = 1, .unmatched = 1});
     FOR_EACH(suspect, blame->suspects)
         if ((*suspect)->key != created->key)
             APPEND(corrected->suspects, *suspect);

@@ -39,7 +39,8 @@ const struct blame *surviving_owners_blame(struct lives *lives, const struct lif
     struct blame *blame = pool_allocate(1, sizeof *blame);
     *blame = (struct blame){
         .acquires = guess->acquires, .confidence = CONFIDENCE_LIKELY, .has_surviving_owner = true};
-    APPEND(blame->culprits, (struct culprit){filler, stack, .unmatched = 1, .taken = filler->count});
+    APPEND(blame->culprits,
+           (struct culprit){filler, stack, .unmatched = 1, .taken = filler->count});
     FOR_EACH(step, guess->history)
         APPEND(blame->history,
                (struct step){step->role, step->stack, step->count,
