@@ -168,6 +168,7 @@ enum ledger_kind {
     LEDGER_REFUSAL,
     LEDGER_SEARCH,
     LEDGER_PIECE,
+    LEDGER_FOLLOWED,
     LEDGER_KINDS,
 };
 
@@ -607,6 +608,26 @@ struct ledger_trace {
     uint32_t count;
     uint64_t address;
     uint64_t ns; /* since the first call; unique within the file */
+};
+
+enum {
+    MOST_FOLLOWED = 32,
+    FOLLOWED_SLOTS = 0xff, /* in place of a role */
+    SLOT_IS_ON_STACK = 1,  /* added to its address */
+};
+
+/*
+ * Under --explain. The first run has one for each create. The second has, for a few handles, one
+ * for each operation, and one for each search for the slots that hold the handle's value.
+ */
+struct ledger_followed {
+    struct ledger_head head; /* tag: the role */
+    uint32_t order;
+    ledger_ref stack;
+    ledger_ref pointers; /* of this very call, or 0 if no search came just before it */
+    uint64_t birth;      /* from its creating stack, and how many that stack had made before */
+    uint64_t address;
+    uint64_t slots[]; /* up to a 0, or the record's end */
 };
 
 enum ledger_search_cause {

@@ -12,6 +12,10 @@
 /* "ID:OPTIONS", set by `refaudit run`: these options come last; and leave the report to it. */
 #define RUN_VARIABLE "REFAUDIT_RUN"
 #define MAX_STACK_DEPTH 512
+/* The value of `follow` that numbers every new handle. Any other is a list of those numbers. */
+#define FOLLOW_NUMBER_ALL "*"
+/* How long one process may spend in all on searches for the handles that it follows. */
+#define FOLLOW_SECONDS 60
 
 enum {
     FOR_RUN = 1 << 0,
@@ -68,6 +72,8 @@ struct option_info {
     X(SINCE, "since", TAKES_TEXT("DURATION"), FOR_RUN | FOR_REPORT | FOR_TOP, "rank what is live by its growth in this time, such as 30s or 2h") \
     X(HOLDERS, "holders", TAKES_NOTHING, FOR_REPORT, "have a running process searched now for who holds its handles") \
     X(FAIL_AT, "fail-at", TAKES_TEXT("SPEC"), FOR_RUN | FOR_RECORDER, "make one call fail: as inject printed it, or CALL@FILE:LINE") \
+    X(EXPLAIN, "explain", TAKES_NOTHING, FOR_RUN, "if a leak's line is in doubt, run the command again and follow its references") \
+    X(FOLLOW, "follow", TAKES_TEXT("LIST"), FOR_RECORDER, "the handles to follow; --explain sets this for the recorder") \
     X(JOBS, "jobs", TAKES_NUMBER("N", 1, 1024, 1), FOR_INJECT, "for inject: runs at a time") \
     X(TIMEOUT, "timeout", TAKES_NUMBER("SECONDS", 1, 1000000, 0), FOR_INJECT, "for inject: a longer run hangs (default: 10 normal runs, plus 5 s)") \
     X(FIRST, "first", TAKES_NUMBER("N", 1, 1000000, 0), FOR_INJECT, "for inject: fail each of a stack's first N calls, not only the second") \

@@ -73,6 +73,8 @@ static void capture(void)
     settings.label = values.text[OPTION_LABEL];
     settings.has_budget = values.text[OPTION_MAX_LIVE];
     settings.trace = values.text[OPTION_TRACE];
+    settings.follow = values.text[OPTION_FOLLOW];
+    settings.logs_operations = settings.trace || settings.follow;
     settings.verify_stacks = values.text[OPTION_VERIFY_STACKS];
     settings.rank = mpi_rank();
     settings.depth = values.number[OPTION_DEPTH];

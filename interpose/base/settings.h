@@ -11,7 +11,9 @@ struct settings {
     const char *ledger_dir;
     const char *label;
     const char *fail_at;
-    bool changes_calls; /* by a quarantine or a failure */
+    const char *follow;
+    bool logs_operations; /* for a trace, or to follow handles */
+    bool changes_calls;   /* by a quarantine or a failure */
     bool sets_exit_code;
     bool has_budget;
     bool trace;

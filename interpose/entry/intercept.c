@@ -199,8 +199,8 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
         &thread->stacks, words, function, binding_outer ? binding_outer->target.function : NULL};
     visit.ledger = thread->ledger;
     BUMP(thread->record->calls, 1);
-    if (function->shortcut && !binding_outer && !settings.changes_calls && !settings.trace &&
-        !visit.maker_varies && !target_is_unloaded(call.target))
+    if (function->shortcut && !binding_outer && !settings.changes_calls &&
+        !settings.logs_operations && !visit.maker_varies && !target_is_unloaded(call.target))
         *intercept_route(thread, words[RETURN_ADDRESS_WORD]) = (struct route){
             words[RETURN_ADDRESS_WORD], visit.stub, visit.unloads, call.target, function};
     return record(&call, visit);
@@ -267,6 +267,8 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
     }
     if (LIKELY(ledger_current()) && UNLIKELY(due_searches()) && !is_own && !binding_outer)
         pauses_take(words);
+    if (UNLIKELY(settings.follow) && !is_own)
+        pauses_find_slots(words, binding_outer);
     return (struct way_out){record_or_pass(words, visit, is_own), NULL};
 }
 

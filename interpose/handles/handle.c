@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "handles/amounts/gauge.h"
 #include "handles/family.h"
+#include "handles/followed.h"
 #include "handles/history.h"
 #include "handles/misuse.h"
 #include "handles/trace.h"
@@ -29,11 +30,20 @@ void handle_expect_early_callback(unsigned type, bool expected)
     ADD(early_callbacks[type], expected ? 1U : UINT32_MAX);
 }
 
+static SELDOM void log_operation(const struct operation *operation,
+                                 const struct ledger_handle *handle, enum ledger_role role)
+{
+    if (settings.trace)
+        trace_add(operation, handle, role);
+    if (settings.follow)
+        followed_add_operation(operation, handle, role);
+}
+
 static void trace(const struct operation *operation, const struct ledger_handle *handle,
                   enum ledger_role role)
 {
-    if (UNLIKELY(settings.trace))
-        trace_add(operation, handle, role);
+    if (UNLIKELY(settings.logs_operations))
+        log_operation(operation, handle, role);
 }
 
 static COLD void suspect_stale(struct operation *operation, enum ledger_misuse_kind what,

@@ -5,8 +5,8 @@
 #include "common/fail_at.h"
 #include "handles/handle_index.h"
 #include "handles/misuse.h"
-#include "ledger/catalog.h"
 #include "process/exit_report.h"
+#include "stacks/identity.h"
 
 #include <stdlib.h>
 
@@ -32,35 +32,6 @@ static PER_PROCESS struct {
 
 static THREAD_LOCAL bool has_failed_here;
 
-static uint64_t hash_on(uint64_t hash, const char *text)
-{
-    while (text && *text)
-        hash = mix(hash ^ (unsigned char)*text++);
-    return hash;
-}
-
-static const char *text_at(ledger_ref ref)
-{
-    return ref ? ((const struct ledger_text *)ledger_at(ref))->bytes : NULL;
-}
-
-/* Leaves out what differs between runs: modules' numbers, and addresses of generated code. */
-static uint64_t identity_of(const struct ledger_stack *stack)
-{
-    uint64_t hash = 0;
-    for (size_t i = 0; i < stack->depth; i++) {
-        uint64_t frame = stack->frames[i];
-        const char *module = catalog_frame_path(frame);
-        if (module) {
-            hash = mix(hash_on(hash, basename(module)) + (frame & FRAME_VALUE_MASK));
-        } else if (frame >> FRAME_SHIFT == FRAME_SCRIPT && (ledger_ref)frame) {
-            const struct ledger_script_line *line = ledger_at((ledger_ref)frame);
-            hash = mix(hash_on(hash, text_at(line->file)) + line->line);
-        }
-    }
-    return hash;
-}
-
 static bool is_listed(uint64_t identity)
 {
     for (char *next = (char *)injection.spec.place - 1; *next == '#' || *next == ',';)
@@ -72,7 +43,7 @@ static bool is_listed(uint64_t identity)
 /* Where identities say which stack is meant, the reporter is spared the others. */
 static void describe(struct known_stack *known)
 {
-    uint64_t identity = identity_of(known->stack);
+    uint64_t identity = stack_identity(known->stack);
     if (injection.spec.is_by_identity && !is_listed(identity))
         return;
     ledger_ref ref = ledger_allocate(NULL, sizeof *known->attempt);

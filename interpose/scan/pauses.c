@@ -3,7 +3,9 @@
 #include "base/settings.h"
 #include "handles/amounts/due.h"
 #include "handles/amounts/gauge.h"
+#include "handles/followed.h"
 #include "scan/scan.h"
+#include "stacks/pointers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -206,5 +208,25 @@ COLD void pauses_take(const uintptr_t *words)
         if (due_searches() & UNASKED)
             pause_unasked(words);
     }
+    record_unlock(&pauses.lock);
+}
+
+COLD void pauses_find_slots(const uintptr_t *words, bool is_inside_call)
+{
+    static PER_PROCESS uint64_t spent_ns;
+    followed_pointers = 0;
+    if (is_inside_call || recording_depth || tables_locked || !ledger_current() ||
+        !followed_wants_search(words) || !record_try_lock(&pauses.lock))
+        return;
+    uint64_t began_ns = ledger_now_ns();
+    unwinder_run(&unwinder, words, MAX_UNWOUND);
+    if (spent_ns < (uint64_t)FOLLOW_SECONDS * 1000 * NS_PER_MS && users_limit_ms() &&
+        !is_called_by_driver(&unwinder.stack) && !has_own_filter() &&
+        !scan_run(&(struct scan_request){.cause = SEARCH_ON_REQUEST,
+                                         .live_stack = (uintptr_t)&words[FIRST_STACK_WORD],
+                                         .most_ns = (uint64_t)users_limit_ms() * NS_PER_MS,
+                                         .is_for_followed = true}))
+        followed_pointers = pointers_keep(0, words, &unwinder.stack);
+    spent_ns += ledger_now_ns() - began_ns;
     record_unlock(&pauses.lock);
 }

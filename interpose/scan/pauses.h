@@ -19,3 +19,6 @@ bool pauses_may_begin(void);
  * inside no other intercepted call. Changes errno.
  */
 void pauses_take(const uintptr_t *words);
+
+/* Before a call in the second run of --explain: records where the followed handles lie now. */
+void pauses_find_slots(const uintptr_t *words, bool is_inside_call);

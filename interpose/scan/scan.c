@@ -2,6 +2,7 @@
 
 #include "base/helper.h"
 #include "base/settings.h"
+#include "handles/followed.h"
 #include "handles/state.h"
 #include "ledger/catalog.h"
 #include "ledger/notes.h"
@@ -37,7 +38,7 @@ static PER_PROCESS uint8_t lock;
 static GROWING(struct target) targets;
 static volatile size_t next_layer_handle, rounds;
 static uint64_t deadline_ns, settle_ns;
-static bool counts_slots;
+static bool counts_slots, is_for_followed;
 static volatile bool has_verdict;
 static THREAD_LOCAL uint32_t first_checkpoint;
 
@@ -89,7 +90,9 @@ static bool list_targets(void)
         struct ledger_handle *handle = ledger_at(ref);
         if (LOAD(handle->count) || LOAD(handle->children))
             PUSH(targets, (struct target){handle, LOAD(handle->address), LOAD(handle->gauge),
-                                          is_unjudged(handle), NULL});
+                                          is_for_followed ? followed_birth(handle) != 0
+                                                          : is_unjudged(handle),
+                                          NULL});
     }
     if (!search_begin(targets.count))
         return false;
@@ -101,8 +104,12 @@ static bool list_targets(void)
         bool has_parts = api_types[LOAD(target->handle->head.tag)].flags & TYPE_IS_KNOWN_BY_PARTS;
         if (target->sought && has_parts && LOAD(target->handle->extent.part))
             search_add_part(LOAD(target->handle->extent.part), target->sought);
-        consider_as_sample(target);
+        if (!is_for_followed)
+            consider_as_sample(target);
+        else if (target->sought)
+            target->sought->is_sample = target->is_wanted;
     }
+    trail.keeps_every_slot = is_for_followed;
     return true;
 }
 
@@ -147,6 +154,12 @@ static int be_helper(void)
     /* Its copies would keep a pipe or a socket open after another thread has closed it. */
     syscall(SYS_close_range, 0, ~0U, 0);
     search_prepare();
+    if (is_for_followed) {
+        search_run(add_roots, true, must_settle);
+        search_lost_blocks(roots_add_drivers);
+        has_verdict = trail.saw_every_slot && !scratch_ran_out();
+        return 0;
+    }
     python_paths_find();
     bool needs_verdict = settle_ns == UINT64_MAX;
     if (needs_verdict || !are_most_named_by_script())
@@ -213,11 +226,27 @@ static void note_doubt(void)
         notes_add(NOTE_SCAN_UNSURE, doubt);
 }
 
+static void record_slots(const struct target *target)
+{
+    GROWING(uint64_t) slots = {0};
+    for (size_t i = 0; i < trail.slots.count; i++) {
+        const struct sighting *slot = &trail.slots.items[i];
+        const struct visit *visit = &trail.visits.items[slot->visit];
+        bool is_on_stack = visit->parent == NO_VISIT && visit->origin.kind == HOLDER_THREAD;
+        if (slot->value == target->address)
+            PUSH(slots, visit->start + slot->word * sizeof(uintptr_t) +
+                            (is_on_stack ? SLOT_IS_ON_STACK : 0));
+    }
+    if (!scratch_ran_out())
+        followed_add_slots(target->handle, slots.items, slots.count);
+}
+
 /* Returns why it could not finish, or NULL. */
 static const char *scan(const struct scan_request *request)
 {
     if (loader_is_under_valgrind())
         return "it cannot run under valgrind";
+    is_for_followed = request->is_for_followed;
     deadline_ns = ledger_now_ns() + request->most_ns;
     /* Paths to some of the handles are better than none, but a verdict has to be whole. */
     settle_ns =
@@ -236,7 +265,10 @@ static const char *scan(const struct scan_request *request)
                           : scratch_ran_out() ? "there was not enough memory"
                           : has_time()        ? "its helper process was killed"
                                               : "it reached its limit of time (--scan-seconds)";
-    if (outcome == 0 && !scratch_ran_out())
+    for (size_t i = 0; is_for_followed && !trouble && i < targets.count; i++)
+        if (targets.items[i].is_wanted && targets.items[i].sought)
+            record_slots(&targets.items[i]);
+    if (outcome == 0 && !scratch_ran_out() && !is_for_followed)
         graph_record(request->cause, request->frames);
     for (size_t i = 0; request->cause <= SEARCH_AT_CHECKPOINT && i < targets.count; i++)
         if (targets.items[i].is_wanted)
@@ -277,9 +309,9 @@ void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, cons
     bool has_frames = words && record_try_lock(&unwinder_lock);
     if (has_frames)
         unwinder_run(&unwinder, words, MAX_UNWOUND);
-    const char *trouble = scan_run(&(struct scan_request){cause, live_stack, checkpoint,
-                                                          settings.scan_seconds * 1000000000,
-                                                          has_frames ? &unwinder.stack : NULL});
+    const char *trouble = scan_run(
+        &(struct scan_request){cause, live_stack, checkpoint, settings.scan_seconds * 1000000000,
+                               has_frames ? &unwinder.stack : NULL, false});
     if (trouble) {
         notes_add(NOTE_SCAN_UNFINISHED, trouble);
         STORE(has_given_up, true);

@@ -13,6 +13,7 @@ struct scan_request {
     uint32_t checkpoint;
     uint64_t most_ns;
     const struct unwound_stack *frames; /* of the calling thread, to name its locals; or NULL */
+    bool is_for_followed; /* only list the slots of the handles that --explain follows */
 };
 
 /*

@@ -158,7 +158,7 @@ static struct sighting sighting_of(uintptr_t value)
 
 static void note_slot(struct sought *sought, struct origin origin)
 {
-    if (sought->is_sample && sought->slots < MOST_SLOTS_KEPT)
+    if (sought->is_sample && (sought->slots < MOST_SLOTS_KEPT || trail.keeps_every_slot))
         PUSH(trail.slots, sighting_of(sought->address));
     sought->slots += sought->slots < UINT32_MAX;
     if (search.phase == FROM_PROGRAM && search.unbounded_visit != search.next + 1)

@@ -56,6 +56,7 @@ extern struct trail {
     GROWING(struct visit) visits;
     sighting_list slots;    /* that hold sampled handles */
     sighting_list pointers; /* to blocks; only the first few hundred thousand */
+    bool keeps_every_slot;  /* rather than the first few of each handle */
     bool saw_every_slot;
     uint64_t areas[AREAS / 64]; /* a bit is set for each 4 MiB that has a region or a handle */
 } trail;

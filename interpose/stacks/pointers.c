@@ -10,15 +10,15 @@ static uint64_t only_address(uintptr_t value)
     return value % sizeof value == 0 && value >> 16 && !(value >> 47) ? value : 0;
 }
 
-SELDOM void pointers_keep(ledger_ref stack, const uintptr_t *words,
-                          const struct unwound_stack *unwound)
+SELDOM ledger_ref pointers_keep(ledger_ref stack, const uintptr_t *words,
+                                const struct unwound_stack *unwound)
 {
     /* valgrind would report the reading of slots that the program has not written. */
     static PER_PROCESS uint8_t is_unsafe;
     if (!LOAD(kept))
         STORE(is_unsafe, BY_MACHINE(loader_is_under_valgrind(), true));
     if (LOAD(is_unsafe) || unwound->depth < 2)
-        return;
+        return 0;
     const uintptr_t *start = &words[FIRST_STACK_WORD];
     uint32_t ends[POINTER_FRAMES] = {0};
     for (size_t i = 0; i < POINTER_FRAMES && i + 1 < unwound->depth; i++) {
@@ -30,10 +30,10 @@ SELDOM void pointers_keep(ledger_ref stack, const uintptr_t *words,
     size_t size = ends[2] ? ends[2] : ends[1] ? ends[1] : ends[0];
     size_t count = size / sizeof *start < POINTER_WORDS ? size / sizeof *start : POINTER_WORDS;
     if (!count || !memory_is_readable((uintptr_t)&start[count - 1]))
-        return;
+        return 0;
     ledger_ref ref = ledger_allocate(NULL, sizeof(struct ledger_pointers) + count * sizeof *start);
     if (!ref)
-        return;
+        return 0;
     struct ledger_pointers *record = ledger_at(ref);
     record->stack = stack;
     record->order = ADD(kept, 1);
@@ -46,4 +46,5 @@ SELDOM void pointers_keep(ledger_ref stack, const uintptr_t *words,
     for (size_t i = 0; i < count; i++)
         record->words[i] = only_address(start[i]);
     ledger_publish(&record->head, LEDGER_POINTERS, (unsigned)count);
+    return ref;
 }

@@ -4,4 +4,5 @@
 #include "ledger/ledger.h"
 #include "stacks/unwinder.h"
 
-void pointers_keep(ledger_ref stack, const uintptr_t *words, const struct unwound_stack *unwound);
+ledger_ref pointers_keep(ledger_ref stack, const uintptr_t *words,
+                         const struct unwound_stack *unwound);

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/explain.h"
 #include "cli/outputs.h"
 #include "cli/pipeline.h"
 #include "launch/launch.h"
@@ -36,6 +37,7 @@ int command_run(struct options *options)
     pipeline_prepare(options);
     launch_hold_signals();
 
+    struct explain explain = explain_prepare(options);
     struct run run;
     run_open(&run, options->values.text[OPTION_LEDGER_DIR]);
     run_set_environment(&run, options_for_recorder(*options, run.folder));
@@ -52,7 +54,7 @@ int command_run(struct options *options)
 
     static char whole_report[1 << 16];
     setvbuf(stderr, whole_report, _IOFBF, sizeof whole_report);
-    struct report report = {0};
+    struct report report = {.second_run = explain.second_run};
     text_list ledgers = run_watched_ledgers(&run, killing, watch, &report);
     run_remove_folders(&run, true);
     if (has_any_on_disk(ledgers))
@@ -75,7 +77,9 @@ int command_run(struct options *options)
     if (keeps_ledgers)
         report_note(&report, pool_format("the ledgers are kept: refaudit report %s", run.folder));
 
-    int verdict_status = pipeline_finish(&report, options, stderr);
+    pipeline_judge(&report, options);
+    explain_report(&explain, &report, options, ledgers);
+    int verdict_status = pipeline_write(&report, options, stderr);
     if (outputs_lost(&report) && has_any_on_disk(ledgers)) {
         complain("the ledgers are kept in %s", run.folder);
         keeps_ledgers = true;

@@ -143,6 +143,11 @@ void pipeline_judge(struct report *report, const struct options *options)
 int pipeline_finish(struct report *report, const struct options *options, FILE *standard)
 {
     pipeline_judge(report, options);
+    return pipeline_write(report, options, standard);
+}
+
+int pipeline_write(struct report *report, const struct options *options, FILE *standard)
+{
     bool written = write_outputs(report, options, standard);
     const char *trace_path = options->values.text[OPTION_TRACE];
     if (trace_path) {

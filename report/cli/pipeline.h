@@ -18,3 +18,6 @@ void pipeline_judge(struct report *report, const struct options *options);
 
 /* Judges the report and writes every output. Returns the exit status that it calls for. */
 int pipeline_finish(struct report *report, const struct options *options, FILE *standard);
+
+/* The same for a report that has been judged. */
+int pipeline_write(struct report *report, const struct options *options, FILE *standard);

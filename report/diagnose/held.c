@@ -4,6 +4,7 @@
 #include "diagnose/amounts/moments.h"
 #include "diagnose/amounts/sites.h"
 #include "diagnose/blame.h"
+#include "diagnose/explain/second_run.h"
 #include "diagnose/factories.h"
 #include "diagnose/holders.h"
 #include "diagnose/paths/paths.h"
@@ -89,6 +90,7 @@ static void add_to_group(struct survey *survey, struct group *group,
     if (sample)
         APPEND(group->samples, sample);
     group->lacks_slots |= paths_lack_slots(survey->recording, handle);
+    second_run_note_handle(survey->recording, group->life, handle);
     group->count++;
     if (group->site->type->flags & TYPE_IS_SIZED)
         group->bytes += handle->extent.bytes;
@@ -332,7 +334,9 @@ static void report_culprit(struct survey *survey, struct group *group,
     finding->was_awaited |= group->was_awaited;
     finding->ended_with_parent |= group->ended_with_parent;
     if (!finding->why || blame->confidence > finding->confidence)
-        finding->why = explain(group, culprit, stack, ended_well);
+        finding->why =
+            second_run_why(recording, group->life, explain(group, culprit, stack, ended_well));
+    second_run_note_finding(recording, group->life, finding);
     add_blame(finding, blame, culprit);
     if (finding->is_retain)
         finding_relate(finding, RELATION_CREATED, created);
@@ -416,7 +420,8 @@ void diagnose_held(struct recording *recording, const struct options *options)
     survey.factories = factories_find(&survey.lives);
     FOR_EACH(group, survey.groups)
         if ((*group)->count && !(*group)->life->blame)
-            (*group)->life->blame = blame_life(&survey.lives, (*group)->life);
+            (*group)->life->blame = second_run_revise(recording, (*group)->life,
+                                                      blame_life(&survey.lives, (*group)->life));
     offer_late_releases(&survey);
     report_groups(&survey);
 }

@@ -392,7 +392,8 @@ struct finding {
     struct holder_paths paths; /* of an exhaustion or a limit: those of its leading line */
     enum confidence confidence;
     enum trend trend;
-    const char *why;   /* this line is blamed; may be NULL */
+    const char *why;             /* this line is blamed; may be NULL */
+    const char *explain_command; /* that may settle an unsure leak; or NULL */
     stack_list rivals; /* its handles' other acquires, which an earlier release may have blamed */
     LIST(struct pin) pins;
     LIST(struct related) related;
@@ -455,6 +456,7 @@ struct report {
     text_list fixed;        /* since the baseline */
     text_list moved;
     text_list unused_rules;
+    struct second_run *second_run; /* NULL without --explain */
     struct map_entry *findings_by_key;
     struct map_entry *known_texts;
     struct map_entry *call_sites; /* for whoever recovers tail calls */

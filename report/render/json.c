@@ -289,6 +289,8 @@ static void put_finding(struct json *json, const struct fold *fold, bool is_verb
     json_close(json, ']');
     json_put_string(json, "confidence", confidence_names[finding->confidence]);
     json_put_string(json, "why", finding->why);
+    if (finding->explain_command)
+        json_put_string(json, "explain", finding->explain_command);
     json_put_bool(json, "growing", finding->trend == TREND_GROWING);
     json_put_string(json, "trend", trend_names[finding->trend]);
     json_put_number(json, "completed", finding->completed);

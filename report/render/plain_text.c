@@ -280,6 +280,7 @@ static void put_fold(const struct page *page, const struct fold *fold)
     put_detail(page, "why:", finding->why);
     FOR_EACH(related, finding->related)
         put_related(page, related);
+    put_detail(page, "to settle it:", finding->explain_command);
     if (page->is_verbose)
         put_history(page, finding->history);
     FOR_EACH(name, finding->names)

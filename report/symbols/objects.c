@@ -130,3 +130,20 @@ enum object_answer objects_find(struct module *module, uint64_t return_address,
     }
     return OBJECT_NONE;
 }
+
+uint64_t objects_size(struct module *module, uint64_t return_address)
+{
+    Dwarf_Die scopes[MAX_INLINED], die;
+    size_t count = symbols_scopes(module, return_address - 1, scopes);
+    while (count && !find_this(&scopes[count - 1], &die))
+        count--;
+    /* From the parameter to its pointer type, and from that to the class. */
+    for (int step = 0; count && step < 2; step++) {
+        Dwarf_Attribute type;
+        if (!dwarf_attr_integrate(&die, DW_AT_type, &type) || !dwarf_formref_die(&type, &die) ||
+            dwarf_peel_type(&die, &die) != 0)
+            return 0;
+    }
+    Dwarf_Word size;
+    return count && dwarf_aggregate_size(&die, &size) == 0 ? size : 0;
+}

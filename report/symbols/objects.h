@@ -13,3 +13,6 @@ enum object_answer {
 enum object_answer objects_find(struct module *module, uint64_t return_address,
                                 const struct ledger_pointers *pointers, size_t frame,
                                 uint64_t *object);
+
+/* The size of that method's class, or 0. */
+uint64_t objects_size(struct module *module, uint64_t return_address);

@@ -263,19 +263,28 @@ static const struct ledger_pointers *pointers_of(struct recording *recording, le
 
 struct acting_object stacks_object(struct recording *recording, ledger_ref ref)
 {
+    return stacks_object_at(recording, ref, pointers_of(recording, ref));
+}
+
+struct acting_object stacks_object_at(struct recording *recording, ledger_ref ref,
+                                      const struct ledger_pointers *pointers)
+{
     const struct ledger_stack *raw = ledger_get(recording->file, ref, LEDGER_STACK);
     const struct stack *stack = stack_resolve(recording, ref);
-    const struct ledger_pointers *pointers = stack ? pointers_of(recording, ref) : NULL;
+    if (!stack || !pointers)
+        return (struct acting_object){0};
     struct acting_object object = {0};
     enum object_answer answer = OBJECT_NONE;
-    for (size_t i = 0, frame = 0;
-         pointers && answer == OBJECT_NONE && i < POINTER_FRAMES && i < raw->depth; i++) {
+    for (size_t i = 0, frame = 0; answer == OBJECT_NONE && i < POINTER_FRAMES && i < raw->depth;
+         i++) {
         struct module *module = stacks_module(recording, raw->frames[i]);
         /* A method that ended in a tail call has taken its object with it. */
         if (!module || frame >= stack->depth || stack->frames[frame]->is_tail_call)
             return object;
         answer =
             objects_find(module, raw->frames[i] & FRAME_VALUE_MASK, pointers, i, &object.address);
+        if (answer == OBJECT_FOUND)
+            object.size = objects_size(module, raw->frames[i] & FRAME_VALUE_MASK);
         frame += symbols_resolve(module, raw->frames[i] & FRAME_VALUE_MASK).count;
     }
     if (answer != OBJECT_FOUND)

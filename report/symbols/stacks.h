@@ -9,11 +9,16 @@ const struct stack *stack_resolve(struct recording *recording, ledger_ref ref);
 /* The object whose method made the call, when its stack was first seen. */
 struct acting_object {
     uint64_t address; /* 0 when unknown */
+    uint64_t size;    /* likewise */
     uint32_t order;   /* in which stacks were first seen */
     bool is_local;    /* so it lies there each time */
 };
 
 struct acting_object stacks_object(struct recording *recording, ledger_ref ref);
+
+/* The same for the one call from that stack whose pointers these are. They may be NULL. */
+struct acting_object stacks_object_at(struct recording *recording, ledger_ref ref,
+                                      const struct ledger_pointers *pointers);
 
 /* The module of a frame, or NULL. */
 struct module *stacks_module(struct recording *recording, uint64_t frame);

@@ -1,0 +1,223 @@
+#include "diagnose/explain/slots.h"
+
+/* An object, or a single slot, that is thought to have a reference. */
+struct owner {
+    uint64_t address;
+    uint64_t size;
+    acquire_set sources; /* its reference is one of these */
+    bool is_on_stack;
+    bool has_acquired;  /* itself, rather than by a move */
+    bool has_been_seen; /* an optimiser may keep the object's value in a register */
+    bool may_be_stale;  /* its reference may have been moved out, with the value left behind */
+    bool has_released;  /* so if it still has the value, that is no new slot */
+};
+
+struct walk {
+    slot_events events;
+    bool is_strict;
+    LIST(struct owner) owners;
+    LIST(acquire_set) releases; /* what each may have given back */
+    acquire_set all;
+    acquire_set without_object;
+    acquire_set latest;   /* taken since the last search */
+    acquire_set unplaced; /* not seen to arrive in a slot */
+    acquire_set dropped;  /* left a slot, and was not seen to arrive in another */
+    unsigned acquire_count;
+};
+
+static uint64_t slot_address(uint64_t slot)
+{
+    return slot & ~(uint64_t)SLOT_IS_ON_STACK;
+}
+
+static bool lies_in(uint64_t slot, uint64_t address, uint64_t size)
+{
+    return slot_address(slot) - address < size;
+}
+
+static bool has_object(const struct slot_event *event)
+{
+    return event->object.address && event->object.size;
+}
+
+static bool holds_value(const struct owner *owner, const struct slot_event *search)
+{
+    for (size_t i = 0; i < search->slot_count; i++)
+        if (lies_in(search->slots[i], owner->address, owner->size))
+            return true;
+    return false;
+}
+
+static bool overlaps(const struct owner *owner, const struct acting_object *object)
+{
+    return owner->address < object->address + object->size &&
+           object->address < owner->address + owner->size;
+}
+
+/* A stack is full of copies, so a slot there counts only if an object releases from it later. */
+static bool is_released_from(const struct walk *walk, const struct slot_event *now, uint64_t slot)
+{
+    for (; now < walk->events.items + walk->events.count; now++)
+        if (now->role != FOLLOWED_SLOTS && lies_in(slot, now->object.address, now->object.size))
+            return now->role == ROLE_RELEASE;
+    return false;
+}
+
+static bool is_owned(const struct walk *walk, uint64_t slot)
+{
+    FOR_EACH(owner, walk->owners)
+        if (lies_in(slot, owner->address, owner->size))
+            return true;
+    return false;
+}
+
+/* Returns the references of the owners that have lost the value, or are being made anew. */
+static acquire_set remove_vacated(struct walk *walk, const struct slot_event *search,
+                                  const struct slot_event *retain)
+{
+    acquire_set vacated = 0;
+    size_t kept = 0;
+    FOR_EACH(owner, walk->owners) {
+        bool holds = holds_value(owner, search);
+        bool is_reused =
+            retain && has_object(retain) && overlaps(owner, &retain->object) && owner->is_on_stack;
+        if (is_reused || (!holds && (owner->has_been_seen || !owner->is_on_stack))) {
+            vacated |= owner->sources;
+            continue;
+        }
+        owner->has_been_seen |= holds;
+        walk->owners.items[kept++] = *owner;
+    }
+    walk->owners.count = kept;
+    return vacated;
+}
+
+static acquire_set on_stacks(const struct walk *walk)
+{
+    acquire_set sources = 0;
+    FOR_EACH(owner, walk->owners)
+        sources |= owner->is_on_stack ? owner->sources : 0;
+    return sources;
+}
+
+static void see_slots(struct walk *walk, const struct slot_event *search)
+{
+    const struct slot_event *next = search + 1;
+    const struct slot_event *retain =
+        next < walk->events.items + walk->events.count && next->role == ROLE_RETAIN ? next : NULL;
+    acquire_set vacated = remove_vacated(walk, search, retain);
+    acquire_set moving = vacated | (walk->latest & (walk->unplaced | on_stacks(walk)));
+    acquire_set sources =
+        walk->is_strict || !moving ? moving | walk->unplaced | on_stacks(walk) : moving;
+    /* Code often stores the value first, and retains it afterwards. */
+    if (retain && !has_object(retain) && (walk->is_strict || !moving))
+        sources |= (acquire_set)1 << walk->acquire_count;
+    size_t old_count = walk->owners.count;
+    for (size_t i = 0; i < search->slot_count; i++) {
+        uint64_t slot = search->slots[i];
+        bool is_on_stack = slot & SLOT_IS_ON_STACK;
+        if (!is_owned(walk, slot) && (!is_on_stack || is_released_from(walk, search, slot)) &&
+            !(retain && lies_in(slot, retain->object.address, retain->object.size)))
+            APPEND(walk->owners, (struct owner){slot_address(slot), sizeof slot, sources,
+                                                is_on_stack, .has_been_seen = true});
+    }
+    size_t arrivals = walk->owners.count - old_count;
+    for (size_t i = 0; arrivals && i < old_count; i++) {
+        struct owner *owner = &walk->owners.items[i];
+        owner->may_be_stale |= owner->is_on_stack && (owner->sources & walk->latest);
+    }
+    /* A new slot may be a mere copy of a plain variable, which then still has its reference. */
+    if (!arrivals) {
+        walk->dropped |= vacated;
+        walk->unplaced |= vacated;
+    }
+    walk->latest = 0;
+}
+
+static void see_acquire(struct walk *walk, const struct slot_event *event)
+{
+    acquire_set acquire = (acquire_set)1 << walk->acquire_count++;
+    walk->all |= acquire;
+    walk->latest |= acquire;
+    if (has_object(event)) {
+        APPEND(walk->owners, (struct owner){event->object.address, event->object.size, acquire,
+                                            event->object.is_local, .has_acquired = true});
+    } else {
+        walk->without_object |= acquire;
+        walk->unplaced |= acquire;
+    }
+}
+
+static acquire_set sources_of(const struct walk *walk, const struct owner *owner)
+{
+    /* The same value may have been moved in over the old one, which no search can see. */
+    if (owner->may_be_stale)
+        return walk->all;
+    bool may_hide_arrival = walk->is_strict && owner->is_on_stack && !owner->has_acquired;
+    return owner->sources | (may_hide_arrival ? walk->dropped : 0);
+}
+
+static void see_release(struct walk *walk, const struct slot_event *event)
+{
+    acquire_set sources = 0;
+    struct owner *only = NULL;
+    size_t count = 0;
+    FOR_EACH(owner, walk->owners) {
+        if (!has_object(event) || !overlaps(owner, &event->object) || owner->has_released)
+            continue;
+        sources |= sources_of(walk, owner);
+        only = owner;
+        count++;
+    }
+    if (count == 1)
+        *only = (struct owner){only->address,         only->size,          0, only->is_on_stack,
+                               .has_been_seen = true, .has_released = true};
+    bool is_plain = !walk->is_strict && !has_object(event);
+    APPEND(walk->releases, (sources    ? sources
+                            : is_plain ? walk->without_object
+                                       : walk->all) &
+                               walk->all);
+}
+
+/* One step of a bipartite matching. taken_by has one more than each acquire's release, or 0. */
+static bool pair_release(const struct walk *walk, size_t release, acquire_set *tried,
+                         size_t *taken_by)
+{
+    for (unsigned acquire = 0; acquire < walk->acquire_count; acquire++) {
+        if (!((walk->releases.items[release] & ~*tried) >> acquire & 1))
+            continue;
+        *tried |= (acquire_set)1 << acquire;
+        if (!taken_by[acquire] || pair_release(walk, taken_by[acquire] - 1, tried, taken_by)) {
+            taken_by[acquire] = release + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool can_pair_without(const struct walk *walk, acquire_set left_out)
+{
+    size_t taken_by[MOST_ACQUIRES] = {0};
+    for (size_t release = 0; release < walk->releases.count; release++)
+        if (!pair_release(walk, release, &(acquire_set){left_out}, taken_by))
+            return false;
+    return true;
+}
+
+acquire_set slots_left_over(slot_events events, enum slot_reading reading)
+{
+    struct walk walk = {events, .is_strict = reading == READ_STRICTLY};
+    FOR_EACH(event, events) {
+        if (event->role == FOLLOWED_SLOTS)
+            see_slots(&walk, event);
+        else if (event->role == ROLE_RELEASE)
+            see_release(&walk, event);
+        else
+            see_acquire(&walk, event);
+    }
+    acquire_set left_over = 0;
+    for (unsigned acquire = 0; acquire < walk.acquire_count; acquire++)
+        if (can_pair_without(&walk, (acquire_set)1 << acquire))
+            left_over |= (acquire_set)1 << acquire;
+    return left_over;
+}
