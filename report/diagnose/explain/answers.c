@@ -20,8 +20,8 @@ static int compare_records(const void *left_place, const void *right_place)
 static struct slot_event read_event(struct recording *recording,
                                     const struct ledger_followed *record)
 {
-    struct slot_event event = {record->head.tag, stack_resolve(recording, record->stack),
-                               .slots = record->slots};
+    struct slot_event event = {record->head.tag, record->pointers != 0,
+                               stack_resolve(recording, record->stack), .slots = record->slots};
     size_t room = (record->head.units - 1U) * (LEDGER_UNIT / sizeof *record->slots);
     while (event.slot_count < room && record->slots[event.slot_count])
         event.slot_count++;
@@ -56,7 +56,8 @@ static struct answer answer_of(slot_events events)
         if (event->role == FOLLOWED_SLOTS)
             continue;
         /* A move may have gone unseen if an operation had no search before it. */
-        bool was_searched = event == events.items || event[-1].role == FOLLOWED_SLOTS;
+        bool was_searched =
+            event == events.items || (event->was_searched && event[-1].role == FOLLOWED_SLOTS);
         if (!was_searched || !event->stack || event->role > ROLE_RELEASE)
             return (struct answer){0};
         if (event->role == ROLE_RELEASE)

@@ -15,6 +15,7 @@ enum outcome {
     UNDECIDED,
     SUGGESTED,
     DECIDED,
+    CONFIRMED,
 };
 
 /* What is known of the handles with one life. */
@@ -183,7 +184,9 @@ const struct blame *second_run_revise(struct recording *recording, const struct 
     if (doubt->outcome < SUGGESTED)
         return first;
     doubt->is_revised = !agrees(answer, first);
-    if (!doubt->is_revised && !answer->is_strict)
+    if (!doubt->is_revised && first->confidence == CONFIDENCE_LIKELY)
+        doubt->outcome = CONFIRMED;
+    if (!doubt->is_revised && doubt->outcome != DECIDED)
         return first;
     struct blame *blame = pool_allocate(1, sizeof *blame);
     *blame = *first;
@@ -202,6 +205,7 @@ const char *second_run_why(struct recording *recording, const struct life *life,
         [UNDECIDED] = "the second run's slots do not decide, so this is the first run's answer",
         [SUGGESTED] = "the second run's slots point to this reference, but do not rule out others",
         [DECIDED] = "in the second run, each release gave up the slot of another reference",
+        [CONFIRMED] = "the second run agrees",
     };
     struct second_run *run = recording->report->second_run;
     if (!run || !run->has_chosen || life->blame->confidence == CONFIDENCE_CERTAIN)

@@ -6,10 +6,11 @@ struct owner {
     uint64_t size;
     acquire_set sources; /* its reference is one of these */
     bool is_on_stack;
-    bool has_acquired;  /* itself, rather than by a move */
-    bool has_been_seen; /* an optimiser may keep the object's value in a register */
-    bool may_be_stale;  /* its reference may have been moved out, with the value left behind */
-    bool has_released;  /* so if it still has the value, that is no new slot */
+    acquire_set dropped_before; /* the walk's, when this owner appeared */
+    bool has_acquired;          /* itself, rather than by a move */
+    bool has_been_seen;         /* an optimiser may keep the object's value in a register */
+    bool may_be_stale; /* its reference may have been moved out, with the value left behind */
+    bool has_released; /* so if it still has the value, that is no new slot */
 };
 
 struct walk {
@@ -19,9 +20,10 @@ struct walk {
     LIST(acquire_set) releases; /* what each may have given back */
     acquire_set all;
     acquire_set without_object;
-    acquire_set latest;   /* taken since the last search */
-    acquire_set unplaced; /* not seen to arrive in a slot */
-    acquire_set dropped;  /* left a slot, and was not seen to arrive in another */
+    acquire_set latest;       /* taken since the last search */
+    acquire_set unplaced;     /* not seen to arrive in a slot */
+    acquire_set dropped;      /* left a slot, and was not seen to arrive in another */
+    acquire_set just_dropped; /* likewise, at the last search */
     unsigned acquire_count;
 };
 
@@ -119,18 +121,18 @@ static void see_slots(struct walk *walk, const struct slot_event *search)
         if (!is_owned(walk, slot) && (!is_on_stack || is_released_from(walk, search, slot)) &&
             !(retain && lies_in(slot, retain->object.address, retain->object.size)))
             APPEND(walk->owners, (struct owner){slot_address(slot), sizeof slot, sources,
-                                                is_on_stack, .has_been_seen = true});
+                                                is_on_stack, walk->dropped, .has_been_seen = true});
     }
     size_t arrivals = walk->owners.count - old_count;
     for (size_t i = 0; arrivals && i < old_count; i++) {
         struct owner *owner = &walk->owners.items[i];
         owner->may_be_stale |= owner->is_on_stack && (owner->sources & walk->latest);
     }
-    /* A new slot may be a mere copy of a plain variable, which then still has its reference. */
     if (!arrivals) {
         walk->dropped |= vacated;
         walk->unplaced |= vacated;
     }
+    walk->just_dropped = arrivals ? 0 : vacated;
     walk->latest = 0;
 }
 
@@ -140,8 +142,10 @@ static void see_acquire(struct walk *walk, const struct slot_event *event)
     walk->all |= acquire;
     walk->latest |= acquire;
     if (has_object(event)) {
-        APPEND(walk->owners, (struct owner){event->object.address, event->object.size, acquire,
-                                            event->object.is_local, .has_acquired = true});
+        struct owner owner = {event->object.address, event->object.size, acquire,
+                              event->object.is_local, .has_acquired = true};
+        owner.has_been_seen = event > walk->events.items && holds_value(&owner, event - 1);
+        APPEND(walk->owners, owner);
     } else {
         walk->without_object |= acquire;
         walk->unplaced |= acquire;
@@ -150,11 +154,22 @@ static void see_acquire(struct walk *walk, const struct slot_event *event)
 
 static acquire_set sources_of(const struct walk *walk, const struct owner *owner)
 {
-    /* The same value may have been moved in over the old one, which no search can see. */
     if (owner->may_be_stale)
         return walk->all;
-    bool may_hide_arrival = walk->is_strict && owner->is_on_stack && !owner->has_acquired;
-    return owner->sources | (may_hide_arrival ? walk->dropped : 0);
+    if (!owner->is_on_stack || owner->has_acquired)
+        return owner->sources;
+    /* A reference may have been moved in over a stale copy of the value, which no search can see.
+     */
+    return walk->is_strict      ? owner->sources | walk->dropped
+           : walk->just_dropped ? walk->just_dropped
+                                : owner->sources | (walk->dropped & ~owner->dropped_before);
+}
+
+static acquire_set sources_without_slot(const struct walk *walk, const struct slot_event *release)
+{
+    return walk->is_strict       ? walk->all
+           : has_object(release) ? walk->unplaced | on_stacks(walk)
+                                 : walk->without_object;
 }
 
 static void see_release(struct walk *walk, const struct slot_event *event)
@@ -172,11 +187,7 @@ static void see_release(struct walk *walk, const struct slot_event *event)
     if (count == 1)
         *only = (struct owner){only->address,         only->size,          0, only->is_on_stack,
                                .has_been_seen = true, .has_released = true};
-    bool is_plain = !walk->is_strict && !has_object(event);
-    APPEND(walk->releases, (sources    ? sources
-                            : is_plain ? walk->without_object
-                                       : walk->all) &
-                               walk->all);
+    APPEND(walk->releases, (sources ? sources : sources_without_slot(walk, event)) & walk->all);
 }
 
 /* One step of a bipartite matching. taken_by has one more than each acquire's release, or 0. */

@@ -12,7 +12,8 @@ typedef uint64_t acquire_set;
 
 /* An operation on the handle, or a search for the slots that hold its value. */
 struct slot_event {
-    uint8_t role; /* or FOLLOWED_SLOTS */
+    uint8_t role;      /* or FOLLOWED_SLOTS */
+    bool was_searched; /* a search came just before this operation */
     const struct stack *stack;
     struct acting_object object;
     const uint64_t *slots;
