@@ -52,12 +52,12 @@ def test_second_run_that_differs_leaves_the_first_answer(tmp_path):
     assert "the second run went differently" in finding["why"] and result.status == 23
 
 
-def test_gate_is_that_of_the_first_run(tmp_path):
+def test_suppressed_leak_stays_suppressed(tmp_path):
     (tmp_path / "rules").write_text("leak:upload\n")
     options = ["--suppressions", tmp_path / "rules"]
     plain = audit_lists(tmp_path, 0, options=options)
     explained = audit_lists(tmp_path, 0, options=[*options, "--explain"])
-    assert (explained.status, explained.verdict) == (plain.status, plain.verdict)
+    assert (explained.status, explained.verdict) == (plain.status, plain.verdict) == (0, "clean")
 
 
 def test_certain_leak_needs_no_second_run(tmp_path):

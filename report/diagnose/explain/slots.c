@@ -6,16 +6,16 @@ struct owner {
     uint64_t size;
     acquire_set sources; /* its reference is one of these */
     bool is_on_stack;
-    acquire_set dropped_before; /* the walk's, when this owner appeared */
-    bool has_acquired;          /* itself, rather than by a move */
-    bool has_been_seen;         /* an optimiser may keep the object's value in a register */
-    bool may_be_stale; /* its reference may have been moved out, with the value left behind */
-    bool has_released; /* so if it still has the value, that is no new slot */
+    bool has_acquired;  /* itself, rather than by a move */
+    bool has_been_seen; /* an optimiser may keep the object's value in a register */
+    bool may_be_stale;  /* its reference may have been moved out, with the value left behind */
+    bool has_released;  /* so if it still has the value, that is no new slot */
 };
 
 struct walk {
     slot_events events;
     bool is_strict;
+    const struct slot_event *last_search;
     LIST(struct owner) owners;
     LIST(acquire_set) releases; /* what each may have given back */
     acquire_set all;
@@ -56,13 +56,20 @@ static bool overlaps(const struct owner *owner, const struct acting_object *obje
            object->address < owner->address + owner->size;
 }
 
-/* A stack is full of copies, so a slot there counts only if an object releases from it later. */
+/* A stack is full of copies. A slot there is surely an owner if an object releases from it later.
+ */
 static bool is_released_from(const struct walk *walk, const struct slot_event *now, uint64_t slot)
 {
     for (; now < walk->events.items + walk->events.count; now++)
         if (now->role != FOLLOWED_SLOTS && lies_in(slot, now->object.address, now->object.size))
             return now->role == ROLE_RELEASE;
     return false;
+}
+
+static bool is_new(const struct walk *walk, uint64_t slot)
+{
+    struct owner word = {slot_address(slot), .size = sizeof slot};
+    return !walk->last_search || !holds_value(&word, walk->last_search);
 }
 
 static bool is_owned(const struct walk *walk, uint64_t slot)
@@ -118,10 +125,12 @@ static void see_slots(struct walk *walk, const struct slot_event *search)
     for (size_t i = 0; i < search->slot_count; i++) {
         uint64_t slot = search->slots[i];
         bool is_on_stack = slot & SLOT_IS_ON_STACK;
-        if (!is_owned(walk, slot) && (!is_on_stack || is_released_from(walk, search, slot)) &&
+        if (!is_owned(walk, slot) &&
+            (!is_on_stack || is_released_from(walk, search, slot) ||
+             (!walk->is_strict && moving && is_new(walk, slot))) &&
             !(retain && lies_in(slot, retain->object.address, retain->object.size)))
             APPEND(walk->owners, (struct owner){slot_address(slot), sizeof slot, sources,
-                                                is_on_stack, walk->dropped, .has_been_seen = true});
+                                                is_on_stack, .has_been_seen = true});
     }
     size_t arrivals = walk->owners.count - old_count;
     for (size_t i = 0; arrivals && i < old_count; i++) {
@@ -134,6 +143,7 @@ static void see_slots(struct walk *walk, const struct slot_event *search)
     }
     walk->just_dropped = arrivals ? 0 : vacated;
     walk->latest = 0;
+    walk->last_search = search;
 }
 
 static void see_acquire(struct walk *walk, const struct slot_event *event)
@@ -162,7 +172,7 @@ static acquire_set sources_of(const struct walk *walk, const struct owner *owner
      */
     return walk->is_strict      ? owner->sources | walk->dropped
            : walk->just_dropped ? walk->just_dropped
-                                : owner->sources | (walk->dropped & ~owner->dropped_before);
+                                : owner->sources;
 }
 
 static acquire_set sources_without_slot(const struct walk *walk, const struct slot_event *release)
