@@ -5,6 +5,7 @@
 #include "diagnose/amounts/sites.h"
 #include "diagnose/blame.h"
 #include "diagnose/evidence/why.h"
+#include "diagnose/explain/second_run.h"
 #include "diagnose/factories.h"
 #include "diagnose/holders.h"
 #include "diagnose/library_faults.h"
@@ -93,6 +94,7 @@ static void add_to_group(struct survey *survey, struct group *group,
     if (sample)
         APPEND(group->samples, sample);
     group->lacks_slots |= paths_lack_slots(survey->recording, handle);
+    second_run_note_handle(survey->recording, group->life, handle);
     group->count++;
     if (group->site->type->flags & TYPE_IS_SIZED)
         group->bytes += handle->extent.bytes;
@@ -317,8 +319,12 @@ static void report_culprit(struct survey *survey, struct group *group,
     finding->completed += group->completed;
     finding->was_awaited |= group->was_awaited;
     finding->ended_with_parent |= group->ended_with_parent;
+    const char *why_before = finding->why;
     why_add(&survey->why_totals, &survey->lives, finding,
             (struct evidence){group->life, group->count, group->site, culprit, stack, ended_well});
+    if (!why_before || finding->why != why_before)
+        finding->why = second_run_why(recording, group->life, finding->why);
+    second_run_note_finding(recording, group->life, finding);
     add_blame(finding, blame, culprit);
     add_library_fault(survey, group, culprit->stack, finding);
     if (finding->is_retain)
@@ -403,8 +409,10 @@ void diagnose_held(struct recording *recording, const struct options *options)
     survey.factories = factories_find(&survey.lives);
     FOR_EACH(group, survey.groups)
         if ((*group)->count && !(*group)->life->blame)
-            (*group)->life->blame = upper_references_correct(
-                recording, (*group)->life, blame_life(&survey.lives, (*group)->life));
+            (*group)->life->blame = second_run_revise(
+                recording, (*group)->life,
+                upper_references_correct(recording, (*group)->life,
+                                         blame_life(&survey.lives, (*group)->life)));
     FOR_EACH(group, survey.groups)
         if ((*group)->count)
             (*group)->life->blame =
