@@ -94,8 +94,10 @@ struct ledger_pauses {
     uint32_t due;
     uint32_t takes_requests; /* 0 in older ledgers */
     uint32_t scan_seconds;
-    uint32_t answers; /* rises when a requested search has ended */
-    char trouble[96]; /* why the last of those could not finish, or empty */
+    uint32_t answers;    /* rises when a requested search has ended */
+    char trouble[96];    /* why the last of those could not finish, or empty */
+    uint32_t has_helper; /* which shares the mapping, and outlives a killed process by a moment */
+    uint32_t reserved;
 };
 
 struct ledger_header {

@@ -205,6 +205,17 @@ static unsigned judge_books(const struct books *acquire, const struct books *rel
     return acquire->of_all == release->of_all ? 2 : acquire->of_balanced == release->of_balanced;
 }
 
+/*
+ * Objects that one line creates may end in different places. So a release that only this life had
+ * does not clear its rivals by going badly with the create.
+ */
+static bool is_lone_ending(const struct parties *parties, const struct party *acquire,
+                           const struct party *release)
+{
+    return parties->is_doubting && acquire->act->role == ROLE_CREATE &&
+           release->books->life_count < 2 && !release->is_missing;
+}
+
 static size_t count_shared(const struct parties *parties, const struct party *acquire,
                            const struct party *release)
 {
@@ -251,7 +262,9 @@ double reasons_rank(struct parties *parties, const struct party *acquire,
         [REASON_OBJECT] = parties->is_doubting && release->same_object != acquire
                               ? 2
                               : judge_objects(acquire, release),
-        [REASON_BOOKS] = judge_books(acquire->books, release->books),
+        [REASON_BOOKS] = is_lone_ending(parties, acquire, release)
+                             ? 1
+                             : judge_books(acquire->books, release->books),
         [REASON_SAME_RUN] = shared < DEEPEST_RUN ? (unsigned)shared : DEEPEST_RUN,
         [REASON_OWN_FRAME] = is_same_depth && shared + 1 == acquire->path->depth,
         [REASON_COUNT] = taken->count == given->count,

@@ -11,6 +11,8 @@
 
 /* A running process may change the file in mid-read. */
 enum {
+    MOST_WAITS_FOR_HELPER = 200,
+    WAIT_FOR_HELPER_US = 5000,
     READS_OF_RUNNING = 8
 };
 
@@ -163,13 +165,28 @@ static int open_regular(const char *path)
     return -1;
 }
 
+/* The helper of a process that was killed during a search keeps the lock until it has died too. */
+static bool is_in_use(int descriptor)
+{
+    for (int waits = 0; flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         waits++) {
+        uint32_t has_helper = 0;
+        if (pread(descriptor, &has_helper, sizeof has_helper,
+                  offsetof(struct ledger_header, pauses.has_helper)) <= 0 ||
+            !has_helper || waits == MOST_WAITS_FOR_HELPER)
+            return true;
+        usleep(WAIT_FOR_HELPER_US);
+    }
+    return false;
+}
+
 const char *ledger_file_read(struct ledger_file *file, const char *path)
 {
     *file = (struct ledger_file){.path = path};
     int descriptor = open_regular(path);
     if (descriptor < 0)
         return errno ? strerror(errno) : "not a refaudit ledger: it is not a regular file";
-    bool is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    bool is_locked = is_in_use(descriptor);
     const char *mistake = NULL;
     for (int i = 0; i == 0 || (mistake && is_locked && i < READS_OF_RUNNING); i++) {
         ledger_file_free(file);

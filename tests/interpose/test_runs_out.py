@@ -1,7 +1,4 @@
 """The statuses that mean a lack of memory, against the headers that define them."""
-import os
-from pathlib import Path
-
 import pytest
 
 from api_table import read_table
@@ -10,7 +7,7 @@ from support.harness import DPCPP_RELEASES, ROOT, run, toolchain
 TABLES = {path.stem: path for path in (ROOT / "interpose" / "api").rglob("*.api")}
 DRIVER_HEADERS = {"opencl": "CL/cl.h", "level_zero": "level_zero/ze_api.h", "hsa": "hsa/hsa.h",
                   "hip": "hip/hip_runtime_api.h"}
-# These come with gigabytes of libraries, so they are checked only where they happen to be installed.
+# These come with gigabytes of libraries, so tests/gpu/library_statuses.py checks them, outside CI.
 LIBRARY_HEADERS = {"cublas": "cublas_v2.h", "cublaslt": "cublasLt.h", "cudnn": "cudnn.h", "cufft": "cufft.h",
                    "curand": "curand.h", "cusolver": "cusolverDn.h", "cusparse": "cusparse.h",
                    "hiprand": "hiprand/hiprand.h", "hipsparse": "hipsparse/hipsparse.h",
@@ -49,11 +46,3 @@ def test_cuda():
 @pytest.mark.parametrize("release", DPCPP_RELEASES.values())
 def test_unified_runtime(release):
     assert_header_agrees("unified_runtime", "ur_api.h", f"-I{toolchain(release)}/include")
-
-
-@pytest.mark.parametrize("name", LIBRARY_HEADERS)
-def test_library(name):
-    header, include = LIBRARY_HEADERS[name], f"-I{Path(os.environ.get('CUDA_HOME', '/usr/local/cuda'), 'include')}"
-    if compile_text(f"#if !__has_include(<{header}>)\n#error\n#endif\n", include).returncode:
-        pytest.skip(f"{header} is not installed")
-    assert_header_agrees(name, header, include)

@@ -231,7 +231,7 @@ def test_bar_leads_to_its_finding_and_the_link_can_be_sent(browser, show):
     browser.get("about:blank")
     browser.get(address)
     lead = find(browser, "#lead").text
-    assert "1 cl_context retained by" in lead and "How surely: unsure" in lead and "Holder: none" in lead
+    assert "1 cl_context retained by" in lead and "How surely: likely" in lead and "Holder: none" in lead
     assert "native_context" in texts(browser, "tr.unmatched")[0]
     find(browser, "#lead details details summary").send_keys(Keys.ENTER)
     assert "in submit" in find(browser, "#lead ol").text

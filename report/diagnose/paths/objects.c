@@ -350,3 +350,12 @@ void objects_read(struct objects *objects, struct object *object)
     }
     object->parts = reading.stretches.count;
 }
+
+bool objects_is_programs(const struct objects *objects, const struct object *object)
+{
+    const struct recording *recording = objects->snapshot->recording;
+    uint64_t number = object->block->detail >> FRAME_SHIFT;
+    const struct ledger_module *module =
+        number < recording->module_count ? recording->modules[number] : NULL;
+    return module && (module->flags & MODULE_IS_PROGRAM);
+}

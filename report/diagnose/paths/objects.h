@@ -71,3 +71,6 @@ bool objects_is_in_container(struct objects *objects, const struct ledger_node *
 
 /* Whether a smart pointer, a container or a destructor owns what this member points at. */
 bool objects_have_owner_of(struct objects *objects, const struct member *member);
+
+/* Whether its block has a vtable of the program's. A driver's inner objects may look lost too. */
+bool objects_is_programs(const struct objects *objects, const struct object *object);

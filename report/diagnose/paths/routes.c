@@ -192,6 +192,7 @@ static bool could_be_lost_owner(struct search *search, const struct object *obje
                                 enum doubt doubt)
 {
     return !object->route && object->name && object->block &&
+           (object->type.addr || objects_is_programs(&search->objects, object)) &&
            (doubt == BEHIND_STALE_SLOTS || object->block->kind == NODE_LOST_BLOCK) &&
            !objects_is_in_container(&search->objects, object->block);
 }
