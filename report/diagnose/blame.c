@@ -283,6 +283,20 @@ static void add_suspects(struct blame *blame, struct problem *problem, struct ma
     }
 }
 
+/*
+ * If several culprits each had some of their references released, the releases may as well have
+ * gone to one of them, so none is sure.
+ */
+static void add_split_culprits(struct blame *blame)
+{
+    bool is_split = blame->culprits.count > 1;
+    FOR_EACH(culprit, blame->culprits)
+        is_split &= culprit->taken > culprit->unmatched;
+    FOR_EACH(culprit, blame->culprits)
+        if (is_split && blame->suspects.count < MAX_SUSPECTS)
+            APPEND(blame->suspects, culprit->stack);
+}
+
 static void write_history(struct blame *blame, struct lives *lives, const struct life *life,
                           struct map_entry **culprits)
 {
@@ -356,6 +370,7 @@ const struct blame *blame_life(struct lives *lives, const struct life *life)
         add_suspects(blame, &problem, &culprits);
         matching_free(&problem.matching);
     }
+    add_split_culprits(blame);
     write_history(blame, lives, life, &culprits);
     blame->confidence = blame->suspects.count || !is_sure ? CONFIDENCE_UNSURE
                         : blame->acquires.count > 1       ? CONFIDENCE_LIKELY

@@ -256,7 +256,8 @@ static void add_blame(struct finding *finding, const struct blame *blame,
     if (!finding->rivals.count && blame->acquires.count > 1)
         finding->rivals = blame->acquires;
     FOR_EACH(suspect, blame->suspects)
-        finding_relate(finding, RELATION_SUSPECT, *suspect);
+        if ((*suspect)->key != culprit->stack->key)
+            finding_relate(finding, RELATION_SUSPECT, *suspect);
 }
 
 /*
