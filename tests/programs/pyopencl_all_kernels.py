@@ -7,7 +7,9 @@ import pyopencl as cl
 context = cl.create_some_context(False)
 program = cl.Program(context, "kernel void nothing() {}").build()
 if sys.argv[1] == "all":
-    program.all_kernels()  # <- fault
+    # A single lost handle now and then has a stale copy in live memory, and then passes as kept.
+    for _ in range(20):
+        program.all_kernels()  # <- fault
 else:
     kernel = cl.Kernel(program, "nothing")
 if sys.argv[1] == "own-retain":
