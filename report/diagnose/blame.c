@@ -377,3 +377,17 @@ const struct blame *blame_life(struct lives *lives, const struct life *life)
                                                           : CONFIDENCE_CERTAIN;
     return blame;
 }
+
+void blame_recount_history(struct blame *blame)
+{
+    history steps = {0};
+    FOR_EACH(known, blame->history) {
+        struct step step = *known;
+        step.unmatched = 0;
+        FOR_EACH(culprit, blame->culprits)
+            if (step.role != ROLE_RELEASE && culprit->stack->key == step.stack->key)
+                step.unmatched = culprit->unmatched;
+        APPEND(steps, step);
+    }
+    blame->history = steps;
+}

@@ -26,3 +26,7 @@ struct blame {
 };
 
 const struct blame *blame_life(struct lives *lives, const struct life *life);
+
+/* For a blame whose culprits were changed: gives it a history of its own that marks the new ones.
+ */
+void blame_recount_history(struct blame *blame);

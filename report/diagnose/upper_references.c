@@ -14,20 +14,6 @@ static bool is_held_from_above(struct recording *recording, const struct life *l
     return taken > given_back;
 }
 
-static history recount(const struct blame *blame)
-{
-    history steps = {0};
-    FOR_EACH(known, blame->history) {
-        struct step step = *known;
-        step.unmatched = 0;
-        FOR_EACH(culprit, blame->culprits)
-            if (step.role != ROLE_RELEASE && culprit->stack->key == step.stack->key)
-                step.unmatched = culprit->unmatched;
-        APPEND(steps, step);
-    }
-    return steps;
-}
-
 const struct blame *upper_references_correct(struct recording *recording, const struct life *life,
                                              const struct blame *blame)
 {
@@ -59,6 +45,6 @@ const struct blame *upper_references_correct(struct recording *recording, const 
             APPEND(corrected->suspects, culprit.stack);
     }
     corrected->confidence = corrected->suspects.count ? CONFIDENCE_UNSURE : CONFIDENCE_LIKELY;
-    corrected->history = recount(corrected);
+    blame_recount_history(corrected);
     return corrected;
 }

@@ -139,7 +139,6 @@ static void replace_culprits(struct blame *blame, struct recording *recording,
                              const struct life *life, const struct answer *answer)
 {
     struct map_entry *named = NULL;
-    history steps = {0};
     blame->culprits.items = NULL;
     blame->culprits.count = 0;
     FOR_EACH(act, life->acts) {
@@ -149,12 +148,7 @@ static void replace_culprits(struct blame *blame, struct recording *recording,
             APPEND(blame->culprits,
                    (struct culprit){act, stack, .taken = act->count, .unmatched = count});
     }
-    FOR_EACH(old, blame->history) {
-        struct step step = *old;
-        step.unmatched = times_left_over(answer, step.stack);
-        APPEND(steps, step);
-    }
-    blame->history = steps;
+    blame_recount_history(blame);
 }
 
 /* An answer that is only suggested clears nobody. */

@@ -37,13 +37,12 @@ const struct blame *surviving_owners_blame(struct lives *lives, const struct lif
     if (!stack)
         return guess;
     struct blame *blame = pool_allocate(1, sizeof *blame);
-    *blame = (struct blame){
-        .acquires = guess->acquires, .confidence = CONFIDENCE_LIKELY, .has_surviving_owner = true};
+    *blame = (struct blame){.acquires = guess->acquires,
+                            .history = guess->history,
+                            .confidence = CONFIDENCE_LIKELY,
+                            .has_surviving_owner = true};
     APPEND(blame->culprits,
            (struct culprit){filler, stack, .unmatched = 1, .taken = filler->count});
-    FOR_EACH(step, guess->history)
-        APPEND(blame->history,
-               (struct step){step->role, step->stack, step->count,
-                             step->role == filler->role && step->stack->key == stack->key});
+    blame_recount_history(blame);
     return blame;
 }
