@@ -31,6 +31,8 @@ def test_pyopencl_hoards_at_two_lines(python):
     result = audit(python, TESTS / SCRIPT, "through_pyopencl")
     assert hoards(result) == expected("pyopencl ") and len(result.findings) == 2, result.stderr
     assert all("drop each" in f["help"] and "clRelease" not in f["help"] for f in result.findings)
+    without_paths = audit(python, TESTS / SCRIPT, "through_pyopencl", options=["--scan-seconds=0"])
+    assert "collector" in next(f["help"] for f in without_paths.findings if f["kind"] == "hoard")
 
 
 @pytest.mark.parametrize("way", ["through_ctypes", "on_a_thread", "in_a_task", "in_a_child", "during_shutdown"])

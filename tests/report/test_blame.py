@@ -30,7 +30,7 @@ def test_balanced_pairs_show_only_when_verbose():
     history = result.findings[0]["history"]
     assert sum(step["count"] for step in history if step["operation"] == "retain") == 7
     assert [step["site"]["function"] for step in history if step["unmatched"]] == ["native_context"]
-    assert "scheduler_start" in result.stderr and "<- 1 unmatched" in result.stderr
+    assert "inspect" in result.stderr and "scheduler_start" in result.stderr and "<- 1 unmatched" in result.stderr
 
 
 def test_two_suspects_are_both_in_the_text():

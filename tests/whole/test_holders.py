@@ -67,7 +67,10 @@ def test_strict_gate():
 @pytest.mark.parametrize("name", ["text", "json", "sarif", "junit", "github", "html", "memcheck"])
 def test_holder_of_the_users_own_leak_is_in_every_format(name):
     done = run(REFAUDIT, "run", "--format", name, "--", library_user(), "library_cache", 1, "own")
-    assert done.returncode == 23 and re.search(r'held by: own_context|"own_context"', done.stderr)
+    expected = {"json": r'"by": ?"own_context"', "html": r'(?s)"held by".*"own_context"|"own_context".*"held by"'}
+    assert done.returncode == 23 and re.search(expected.get(name, "held by: own_context"), done.stderr)
+    if name == "json":
+        assert json.loads(done.stderr)["findings"][0]["holder"]["paths"][0]["path"] == "own_context"
 
 
 def test_search_can_be_turned_off():
