@@ -58,24 +58,29 @@ static void open_left_lock(uint8_t *lock, enum lock_kind kind, uint32_t openings
     STORE(*lock, 0);
 }
 
-COLD void lock_wait(uint8_t *lock, enum lock_kind kind)
+COLD bool lock_back_off(unsigned tries)
 {
     int saved_errno = errno;
+    /* Yielding alone would starve a holder of lower real-time priority. */
+    if (tries > SPINS_BEFORE_YIELD + YIELDS_BEFORE_SLEEP)
+        nap();
+    else if (tries > SPINS_BEFORE_YIELD)
+        sched_yield();
+    errno = saved_errno;
+    return tries <= MOST_NAPS;
+}
+
+COLD void lock_wait(uint8_t *lock, enum lock_kind kind)
+{
     uint32_t openings_seen = LOAD(interruption.openings);
     for (unsigned tries = 0; LOAD(*lock) || __atomic_exchange_n(lock, 1, __ATOMIC_SEQ_CST);
          tries++) {
-        if (tries > MOST_NAPS && LOAD(interruption.may_be_left) >= kind) {
+        if (!lock_back_off(tries) && LOAD(interruption.may_be_left) >= kind) {
             open_left_lock(lock, kind, openings_seen);
             openings_seen = LOAD(interruption.openings);
             tries = 0;
         }
-        /* Yielding alone would starve a holder of lower real-time priority. */
-        if (tries > SPINS_BEFORE_YIELD + YIELDS_BEFORE_SLEEP)
-            nap();
-        else if (tries > SPINS_BEFORE_YIELD)
-            sched_yield();
     }
-    errno = saved_errno;
 }
 
 static THREAD_LOCAL struct {

@@ -38,6 +38,9 @@ enum lock_kind {
 /* How many tables this thread has locked, or is about to. */
 extern THREAD_LOCAL uint32_t tables_locked;
 
+/* One step of waiting for a lock. Returns false once the tries add up to a fifth of a second. */
+bool lock_back_off(unsigned tries);
+
 /* Leaves errno alone. */
 void lock_wait(uint8_t *lock, enum lock_kind kind);
 

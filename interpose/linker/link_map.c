@@ -106,8 +106,27 @@ static bool is_being_changed_here(void)
     return lock && _r_debug.r_state != RT_CONSISTENT && LOAD(lock->__data.__owner) == gettid();
 }
 
+/*
+ * For a few instructions a thread has the lock without being written down as its owner. Another
+ * thread soon gets past them. This one does not, if it is in a signal handler that interrupted it
+ * there, and it would wait for itself for ever.
+ */
+static bool is_half_taken_here(void)
+{
+    const pthread_mutex_t *lock = LOAD(list_lock);
+    for (unsigned tries = 0; lock && LOAD(lock->__data.__lock); tries++) {
+        int owner = LOAD(lock->__data.__owner);
+        if (owner)
+            return !LOAD(lock->__data.__count) && owner == gettid();
+        if (!lock_back_off(tries))
+            return true;
+    }
+    return false;
+}
+
 int link_map_visit(link_map_visitor *visit, void *data)
 {
-    return lock_is_abandoned() || is_being_changed_here() ? visit_frozen_list(visit, data)
-                                                          : dl_iterate_phdr(visit, data);
+    return lock_is_abandoned() || is_being_changed_here() || is_half_taken_here()
+               ? visit_frozen_list(visit, data)
+               : dl_iterate_phdr(visit, data);
 }

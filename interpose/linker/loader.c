@@ -18,7 +18,9 @@ static int count_image(struct dl_phdr_info *info, size_t size, void *count)
 size_t loader_count_images(void)
 {
     size_t count = 0;
+    int cancel_state = slow_work_begin();
     link_map_visit(count_image, &count);
+    slow_work_end(cancel_state);
     return count;
 }
 

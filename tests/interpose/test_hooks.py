@@ -120,6 +120,13 @@ def test_signal_handler_that_calls_during_first_calls_does_not_hang(tiny_driver)
         assert (done.stdout, done.returncode) == ("done\n", 0), ways
 
 
+def test_signal_handler_may_call_at_any_instruction_of_dlopen_and_dlclose(tiny_driver, tmp_path):
+    (tmp_path / "empty.c").write_text("int nothing;\n")
+    done = preloaded(build("programs/stepped_through_dlclose.c", tiny_driver), build(tmp_path / "empty.c", *SHARED),
+                     options="scan-seconds=0", timeout=120)
+    assert (done.stdout, done.returncode) == ("done\n", 0), done.stderr
+
+
 def test_alarm_does_not_go_off_during_the_report(tmp_path):
     (tmp_path / "alarm.c").write_text('#include "opencl_setup.h"\n#include <unistd.h>\n'
                                       '__attribute__((destructor)) static void last(void) { ualarm(500000, 0); }\n'
