@@ -1,6 +1,7 @@
 #include "diagnose/blame.h"
 
 #include "diagnose/evidence/cut_stacks.h"
+#include "diagnose/evidence/other_handles.h"
 #include "diagnose/matching.h"
 #include "diagnose/reasons.h"
 
@@ -166,12 +167,12 @@ struct problem {
 };
 
 static const struct party *best_missing(struct problem *problem, const struct party *acquire,
-                                        double *rank)
+                                        rank_value *rank)
 {
     const struct party *best = NULL;
     *rank = 0;
     FOR_EACH(release, problem->missing) {
-        double its = reasons_rank(&problem->parties, acquire, *release);
+        rank_value its = reasons_rank(&problem->parties, acquire, *release);
         if (!best || its > *rank)
             best = *release, *rank = its;
     }
@@ -188,7 +189,7 @@ static void pair_up(struct problem *problem, uint64_t surplus)
     matching.demand[last] = surplus;
     for (size_t row = 0; row < problem->rows.count; row++) {
         const struct party *acquire = problem->rows.items[row];
-        double *scores = &matching.score[row * (last + 1)];
+        rank_value *scores = &matching.score[row * (last + 1)];
         matching.supply[row] = acquire->count;
         for (size_t column = 0; column < last; column++)
             scores[column] = reasons_rank(&problem->parties, acquire, problem->made.items[column]);
@@ -225,7 +226,7 @@ static void add_culprit(struct blame *blame, struct problem *problem, size_t row
     culprit->unmatched += flow(problem, row, problem->made.count);
     culprit->taken += acquire->act->count;
     culprit->is_stray = acquire->is_stray;
-    double rank;
+    rank_value rank;
     const struct party *usual = best_missing(problem, acquire, &rank);
     culprit->usual_release = usual ? usual->stack : culprit->usual_release;
     culprit->is_released_on_twin |= usual != NULL;
@@ -267,7 +268,7 @@ static void add_suspects(struct blame *blame, struct problem *problem, struct ma
 {
     enum reason weakest =
         are_all_pairs_plain(problem) ? REASON_SIDE_BY_SIDE : FIRST_WEAK_REASON - 1;
-    double *regret = problem->matching.regret, cleared = reasons_unit(weakest) / 2;
+    rank_value *regret = problem->matching.regret, cleared = reasons_unit(weakest) / 2;
     for (size_t row = 0; row < problem->rows.count; row++)
         regret[row] = flow(problem, row, problem->made.count) ? 0 : regret[row];
     while (blame->suspects.count < MAX_SUSPECTS) {
@@ -338,6 +339,7 @@ static bool pose(struct problem *problem, struct lives *lives, const struct life
     merge_copies(&parties->releases);
     cut_stacks_align(parties);
     reasons_prepare(parties);
+    other_handles_judge(parties);
     bool is_sure = is_small(parties) || settle_in_bulk(parties);
     problem->rows = open_ones(parties->acquires);
     FOR_EACH(release, parties->releases) {
@@ -351,7 +353,7 @@ static bool pose(struct problem *problem, struct lives *lives, const struct life
 const struct blame *blame_life(struct lives *lives, const struct life *life)
 {
     struct blame *blame = pool_allocate(1, sizeof *blame);
-    struct problem problem = {.parties.lives = lives};
+    struct problem problem = {.parties = {.lives = lives, .life = life}};
     bool is_sure = pose(&problem, lives, life, blame);
     uint64_t surplus = sum_counts(problem.parties.acquires);
     FOR_EACH(release, problem.made)
@@ -376,6 +378,27 @@ const struct blame *blame_life(struct lives *lives, const struct life *life)
                         : blame->acquires.count > 1       ? CONFIDENCE_LIKELY
                                                           : CONFIDENCE_CERTAIN;
     return blame;
+}
+
+static bool has_rival_from_others(struct lives *lives, const struct life *life)
+{
+    if (!life->blame || life->blame->acquires.count < 2 || life->blame->has_surviving_owner)
+        return false;
+    FOR_EACH(acquire, life->blame->acquires)
+        if (other_handles_blame(lives, life, *acquire))
+            return true;
+    return false;
+}
+
+void blame_compare_lives(struct lives *lives)
+{
+    FOR_EACH(life, lives->all)
+        if ((*life)->blame)
+            FOR_EACH(culprit, (*life)->blame->culprits)
+                other_handles_note_culprit(lives, *life, culprit->stack);
+    FOR_EACH(life, lives->all)
+        if (has_rival_from_others(lives, *life))
+            (*life)->blame = blame_life(lives, *life);
 }
 
 void blame_recount_history(struct blame *blame)

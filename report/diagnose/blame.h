@@ -27,6 +27,9 @@ struct blame {
 
 const struct blame *blame_life(struct lives *lives, const struct life *life);
 
+/* Once each life has a blame of its own: judges again those for which others point elsewhere. */
+void blame_compare_lives(struct lives *lives);
+
 /* For a blame whose culprits were changed: gives it a history of its own that marks the new ones.
  */
 void blame_recount_history(struct blame *blame);

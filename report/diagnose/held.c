@@ -96,6 +96,7 @@ static void add_to_group(struct survey *survey, struct group *group,
     group->lacks_slots |= paths_lack_slots(survey->recording, handle);
     second_run_note_handle(survey->recording, group->life, handle);
     group->count++;
+    group->life->handles++;
     if (group->site->type->flags & TYPE_IS_SIZED)
         group->bytes += handle->extent.bytes;
     group->completed += (uint64_t)ledger_handle_is_complete(
@@ -396,6 +397,24 @@ static void offer_late_releases(struct survey *survey)
                 *map_slot(&survey->by_stack, related->stack->key, 0) = *finding;
 }
 
+static void blame_groups(struct survey *survey)
+{
+    struct lives *lives = &survey->lives;
+    FOR_EACH(life, lives->all)
+        if ((*life)->handles)
+            (*life)->blame = blame_life(lives, *life);
+    FOR_EACH(group, survey->groups)
+        if ((*group)->count)
+            (*group)->life->blame =
+                surviving_owners_blame(lives, (*group)->life, (*group)->samples);
+    blame_compare_lives(lives);
+    FOR_EACH(life, lives->all)
+        if ((*life)->handles)
+            (*life)->blame = second_run_revise(
+                survey->recording, *life,
+                upper_references_correct(survey->recording, *life, (*life)->blame));
+}
+
 void diagnose_held(struct recording *recording, const struct options *options)
 {
     struct survey survey = {recording, options, .lives = {.recording = recording}};
@@ -408,16 +427,7 @@ void diagnose_held(struct recording *recording, const struct options *options)
         lives_add_balanced(&survey.lives);
     gather(&survey);
     survey.factories = factories_find(&survey.lives);
-    FOR_EACH(group, survey.groups)
-        if ((*group)->count && !(*group)->life->blame)
-            (*group)->life->blame = second_run_revise(
-                recording, (*group)->life,
-                upper_references_correct(recording, (*group)->life,
-                                         blame_life(&survey.lives, (*group)->life)));
-    FOR_EACH(group, survey.groups)
-        if ((*group)->count)
-            (*group)->life->blame =
-                surviving_owners_blame(&survey.lives, (*group)->life, (*group)->samples);
+    blame_groups(&survey);
     offer_late_releases(&survey);
     report_groups(&survey);
 }

@@ -30,15 +30,15 @@ static uint64_t acquires_of(const struct life *life)
     return sum;
 }
 
-static uint32_t *balanced_lives_of(struct lives *lives, const struct life *life)
+life_list *lives_balanced_of_site(struct lives *lives, const struct life *life)
 {
     return map_value(&lives->by_acquires, life->acts.count ? life->acts.items[0].stack : 0, 1,
-                     sizeof(uint32_t));
+                     sizeof(life_list));
 }
 
 const struct life *lives_balanced_twin(struct lives *lives, const struct life *life, bool *is_alone)
 {
-    *is_alone = *balanced_lives_of(lives, life) == 1;
+    *is_alone = lives_balanced_of_site(lives, life)->count == 1;
     return *map_slot(&lives->by_acquires, acquires_of(life), 0);
 }
 
@@ -58,7 +58,8 @@ static void add_life(struct lives *lives, struct life *life)
     }
     if (life->references)
         return;
-    ++*balanced_lives_of(lives, life);
+    life_list *of_site = lives_balanced_of_site(lives, life);
+    APPEND(*of_site, life);
     void **twin = map_slot(&lives->by_acquires, acquires_of(life), 0);
     *twin = *twin ? *twin : life;
 }

@@ -17,6 +17,7 @@ struct act {
 struct life {
     LIST(struct act) acts;     /* in order of first occurrence, so the create leads */
     uint32_t references;       /* still owned; 0 for a balanced life */
+    uint64_t handles;          /* that are still owned */
     const struct blame *blame; /* NULL until it has been worked out */
 };
 
@@ -31,14 +32,18 @@ struct books {
     struct stack_ends ends;
 };
 
+typedef LIST(struct life *) life_list;
+
 struct lives {
     struct recording *recording;
-    LIST(struct life *) all;
+    life_list all;
     struct map_entry *by_acquires; /* a balanced life for each set of acquires */
     struct map_entry *by_signature;
     struct map_entry *by_stack;
     struct map_entry *taken_addresses;
     struct map_entry *outline;
+    struct map_entry *call_counts;
+    struct map_entry *blamed;
     struct act *scratch;
     size_t scratch_size;
 };
@@ -56,3 +61,6 @@ const struct books *lives_books(struct lives *lives, ledger_ref stack);
  * other. */
 const struct life *lives_balanced_twin(struct lives *lives, const struct life *life,
                                        bool *is_alone);
+
+/* The lives that ended well of handles from the same creating stack. */
+life_list *lives_balanced_of_site(struct lives *lives, const struct life *life);

@@ -10,7 +10,7 @@ enum {
     MAX_REFINEMENTS = 256,
 };
 
-static const double NEGLIGIBLE = 0.25;
+static const rank_value NEGLIGIBLE = 0.25;
 
 struct matching matching_new(size_t rows, size_t columns)
 {
@@ -18,9 +18,9 @@ struct matching matching_new(size_t rows, size_t columns)
                              columns,
                              allocate(rows, sizeof(uint64_t)),
                              allocate(columns, sizeof(uint64_t)),
-                             allocate(rows * columns, sizeof(double)),
+                             allocate(rows * columns, sizeof(rank_value)),
                              allocate(rows * columns, sizeof(uint64_t)),
-                             allocate(rows, sizeof(double))};
+                             allocate(rows, sizeof(rank_value))};
 }
 
 void matching_free(struct matching *matching)
@@ -60,7 +60,7 @@ static void match_greedily(struct matching *matching)
 
 /* The cheapest known way to hand one unit on, column by column, ending at this one. */
 struct route {
-    double loss;
+    rank_value loss;
     size_t from;
     size_t row;
 };
@@ -72,7 +72,7 @@ static size_t relax(const struct matching *matching, struct route *routes)
     for (size_t cell = 0; cell < matching->rows * columns; cell++) {
         size_t row = cell / columns, from = cell % columns;
         for (size_t to = 0; matching->flow[cell] && to < columns; to++) {
-            double loss =
+            rank_value loss =
                 routes[from].loss + matching->score[cell] - matching->score[row * columns + to];
             if (loss < routes[to].loss - NEGLIGIBLE) {
                 routes[to] = (struct route){loss, from, row};
@@ -116,12 +116,12 @@ static void measure_regret(struct matching *matching, struct route *routes, size
     while (rounds-- && relax(matching, routes) != SIZE_MAX)
         continue;
     for (size_t row = 0; row < matching->rows; row++) {
-        const double *scores = &matching->score[row * columns];
+        const rank_value *scores = &matching->score[row * columns];
         matching->regret[row] = INFINITY;
         for (size_t column = 0; column < last; column++)
             if (matching->flow[row * columns + column])
-                matching->regret[row] = fmin(matching->regret[row],
-                                             routes[column].loss + scores[column] - scores[last]);
+                matching->regret[row] = fminl(matching->regret[row],
+                                              routes[column].loss + scores[column] - scores[last]);
     }
 }
 

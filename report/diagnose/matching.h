@@ -7,15 +7,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A rank has a digit for each reason, which is more than a double holds exactly. */
+typedef long double rank_value;
+
 struct matching {
     size_t rows;
     size_t columns;
     uint64_t *supply;
     uint64_t *demand;
-    double *score;  /* row by row */
-    uint64_t *flow; /* the solution, likewise */
+    rank_value *score; /* row by row */
+    uint64_t *flow;    /* the solution, likewise */
     /* For each row, how much worse the best solution is that leaves one more of it unmatched. */
-    double *regret;
+    rank_value *regret;
 };
 
 struct matching matching_new(size_t rows, size_t columns);

@@ -12,10 +12,11 @@ enum {
     HEADROOM = 4,
 };
 
-double reasons_unit(enum reason reason)
+rank_value reasons_unit(enum reason reason)
 {
     static const unsigned steps[REASONS] = {[REASON_POSSIBLE] = 2,
-                                            [REASON_ON_HEALTHY] = 2,
+                                            [REASON_ON_HEALTHY] = 3,
+                                            [REASON_SOUND_ELSEWHERE] = 2,
                                             [REASON_HANDED_OVER] = HAND_OVER_FRAMES + 1,
                                             [REASON_OBJECT] = 4,
                                             [REASON_BOOKS] = 3,
@@ -26,7 +27,7 @@ double reasons_unit(enum reason reason)
                                             [REASON_MAKER_SETTLES] = 2,
                                             [REASON_SAME_DEPTH] = 2,
                                             [REASON_RECENT] = RECENCY_STEPS};
-    double unit = 1;
+    rank_value unit = 1;
     for (unsigned weaker = reason + 1; weaker < REASONS; weaker++)
         unit *= steps[weaker] * HEADROOM;
     return unit;
@@ -104,51 +105,9 @@ static int compare_lines(const void *left_line, const void *right_line)
                                      : ORDER(left->number, right->number);
 }
 
-/* Counts the parties that no healthy handle had, by their books. */
-static uint64_t *count_with_books(struct map_entry **counts, const struct party *party,
-                                  bool are_releases)
-{
-    return map_value(counts, party->books->of_all, are_releases, sizeof(uint64_t));
-}
-
-/*
- * Marks the retains that set this handle apart from those that ended well. A rare path may also
- * have a retain and a release of its own; those two have equal books, and cancel out. If a release
- * is left that no healthy handle had, it may belong to any of the retains, so none is marked.
- */
-static void find_strays(struct parties *parties)
-{
-    struct map_entry *counts = NULL;
-    uint64_t surplus = 0, strays = 0;
-    bool has_healthy = false;
-    FOR_EACH(acquire, parties->acquires) {
-        surplus += acquire->count;
-        has_healthy |= acquire->books->balanced_life_count > 0;
-        *count_with_books(&counts, acquire, false) += !acquire->books->balanced_life_count;
-    }
-    FOR_EACH(release, parties->releases) {
-        surplus -= release->count;
-        if (release->books->balanced_life_count || release->same_object)
-            continue;
-        if (++*count_with_books(&counts, release, true) >
-            *count_with_books(&counts, release, false))
-            return;
-    }
-    FOR_EACH(acquire, parties->acquires) {
-        acquire->is_stray = has_healthy && acquire->act->role == ROLE_RETAIN &&
-                            !acquire->books->balanced_life_count && !acquire->has_same_object &&
-                            !*count_with_books(&counts, acquire, true);
-        strays += acquire->is_stray ? acquire->count : 0;
-    }
-    /* With more of them than references left, some were released after all. */
-    FOR_EACH(acquire, parties->acquires)
-        acquire->is_stray &= strays <= surplus;
-}
-
 void reasons_prepare(struct parties *parties)
 {
     link_objects(parties);
-    find_strays(parties);
     line_list lines = {0};
     add_lines(&lines, parties->acquires);
     add_lines(&lines, parties->releases);
@@ -216,6 +175,13 @@ static bool is_lone_ending(const struct parties *parties, const struct party *ac
            release->books->life_count < 2 && !release->is_missing;
 }
 
+/* If no healthy life lies within this one, a release is missing, and a stray may be innocent. */
+static unsigned judge_by_healthy(const struct parties *parties, const struct party *acquire)
+{
+    bool is_stray = acquire->is_stray && (parties->has_healthy_part || !parties->is_doubting);
+    return is_stray ? 0 : 1U + acquire->is_accounted_for;
+}
+
 static size_t count_shared(const struct parties *parties, const struct party *acquire,
                            const struct party *release)
 {
@@ -250,15 +216,16 @@ bool reasons_is_plain(struct parties *parties, const struct party *acquire,
                acquire->path->depth;
 }
 
-double reasons_rank(struct parties *parties, const struct party *acquire,
-                    const struct party *release)
+rank_value reasons_rank(struct parties *parties, const struct party *acquire,
+                        const struct party *release)
 {
     const struct act *taken = acquire->act, *given = release->act;
     size_t shared = count_shared(parties, acquire, release);
     bool is_same_depth = are_equally_deep(acquire, release);
     const unsigned digits[REASONS] = {
         [REASON_POSSIBLE] = release->is_missing || given->last >= taken->first,
-        [REASON_ON_HEALTHY] = !acquire->is_stray,
+        [REASON_ON_HEALTHY] = judge_by_healthy(parties, acquire),
+        [REASON_SOUND_ELSEWHERE] = parties->is_doubting || !acquire->leaks_elsewhere,
         [REASON_OBJECT] = parties->is_doubting && release->same_object != acquire
                               ? 2
                               : judge_objects(acquire, release),
@@ -278,7 +245,7 @@ double reasons_rank(struct parties *parties, const struct party *acquire,
         [REASON_RECENT] = (unsigned)((size_t)(acquire - parties->acquires.items) * RECENCY_STEPS /
                                      parties->acquires.count),
     };
-    double rank = 0;
+    rank_value rank = 0;
     for (enum reason reason = 0; reason < REASONS; reason++)
         rank += digits[reason] * reasons_unit(reason);
     return rank;

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "diagnose/lives.h"
+#include "diagnose/matching.h"
 
 /* Strongest first: no amount of a later one outweighs an earlier. */
 enum reason {
     REASON_POSSIBLE,
     REASON_ON_HEALTHY,
     REASON_OBJECT,
+    REASON_SOUND_ELSEWHERE,
     REASON_BOOKS,
     REASON_SAME_RUN,
     REASON_OWN_FRAME,
@@ -34,15 +36,20 @@ struct party {
     const struct party *same_object; /* for a release: the acquire that its object made */
     bool has_same_object;            /* for an acquire: something at that address releases */
     bool is_stray; /* for a retain: the handles that ended well show that nothing releases it */
+    bool
+        is_accounted_for; /* for an acquire: this life has all the calls of a healthy one with it */
+    bool leaks_elsewhere; /* for an acquire: most of the other leaked handles are blamed on it */
 };
 
 typedef LIST(struct party) party_list;
 
 struct parties {
     struct lives *lives;
+    const struct life *life;
     party_list acquires;
     party_list releases;
     struct map_entry *next_lines;
+    bool has_healthy_part; /* this life has all the calls of one that ended well */
     /*
      * Set for a second pairing, which looks for rivals. References move between objects, so only
      * the very same object counts. Frames that were cut may have been shared, so they count as
@@ -55,8 +62,8 @@ struct parties {
 void reasons_prepare(struct parties *parties);
 
 /* How well each reason speaks for the pair, as the digits of one number. */
-double reasons_rank(struct parties *parties, const struct party *acquire,
-                    const struct party *release);
+rank_value reasons_rank(struct parties *parties, const struct party *acquire,
+                        const struct party *release);
 
 /*
  * Whether one object or one function made both calls, or two functions that mirror each other and
@@ -66,7 +73,7 @@ bool reasons_is_plain(struct parties *parties, const struct party *acquire,
                       const struct party *release, const struct party *left_over);
 
 /* What one step of a reason is worth in that number. */
-double reasons_unit(enum reason reason);
+rank_value reasons_unit(enum reason reason);
 
 /* How many of their outer frames two stacks share. */
 size_t reasons_shared_callers(const struct stack *left, const struct stack *right);

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from support.apis import program_and_env
-from support.harness import OPENCL, audit, build, line_of
+from support.harness import OPENCL, TESTS, audit, build, line_of
 
 
 @pytest.mark.parametrize("levels, depth", [(10, 64), *((levels, 64) for levels in range(54, 64)), (80, 64),
@@ -38,3 +38,21 @@ def test_refused_release_is_not_a_handle_that_ended_well():
     program, env = program_and_env("cases/refused_and_forgotten_pools.c", "-DREPAIRED=0")
     [leak] = [finding for finding in audit(program, env=env).findings if finding["kind"] == "leak"]
     assert leak["why"] is None
+
+
+def lines_blamed_for(program, fault):
+    """For each leak of a benchmark program, whether its stack passes through the line that is marked as the fault."""
+    source = f"bench/blame/source/{program}"
+    marked = {number for number, line in enumerate((TESTS / source).read_text().splitlines(), 1)
+              if fault in line.partition(" <- ")[2]}
+    result = audit(build(source, "-DCL_TARGET_OPENCL_VERSION=300", OPENCL), env={"SOURCE_FAULT": fault})
+    return [any(frame["line"] in marked and frame["file"].endswith(program) for frame in finding["stack"])
+            for finding in result.findings]
+
+
+def test_calls_that_balance_on_a_healthy_handle_are_cleared():
+    assert lines_blamed_for("tile_viewer.c", "branch_duplicate") == [True]
+
+
+def test_one_handle_with_an_unusual_life_is_blamed_as_the_others_are():
+    assert set(lines_blamed_for("upload_service.c", "container_trace")) == {True}
