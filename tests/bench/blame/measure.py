@@ -2,10 +2,10 @@
 
 usage: measure.py tuning|held-out [--only NAME] [--sample N] [--keep DIR]
        measure.py rescore DIR
-       measure.py source [--only NAME] [--explain] [--check]
+       measure.py source|source-held-out [--only NAME] [--explain] [--check]
 
-The source part has mistakes written into its programs; source_faults.py describes it. It is held out too.
-The rest of this text is about the other parts.
+The two source parts have mistakes written into their programs; source_faults.py describes them. `source` is
+for tuning, and `source-held-out` is for one run. The rest of this text is about the other parts.
 
 The held-out part is for one run after the tuning is over; its wrong cases are not to be studied.
 
@@ -167,26 +167,27 @@ def measure(part, only, size, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=[*PARTS, "rescore", "source"])
+    parser.add_argument("part", choices=[*PARTS, "rescore", *source_faults.PARTS])
     parser.add_argument("folder", nargs="?", type=Path, help="what --keep wrote")
     parser.add_argument("--only", default="", metavar="NAME", help="programs whose names contain this")
     parser.add_argument("--sample", type=int, default=DEFAULT_SAMPLE, metavar="N", help="most cases for a program")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep each case's ledger and truth")
-    parser.add_argument("--explain", action="store_true", help="for source: pass --explain to refaudit run")
-    parser.add_argument("--check", action="store_true", help="for source: test the faults and marks, and show no score")
+    parser.add_argument("--explain", action="store_true", help="for the source parts: pass --explain to refaudit run")
+    parser.add_argument("--check", action="store_true",
+                        help="for the source parts: test the faults and marks, and show no score")
     options = parser.parse_args()
     if (options.part == "rescore") != bool(options.folder):
         parser.error("rescore needs a folder, and nothing else takes one")
-    if options.part == "source":
+    if options.part in source_faults.PARTS:
         if options.keep or options.sample != DEFAULT_SAMPLE:
-            parser.error("source takes neither --keep nor --sample")
-        cases = list(source_faults.run_cases(options.only, ["--explain"] if options.explain else []))
+            parser.error(f"{options.part} takes neither --keep nor --sample")
+        cases = list(source_faults.run_cases(options.part, options.only, ["--explain"] if options.explain else []))
         if not cases:
             parser.error("no program matches")
         (source_faults.check if options.check else source_faults.score)(cases)
         return
     if options.explain or options.check:
-        parser.error("only source takes --explain and --check")
+        parser.error("only the source parts take --explain and --check")
     if options.folder:
         folders = [path.parent for path in sorted(options.folder.glob("*/program.json"))]
         tallies = {folder.name: score_program(folder, shows_wrong=True)

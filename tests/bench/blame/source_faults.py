@@ -1,4 +1,7 @@
-"""Measures blame on mistakes that are written into the source of the programs in source/.
+"""Measures blame on mistakes that are written into the source of programs.
+
+Each part has its programs in the folder of its name. `source` is for tuning. `source-held-out` is for one run
+after the tuning is over; its programs and its wrong cases are not to be studied.
 
 A program makes a mistake where `fault("branch_evict")` is true, which the variable SOURCE_FAULT decides. The
 first word of the name is the kind. A comment `<- branch_evict` marks the line of each acquire whose reference
@@ -14,7 +17,8 @@ from typing import NamedTuple
 from programs import HERE, WORK, compiled
 from support.harness import OPENCL, refaudit_json, run
 
-FOLDER = HERE / "source"
+PARTS = ("source", "source-held-out")
+COMMON = HERE / "source" / "common.h"
 LEVELS = ("-O0", "-O2")
 ENV = {"XDG_CACHE_HOME": WORK / "cache", "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "OCL_ICD_FILENAMES": None,
        "POCL_MAX_PTHREAD_COUNT": 1, "REFAUDIT_OPTIONS": None, "SOURCE_FAULT": None}
@@ -49,9 +53,9 @@ def marked_lines(source):
 
 
 def build(source, level):
-    return compiled(source.stem, [source, FOLDER / "common.h"], "gcc" if source.suffix == ".c" else "g++", level,
+    return compiled(source.stem, [source, COMMON], "gcc" if source.suffix == ".c" else "g++", level,
                     "-DCL_TARGET_OPENCL_VERSION=300", "-DCL_HPP_TARGET_OPENCL_VERSION=300",
-                    "-DCL_HPP_ENABLE_EXCEPTIONS", "-pthread", source, OPENCL)
+                    "-DCL_HPP_ENABLE_EXCEPTIONS", f"-I{COMMON.parent}", "-pthread", source, OPENCL)
 
 
 def audit(binary, fault, options):
@@ -63,8 +67,8 @@ def leaks(result):
             if finding["kind"] in ("leak", "kept") and not finding["suppressed"]]
 
 
-def run_cases(only, options):
-    for source in sorted(FOLDER.glob("*.c*")):
+def run_cases(part, only, options):
+    for source in sorted((HERE / part).glob("*.c*")):
         if only not in source.name:
             continue
         for level in LEVELS:
