@@ -55,7 +55,7 @@ def marked_lines(source):
 def build(source, level):
     return compiled(source.stem, [source, COMMON], "gcc" if source.suffix == ".c" else "g++", level,
                     "-DCL_TARGET_OPENCL_VERSION=300", "-DCL_HPP_TARGET_OPENCL_VERSION=300",
-                    "-DCL_HPP_ENABLE_EXCEPTIONS", f"-I{COMMON.parent}", "-pthread", source, OPENCL)
+                    "-DCL_HPP_ENABLE_EXCEPTIONS", "-pthread", source, OPENCL)
 
 
 def audit(binary, fault, options):

@@ -1,5 +1,5 @@
 /* Plays notes from a bank of samples. Local references use cleanup attributes, as in GLib. */
-#include "common.h"
+#include "../source/common.h"
 
 #define auto_mem __attribute__((cleanup(mem_clear))) cl_mem
 #define auto_event __attribute__((cleanup(event_clear))) cl_event

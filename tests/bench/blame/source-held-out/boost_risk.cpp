@@ -1,5 +1,5 @@
 // Revalues a book of options under market scenarios, with Boost.Compute.
-#include "common.h"
+#include "../source/common.h"
 #include <algorithm>
 #include <boost/compute/core.hpp>
 #include <map>

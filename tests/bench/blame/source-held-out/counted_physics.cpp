@@ -1,5 +1,5 @@
 // Steps the rigid bodies of a game level, with the engine's own counted handles.
-#include "common.h"
+#include "../source/common.h"
 #include <utility>
 #include <vector>
 

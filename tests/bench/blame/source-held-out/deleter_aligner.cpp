@@ -1,5 +1,5 @@
 // Aligns batches of DNA reads on worker threads, with standard smart pointers around the handles.
-#include "common.h"
+#include "../source/common.h"
 #include <memory>
 #include <mutex>
 #include <queue>

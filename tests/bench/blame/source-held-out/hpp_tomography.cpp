@@ -1,5 +1,5 @@
 // Reconstructs the slices of a CT scan by iterated back projection, with opencl.hpp.
-#include "common.h"
+#include "../source/common.h"
 #include <CL/opencl.hpp>
 #include <functional>
 #include <list>

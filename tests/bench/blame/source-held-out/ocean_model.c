@@ -1,5 +1,5 @@
 /* Steps a tracer through a row of ocean basins, with halo exchange, gauges and checkpoints. */
-#include "common.h"
+#include "../source/common.h"
 
 #define BASINS 3
 #define STEPS 24
@@ -137,7 +137,7 @@ int main(void)
     check(clBuildProgram(program, 1, &device, NULL, NULL, NULL));
     cl_kernel diffuse = clCreateKernel(program, "diffuse", NULL);
     for (int i = 0; i < BASINS; i++)
-        basin_init(&basins[i], queue, diffuse, i);
+        basin_init(&basins[i], queue, diffuse, (float)i);
     clReleaseKernel(diffuse);
     for (int step = 0; step < STEPS; step++) {
         for (int i = 0; i < BASINS; i++)
