@@ -10,13 +10,24 @@ inputs:
   sarif:
     description: Where to write the SARIF report
     default: refaudit.sarif
+  archive:
+    description: The path of an archive from `make portable`. Without one, refaudit is built, which needs apt
+    default: ""
 runs:
   using: composite
   steps:
     - shell: bash
+      env:
+        ARCHIVE: ${{ inputs.archive }}
       run: |
-        "$GITHUB_ACTION_PATH/scripts/install-packages.sh" build
-        make -s -j"$(nproc)" -C "$GITHUB_ACTION_PATH"
+        if [ -n "$ARCHIVE" ]; then
+          mkdir -p "$GITHUB_ACTION_PATH/build/unpacked"
+          tar -xf "$ARCHIVE" --strip-components=1 -C "$GITHUB_ACTION_PATH/build/unpacked"
+          ln -sf unpacked/bin/refaudit "$GITHUB_ACTION_PATH/build/refaudit"
+        else
+          "$GITHUB_ACTION_PATH/scripts/install-packages.sh" build
+          make -j"$(nproc)" -C "$GITHUB_ACTION_PATH"
+        fi
     - shell: bash
       env:
         COMMAND: ${{ inputs.run }}

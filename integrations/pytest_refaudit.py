@@ -1,7 +1,8 @@
 """A pytest plugin that fails each test that leaks a GPU handle.
 
-    PYTHONPATH=PREFIX/share/refaudit refaudit run -- pytest -p pytest_refaudit
+    refaudit run -- pytest -p pytest_refaudit
 
+Unless refaudit was installed with pip, set PYTHONPATH=PREFIX/share/refaudit.
 Without librefaudit.so preloaded it stops the run, unless --refaudit-optional is given.
 Mark a test `refaudit_ignore` to leave it out.
 """
@@ -9,7 +10,7 @@ import ctypes
 import gc
 import os
 import tempfile
-from typing import Any, Optional
+from typing import Any, Dict, Optional
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -17,7 +18,7 @@ from _pytest.runner import runtestprotocol
 # The requests of refaudit.h
 CHECKPOINT, LEAKED_SINCE, REPORT_SINCE, IGNORE_BEGIN, IGNORE_END = 1, 2, 3, 7, 8
 control = getattr(ctypes.CDLL(None), "refaudit_control", None)
-checkpoints: dict[str, int] = {}
+checkpoints: Dict[str, int] = {}
 
 
 def ask(request: int, value: int = 0) -> int:

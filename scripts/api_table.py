@@ -1,8 +1,11 @@
-"""Parses the API tables in interpose/api/. docs/architecture.md describes their syntax."""
+"""Parses the API tables in interpose/api/. docs/architecture.md describes their syntax.
+
+The scripts that the build runs keep to Python 3.6, which is what RHEL 8 has.
+"""
 import re
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Dict, List, NamedTuple, Optional, Tuple
 
 HANDLE_VERBS = {"retain", "release", "new", "lend", "await", "finish", "reset"}
 HANDLE_FLAGS = {"parent", "sibling", "shown", "lenient", "shared", "unless-owned", "orphan",
@@ -23,84 +26,79 @@ class TableError(Exception):
     pass
 
 
-@dataclass
-class Argument:
+class Argument(NamedTuple):
     role: str
     type: str = ""
     is_array: bool = False
-    flags: list[str] = field(default_factory=list)
-    answers: dict[int, str] = field(default_factory=dict)
+    flags: List[str] = []
+    answers: Dict[int, str] = {}
 
 
-@dataclass
-class Function:
+class Function(NamedTuple):
     name: str
-    arguments: list[Argument]
+    arguments: List[Argument]
     result: Argument
     quirk: str = ""
     undone_by: str = ""
     since: int = 0
-    abis: list[str] = field(default_factory=list)
+    abis: List[str] = []
     shown_as: str = ""
 
 
-@dataclass
-class HandleType:
+class HandleType(NamedTuple):
     name: str
     released_by: str
-    flags: list[str]
+    flags: List[str]
     wraps: str
 
 
-@dataclass
-class Abi:
+class Abi(NamedTuple):
     symbol_version: str
     prefix: str
-    fingerprints: list[int]
+    fingerprints: List[int]
 
 
-@dataclass
-class Failure:
+class Failure(NamedTuple):
     status: int
     name: str
-    patterns: list[str]
+    patterns: List[str]
 
 
-@dataclass
 class Api:
-    name: str = ""
-    marker: str = ""
-    layer_entry: str = ""
-    abis: dict[str, Abi] = field(default_factory=dict)
-    newest: int = 0
-    doubts_misuse: bool = False
-    is_layer: bool = False
-    lists_handles: bool = True
-    also_succeeds: int = 0
-    bad_handle: list[int] = field(default_factory=list)
-    shut_down: list[int] = field(default_factory=list)
-    runs_out: list[int] = field(default_factory=list)
-    devices: list[int] = field(default_factory=list)
-    queues: list[str] = field(default_factory=list)
-    waits: list[str] = field(default_factory=list)
-    waits_if: dict[str, int] = field(default_factory=dict)
-    types: dict[str, HandleType] = field(default_factory=dict)
-    functions: dict[str, Function] = field(default_factory=dict)
-    variants: list[Function] = field(default_factory=list)
-    facts: list[tuple[str, str, str]] = field(default_factory=list)
-    plain: list[str] = field(default_factory=list)
-    exempt: dict[str, str] = field(default_factory=dict)
-    failures: list[Failure] = field(default_factory=list)
-    unexported: list[str] = field(default_factory=list)
-    shows_table: list[str] = field(default_factory=list)
-    slots: list[str] = field(default_factory=list)
-    tables: dict[str, list[str]] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.name = ""
+        self.marker = ""
+        self.layer_entry = ""
+        self.abis: Dict[str, Abi] = {}
+        self.newest = 0
+        self.doubts_misuse = False
+        self.is_layer = False
+        self.lists_handles = True
+        self.also_succeeds = 0
+        self.bad_handle: List[int] = []
+        self.shut_down: List[int] = []
+        self.runs_out: List[int] = []
+        self.devices: List[int] = []
+        self.queues: List[str] = []
+        self.waits: List[str] = []
+        self.waits_if: Dict[str, int] = {}
+        self.types: Dict[str, HandleType] = {}
+        self.functions: Dict[str, Function] = {}
+        self.variants: List[Function] = []
+        self.facts: List[Tuple[str, str, str]] = []
+        self.plain: List[str] = []
+        self.exempt: Dict[str, str] = {}
+        self.failures: List[Failure] = []
+        self.unexported: List[str] = []
+        self.shows_table: List[str] = []
+        self.slots: List[str] = []
+        self.tables: Dict[str, List[str]] = {}
 
-    def functions_in(self, abi: str) -> dict[str, Function]:
+    def functions_in(self, abi: str) -> Dict[str, Function]:
         general = {name: f for name, f in self.functions.items() if not f.abis or abi in f.abis}
-        return general | {f.name: f for f in self.variants if abi in f.abis}
+        return {**general, **{f.name: f for f in self.variants if abi in f.abis}}
 
-    def failure_of(self, function: Function) -> Failure | None:
+    def failure_of(self, function: Function) -> Optional[Failure]:
         """By the first line that matches. A release never fails."""
         matching = [failure for failure in self.failures
                     if any(fnmatchcase(function.name, pattern) for pattern in failure.patterns)]
@@ -131,7 +129,7 @@ def parse_argument(api: Api, text: str) -> Argument:
     role = words.pop(0) if words and words[0] in HANDLE_VERBS else "use"
     for word in set(words) - HANDLE_FLAGS:
         raise TableError(f"unknown word '{word}'")
-    return Argument(role, known_type(api, last.removesuffix("[]")), last.endswith("[]"), words)
+    return Argument(role, known_type(api, last.replace("[]", "")), last.endswith("[]"), words)
 
 
 def parse_function(api: Api, line: str) -> Function:
@@ -190,12 +188,12 @@ def parse_line(api: Api, line: str) -> None:
     elif keyword == "devices":
         api.devices += [int(word, 0) for word in words]
     elif keyword == "waits-if":
-        api.waits_if |= dict.fromkeys(words[1:], int(words[0]))
+        api.waits_if.update(dict.fromkeys(words[1:], int(words[0])))
     elif keyword == "types":
-        api.types |= {f"{words[1]}_{n}": HandleType(f"{words[1]}_{n}", words[2], words[3:], "")
-                      for n in range(int(words[0]))}
+        api.types.update({f"{words[1]}_{n}": HandleType(f"{words[1]}_{n}", words[2], words[3:], "")
+                          for n in range(int(words[0]))})
     elif keyword == "type":
-        wraps = words.pop().removeprefix("wraps=") if words[-1].startswith("wraps=") else ""
+        wraps = words.pop().partition("=")[2] if words[-1].startswith("wraps=") else ""
         for word in set(words[2:]) - TYPE_FLAGS:
             raise TableError(f"unknown type flag '{word}'")
         api.types[words[0]] = HandleType(words[0], words[1], words[2:], wraps)
@@ -214,7 +212,7 @@ def parse_line(api: Api, line: str) -> None:
         api.failures.append(Failure(0, "", words))
     elif keyword == "exempt":
         reason = words.index("because")
-        api.exempt |= dict.fromkeys(words[:reason], " ".join(words[reason + 1:]))
+        api.exempt.update(dict.fromkeys(words[:reason], " ".join(words[reason + 1:])))
         api.plain += words[:reason]
     elif keyword in ("unexported", "shows-table", "slots", "queues", "waits"):
         getattr(api, keyword.replace("-", "_")).extend(words)
@@ -229,8 +227,8 @@ def parse_line(api: Api, line: str) -> None:
 
 
 def read_table(path: Path) -> Api:
-    lines: list[tuple[int, str]] = []
-    for number, line in enumerate(path.read_text().splitlines(), 1):
+    lines: List[Tuple[int, str]] = []
+    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
         if line.startswith(" "):
             lines[-1] = (lines[-1][0], f"{lines[-1][1]} {line.strip()}")
         elif line and not line.startswith("#"):
@@ -241,6 +239,8 @@ def read_table(path: Path) -> Api:
             parse_line(api, line)
         except (TableError, ValueError, IndexError) as error:
             raise TableError(f"{path}:{number}: {error}") from None
-    api.facts += [("fails", name, failure.name) for name, function in api.functions.items()
-                  if (failure := api.failure_of(function))]
+    for name, function in api.functions.items():
+        failure = api.failure_of(function)
+        if failure:
+            api.facts.append(("fails", name, failure.name))
     return api

@@ -7,6 +7,7 @@ import json
 import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import List, Tuple
 
 from api_table import POSITION_ROLES, Api, Argument, Function, TableError, read_table
 
@@ -16,7 +17,7 @@ ENTRY_WORDS = {"x86_64": 8, "aarch64": 4}
 MAX_STACK_WORDS = 26
 
 
-def lay_out(arguments: list[Argument], machine: str) -> tuple[list[int], int]:
+def lay_out(arguments: List[Argument], machine: str) -> Tuple[List[int], int]:
     """Returns each argument's word in the entry frame, and the number of stack words."""
     registers = 6 if machine == "x86_64" else 8
     used = stack = 0
@@ -40,11 +41,11 @@ def constant(prefix: str, word: str) -> str:
     return f"{prefix}_{word.upper().replace('-', '_')}"
 
 
-def flag_set(prefix: str, words: list[str]) -> str:
+def flag_set(prefix: str, words: List[str]) -> str:
     return " | ".join(constant(prefix, word) for word in words) or "0"
 
 
-def effects_of(argument: Argument, word: str, count_word: str) -> list[tuple[bool, str]]:
+def effects_of(argument: Argument, word: str, count_word: str) -> List[Tuple[bool, str]]:
     """Returns initialisers, each with whether it applies before the call is forwarded."""
     def effect(role: str, type_name: str, query: int = 0) -> str:
         flags = flag_set("EFFECT", argument.flags + ["array"] * argument.is_array)
@@ -85,7 +86,7 @@ def is_simple(api: Api, function: Function) -> bool:
                  or [a.role for a in arguments if a.type] in (["retain"], ["release"])))
 
 
-def abi_fields(api: Api, function: Function, entries: list[Function]) -> list[str]:
+def abi_fields(api: Api, function: Function, entries: List[Function]) -> List[str]:
     described = [api.functions_in(abi).get(function.name) is function for abi in api.abis]
     same_name = [i for i, entry in enumerate(entries) if entry.name == function.name]
     later = same_name[[entries[i] is function for i in same_name].index(True) + 1:]
@@ -93,7 +94,7 @@ def abi_fields(api: Api, function: Function, entries: list[Function]) -> list[st
             f".variant = {f'&api_functions[{later[0]}]' if later else 'NULL'}"]
 
 
-def pace_fields(api: Api, function: Function, words: list[str]) -> list[str]:
+def pace_fields(api: Api, function: Function, words: List[str]) -> List[str]:
     """Whether it queues a command, or waits for one: always, or if an argument says so."""
     blocking = [words[place] for pattern, place in api.waits_if.items() if fnmatchcase(function.name, pattern)]
     return [f".blocking_word = {[*blocking, 'NO_WORD'][0]}",
@@ -101,7 +102,7 @@ def pace_fields(api: Api, function: Function, words: list[str]) -> list[str]:
               if any(fnmatchcase(function.name, pattern) for pattern in patterns))]
 
 
-def function_entry(api: Api, function: Function, entries: list[Function]) -> str:
+def function_entry(api: Api, function: Function, entries: List[Function]) -> str:
     x86_words, x86_stack = lay_out(function.arguments, "x86_64")
     arm_words, arm_stack = lay_out(function.arguments, "aarch64")
     if x86_stack > MAX_STACK_WORDS:
@@ -110,7 +111,7 @@ def function_entry(api: Api, function: Function, entries: list[Function]) -> str
               f".id = {[entry is function for entry in entries].index(True)}",
               f".stack_words = BY_MACHINE({x86_stack}, {arm_stack})", *abi_fields(api, function, entries)]
     positions = dict.fromkeys(sorted(POSITION_ROLES), "NO_WORD")
-    effects: list[tuple[bool, str]] = []
+    effects: List[Tuple[bool, str]] = []
     placed = [(argument, f"BY_MACHINE({x86}, {arm})")
               for argument, x86, arm in zip(function.arguments, x86_words, arm_words)]
     count_word = next((word for argument, word in placed if argument.role == "count"), "NO_WORD")
@@ -142,7 +143,8 @@ def function_entry(api: Api, function: Function, entries: list[Function]) -> str
         fields.append(f".shortcut = {constant('SHORTCUT', [*roles, 'use'][0])}")
     if function.quirk:
         fields.append(f".quirk = QUIRK_{function.quirk}")
-    if failure := api.failure_of(function):
+    failure = api.failure_of(function)
+    if failure:
         fields.append(f".failure = {failure.status}")
     fields += pace_fields(api, function, [word for _, word in placed])
     if function.shown_as:
@@ -159,11 +161,11 @@ def function_entry(api: Api, function: Function, entries: list[Function]) -> str
     return f"    {{{', '.join(fields)}}},\n"
 
 
-def zero_ended(c_type: str, numbers: list[int]) -> str:
+def zero_ended(c_type: str, numbers: List[int]) -> str:
     return f"(const {c_type}[]){{{', '.join(str(number) for number in numbers + [0])}}}"
 
 
-def pack_names(names: list[str]) -> str:
+def pack_names(names: List[str]) -> str:
     """One string rather than an array of pointers, which every process would have to relocate."""
     return "\n".join(f'    "{name}\\0"' for name in names) or '    ""'
 
@@ -183,7 +185,7 @@ def api_entry(api: Api) -> str:
     return f"    {{{', '.join(str(field) for field in fields)}}},\n"
 
 
-def write_outputs(output: Path, apis: list[Api]) -> None:
+def write_outputs(output: Path, apis: List[Api]) -> None:
     functions = sorted(((api, f) for api in apis for f in api.functions.values()),
                        key=lambda pair: pair[1].name)
     entries = functions + [(api, variant) for api in apis for variant in api.variants]
@@ -191,7 +193,7 @@ def write_outputs(output: Path, apis: list[Api]) -> None:
 
     quirks = sorted({function.quirk for _, function in entries} - {""})
 
-    def enumeration(prefix: str, names: list[str]) -> str:
+    def enumeration(prefix: str, names: List[str]) -> str:
         return "enum {\n" + "".join(f"    {prefix}_{n},\n" for n in names + ["COUNT"]) + "};\n"
 
     (output / "api_ids.h").write_text(

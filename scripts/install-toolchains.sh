@@ -19,12 +19,14 @@ for name in "$@"; do
     dpcpp-*) packages="dpcpp_linux-64=${name#dpcpp-} intel-opencl-rt" ;;
     sarif) packages="nodejs" ;;
     cuda-headers) packages="cuda-cudart-dev_linux-64=13.0" ;;
+    portable) packages="gcc_impl_linux-64=13 sysroot_linux-64=2.28 elfutils jansson libunwind patchelf" ;;
+    oldest-tools) packages="gcc_impl_linux-64=8 sysroot_linux-64=2.28 make=4.2 python=3.6" ;;
     julia) packages="julia=1.12" ;;
     python-3.9 | python-3.15) packages="python=${name#python-}" ;;
     python-3.*) packages="python=${name#python-} pyopencl" ;;
     *)
         echo "unknown toolchain '$name': try level-zero, sarif, dpcpp, dpcpp-YEAR.N, cuda-headers," \
-            "julia or python-3.N" >&2
+            "portable, oldest-tools, julia or python-3.N" >&2
         exit 2
         ;;
     esac

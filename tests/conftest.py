@@ -15,7 +15,8 @@ def private_environment(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("OCL_ICD_VENDORS", os.environ.get("REFAUDIT_TEST_ICD",
                                                          "/etc/OpenCL/vendors/pocl.icd"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "tests" / "cache"))
-    for name in ("OCL_ICD_FILENAMES", "REFAUDIT_OPTIONS", "REFAUDIT_RUN", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
+    for name in ("OCL_ICD_FILENAMES", "REFAUDIT_OPTIONS", "REFAUDIT_RUN", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE",
+                 "DEBUGINFOD_URLS"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -1,6 +1,8 @@
 /* What every part of the recorder stands on: atomics, locks, private memory and fork safety. */
 #pragma once
 
+#include "base/old_systems.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -144,13 +144,6 @@ static bool was_brought_along(const struct load *load, const struct link_map *im
     return false;
 }
 
-/* _dl_find_object does not know an object that another thread is still relocating. */
-static SELDOM struct link_map *relocated_object(const struct elf_image *image)
-{
-    struct dl_find_object object;
-    return _dl_find_object((void *)image->start, &object) == 0 ? object.dlfo_link_map : NULL;
-}
-
 static int correct_loaded_image(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
@@ -160,7 +153,7 @@ static int correct_loaded_image(struct dl_phdr_info *info, size_t size, void *da
         return 0;
     }
     load->importer = elf_from_info(info);
-    struct link_map *map = relocated_object(&load->importer);
+    struct link_map *map = link_map_if_relocated(&load->importer);
     if (!map)
         return 0;
     if (!was_brought_along(load, map)) {

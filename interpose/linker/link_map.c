@@ -130,3 +130,32 @@ int link_map_visit(link_map_visitor *visit, void *data)
                ? visit_frozen_list(visit, data)
                : dl_iterate_phdr(visit, data);
 }
+
+/* The lock that dlopen holds from start to end lies just before the list's, in every release. */
+static bool is_other_thread_loading(void)
+{
+    const pthread_mutex_t *lock = LOAD(list_lock);
+    return lock && LOAD(lock[-1].__data.__lock) && LOAD(lock[-1].__data.__owner) != gettid();
+}
+
+SELDOM struct link_map *link_map_if_relocated(const struct elf_image *image)
+{
+    /* Since glibc 2.35 this function knows exactly the objects that are ready. */
+    static int (*find_object)(uintptr_t address, void *result);
+    static bool has_looked;
+    if (!LOAD(has_looked)) {
+        STORE(find_object, elf_find_system_function("_dl_find_object"));
+        STORE(has_looked, true);
+    }
+    struct {
+        uint64_t flags, start, end;
+        struct link_map *map;
+        uint64_t rest[12];
+    } found;
+    if (find_object)
+        return find_object(image->start, &found) == 0 ? found.map : NULL;
+    struct link_map *map = is_other_thread_loading() ? NULL : _r_debug.r_map;
+    while (map && map->l_ld != image->dynamic)
+        map = map->l_next;
+    return map;
+}

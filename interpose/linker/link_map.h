@@ -16,3 +16,7 @@ void link_map_find_lock(void);
 
 /* For a child that has only just been forked, and so has one thread. */
 void link_map_after_fork(void);
+
+/* From within a visit. NULL for an object that another thread may still be relocating. */
+struct elf_image;
+struct link_map *link_map_if_relocated(const struct elf_image *image);

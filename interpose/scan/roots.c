@@ -149,8 +149,7 @@ static void survey_tasks(uintptr_t live_stack)
 void roots_survey(uintptr_t live_stack)
 {
     roots = (__typeof__(roots)){.first_thread = getpid(),
-                                .pointer_from_list =
-                                    (uintptr_t)__builtin_thread_pointer() - robust_list_of(0)};
+                                .pointer_from_list = thread_pointer() - robust_list_of(0)};
     blocks_begin();
     link_map_visit(survey_module, NULL);
     survey_tasks(live_stack);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 #include <strings.h>
 
@@ -64,7 +65,16 @@ const char *text_duration(uint64_t ms)
 
 const char *text_signal(int number)
 {
-    const char *name = sigabbrev_np(number);
+    /* sigabbrev_np needs glibc 2.32. */
+#define NAMED(name) [SIG##name] = #name
+    static const char *const names[] = {
+        NAMED(HUP),  NAMED(INT),    NAMED(QUIT), NAMED(ILL),    NAMED(TRAP), NAMED(ABRT),
+        NAMED(BUS),  NAMED(FPE),    NAMED(KILL), NAMED(USR1),   NAMED(SEGV), NAMED(USR2),
+        NAMED(PIPE), NAMED(ALRM),   NAMED(TERM), NAMED(STKFLT), NAMED(CHLD), NAMED(CONT),
+        NAMED(STOP), NAMED(TSTP),   NAMED(TTIN), NAMED(TTOU),   NAMED(URG),  NAMED(XCPU),
+        NAMED(XFSZ), NAMED(VTALRM), NAMED(PROF), NAMED(WINCH),  NAMED(POLL), NAMED(PWR),
+        NAMED(SYS)};
+    const char *name = (size_t)number < COUNT_OF(names) ? names[number] : NULL;
     return name ? pool_format("SIG%s", name) : pool_format("signal %d", number);
 }
 

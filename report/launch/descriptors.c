@@ -1,5 +1,7 @@
 #include "launch/descriptors.h"
 
+#include "base/memory.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -24,17 +26,36 @@ static bool leads_to_any(int descriptor, const char *const *paths, size_t count)
     return false;
 }
 
-void descriptors_let_go(const char *const *paths, size_t path_count)
+typedef LIST(int) descriptor_list;
+
+static descriptor_list list_open(void)
 {
+    descriptor_list open = {0};
     DIR *folder = opendir("/proc/self/fd");
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        bool is_inherited = *entry->d_name != '.' && fcntl(descriptor, F_GETFD) == 0;
-        if (is_inherited && descriptor != STDERR_FILENO &&
-            !leads_to_any(descriptor, paths, path_count))
-            close(descriptor);
-    }
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (*entry->d_name != '.')
+            APPEND(open, (int)strtol(entry->d_name, NULL, 10));
     if (folder)
         closedir(folder);
+    return open;
+}
+
+void descriptors_let_go(const char *const *paths, size_t path_count)
+{
+    descriptor_list open = list_open();
+    FOR_EACH(descriptor, open) {
+        bool is_inherited = fcntl(*descriptor, F_GETFD) == 0;
+        if (is_inherited && *descriptor != STDERR_FILENO &&
+            !leads_to_any(*descriptor, paths, path_count))
+            close(*descriptor);
+    }
     descriptors_reserve();
+}
+
+void descriptors_close_from(int lowest)
+{
+    descriptor_list open = list_open();
+    FOR_EACH(descriptor, open)
+        if (*descriptor >= lowest)
+            close(*descriptor);
 }

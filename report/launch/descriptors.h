@@ -13,3 +13,6 @@ void descriptors_reserve(void);
  * the other end sees it when the command closes its own.
  */
 void descriptors_let_go(const char *const *paths, size_t path_count);
+
+/* As closefrom, which needs glibc 2.34. */
+void descriptors_close_from(int lowest);

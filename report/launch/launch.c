@@ -53,7 +53,7 @@ static _Noreturn void be_witness(int line)
 {
     prctl(PR_SET_NAME, "signal-witness");
     dup2(line, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    descriptors_close_from(STDIN_FILENO + 1);
     for (int number; read(STDIN_FILENO, &number, sizeof number) == sizeof number;) {
         sigset_t asked;
         sigemptyset(&asked);

@@ -1,17 +1,24 @@
 #include "symbols/symbols.h"
 
 #include "base/text.h"
-#include "symbols/debug_index.h"
+#include "symbols/files/debug_index.h"
+#include "symbols/files/debuginfod.h"
 #include "symbols/foreign.h"
 #include "symbols/jit.h"
 #include "symbols/range_index.h"
 
 #include <dwarf.h>
 #include <gelf.h>
-#include <libiberty/demangle.h>
 #include <string.h>
 #include <unistd.h>
 #include <uthash.h>
+
+/* Debian keeps libiberty's headers in a folder of their own, and RHEL does not. */
+#if __has_include(<libiberty/demangle.h>)
+#include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 enum {
     MAX_NESTING = 128,
@@ -365,10 +372,8 @@ struct holder symbols_global(struct module *module, uint64_t address)
     return holder;
 }
 
-const char *symbols_complaint(const struct module *module)
+static const char *why_no_lines(const struct module *module)
 {
-    if (module->binary.dwarf)
-        return NULL;
     const char *id = debug_index_id(&module->record),
                *wanted = *id ? pool_format(" (build-id %s)", id) : "";
     if (module->binary.was_rebuilt)
@@ -384,4 +389,12 @@ const char *symbols_complaint(const struct module *module)
         "%s has no debug information; build it with -g, install its -dbgsym package, or "
         "give its debug file with --debug-dir%s",
         module->path, wanted);
+}
+
+const char *symbols_complaint(const struct module *module)
+{
+    if (module->binary.dwarf)
+        return NULL;
+    const char *of_servers = module->record.build_id_size ? debuginfod_complaint() : NULL;
+    return of_servers ? text_joined(why_no_lines(module), "; ", of_servers) : why_no_lines(module);
 }

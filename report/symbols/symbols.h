@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/model.h"
-#include "symbols/binary.h"
+#include "symbols/files/binary.h"
 
 #include <elfutils/libdw.h>
 

@@ -14,8 +14,10 @@ from unittest import SkipTest
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = ROOT / "tests"
 BUILD = ROOT / os.environ.get("REFAUDIT_BUILD", "build")
-REFAUDIT = BUILD / "refaudit"
-RECORDER = BUILD / "librefaudit.so"
+# It may also name an installation, such as the unpacked portable archive.
+IS_INSTALLED = (BUILD / "bin/refaudit").exists()
+REFAUDIT = BUILD / ("bin/refaudit" if IS_INSTALLED else "refaudit")
+RECORDER = BUILD / ("lib/librefaudit.so" if IS_INSTALLED else "librefaudit.so")
 TOOLCHAINS = Path(os.environ.get("REFAUDIT_TOOLCHAINS", ROOT / ".toolchains"))
 SYSTEM_PYTHON = "/usr/bin/python3"
 OPENCL, LEVEL_ZERO = "-lOpenCL", "-lze_loader"

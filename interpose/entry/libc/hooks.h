@@ -50,6 +50,7 @@
 
 #ifndef __ASSEMBLER__
 
+#include "base/old_systems.h"
 #include "linker/elf_image.h"
 
 #include <spawn.h>

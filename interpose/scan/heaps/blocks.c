@@ -49,8 +49,8 @@ static void meet_allocator(size_t index, const struct elf_image *module, uintptr
     struct span data = {0};
     for (const ElfW(Phdr) *header = module->headers;
          header < module->headers + module->header_count; header++) {
-        uintptr_t start = header->p_type == PT_TLS ? storage - (uintptr_t)__builtin_thread_pointer()
-                                                   : module->bias + header->p_vaddr;
+        uintptr_t start =
+            header->p_type == PT_TLS ? storage - thread_pointer() : module->bias + header->p_vaddr;
         struct span span = {(start + 7) & ~(uintptr_t)7, (start + header->p_memsz) & ~(uintptr_t)7};
         if (header->p_type == PT_TLS && storage)
             known.storage[index] = span;

@@ -1,4 +1,4 @@
-#include "symbols/debug_index.h"
+#include "symbols/files/debug_index.h"
 
 #include "base/memory.h"
 #include "base/text.h"

@@ -1,8 +1,9 @@
-#include "symbols/binary.h"
+#include "symbols/files/binary.h"
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "symbols/debug_index.h"
+#include "symbols/files/debug_index.h"
+#include "symbols/files/debuginfod.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -138,6 +139,19 @@ static void search_debug_dir(struct binary *binary, const char *folder, const ch
     try_debug(binary, pool_format("%s/%s", folder, text_base_name(path)), module, NULL);
 }
 
+static void fetch_the_rest(struct binary *binary, const struct ledger_module *module)
+{
+    uint64_t built_unix_ns = binary->built_unix_ns;
+    const char *path = binary->code ? NULL : debuginfod_fetch(module, DEBUGINFOD_CODE);
+    if (path)
+        try_code(binary, path, module);
+    path = binary->dwarf ? NULL : debuginfod_fetch(module, DEBUGINFOD_DEBUG);
+    if (path)
+        try_debug(binary, path, module, NULL);
+    /* The time of a download says nothing about which source it was built from. */
+    binary->built_unix_ns = built_unix_ns;
+}
+
 struct binary binary_open(const struct binary_search *search, const char *path,
                           const struct ledger_module *module)
 {
@@ -164,5 +178,6 @@ struct binary binary_open(const struct binary_search *search, const char *path,
              !binary.dwarf && (found = debug_index_find(search->debug_dirs[i], module, nth)); nth++)
             try_debug(&binary, found, module, NULL);
     }
+    fetch_the_rest(&binary, module);
     return binary;
 }
