@@ -18,8 +18,8 @@ OPENED = ["libunwind.so.8"]
 BORROWED = {"libiberty.so": "libiberty-dev", "uthash, inside bin/refaudit": "uthash-dev",
             "Chart.js, inside bin/refaudit": "libjs-chart.js"}
 INTRODUCTION = """\
-refaudit is under the MIT licence. This archive also has the parts below, each built from its project's unchanged
-source. The folder of each name has its licence. The libraries are in lib/refaudit, where you may replace them.
+refaudit is under the MIT licence. This archive also has the parts below, as conda-forge or Debian built
+them. The folder of each name has its licence. The libraries are in lib/refaudit, where you may replace them.
 elfutils' libraries are used under the LGPL, version 3 or later; their source is at https://sourceware.org/elfutils/.
 libiberty's source is part of GCC, at https://gcc.gnu.org/.
 

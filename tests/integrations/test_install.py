@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.harness import BUILD, ROOT, line_of, make, run
+from support.harness import ROOT, build, line_of, make, run
 
 MAKE = ["make", "-j2", "CFLAGS=-O0", "RECORDER_LTO="]
 
@@ -66,7 +66,7 @@ def test_build_names_the_tool_that_is_too_old(setting, message, tmp_path):
 
 
 def test_undefined_symbol_fails_the_link(tmp_path):
-    objects = [path for folder in ("interpose", "generated") for path in (BUILD / folder).rglob("*.o")
-               if path.name != "names.o"]
-    done = run_make(f"BUILD={tmp_path}", f"RECORDER_OBJECTS={' '.join(map(str, objects))}", "recorder")
-    assert done.returncode and "undefined reference" in done.stderr
+    (tmp_path / "late.c").write_text("void too_new(void);\nvoid call(void) { too_new(); }\n")
+    only_object = build(tmp_path / "late.c", "-c", "-fPIC", name="late.o")
+    done = run_make(f"BUILD={tmp_path}", f"RECORDER_OBJECTS={only_object}", "recorder")
+    assert done.returncode and "undefined reference to `too_new'" in done.stderr
