@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,7 +46,10 @@ static struct {
     char line[2 * PATH_MAX];
 } job;
 
-/* Beside the library in a build folder, or in the bin of the prefix that holds it. */
+/*
+ * Beside the library in a build folder, or in the bin of the prefix that holds it. The portable
+ * archive has a folder of that name beside the library.
+ */
 static bool find_reporter(void)
 {
     static const char *const places[] = {"refaudit", "../bin/refaudit", "../../bin/refaudit"};
@@ -58,7 +62,9 @@ static bool find_reporter(void)
     *strrchr(library, '/') = '\0';
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         int length = snprintf(reporter, sizeof reporter, "%s/%s", library, places[i]);
-        if ((size_t)length < sizeof reporter && access(reporter, X_OK) == 0)
+        struct stat file;
+        if ((size_t)length < sizeof reporter && stat(reporter, &file) == 0 &&
+            S_ISREG(file.st_mode) && access(reporter, X_OK) == 0)
             return true;
     }
     return false;

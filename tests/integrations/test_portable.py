@@ -68,6 +68,9 @@ def test_archive_finds_a_leak_on_glibc_2_28_as_an_ordinary_user(archive, open_fo
     env = {"TMPDIR": open_folder, "OCL_ICD_VENDORS": runtime / "etc/OpenCL/vendors"}
     done = assert_finds_the_demos_leak(*old_system, refaudit, "run", "--", open_folder / "demo", env=env)
     assert "17,335 cl_event" in done.stderr
+    preload = ["--setenv", "LD_PRELOAD", refaudit.parents[1] / "lib/librefaudit.so"]
+    assert_finds_the_demos_leak(*old_system[:-1], *preload, old_system[-1], open_folder / "demo",
+                                env=env | {"REFAUDIT_OPTIONS": "exit-code=23"})
 
 
 def test_archive_needs_nothing_but_glibc_2_28_and_has_notices(archive, tmp_path):
