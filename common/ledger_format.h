@@ -615,7 +615,31 @@ struct ledger_trace {
 enum {
     MOST_FOLLOWED = 32,
     FOLLOWED_SLOTS = 0xff, /* in place of a role */
+    FOLLOWED_CALL = 0xfe,  /* likewise */
     SLOT_IS_ON_STACK = 1,  /* added to its address */
+    SLOT_IS_UNBOUNDED = 2, /* likewise: in memory whose blocks are not known, so it may be free */
+    MOST_FOLLOWED_SLOTS = 256,
+    SLOT_LEADS = 5,
+    CALL_FRAMES = 32,
+    CALL_WORDS = 512,
+};
+
+/* A word of memory that holds a followed handle's value. */
+struct ledger_slot {
+    uint64_t address;
+    uint64_t block; /* the bounds of its heap block, or 0 */
+    uint64_t block_end;
+    uint64_t leads[SLOT_LEADS]; /* where pointers lie that lead to the block, up to a 0 */
+};
+
+/* The calling thread's stack at a retain or release of a followed handle. */
+struct ledger_call {
+    struct {
+        uint64_t return_address; /* 0 after the last frame */
+        uint64_t stack_pointer;
+    } frames[CALL_FRAMES];
+    uint64_t start;             /* the address of the first word */
+    uint64_t words[CALL_WORDS]; /* what is no address is written as 0 */
 };
 
 /*
@@ -629,7 +653,10 @@ struct ledger_followed {
     ledger_ref pointers; /* of this very call, or 0 if no search came just before it */
     uint64_t birth;      /* from its creating stack, and how many that stack had made before */
     uint64_t address;
-    uint64_t slots[]; /* up to a 0, or the record's end */
+    /* FOLLOWED_CALL has a ledger_call here. The second run's other records have their thread's id,
+     * and then a search has its ledger_slots, up to one at 0 or the record's end, and an operation
+     * has the ref of its FOLLOWED_CALL, or 0. */
+    uint64_t words[];
 };
 
 enum ledger_search_cause {

@@ -3,14 +3,16 @@
 #include "base/settings.h"
 #include "base/words.h"
 #include "stacks/identity.h"
+#include "stacks/pointers.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     SITES = 1 << 14,
     MOST_NUMBERED = 1 << 20,
-    MOST_SLOTS = 256,
+    MOST_RECORDS_WITH_CALLS = 1 << 17,
     /* A reference is most often moved soon after it was taken. */
     SEARCHES_AFTER_OPERATION = 4,
 };
@@ -30,7 +32,7 @@ static PER_PROCESS struct {
     uint64_t births[MOST_FOLLOWED];
 } followed;
 
-THREAD_LOCAL ledger_ref followed_pointers;
+THREAD_LOCAL ledger_ref followed_pointers, followed_call;
 
 /* Returns 0 when there is no room for another site. */
 static uint64_t next_birth(uint64_t identity)
@@ -73,17 +75,24 @@ uint64_t followed_birth(const struct ledger_handle *handle)
 }
 
 /* The verdict must not depend on these records, so they never fill the ledger. */
-static struct ledger_followed *begin_record(const struct ledger_handle *handle, uint64_t birth,
-                                            size_t slot_count)
+static ledger_ref allocate_record(size_t extra_size)
 {
-    size_t size = sizeof(struct ledger_followed) + slot_count * sizeof(uint64_t);
-    ledger_ref ref = ledger_can_spare(size) ? ledger_allocate(NULL, size) : 0;
+    size_t size = sizeof(struct ledger_followed) + extra_size;
+    return ledger_can_spare(size) ? ledger_allocate(NULL, size) : 0;
+}
+
+static struct ledger_followed *begin_record(const struct ledger_handle *handle, uint64_t birth,
+                                            size_t extra_size)
+{
+    ledger_ref ref = allocate_record(extra_size);
     if (!ref)
         return NULL;
     struct ledger_followed *record = ledger_at(ref);
     record->order = ADD(followed.order, 1);
     record->birth = birth;
     record->address = handle->address;
+    if (extra_size)
+        record->words[0] = (uint64_t)gettid();
     return record;
 }
 
@@ -113,38 +122,70 @@ COLD void followed_add_operation(const struct operation *operation,
                                  const struct ledger_handle *handle, enum ledger_role role)
 {
     uint64_t birth = role == ROLE_CREATE ? admit(operation->stack, handle) : followed_birth(handle);
-    struct ledger_followed *record = birth ? begin_record(handle, birth, 0) : NULL;
+    bool is_second_run = birth && followed_birth(handle);
+    struct ledger_followed *record =
+        birth ? begin_record(handle, birth, is_second_run ? 2 * sizeof(uint64_t) : 0) : NULL;
     if (!record)
         return;
     record->stack = operation->stack->self;
-    record->pointers = role == ROLE_CREATE ? 0 : followed_pointers;
+    if (is_second_run && role != ROLE_CREATE) {
+        record->pointers = followed_pointers;
+        record->words[1] = followed_call;
+    }
     ledger_publish(&record->head, LEDGER_FOLLOWED, role);
     STORE(followed.searches_due, SEARCHES_AFTER_OPERATION);
 }
 
-COLD void followed_add_slots(const struct ledger_handle *handle, const uint64_t *slots,
+COLD void followed_add_slots(const struct ledger_handle *handle, const struct ledger_slot *slots,
                              size_t count)
 {
     struct ledger_followed *record =
-        count <= MOST_SLOTS ? begin_record(handle, followed_birth(handle), count) : NULL;
+        count <= MOST_FOLLOWED_SLOTS
+            ? begin_record(handle, followed_birth(handle), sizeof(uint64_t) + count * sizeof *slots)
+            : NULL;
     if (!record)
         return;
-    for (size_t i = 0; i < count; i++)
-        record->slots[i] = slots[i];
+    if (count)
+        memcpy(&record->words[1], slots, count * sizeof *slots);
     ledger_publish(&record->head, LEDGER_FOLLOWED, FOLLOWED_SLOTS);
 }
 
-COLD bool followed_wants_search(const uintptr_t *words)
+COLD ledger_ref followed_add_call(const uintptr_t *words, const struct unwound_stack *unwound)
 {
-    bool is_any_live = false;
+    ledger_ref ref = LOAD(followed.order) < MOST_RECORDS_WITH_CALLS
+                         ? allocate_record(sizeof(struct ledger_call))
+                         : 0;
+    if (!ref)
+        return 0;
+    struct ledger_followed *record = ledger_at(ref);
+    pointers_copy_call((struct ledger_call *)record->words, words, unwound);
+    ledger_publish(&record->head, LEDGER_FOLLOWED, FOLLOWED_CALL);
+    return ref;
+}
+
+/* The address 0 stands for any. */
+static bool has_live_handle(uintptr_t address)
+{
     for (uint32_t i = 0; i < LOAD(followed.count); i++) {
         const struct ledger_handle *handle = LOAD(followed.handles[i]);
-        if (!handle || !LOAD(handle->count))
-            continue;
-        is_any_live = true;
-        if (words_argument(words, 0) == LOAD(handle->address))
+        if (handle && LOAD(handle->count) && (!address || address == LOAD(handle->address)))
             return true;
     }
-    return is_any_live && LOAD(followed.searches_due) > 0 &&
+    return false;
+}
+
+COLD bool followed_is_any_live(void)
+{
+    return has_live_handle(0);
+}
+
+COLD bool followed_is_first_argument(const uintptr_t *words)
+{
+    return words_argument(words, 0) && has_live_handle(words_argument(words, 0));
+}
+
+COLD bool followed_take_due_search(void)
+{
+    return followed_is_any_live() && LOAD(followed.searches_due) > 0 &&
            SUBTRACT(followed.searches_due, 1) >= 0;
 }

@@ -24,6 +24,7 @@ enum {
     /* A pause must not use up the time that a watchdog's alarm gives the program. */
     PARTS_OF_ALARM = 10,
     LOOK_AGAIN_MS = 100,
+    MOST_TURN_MS = 1000,
     NS_PER_MS = 1000000,
     UNASKED = DUE_FOR_GROWTH | DUE_FOR_REFUSAL,
 };
@@ -211,22 +212,45 @@ COLD void pauses_take(const uintptr_t *words)
     record_unlock(&pauses.lock);
 }
 
+/* The wait has an end, since the other thread's search may need a lock that this thread has. */
+static bool wait_for_turn(void)
+{
+    uint32_t began_ms = ledger_now_ms();
+    while (!record_try_lock(&pauses.lock)) {
+        if (ledger_now_ms() - began_ms > MOST_TURN_MS)
+            return false;
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NS_PER_MS / 10}, NULL);
+    }
+    return true;
+}
+
 COLD void pauses_find_slots(const uintptr_t *words, bool is_inside_call)
 {
     static PER_PROCESS uint64_t spent_ns;
-    followed_pointers = 0;
-    if (is_inside_call || recording_depth || tables_locked || !ledger_current() ||
-        !followed_wants_search(words) || !record_try_lock(&pauses.lock))
+    followed_pointers = followed_call = 0;
+    if (recording_depth || tables_locked || !ledger_current() ||
+        LOAD(spent_ns) >= (uint64_t)FOLLOW_SECONDS * 1000 * NS_PER_MS)
         return;
-    uint64_t began_ns = ledger_now_ns();
+    bool is_on_followed = followed_is_first_argument(words);
+    uint64_t began_ns = is_on_followed ? ledger_now_ns() : 0;
+    if (is_on_followed && !wait_for_turn()) {
+        ADD(spent_ns, ledger_now_ns() - began_ns);
+        return;
+    }
+    if (!is_on_followed &&
+        (is_inside_call || !followed_take_due_search() || !record_try_lock(&pauses.lock)))
+        return;
+    began_ns = ledger_now_ns();
     unwinder_run(&unwinder, words, MAX_UNWOUND);
-    if (spent_ns < (uint64_t)FOLLOW_SECONDS * 1000 * NS_PER_MS && users_limit_ms() &&
-        !is_called_by_driver(&unwinder.stack) && !has_own_filter() &&
+    if (is_on_followed)
+        followed_call = followed_add_call(words, &unwinder.stack);
+    if (!is_inside_call && users_limit_ms() && !is_called_by_driver(&unwinder.stack) &&
+        !has_own_filter() &&
         !scan_run(&(struct scan_request){.cause = SEARCH_ON_REQUEST,
                                          .live_stack = (uintptr_t)&words[FIRST_STACK_WORD],
                                          .most_ns = (uint64_t)users_limit_ms() * NS_PER_MS,
                                          .is_for_followed = true}))
         followed_pointers = pointers_keep(0, words, &unwinder.stack);
-    spent_ns += ledger_now_ns() - began_ns;
+    ADD(spent_ns, ledger_now_ns() - began_ns);
     record_unlock(&pauses.lock);
 }

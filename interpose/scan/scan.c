@@ -226,17 +226,41 @@ static void note_doubt(void)
         notes_add(NOTE_SCAN_UNSURE, doubt);
 }
 
+static uintptr_t address_of(const struct sighting *sighting)
+{
+    return trail.visits.items[sighting->visit].start + sighting->word * sizeof(uintptr_t);
+}
+
+/* The leads are the global from which the search came, if any, and then pointers to the block. */
+static struct ledger_slot describe_slot(const struct sighting *sighting)
+{
+    const struct visit *visit = &trail.visits.items[sighting->visit];
+    struct ledger_slot slot = {.address = address_of(sighting)};
+    if (visit->parent == NO_VISIT && visit->origin.kind != HOLDER_NONE) {
+        slot.address += visit->origin.kind == HOLDER_THREAD ? SLOT_IS_ON_STACK : 0;
+        return slot;
+    }
+    struct span block = visit_span(visit);
+    /* Such memory is read in whole pages, and an allocator's block starts after a header. */
+    slot.address += (block.start | block.end) % SCAN_PAGE ? 0 : SLOT_IS_UNBOUNDED;
+    slot.block = block.start;
+    slot.block_end = block.end;
+    size_t count = 0;
+    if (visit->origin.kind == HOLDER_GLOBAL)
+        slot.leads[count++] = visit->origin.value;
+    for (size_t i = 0; i < trail.pointers.count && count < SLOT_LEADS; i++)
+        if (span_holds(block, trail.pointers.items[i].value))
+            slot.leads[count++] = address_of(&trail.pointers.items[i]);
+    return slot;
+}
+
 static void record_slots(const struct target *target)
 {
-    GROWING(uint64_t) slots = {0};
-    for (size_t i = 0; i < trail.slots.count; i++) {
-        const struct sighting *slot = &trail.slots.items[i];
-        const struct visit *visit = &trail.visits.items[slot->visit];
-        bool is_on_stack = visit->parent == NO_VISIT && visit->origin.kind == HOLDER_THREAD;
-        if (slot->value == target->address)
-            PUSH(slots, visit->start + slot->word * sizeof(uintptr_t) +
-                            (is_on_stack ? SLOT_IS_ON_STACK : 0));
-    }
+    GROWING(struct ledger_slot) slots = {0};
+    /* One more than can be recorded is enough to tell that there are too many. */
+    for (size_t i = 0; i < trail.slots.count && slots.count <= MOST_FOLLOWED_SLOTS; i++)
+        if (trail.slots.items[i].value == target->address)
+            PUSH(slots, describe_slot(&trail.slots.items[i]));
     if (!scratch_ran_out())
         followed_add_slots(target->handle, slots.items, slots.count);
 }
@@ -305,6 +329,9 @@ void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, cons
     static PER_PROCESS bool has_given_up;
     if (!settings.scan_seconds || LOAD(has_given_up) || !any_is_unjudged())
         return;
+    if (cause == SEARCH_AT_EXIT && followed_is_any_live())
+        scan_run(&(struct scan_request){SEARCH_ON_REQUEST, live_stack, checkpoint,
+                                        settings.scan_seconds * 1000000000, NULL, true});
     /* Only the first of several threads that exit at once has its locals named. */
     static struct unwinder unwinder;
     static PER_PROCESS uint8_t unwinder_lock;

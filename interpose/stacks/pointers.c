@@ -10,6 +10,24 @@ static uint64_t only_address(uintptr_t value)
     return value % sizeof value == 0 && value >> 16 && !(value >> 47) ? value : 0;
 }
 
+COLD void pointers_copy_call(struct ledger_call *call, const uintptr_t *words,
+                             const struct unwound_stack *unwound)
+{
+    if (BY_MACHINE(loader_is_under_valgrind(), true))
+        return;
+    uintptr_t end = 0, readable_page = unwinder_first_page(words);
+    for (size_t i = 0; i < CALL_FRAMES && i < unwound->depth; i++) {
+        call->frames[i].return_address = unwound->frames[i].address;
+        call->frames[i].stack_pointer = end =
+            i ? unwound->frames[i].stack_pointer : (uintptr_t)&words[FIRST_STACK_WORD];
+    }
+    call->start = (uintptr_t)words;
+    for (size_t i = 0; i < CALL_WORDS && (uintptr_t)&words[i] < end &&
+                       unwinder_can_read(&words[i], &readable_page);
+         i++)
+        call->words[i] = only_address(words[i]);
+}
+
 SELDOM ledger_ref pointers_keep(ledger_ref stack, const uintptr_t *words,
                                 const struct unwound_stack *unwound)
 {

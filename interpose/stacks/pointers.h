@@ -6,3 +6,7 @@
 
 ledger_ref pointers_keep(ledger_ref stack, const uintptr_t *words,
                          const struct unwound_stack *unwound);
+
+/* For --explain, which can afford more. The call starts zeroed. */
+void pointers_copy_call(struct ledger_call *call, const uintptr_t *words,
+                        const struct unwound_stack *unwound);

@@ -8,6 +8,7 @@ from support import moves
 from support.harness import OPENCL, audit, build, line_of, need
 
 SOURCE = "programs/moved_wrappers.cpp"
+PLAIN = "programs/plain_holders.c"
 
 
 def audit_lists(tmp_path, *arguments, options=("--explain",), compiler="g++", optimisation="-O0"):
@@ -33,6 +34,28 @@ def test_moved_wrapper_is_followed(tmp_path, leaked, mark, compiler, optimisatio
     assert line_of(SOURCE, mark) in lines(finding) and finding["count"] == 2, result.stderr
     assert finding["confidence"] == "likely" or optimisation == "-O2"
     assert (result.status, result.stdout) == (23, "running\n")
+
+
+def audit_plain(lost, *arguments, optimisation="-O0"):
+    return audit(build(PLAIN, optimisation, "-pthread", OPENCL), *arguments, lost, options=["--explain"])
+
+
+@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
+@pytest.mark.parametrize("lost", ["created", "kept", "freed", "local", "handed", "first_global", "second_global"])
+def test_plain_functions_are_told_apart_by_the_memory_they_touch(lost, optimisation):
+    result = audit_plain(lost, optimisation=optimisation)
+    [finding] = result.findings
+    assert line_of(PLAIN, lost) in lines(finding), result.stderr
+
+
+def test_plain_holders_that_all_release_are_clean():
+    assert audit_plain("nothing").verdict == "clean"
+
+
+def test_handle_with_many_acquires_is_followed():
+    result = audit_plain("freed", "100")
+    [finding] = result.findings
+    assert line_of(PLAIN, "freed") in lines(finding), result.stderr
 
 
 def test_unsure_leak_prints_the_command(tmp_path):

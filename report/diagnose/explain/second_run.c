@@ -6,7 +6,8 @@
 #include <inttypes.h>
 
 enum {
-    FOLLOWED_OF_ONE_LIFE = 3
+    FOLLOWED_OF_ONE_LIFE = 3,
+    MOST_SUSPECTS = 3,
 };
 
 enum outcome {
@@ -151,16 +152,28 @@ static void replace_culprits(struct blame *blame, struct recording *recording,
     blame_recount_history(blame);
 }
 
+static void add_suspect(stack_list *suspects, const struct answer *answer,
+                        const struct stack *stack)
+{
+    FOR_EACH(known, *suspects)
+        if ((*known)->key == stack->key)
+            return;
+    if (!times_left_over(answer, stack) && suspects->count < MOST_SUSPECTS)
+        APPEND(*suspects, stack);
+}
+
 /* An answer that is only suggested clears nobody. */
-static stack_list former_suspects(const struct blame *first, const struct answer *answer)
+static stack_list other_suspects(const struct blame *first, const struct answer *answer)
 {
     stack_list suspects = {0};
+    FOR_EACH(key, answer->rivals)
+        FOR_EACH(acquire, first->acquires)
+            if ((*acquire)->key == *key)
+                add_suspect(&suspects, answer, *acquire);
     FOR_EACH(culprit, first->culprits)
-        if (!times_left_over(answer, culprit->stack))
-            APPEND(suspects, culprit->stack);
+        add_suspect(&suspects, answer, culprit->stack);
     FOR_EACH(suspect, first->suspects)
-        if (!times_left_over(answer, *suspect))
-            APPEND(suspects, *suspect);
+        add_suspect(&suspects, answer, *suspect);
     return suspects;
 }
 
@@ -171,23 +184,25 @@ const struct blame *second_run_revise(struct recording *recording, const struct 
     if (!run || !run->has_chosen || first->confidence == CONFIDENCE_CERTAIN)
         return first;
     struct doubt *doubt = doubt_of(run, life);
-    const struct answer *answer = answers_find(&run->answers, recording, life);
-    doubt->outcome = !answer ? was_chosen(run, doubt) ? RAN_DIFFERENTLY : NOT_FOLLOWED
+    const struct answer found = answers_find(&run->answers, recording, life, first),
+                        *answer = &found;
+    doubt->outcome = !answer->was_followed ? was_chosen(run, doubt) ? RAN_DIFFERENTLY : NOT_FOLLOWED
                      : !answer->left_over.count ? UNDECIDED
                      : answer->is_strict        ? DECIDED
                                                 : SUGGESTED;
     if (doubt->outcome < SUGGESTED)
         return first;
     doubt->is_revised = !agrees(answer, first);
-    if (!doubt->is_revised && first->confidence == CONFIDENCE_LIKELY)
+    stack_list suspects = answer->is_strict ? (stack_list){0} : other_suspects(first, answer);
+    if (!doubt->is_revised && first->confidence == CONFIDENCE_LIKELY && !suspects.count) {
         doubt->outcome = CONFIRMED;
-    if (!doubt->is_revised && doubt->outcome != DECIDED)
         return first;
+    }
     struct blame *blame = pool_allocate(1, sizeof *blame);
     *blame = *first;
     if (doubt->is_revised)
         replace_culprits(blame, recording, life, answer);
-    blame->suspects = answer->is_strict ? (stack_list){0} : former_suspects(first, answer);
+    blame->suspects = suspects;
     blame->confidence = answer->is_strict ? CONFIDENCE_LIKELY : CONFIDENCE_UNSURE;
     return blame;
 }

@@ -14,25 +14,16 @@ struct owner {
 
 struct walk {
     slot_events events;
-    bool is_strict;
-    const struct slot_event *last_search;
     LIST(struct owner) owners;
     LIST(acquire_set) releases; /* what each may have given back */
     acquire_set all;
-    acquire_set without_object;
-    acquire_set latest;       /* taken since the last search */
-    acquire_set unplaced;     /* not seen to arrive in a slot */
-    acquire_set dropped;      /* left a slot, and was not seen to arrive in another */
-    acquire_set just_dropped; /* likewise, at the last search */
+    acquire_set latest;   /* taken since the last search */
+    acquire_set unplaced; /* not seen to arrive in a slot */
+    acquire_set dropped;  /* left a slot, and was not seen to arrive in another */
     unsigned acquire_count;
 };
 
-static uint64_t slot_address(uint64_t slot)
-{
-    return slot & ~(uint64_t)SLOT_IS_ON_STACK;
-}
-
-static bool lies_in(uint64_t slot, uint64_t address, uint64_t size)
+static bool lies_in(const struct ledger_slot *slot, uint64_t address, uint64_t size)
 {
     return slot_address(slot) - address < size;
 }
@@ -45,7 +36,7 @@ static bool has_object(const struct slot_event *event)
 static bool holds_value(const struct owner *owner, const struct slot_event *search)
 {
     for (size_t i = 0; i < search->slot_count; i++)
-        if (lies_in(search->slots[i], owner->address, owner->size))
+        if (lies_in(&search->slots[i], owner->address, owner->size))
             return true;
     return false;
 }
@@ -58,7 +49,8 @@ static bool overlaps(const struct owner *owner, const struct acting_object *obje
 
 /* A stack is full of copies. A slot there is surely an owner if an object releases from it later.
  */
-static bool is_released_from(const struct walk *walk, const struct slot_event *now, uint64_t slot)
+static bool is_released_from(const struct walk *walk, const struct slot_event *now,
+                             const struct ledger_slot *slot)
 {
     for (; now < walk->events.items + walk->events.count; now++)
         if (now->role != FOLLOWED_SLOTS && lies_in(slot, now->object.address, now->object.size))
@@ -66,13 +58,7 @@ static bool is_released_from(const struct walk *walk, const struct slot_event *n
     return false;
 }
 
-static bool is_new(const struct walk *walk, uint64_t slot)
-{
-    struct owner word = {slot_address(slot), .size = sizeof slot};
-    return !walk->last_search || !holds_value(&word, walk->last_search);
-}
-
-static bool is_owned(const struct walk *walk, uint64_t slot)
+static bool is_owned(const struct walk *walk, const struct ledger_slot *slot)
 {
     FOR_EACH(owner, walk->owners)
         if (lies_in(slot, owner->address, owner->size))
@@ -115,21 +101,17 @@ static void see_slots(struct walk *walk, const struct slot_event *search)
     const struct slot_event *retain =
         next < walk->events.items + walk->events.count && next->role == ROLE_RETAIN ? next : NULL;
     acquire_set vacated = remove_vacated(walk, search, retain);
-    acquire_set moving = vacated | (walk->latest & (walk->unplaced | on_stacks(walk)));
-    acquire_set sources =
-        walk->is_strict || !moving ? moving | walk->unplaced | on_stacks(walk) : moving;
+    acquire_set sources = vacated | walk->unplaced | on_stacks(walk);
     /* Code often stores the value first, and retains it afterwards. */
-    if (retain && !has_object(retain) && (walk->is_strict || !moving))
+    if (retain && !has_object(retain))
         sources |= (acquire_set)1 << walk->acquire_count;
     size_t old_count = walk->owners.count;
     for (size_t i = 0; i < search->slot_count; i++) {
-        uint64_t slot = search->slots[i];
-        bool is_on_stack = slot & SLOT_IS_ON_STACK;
-        if (!is_owned(walk, slot) &&
-            (!is_on_stack || is_released_from(walk, search, slot) ||
-             (!walk->is_strict && moving && is_new(walk, slot))) &&
+        const struct ledger_slot *slot = &search->slots[i];
+        bool is_on_stack = slot->address & SLOT_IS_ON_STACK;
+        if (!is_owned(walk, slot) && (!is_on_stack || is_released_from(walk, search, slot)) &&
             !(retain && lies_in(slot, retain->object.address, retain->object.size)))
-            APPEND(walk->owners, (struct owner){slot_address(slot), sizeof slot, sources,
+            APPEND(walk->owners, (struct owner){slot_address(slot), sizeof(uint64_t), sources,
                                                 is_on_stack, .has_been_seen = true});
     }
     size_t arrivals = walk->owners.count - old_count;
@@ -141,9 +123,7 @@ static void see_slots(struct walk *walk, const struct slot_event *search)
         walk->dropped |= vacated;
         walk->unplaced |= vacated;
     }
-    walk->just_dropped = arrivals ? 0 : vacated;
     walk->latest = 0;
-    walk->last_search = search;
 }
 
 static void see_acquire(struct walk *walk, const struct slot_event *event)
@@ -157,7 +137,6 @@ static void see_acquire(struct walk *walk, const struct slot_event *event)
         owner.has_been_seen = event > walk->events.items && holds_value(&owner, event - 1);
         APPEND(walk->owners, owner);
     } else {
-        walk->without_object |= acquire;
         walk->unplaced |= acquire;
     }
 }
@@ -170,16 +149,7 @@ static acquire_set sources_of(const struct walk *walk, const struct owner *owner
         return owner->sources;
     /* A reference may have been moved in over a stale copy of the value, which no search can see.
      */
-    return walk->is_strict      ? owner->sources | walk->dropped
-           : walk->just_dropped ? walk->just_dropped
-                                : owner->sources;
-}
-
-static acquire_set sources_without_slot(const struct walk *walk, const struct slot_event *release)
-{
-    return walk->is_strict       ? walk->all
-           : has_object(release) ? walk->unplaced | on_stacks(walk)
-                                 : walk->without_object;
+    return owner->sources | walk->dropped;
 }
 
 static void see_release(struct walk *walk, const struct slot_event *event)
@@ -197,7 +167,7 @@ static void see_release(struct walk *walk, const struct slot_event *event)
     if (count == 1)
         *only = (struct owner){only->address,         only->size,          0, only->is_on_stack,
                                .has_been_seen = true, .has_released = true};
-    APPEND(walk->releases, (sources ? sources : sources_without_slot(walk, event)) & walk->all);
+    APPEND(walk->releases, sources ? sources & walk->all : walk->all);
 }
 
 /* One step of a bipartite matching. taken_by has one more than each acquire's release, or 0. */
@@ -225,9 +195,9 @@ static bool can_pair_without(const struct walk *walk, acquire_set left_out)
     return true;
 }
 
-acquire_set slots_left_over(slot_events events, enum slot_reading reading)
+acquire_set slots_left_over(slot_events events)
 {
-    struct walk walk = {events, .is_strict = reading == READ_STRICTLY};
+    struct walk walk = {.events = events};
     FOR_EACH(event, events) {
         if (event->role == FOLLOWED_SLOTS)
             see_slots(&walk, event);
