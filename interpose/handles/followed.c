@@ -12,7 +12,7 @@
 enum {
     SITES = 1 << 14,
     MOST_NUMBERED = 1 << 20,
-    MOST_RECORDS_WITH_CALLS = 1 << 17,
+    MOST_RECORDS_WITH_CALLS = 1 << 15,
     /* A reference is most often moved soon after it was taken. */
     SEARCHES_AFTER_OPERATION = 4,
 };

@@ -208,6 +208,8 @@ struct contact reach_contact(const struct reach *reach, const struct ledger_slot
         contact.is_shadowed |= local->caller == contact.caller ||
                                (local->caller < contact.caller && !local->is_parameter);
     }
+    /* A caller that may not change an object seldom has its reference released. */
+    contact.is_shadowed |= contact.is_constant && contact.caller;
     contact.is_shadowed &= !contact.is_in_wrapper;
     return contact;
 }
