@@ -35,10 +35,10 @@ static int32_t first_run_discount(const struct problem *problem, const struct ti
     const struct blame *blame = problem->first_run;
     FOR_EACH(culprit, blame->culprits)
         if (acquire && culprit->stack->key == acquire->event->stack->key)
-            return is_slotless ? USUAL : problem->is_trusted ? MOST_FOR_TIES : 3;
+            return is_slotless ? USUAL : problem->is_trusted ? MOST_FOR_TIES : USUAL / 2;
     FOR_EACH(suspect, blame->suspects)
         if (acquire && (*suspect)->key == acquire->event->stack->key)
-            return is_slotless ? USUAL / 2 : 2;
+            return 1;
     return 0;
 }
 

@@ -117,15 +117,23 @@ static bool is_given_bare(const struct timed_call *release)
     return false;
 }
 
+/* If another thread's search was the first to miss the value, that thread may have cleared it. */
+static bool ends_at(const struct stay *stay, const struct timed_call *release)
+{
+    if (stay->is_refilled || stay->ended <= release->since || stay->ended >= release->until)
+        return false;
+    const struct slot_event *end = release->event - release->time + stay->ended;
+    return end->thread == release->event->thread &&
+           calls_until(release, stay->ended) < SEARCHES_TO_CLEAR &&
+           stay->ended + SEARCHES_TO_CLEAR >= release->time;
+}
+
 int32_t cost_of_releasing(const struct stay *stay, const struct timed_call *release)
 {
     if (stay->began > release->time)
         return IMPOSSIBLE;
     struct contact contact = contact_with(release, stay);
-    bool ends_here = !stay->is_refilled && stay->ended > release->since &&
-                     stay->ended < release->until &&
-                     calls_until(release, stay->ended) < SEARCHES_TO_CLEAR &&
-                     (uint64_t)stay->ended + SEARCHES_TO_CLEAR >= release->time;
+    bool ends_here = ends_at(stay, release);
     if (contact.is_shadowed && contact.closeness)
         return ends_here ? PLAUSIBLE + USUAL / 2 : AGAINST_SIGHT;
     if (contact.closeness && !contact_is_nearer(release->nearest, contact)) {
@@ -140,14 +148,14 @@ int32_t cost_of_releasing(const struct stay *stay, const struct timed_call *rele
     if (contact.closeness && contact.caller == release->nearest.caller &&
         release->nearest.closeness != IN_INSTRUCTION)
         return ends_here ? USUAL : UNSEEN;
-    int32_t cost = contact.closeness ? UNSEEN : AGAINST_SIGHT + USUAL;
-    /* A slot on a stack also ends when its function returns. */
+    int32_t cost =
+        contact.closeness || stay->ended <= release->time ? UNSEEN : AGAINST_SIGHT + USUAL;
+    /* An owner may also have been dropped next to another's release, or its function have returned.
+     */
     if (ends_here)
-        cost = stay->ended > release->time && is_given_bare(release) ? UNSEEN
-               : stay_is_on_stack(stay)                              ? PLAUSIBLE
-                                                                     : USUAL + USUAL / 2;
-    else if (stay->ended <= release->time)
-        cost = UNSEEN;
+        cost = is_given_bare(release)   ? UNSEEN
+               : stay_is_on_stack(stay) ? PLAUSIBLE
+                                        : USUAL + USUAL / 2;
     return cost_of_other_source(release) + cost;
 }
 
