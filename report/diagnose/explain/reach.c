@@ -86,6 +86,9 @@ static void add_operands(struct reach *reach, const struct live_frame *frames, u
             APPEND(reach->stores, address);
         if (frame && operand->is_argument && is_known && !operand->has_index)
             reach->callers_argument = address;
+        if (operand->is_argument && !is_known && !operand->has_index && reach->is_release &&
+            !reach->loose_offset)
+            reach->loose_offset = (uint64_t)operand->offset;
         if (frame || !operand->is_argument)
             continue;
         if (is_known && !operand->has_index)
@@ -193,6 +196,9 @@ struct contact reach_contact(const struct reach *reach, const struct ledger_slot
         is_operand |= *store == slot_address(slot);
     if (is_operand)
         return (struct contact){IN_INSTRUCTION, .is_in_wrapper = contact.is_in_wrapper};
+    if (!contact.closeness && reach->loose_offset && slot->block &&
+        slot_address(slot) - slot->block == reach->loose_offset && !has_own_copy(reach))
+        return (struct contact){AT_MEMBER, NEAR_CALLERS, .is_passed_on = true};
     if (reach->is_release && reach->is_from_slot)
         return contact;
     if (reach->is_release && reach->callers_argument == slot_address(slot) &&

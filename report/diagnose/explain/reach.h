@@ -31,8 +31,9 @@ struct reach {
     uint64_t argument;         /* the address from which the handle was loaded, or 0 */
     uint64_t callers_argument; /* likewise for the call of the function that releases */
     uint64_t member_offset;    /* what that load added to a pointer */
-    unsigned last_caller;      /* what those further out have within reach says nothing */
-    bool is_from_slot;         /* the handle was loaded from something other than a bare local */
+    uint64_t loose_offset; /* what either load added to a pointer that is no longer known; or 0 */
+    unsigned last_caller;  /* what those further out have within reach says nothing */
+    bool is_from_slot;     /* the handle was loaded from something other than a bare local */
     bool is_release;
 };
 

@@ -64,9 +64,9 @@ static const struct timed_call *likeliest_source(const struct problem *problem, 
 
 static bool is_slotless(const struct problem *problem, size_t row)
 {
-    for (size_t column = 0; column < problem->stays.count; column++)
-        if (*cost_at(problem, row, column) < PLAUSIBLE &&
-            (!problem->stays.items[column].is_bare || problem->stays.items[column].is_object))
+    const int32_t *cost = cost_at(problem, row, 0);
+    FOR_EACH(stay, problem->stays)
+        if (*cost++ < PLAUSIBLE && (!stay->is_bare || stay->is_object))
             return false;
     return true;
 }
