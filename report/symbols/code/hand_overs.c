@@ -38,27 +38,11 @@ static bool find_users_function(struct recording *recording, uint64_t frame,
            dwarf_ranges(scopes, 0, &base, &function->start, &function->end) > 0;
 }
 
-static const uint8_t *find_code(const struct function *function)
-{
-    Elf *elf = symbols_binary(function->module)->code;
-    GElf_Ehdr header;
-    GElf_Phdr segment;
-    if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64)
-        return NULL;
-    size_t size = 0;
-    const uint8_t *file = (const uint8_t *)elf_rawfile(elf, &size);
-    for (int i = 0; file && i < header.e_phnum && gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && segment.p_offset <= size &&
-            segment.p_filesz <= size - segment.p_offset && segment.p_vaddr <= function->start &&
-            function->start < function->end && function->end - segment.p_vaddr <= segment.p_filesz)
-            return file + segment.p_offset + (function->start - segment.p_vaddr);
-    return NULL;
-}
-
 /* Bytes that only look like the instruction are harmless, unless they hit the very function. */
 static void add_taken(const struct function *function, struct map_entry **taken)
 {
-    const uint8_t *code = find_code(function);
+    const uint8_t *code =
+        binary_x86_code(symbols_binary(function->module), function->start, function->end);
     for (uint64_t at = 0; code && at + LEA_SIZE <= function->end - function->start; at++) {
         if ((code[at] & LEA_PREFIX_MASK) != LEA_PREFIX || code[at + 1] != LEA_OPCODE ||
             (code[at + 2] & LEA_OPERANDS_MASK) != LEA_OPERANDS)

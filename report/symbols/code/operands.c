@@ -29,23 +29,6 @@ struct move {
     struct operand operand;
 };
 
-static const uint8_t *find_code(struct module *module, uint64_t start, uint64_t end)
-{
-    Elf *elf = symbols_binary(module)->code;
-    GElf_Ehdr header;
-    GElf_Phdr segment;
-    if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64)
-        return NULL;
-    size_t size = 0;
-    const uint8_t *file = (const uint8_t *)elf_rawfile(elf, &size);
-    for (int i = 0; file && i < header.e_phnum && gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && segment.p_vaddr <= start && start < end &&
-            start - segment.p_vaddr < segment.p_filesz && segment.p_offset <= size &&
-            end - segment.p_vaddr <= size - segment.p_offset)
-            return file + segment.p_offset + (start - segment.p_vaddr);
-    return NULL;
-}
-
 static struct move decode(const uint8_t *code, uint64_t address)
 {
     static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -93,7 +76,7 @@ operand_list operands_near(struct module *module, uint64_t return_address)
     operand_list operands = {0};
     Dwarf_Die scopes[MAX_INLINED];
     uint64_t start = return_address - BYTES_AROUND, end = return_address + BYTES_AROUND;
-    const uint8_t *code = find_code(module, start, end + LONGEST_MOVE);
+    const uint8_t *code = binary_x86_code(symbols_binary(module), start, end + LONGEST_MOVE);
     if (!code || !symbols_scopes(module, return_address - 1, scopes))
         return operands;
     unsigned carrier = RDI;

@@ -181,3 +181,20 @@ struct binary binary_open(const struct binary_search *search, const char *path,
     fetch_the_rest(&binary, module);
     return binary;
 }
+
+const uint8_t *binary_x86_code(const struct binary *binary, uint64_t start, uint64_t end)
+{
+    Elf *elf = binary->code;
+    GElf_Ehdr header;
+    GElf_Phdr segment;
+    if (!elf || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64)
+        return NULL;
+    size_t size = 0;
+    const uint8_t *file = (const uint8_t *)elf_rawfile(elf, &size);
+    for (int i = 0; file && i < header.e_phnum && gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && segment.p_vaddr <= start && start < end &&
+            start - segment.p_vaddr < segment.p_filesz && segment.p_offset <= size &&
+            end - segment.p_vaddr <= size - segment.p_offset)
+            return file + segment.p_offset + (start - segment.p_vaddr);
+    return NULL;
+}

@@ -22,3 +22,7 @@ struct binary {
 
 struct binary binary_open(const struct binary_search *search, const char *path,
                           const struct ledger_module *module);
+
+/* The instructions between two addresses. NULL if the file lacks them, or is for another machine.
+ */
+const uint8_t *binary_x86_code(const struct binary *binary, uint64_t start, uint64_t end);
