@@ -44,7 +44,9 @@ struct elf_image elf_from_info(const struct dl_phdr_info *info)
             image.dynamic = (const ElfW(Dyn) *)start;
         if (header->p_type == PT_LOAD && start < image.start)
             image.start = start;
-        if (header->p_type == PT_LOAD && start + header->p_memsz > image.end)
+        /* An old dynamic linker has 2 MiB free before its data, and other objects may lie there. */
+        bool is_past_gap = image.bias == _r_debug.r_ldbase && (header->p_flags & PF_W);
+        if (header->p_type == PT_LOAD && start + header->p_memsz > image.end && !is_past_gap)
             image.end = start + header->p_memsz;
     }
     return image;

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support.harness import BUILD, OPENCL, ROOT, SYSTEM_PYTHON, build, line_of, make, need, run, toolchain
+from support.harness import (BUILD, OPENCL, ROOT, SHARED, SYSTEM_PYTHON, TESTS, build, line_of, make, need, run,
+                             toolchain)
 
 DEMO = ROOT / "examples/demo.c"
 PLACE = f"examples/demo.c:{line_of(DEMO, 'leaks')} in unmap"
@@ -52,10 +53,12 @@ def open_folder():
 
 def test_archive_finds_a_leak_on_glibc_2_28_as_an_ordinary_user(archive, open_folder):
     tools, runtime = toolchain("portable"), toolchain("dpcpp").resolve()
-    for source, *libraries in ([DEMO, f"-L{runtime}/lib", f"-Wl,-rpath,{runtime}/lib", OPENCL],
-                               [ROOT / "tests/programs/become_nobody.c"]):
-        run(tools / "bin" / COMPILER, "-g", "-idirafter", "/usr/include", source, *libraries,
-            "-o", open_folder / source.stem, check=True)
+    for source, *flags in ([DEMO], [TESTS / "programs/become_nobody.c"],
+                           [TESTS / "drivers/math_library.c", "-g0", *SHARED],
+                           [TESTS / "programs/forgets_library_handles.c", open_folder / "math_library"]):
+        run(tools / "bin" / COMPILER, "-g", "-idirafter", "/usr/include", f"-I{TESTS}/include", source, *flags,
+            f"-L{runtime}/lib", f"-Wl,--as-needed,-rpath,{runtime}/lib", OPENCL, "-o", open_folder / source.stem,
+            check=True)
     run("tar", "xf", shutil.copy(archive, open_folder), cwd=open_folder, check=True,
         **({"user": NOBODY, "group": NOBODY} if os.getuid() == 0 else {}))
     [refaudit] = open_folder.glob("*/bin/refaudit")
@@ -68,6 +71,9 @@ def test_archive_finds_a_leak_on_glibc_2_28_as_an_ordinary_user(archive, open_fo
     env = {"TMPDIR": open_folder, "OCL_ICD_VENDORS": runtime / "etc/OpenCL/vendors"}
     done = assert_finds_the_demos_leak(*old_system, refaudit, "run", "--", open_folder / "demo", env=env)
     assert "17,335 cl_event" in done.stderr
+    # A call inside another is unwound through the recorder, which lies in a gap of this dynamic linker.
+    done = run(*old_system, refaudit, "run", "--", open_folder / "forgets_library_handles", env=env)
+    assert re.search(r"1 cufftHandle.*keeps alive: 1 cl_mem\n  help: call cufftDestroy", done.stderr, re.S), done.stderr
     preload = ["--setenv", "LD_PRELOAD", refaudit.parents[1] / "lib/librefaudit.so"]
     assert_finds_the_demos_leak(*old_system[:-1], *preload, old_system[-1], open_folder / "demo",
                                 env=env | {"REFAUDIT_OPTIONS": "exit-code=23"})
