@@ -35,6 +35,7 @@ enum ledger_trouble {
     TROUBLE_REENTERED,
     TROUBLE_STUBS,
     TROUBLE_STACK_MISMATCH,
+    TROUBLE_UNWINDERS_DIFFER,
 };
 
 static inline const char *ledger_trouble_text(uint32_t trouble)
@@ -47,6 +48,7 @@ static inline const char *ledger_trouble_text(uint32_t trouble)
         [TROUBLE_REENTERED] = "a signal handler made a call while another was being recorded",
         [TROUBLE_STUBS] = "the program looked up more entry points than the recorder can wrap",
         [TROUBLE_STACK_MISMATCH] = "a remembered stack differed from a fresh unwind",
+        [TROUBLE_UNWINDERS_DIFFER] = "a stack differed from the one that libunwind found",
     };
     return trouble && trouble < sizeof texts / sizeof *texts ? texts[trouble] : "unknown cause";
 }
@@ -250,6 +252,19 @@ enum {
     STACK_IN_PYTHON = 1 << 1,
     STACK_TRUNCATED = 1 << 2,
     STACK_BENEATH_LAYER = 1 << 3, /* in a call to a higher API, which counts this memory itself */
+    STACK_BY_LIBUNWIND = 1 << 4,
+    STACK_END_SHIFT = 12, /* the top four bits are a walk_end */
+};
+
+/* Why a stack has no more frames. */
+enum walk_end {
+    WALK_END_UNKNOWN, /* in older ledgers */
+    WALK_END_OUTERMOST,
+    WALK_END_DEPTH,
+    WALK_END_NO_TABLE,     /* and no frame pointer either */
+    WALK_END_BAD_FRAME,    /* the table leads to what cannot be a caller's frame */
+    WALK_END_HARD_RULE,    /* the table says what the unwinder cannot work out */
+    WALK_END_SIGNAL_FRAME, /* one without a table */
 };
 
 struct ledger_stack {
@@ -594,6 +609,7 @@ enum ledger_note_kind {
     NOTE_SCAN_UNFINISHED, /* text: why */
     NOTE_TOO_MANY_TYPES,  /* text: a name given to refaudit.h */
     NOTE_SCAN_UNSURE,     /* text: why it could not tell lost from held */
+    NOTE_NO_LIBUNWIND,    /* it was wanted, and could not be opened */
 };
 
 struct ledger_note {

@@ -67,7 +67,8 @@ struct option_info {
     X(DEPTH, "depth", TAKES_NUMBER("N", 1, MAX_STACK_DEPTH, 64), FOR_LAUNCH | FOR_RECORDER, "frames to keep of each stack") \
     X(MAX_LEDGER, "max-ledger", TAKES_NUMBER("MIB", 1, 16384, 4096), FOR_LAUNCH | FOR_RECORDER, "the largest size of one ledger") \
     X(SCAN_SECONDS, "scan-seconds", TAKES_NUMBER("N", 0, 3600, 10), FOR_LAUNCH | FOR_RECORDER, "the longest search for who holds each handle; 0 turns it off") \
-    X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_LAUNCH | FOR_RECORDER, "compare each remembered stack with a fresh unwind") \
+    X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_LAUNCH | FOR_RECORDER, "compare each remembered stack with a fresh unwind, and each new one with libunwind's") \
+    X(UNWINDER, "unwinder", TAKES_TEXT("NAME"), FOR_LAUNCH | FOR_RECORDER, "auto (the default), or libunwind for every stack") \
     X(LABEL, "label", TAKES_TEXT("TEXT"), FOR_LAUNCH | FOR_RECORDER, "a name for these processes, such as the test's") \
     X(SINCE, "since", TAKES_TEXT("DURATION"), FOR_RUN | FOR_REPORT | FOR_TOP, "rank what is live by its growth in this time, such as 30s or 2h") \
     X(HOLDERS, "holders", TAKES_NOTHING, FOR_REPORT, "have a running process searched now for who holds its handles") \

@@ -14,6 +14,7 @@ mkdir -p "$folder"
 folder=$(cd "$folder" && pwd)
 for name in "$@"; do
     case $name in
+    arm64) "$(dirname "$0")/unpack-arm64.sh" "$folder/arm64" ocl-icd-libopencl1 libunwind8 && continue || exit ;;
     level-zero) packages="level-zero" ;;
     dpcpp) packages="dpcpp_linux-64=2025.3 intel-opencl-rt" ;;
     dpcpp-*) packages="dpcpp_linux-64=${name#dpcpp-} intel-opencl-rt" ;;
@@ -24,7 +25,7 @@ for name in "$@"; do
     python-3.*) packages="python=${name#python-} pyopencl" ;;
     *)
         echo "unknown toolchain '$name': try level-zero, sarif, dpcpp, dpcpp-YEAR.N, cuda-headers," \
-            "julia or python-3.N" >&2
+            "julia, arm64 or python-3.N" >&2
         exit 2
         ;;
     esac

@@ -76,6 +76,8 @@ static void capture(void)
     settings.follow = values.text[OPTION_FOLLOW];
     settings.logs_operations = settings.trace || settings.follow;
     settings.verify_stacks = values.text[OPTION_VERIFY_STACKS];
+    const char *unwinder = values.text[OPTION_UNWINDER];
+    settings.always_libunwind = unwinder && compare_text(unwinder, "libunwind") == 0;
     settings.rank = mpi_rank();
     settings.depth = values.number[OPTION_DEPTH];
     settings.quarantine = values.number[OPTION_QUARANTINE];

@@ -18,6 +18,7 @@ struct settings {
     bool has_budget;
     bool trace;
     bool verify_stacks;
+    bool always_libunwind;
     int32_t rank;
     uint64_t depth;
     uint64_t quarantine;

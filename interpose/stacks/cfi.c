@@ -110,32 +110,36 @@ static struct bytes entry_at(const struct elf_image *image, uintptr_t address)
     return take_block(&rest, take_fixed(&rest, 4));
 }
 
+struct cfi_index cfi_index_of(const struct elf_image *image)
+{
+    uintptr_t base = elf_segment_address(image, PT_GNU_EH_FRAME);
+    struct bytes header = bytes_at(image, base);
+    uint64_t version = take_fixed(&header, 1), encodings = take_fixed(&header, 3);
+    if (version != 1 || encodings >> 16 != ENCODING_SORTED_TABLE)
+        return (struct cfi_index){0};
+    take_encoded(&header, (uint8_t)encodings);
+    size_t count = take_encoded(&header, (uint8_t)(encodings >> 8));
+    if (count > (size_t)(header.end - header.at) / sizeof(struct cfi_index_entry))
+        return (struct cfi_index){0};
+    return (struct cfi_index){base, count, (const void *)header.at};
+}
+
 /* The entry of the last function that starts at or before the address, or 0. */
 static uintptr_t find_entry(const struct elf_image *image, uintptr_t address, uintptr_t *start)
 {
-    uintptr_t index = elf_segment_address(image, PT_GNU_EH_FRAME);
-    struct bytes header = bytes_at(image, index);
-    uint64_t version = take_fixed(&header, 1), encodings = take_fixed(&header, 3);
-    if (version != 1 || encodings >> 16 != ENCODING_SORTED_TABLE)
-        return 0;
-    take_encoded(&header, (uint8_t)encodings);
-    size_t low = 0, high = take_encoded(&header, (uint8_t)(encodings >> 8));
-    const struct {
-        int32_t start, entry;
-    } *table = (const void *)header.at;
-    if (high > (size_t)(header.end - header.at) / sizeof *table)
-        return 0;
+    struct cfi_index index = cfi_index_of(image);
+    size_t low = 0, high = index.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (table[middle].start <= (intptr_t)(address - index))
+        if (index.entries[middle].start <= (intptr_t)(address - index.base))
             low = middle + 1;
         else
             high = middle;
     }
     if (!low)
         return 0;
-    *start = index + (uintptr_t)(intptr_t)table[low - 1].start;
-    return index + (uintptr_t)(intptr_t)table[low - 1].entry;
+    *start = index.base + (uintptr_t)(intptr_t)index.entries[low - 1].start;
+    return index.base + (uintptr_t)(intptr_t)index.entries[low - 1].entry;
 }
 
 struct machine {
@@ -144,6 +148,7 @@ struct machine {
     struct cfi_rule remembered[MAX_REMEMBERED];
     uint8_t remembered_count;
     uint8_t address_encoding;
+    uint8_t return_column;
     bool has_extra_data;
     int64_t code_factor;
     int64_t data_factor;
@@ -159,7 +164,8 @@ static bool read_common(struct machine *machine, struct bytes *entry)
         continue;
     machine->code_factor = take_varying(entry, false);
     machine->data_factor = take_varying(entry, true);
-    if (id || (version != 1 && version != 3) || take_fixed(entry, 1) != REGISTER_RETURN_ADDRESS)
+    machine->return_column = (uint8_t)take_fixed(entry, 1);
+    if (id || (version != 1 && version != 3))
         return false;
     for (uint64_t letter; (letter = take_fixed(&letters, 1));) {
         if (letter == 'z') {
@@ -218,9 +224,11 @@ static void describe_register(struct machine *machine, enum instruction instruct
         place = take_expression(code, NULL);
     else if (instruction == SAME_VALUE)
         place.anchor = ANCHOR_UNCHANGED;
+    else if (instruction == UNDEFINED)
+        place.anchor = ANCHOR_UNDEFINED;
     else if (instruction == VALUE_EXPRESSION)
         take_sized_block(code);
-    else if (instruction != UNDEFINED && instruction != RESTORE_EXTENDED)
+    else if (instruction != RESTORE_EXTENDED)
         take_varying(code, false);
     if (target)
         *target = instruction == RESTORE_EXTENDED ? *place_of(&machine->initial, number) : place;
@@ -314,11 +322,10 @@ SELDOM bool cfi_find_rule(const struct elf_image *image, uintptr_t address, stru
     if (machine.has_extra_data)
         take_sized_block(&entry);
     machine.initial = machine.now;
-    if (!run(&machine, common))
-        return false;
+    bool is_understood = run(&machine, common);
     machine.initial = machine.now;
-    if (!run(&machine, entry))
-        return false;
+    if (!is_understood || !run(&machine, entry) || machine.return_column != REGISTER_RETURN_ADDRESS)
+        machine.now.return_address = lost;
     *rule = machine.now;
     return true;
 }

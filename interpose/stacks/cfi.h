@@ -11,7 +11,8 @@ enum cfi_anchor {
     ANCHOR_STACK_POINTER = SAVED_ANCHORS,
     ANCHOR_FRAME_TOP,
     ANCHOR_UNCHANGED, /* the register still has the caller's value */
-    ANCHOR_LOST,
+    ANCHOR_LOST,      /* the table says it in a way that is not read here */
+    ANCHOR_UNDEFINED, /* for the return address, this marks the outermost frame */
 };
 
 struct __attribute__((packed)) cfi_place {
@@ -27,5 +28,33 @@ struct cfi_rule {
     bool is_signal_frame;
 };
 
+/* The sorted list of an image's functions. Both offsets are counted from the base. */
+struct cfi_index {
+    uintptr_t base;
+    size_t count; /* 0 if it has none */
+    const struct cfi_index_entry {
+        int32_t start, entry;
+    } * entries;
+};
+
+struct cfi_index cfi_index_of(const struct elf_image *image);
+
 /* False where the image says nothing about the address. */
 bool cfi_find_rule(const struct elf_image *image, uintptr_t address, struct cfi_rule *rule);
+
+/*
+ * On aarch64 the record that a frame pointer points to may lie anywhere in its frame, and GCC puts
+ * it at the bottom. So a frame without a table does not tell where its caller's stack pointer was.
+ * The caller's own rule does, since it says where the caller's record lies.
+ */
+static inline bool cfi_places_frame_record(const struct cfi_rule *rule)
+{
+    return rule->top.anchor == ANCHOR_STACK_POINTER && !rule->top_is_stored &&
+           rule->saved[ANCHOR_FRAME_POINTER].anchor == ANCHOR_FRAME_TOP;
+}
+
+static inline uintptr_t cfi_stack_pointer_by_record(const struct cfi_rule *rule, uintptr_t record)
+{
+    return record -
+           (uintptr_t)((intptr_t)rule->saved[ANCHOR_FRAME_POINTER].offset + rule->top.offset);
+}

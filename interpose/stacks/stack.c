@@ -5,6 +5,7 @@
 #include "stacks/depot.h"
 #include "stacks/pointers.h"
 #include "stacks/python.h"
+#include "stacks/unwinder_choice.h"
 
 /* Part of a memo's context, since a stack that is cut short looks the same before and during exit.
  */
@@ -77,11 +78,17 @@ static SELDOM struct ledger_stack *capture_afresh(const struct stack_origin *ori
     struct stack_cache *cache = origin->cache;
     exit_delay_begin();
     struct ledger_stack wanted = {.function = catalog_function(origin->function)};
-    unwinder_run(&cache->unwinder, origin->words, settings.depth + 1);
+    bool is_libunwinds = unwinder_choice_run(&cache->unwinder, origin->words);
+    wanted.flags = (uint16_t)(cache->unwinder.stack.end << STACK_END_SHIFT |
+                              (is_libunwinds ? STACK_BY_LIBUNWIND : 0));
     describe(origin, &wanted);
     struct ledger_stack *stack = wanted.function ? depot_intern(&wanted, cache->frames) : NULL;
     if (wanted.self)
         pointers_keep(wanted.self, origin->words, &cache->unwinder.stack);
+    /* Only a new stack has its self set here, so libunwind checks each one once. */
+    if (wanted.self && settings.verify_stacks && !is_libunwinds &&
+        unwinder_choice_disagrees(&cache->unwinder.stack, origin->words))
+        ledger_stop(TROUBLE_UNWINDERS_DIFFER, 0);
     if (stack && !recalled)
         memo_consider(&cache->memos, origin->words, context, stack, &cache->unwinder.stack);
     else if (stack && stack != recalled)

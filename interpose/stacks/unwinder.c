@@ -7,10 +7,9 @@
 #include <unistd.h>
 
 enum {
-    SMALLEST_PAGE = 4096,
     /* Less than the gap that the kernel leaves below the first thread's stack. */
     LARGEST_STACK = 64 << 20,
-    LARGEST_GUESSED_FRAME = 1 << 20,
+    STUCK = 1, /* in place of a return address */
 };
 
 /* The part of this thread's own stack that is known to be there. Fibers run elsewhere. */
@@ -102,7 +101,7 @@ static inline uintptr_t locate(struct walk *walk, struct cfi_place place)
     return anchor + (uintptr_t)(intptr_t)place.offset;
 }
 
-static uintptr_t without_signature(uintptr_t return_address)
+uintptr_t unwinder_without_signature(uintptr_t return_address)
 {
 #ifdef __aarch64__
     register uintptr_t link __asm__("x30") = return_address;
@@ -113,33 +112,96 @@ static uintptr_t without_signature(uintptr_t return_address)
 #endif
 }
 
-/* Returns the caller's address, or 0. */
+/* Returns the caller's address, or STUCK. */
 static inline uintptr_t step(struct walk *walk, const struct known_rule *known)
 {
     const struct cfi_rule *rule = &known->rule;
     if (rule->return_address.anchor > ANCHOR_FRAME_TOP)
-        return 0;
+        return STUCK;
     walk->top = locate(walk, rule->top);
     if (UNLIKELY(rule->top_is_stored) && !read_slot(walk, walk->top, &walk->top))
-        return 0;
+        return STUCK;
     /* A signal handler may run on a stack of its own. */
     if (walk->top <= walk->stack_pointer && !rule->is_signal_frame)
-        return 0;
+        return STUCK;
     if (UNLIKELY(known->is_guess)) {
         if (walk->top - walk->stack_pointer > LARGEST_GUESSED_FRAME || own.is_under_valgrind)
-            return 0;
+            return STUCK;
         walk->stack->slots_are_lasting &= is_on_own_stack(walk->top);
     }
     uintptr_t address, saved_at[SAVED_ANCHORS];
     if (!read_slot(walk, locate(walk, rule->return_address), &address))
-        return 0;
+        return STUCK;
     for (size_t i = 0; i < SAVED_ANCHORS; i++)
         saved_at[i] = rule->saved[i].anchor == ANCHOR_UNCHANGED ? walk->saved_at[i]
                                                                 : locate(walk, rule->saved[i]);
     for (size_t i = 0; i < SAVED_ANCHORS; i++)
         walk->saved_at[i] = saved_at[i];
     walk->stack_pointer = walk->top;
-    return without_signature(address);
+    return unwinder_without_signature(address);
+}
+
+bool unwinder_is_under_valgrind(void)
+{
+    return own.is_under_valgrind;
+}
+
+bool unwinder_is_bare_signal_return(const struct image *image, uintptr_t address)
+{
+    /* Puts the number of rt_sigreturn in its register, and makes the system call. */
+    static const char code[] =
+#ifdef __aarch64__
+        "\x68\x11\x80\xd2\x01\x00\x00\xd4";
+#else
+        "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
+#endif
+    const size_t size = sizeof code - 1;
+    uintptr_t page = UINTPTR_MAX;
+    if (image->elf.end
+            ? elf_readable_end(&image->elf, address) - address < size
+            : own.is_under_valgrind || !unwinder_can_read((const uintptr_t *)address, &page) ||
+                  !unwinder_can_read((const uintptr_t *)(address + size - 1), &page))
+        return false;
+    for (size_t i = 0; i < size; i++)
+        if (((const char *)address)[i] != code[i])
+            return false;
+    /* Where aarch64's kernel gives this code a table, that leaves the interrupted function out. */
+    struct cfi_rule rule;
+    bool has_table = cfi_find_rule(&image->elf, address - 1, &rule) && rule.is_signal_frame;
+    return !has_table || BY_MACHINE(false, true);
+}
+
+enum walk_end unwinder_end_without_table(const struct image *image, uintptr_t inside)
+{
+    /*
+     * Two outermost frames have no table: the dynamic linker's entry, and the one that makecontext
+     * makes up, which returns to the start of a function.
+     */
+    struct cfi_rule rule;
+    return image->elf.end && (image->elf.bias == _r_debug.r_ldbase ||
+                              cfi_find_rule(&image->elf, inside + 1, &rule))
+               ? WALK_END_OUTERMOST
+               : WALK_END_NO_TABLE;
+}
+
+static bool is_out_of_reach(const struct walk *walk, struct cfi_place place)
+{
+    return place.anchor > ANCHOR_FRAME_TOP ||
+           (place.anchor < SAVED_ANCHORS && !walk->saved_at[place.anchor]);
+}
+
+/* The address is what the last step gave. */
+static enum walk_end explain_end(const struct walk *walk, const struct known_rule *known,
+                                 uintptr_t address)
+{
+    if (known->end)
+        return known->end;
+    if (!address || known->rule.return_address.anchor == ANCHOR_UNDEFINED)
+        return WALK_END_OUTERMOST;
+    return is_out_of_reach(walk, known->rule.top) ||
+                   is_out_of_reach(walk, known->rule.return_address)
+               ? WALK_END_HARD_RULE
+               : WALK_END_BAD_FRAME;
 }
 
 static SELDOM void learn_rule(struct known_rule *known, uintptr_t address, uint32_t unloads)
@@ -151,8 +213,15 @@ static SELDOM void learn_rule(struct known_rule *known, uintptr_t address, uint3
         .saved = {{-16, ANCHOR_FRAME_TOP}, {0, ANCHOR_LOST}}};
     known->image = image_at(address);
     known->is_guess = !cfi_find_rule(&known->image->elf, address, &known->rule);
-    if (known->is_guess)
+    known->end = WALK_END_UNKNOWN;
+    if (known->is_guess) {
         known->rule = by_frame_pointer;
+        known->end = (uint8_t)unwinder_end_without_table(known->image, address);
+    }
+    if (unwinder_is_bare_signal_return(known->image, address + 1)) {
+        known->rule.return_address.anchor = ANCHOR_LOST;
+        known->end = WALK_END_SIGNAL_FRAME;
+    }
     /* An object may be loaded where there is none now. */
     known->address = known->image->elf.end ? address : 0;
     known->unloads = unloads;
@@ -169,18 +238,28 @@ SELDOM void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size
     stack->slots_are_lasting = true;
     uint32_t unloads = LOAD(image_unloads);
     bool was_interrupted = false;
-    for (uintptr_t address = words[RETURN_ADDRESS_WORD]; address >= SMALLEST_PAGE;) {
+    struct known_rule *known = NULL;
+    uintptr_t address = words[RETURN_ADDRESS_WORD], record;
+    while (address >= SMALLEST_PAGE) {
         /* A call that never returns can be the last instruction of its function. */
         uintptr_t inside = address - !was_interrupted;
-        struct known_rule *known = &unwinder->rules[mix(inside) % KNOWN_RULES];
+        bool was_guessed = BY_MACHINE(false, known && known->is_guess);
+        known = &unwinder->rules[mix(inside) % KNOWN_RULES];
         if (UNLIKELY(known->address != inside || known->unloads != unloads)) {
             learn_rule(known, inside, unloads);
             /* What is no address of code may have been read from beyond the end of a fiber. */
             stack->slots_are_lasting &= known->address || is_on_own_stack(walk.stack_pointer);
         }
+        if (was_guessed && cfi_places_frame_record(&known->rule) &&
+            read_slot(&walk, walk.saved_at[ANCHOR_FRAME_POINTER], &record))
+            walk.stack_pointer = cfi_stack_pointer_by_record(&known->rule, record);
+        inside += known->end == WALK_END_SIGNAL_FRAME; /* which no call precedes */
         stack->frames[stack->depth++] =
-            (struct unwound_frame){address, known->image, walk.stack_pointer};
+            (struct unwound_frame){inside + 1, known->image, walk.stack_pointer};
         was_interrupted = known->rule.is_signal_frame;
         address = stack->depth < most_frames ? step(&walk, known) : 0;
     }
+    stack->end = stack->depth == most_frames ? WALK_END_DEPTH
+                 : known                     ? explain_end(&walk, known, address)
+                                             : WALK_END_BAD_FRAME;
 }

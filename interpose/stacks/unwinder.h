@@ -1,9 +1,10 @@
 /*
- * Walks the calling thread's stack. libunwind and libgcc cannot serve here: they wait for the
- * dynamic linker's lock, which a forked child may never get, and need kilobytes of stack.
+ * Walks the calling thread's stack quickly, and notes the words that decided it. It reads the rules
+ * that compilers write for ordinary functions, and says so when it meets another.
  */
 #pragma once
 
+#include "common/ledger_format.h"
 #include "common/option_table.h"
 #include "linker/image.h"
 #include "stacks/cfi.h"
@@ -14,12 +15,15 @@ enum {
     /* A frame's return address, stored top and two anchors */
     MAX_SLOTS_READ = 4 * MAX_UNWOUND,
     KNOWN_RULES = 1024,
+    SMALLEST_PAGE = 4096,
+    LARGEST_GUESSED_FRAME = 1 << 20,
 };
 
 struct unwound_stack {
     size_t depth;
+    enum walk_end end;
     struct unwound_frame {
-        uintptr_t address;
+        uintptr_t address; /* one byte back lies in the call, or in what a signal interrupted */
         struct image *image;
         uintptr_t stack_pointer;
     } frames[MAX_UNWOUND];
@@ -37,6 +41,7 @@ struct unwinder {
         uint32_t unloads;
         struct cfi_rule rule;
         bool is_guess;
+        uint8_t end; /* why a walk ends that cannot leave this frame, if that is known already */
     } rules[KNOWN_RULES];
 };
 
@@ -52,3 +57,14 @@ bool unwinder_is_own_stack(const uintptr_t *first, const uintptr_t *last);
  */
 bool unwinder_can_read(const uintptr_t *word, uintptr_t *readable_page);
 uintptr_t unwinder_first_page(const uintptr_t *words);
+
+/* Known once this thread has walked its stack. */
+bool unwinder_is_under_valgrind(void);
+
+/* Whether the code at a return address ends a signal handler, and has no table that says so. */
+bool unwinder_is_bare_signal_return(const struct image *image, uintptr_t address);
+
+/* Why a walk ends at an instruction that has neither a table nor a frame pointer. */
+enum walk_end unwinder_end_without_table(const struct image *image, uintptr_t inside);
+
+uintptr_t unwinder_without_signature(uintptr_t return_address);

@@ -193,6 +193,10 @@ static const char *interpret(struct options *options, enum option_id id, const c
         return add_repeated(&options->only, value);
     case OPTION_FAIL_AT:
         return check_fail_at(value);
+    case OPTION_UNWINDER:
+        return text_equal(value, "auto") || text_equal(value, "libunwind")
+                   ? NULL
+                   : "needs auto or libunwind";
     case OPTION_DEBUG_DIR:
         return add_repeated(&options->debug_dirs, value);
     default:

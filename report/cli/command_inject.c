@@ -124,7 +124,7 @@ static void describe_failure(struct candidate *candidate, const struct campaign 
         pool_format("%s@%s%s", attempt->function, attempt->place, candidate->occurrence);
     const char *command = pool_format("refaudit run --fail-at %s", fail_at);
     /* These change what a stack is, or which handles can be told apart. */
-    static const enum option_id kept[] = {OPTION_DEPTH, OPTION_QUARANTINE};
+    static const enum option_id kept[] = {OPTION_DEPTH, OPTION_UNWINDER, OPTION_QUARANTINE};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         if (options->values.text[kept[i]])
             command = pool_format("%s --%s %s", command, option_info(kept[i])->name,

@@ -39,7 +39,8 @@ static void offer_command(struct report *report, const struct options *options)
 {
     const char *command = "refaudit run --explain";
     /* These change what the program does, or what a stack is. */
-    static const enum option_id kept[] = {OPTION_DEPTH, OPTION_QUARANTINE, OPTION_FAIL_AT};
+    static const enum option_id kept[] = {OPTION_DEPTH, OPTION_UNWINDER, OPTION_QUARANTINE,
+                                          OPTION_FAIL_AT};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         if (options->values.text[kept[i]])
             command = pool_format("%s --%s %s", command, option_info(kept[i])->name,

@@ -102,6 +102,9 @@ static void add_notes(struct recording *recording)
         else if (note->head.tag == NOTE_NO_UNWINDER)
             report_note(recording->report,
                         "neither libunwind nor libgcc_s was found, so stacks have one frame");
+        else if (note->head.tag == NOTE_NO_LIBUNWIND)
+            report_note(recording->report,
+                        "libunwind could not be opened, so it completed and checked no stack");
         else if (note->head.tag == NOTE_INTERPRETER)
             report_note(recording->report,
                         pool_format("the frames of %s cannot be read, so stacks are native", text));

@@ -38,12 +38,15 @@ struct stack {
     size_t first_own; /* of the frames that were on the stack; the site may be another */
     /* Where the site is in a wrapper's constructor, the line that made the wrapper. */
     const struct frame *wrapped_by;
-    const struct frame *maker; /* the code that asked for the call, or NULL */
-    bool is_users;             /* that code is the user's own */
-    bool is_cut;               /* it had more frames than --depth, and lacks the outer ones */
-    bool is_set_up;            /* a runtime made the call for itself */
-    unsigned layers;           /* how many intercepted calls it ran inside */
-    uint64_t key;              /* equal for stacks that read the same */
+    const struct frame *maker;  /* the code that asked for the call, or NULL */
+    bool is_users;              /* that code is the user's own */
+    bool is_cut;                /* it had more frames than --depth, and lacks the outer ones */
+    bool is_libunwinds;         /* rather than from the recorder's own unwinder */
+    const char *end;            /* why it has no more frames, as JSON names that; or NULL */
+    const char *why_unfinished; /* the same in words, if callers are missing for it; or NULL */
+    bool is_set_up;             /* a runtime made the call for itself */
+    unsigned layers;            /* how many intercepted calls it ran inside */
+    uint64_t key;               /* equal for stacks that read the same */
 };
 
 struct handle_type {

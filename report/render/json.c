@@ -88,6 +88,10 @@ static void put_stack(struct json *json, const struct stack *stack, const struct
     json_close(json, ']');
     if (stack->is_cut)
         json_put_bool(json, "stack_cut", true);
+    if (stack->end) {
+        json_put_string(json, "stack_end", stack->end);
+        json_put_string(json, "unwinder", stack->is_libunwinds ? "libunwind" : "own");
+    }
 }
 
 static void put_largest(struct json *json, const struct moment *moment)

@@ -131,6 +131,11 @@ static void put_stack(const struct page *page, const struct stack *stack)
         put(page, DIM, "      this stack was cut short; a larger --depth keeps its outer callers");
         end_line(page);
     }
+    if (stack->why_unfinished) {
+        put(page, DIM, "      outer callers may be missing: the last frame %s",
+            stack->why_unfinished);
+        end_line(page);
+    }
 }
 
 static void put_related(const struct page *page, const struct related *related)

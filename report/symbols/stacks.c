@@ -201,6 +201,24 @@ static const char *explain_gap(struct recording *recording, const struct ledger_
     return NULL;
 }
 
+static void explain_end(struct stack *stack, const struct ledger_stack *raw)
+{
+    static const struct {
+        const char *name, *words;
+    } ends[1 << (16 - STACK_END_SHIFT)] = {
+        [WALK_END_OUTERMOST] = {"outermost", NULL},
+        [WALK_END_DEPTH] = {"depth", NULL},
+        [WALK_END_NO_TABLE] = {"no_table", "has no unwind table or frame pointer"},
+        [WALK_END_BAD_FRAME] = {"bad_frame", "has an unwind table that leads to no caller"},
+        [WALK_END_HARD_RULE] = {"unsupported_rule",
+                                "has an unwind rule that could not be followed"},
+        [WALK_END_SIGNAL_FRAME] = {"signal_frame", "is a signal's, and has no unwind table"},
+    };
+    stack->end = ends[raw->flags >> STACK_END_SHIFT].name;
+    stack->why_unfinished = ends[raw->flags >> STACK_END_SHIFT].words;
+    stack->is_libunwinds = raw->flags & STACK_BY_LIBUNWIND;
+}
+
 static struct stack *build(struct recording *recording, const struct ledger_stack *raw)
 {
     const struct ledger_file *file = recording->file;
@@ -221,6 +239,7 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     stack->depth = frames.count;
     /* A pool's own blocks are recorded with one frame, whatever --depth says. */
     stack->is_cut = (raw->flags & STACK_TRUNCATED) && raw->depth > 1;
+    explain_end(stack, raw);
     size_t past_runtime = runtime_calls_name(stack);
     stack->site = choose_site(stack, past_runtime, true);
     stack->first_own = choose_site(stack, past_runtime, false);

@@ -90,26 +90,6 @@ def test_core_is_clean_under_thread_sanitizer(tmp_path):
     report(tmp_path).assert_clean()
 
 
-def test_aarch64_under_emulation(tmp_path):
-    compiler = need("aarch64-linux-gnu-gcc")
-    make("recorder", f"CC={compiler}", "RECORDER_LTO=", "CFLAGS=-O1 -Werror", folder=tmp_path)
-    loader = build("drivers/tiny_opencl.c", *SHARED, compiler=compiler)
-
-    def emulate(folder, *command):
-        variables = assignments(recording(folder, tmp_path / RECORDER.name), "-E")
-        return run(need("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu", *variables, *command, check=True)
-
-    for source, arguments in ((LEAK, [1]), ("programs/looks_up.c", [loader])):
-        program = build(source, "-idirafter", "/usr/include", loader, compiler=compiler)
-        folder = tmp_path / program.name
-        folder.mkdir()
-        emulate(folder, program, *arguments)
-        assert report(folder).brief() == [("leak", 1, "cl_event", line_of(source))]
-    starter = build("programs/starts_command.c", compiler=compiler)
-    done = emulate(tmp_path, starter, "execle", "drop")
-    assert done.stdout == "1 2 3 4 5 6 new\n" and report(tmp_path).report["notes"][0].endswith("not checked: sh")
-
-
 def test_c_library_preloaded_ahead_of_the_recorder():
     done = preloaded(build(LEAK, OPENCL), 2, env={"LD_PRELOAD": f"libc.so.6 {RECORDER}"})
     assert (done.stdout, done.returncode) == ("done\n", 0) and "leak: 2 cl_event" in done.stderr

@@ -1,21 +1,28 @@
-/* Preloaded before the recorder, it prints each event's stack as glibc's backtrace finds it. */
+/* Preloaded before the recorder, it prints each event's stack as glibc's unwinder finds it. */
 #include "check.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <link.h>
+#include <unwind.h>
+
+/* The first two frames are this file's. */
+static _Unwind_Reason_Code print_frame(struct _Unwind_Context *context, void *count)
+{
+    int was_interrupted, number = (*(int *)count)++;
+    char *address = (char *)_Unwind_GetIPInfo(context, &was_interrupted);
+    if (address && number >= 2) {
+        Dl_info info;
+        struct link_map *map;
+        REQUIRE(dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP));
+        printf(" %lu", (unsigned long)address - map->l_addr - !was_interrupted);
+    }
+    return number < 63 ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
 
 static void print_stack(void)
 {
-    void *frames[64];
-    int count = backtrace(frames, 64);
     printf("stack");
-    for (int i = 2; i < count; i++) {
-        Dl_info info;
-        struct link_map *map;
-        REQUIRE(dladdr1(frames[i], &info, (void **)&map, RTLD_DL_LINKMAP));
-        printf(" %lu", (unsigned long)frames[i] - map->l_addr - 1);
-    }
+    _Unwind_Backtrace(print_frame, &(int){0});
     puts("");
 }
 
