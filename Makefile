@@ -16,7 +16,7 @@ RECORDER_FLAGS := $(COMMON_FLAGS) -iquote interpose -fPIC -fvisibility=hidden -f
 RECORDER_LTO ?= -flto=auto
 RECORDER_SOURCES := $(wildcard interpose/*/*.c interpose/*/*/*.c)
 RECORDER_OBJECTS := $(RECORDER_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/interpose/entry/entry_$(MACHINE).o \
-	$(BUILD)/interpose/stacks/other_stack.o $(BUILD)/generated/api_tables.o
+	$(BUILD)/interpose/stacks/libunwind/other_stack.o $(BUILD)/generated/api_tables.o
 
 # Chart.js 3, which the HTML page embeds. Without it the page has tables in place of its charts.
 CHART_JS ?= $(firstword $(wildcard /usr/share/javascript/chart.js/chart.min.js) /dev/null)

@@ -2,8 +2,8 @@
 
 #include "base/settings.h"
 #include "ledger/notes.h"
-#include "stacks/libunwind_copy.h"
-#include "stacks/libunwind_walk.h"
+#include "stacks/libunwind/copy.h"
+#include "stacks/libunwind/walk.h"
 
 /* valgrind would take the change of stacks, and each test of an address, for a mistake. */
 static bool can_use_libunwind(void)

@@ -67,6 +67,7 @@ def test_stacks_say_why_they_end_without_libunwind(tmp_path):
 
 
 def test_verifying_notices_another_stack(tmp_path):
-    wrong = build("drivers/wrong_libunwind.c", *SHARED, f"-DMACHINE={platform.machine()}", "-Wl,-z,pack-relative-relocs")
+    wrong = build("drivers/wrong_libunwind.c", *SHARED, f"-DMACHINE={platform.machine()}",
+                  "-Wl,-z,pack-relative-relocs")
     result = beside_library(tmp_path, wrong, build(SOURCE, "-O2", OPENCL), "verify-stacks")
     assert result.verdict == "incomplete" and "differed from the one that libunwind found" in result.stdout

@@ -1,8 +1,8 @@
-#include "stacks/libunwind_copy.h"
+#include "stacks/libunwind/copy.h"
 
 #include "base/words.h"
-#include "stacks/other_stack.h"
-#include "stacks/private_library.h"
+#include "stacks/libunwind/other_stack.h"
+#include "stacks/libunwind/private_library.h"
 
 #include <errno.h>
 #include <string.h>

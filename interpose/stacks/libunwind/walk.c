@@ -3,10 +3,10 @@
  * table. What it does without one differs between its releases, and is often wrong: on x86-64 it
  * knows no signal frame then, and 1.6 loses the stack pointer.
  */
-#include "stacks/libunwind_walk.h"
+#include "stacks/libunwind/walk.h"
 
 #include "base/words.h"
-#include "stacks/libunwind_copy.h"
+#include "stacks/libunwind/copy.h"
 
 #include <signal.h>
 #include <ucontext.h>

@@ -1,4 +1,4 @@
-#include "stacks/private_library.h"
+#include "stacks/libunwind/private_library.h"
 
 #include "base/base.h"
 #include "base/words.h"
