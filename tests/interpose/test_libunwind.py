@@ -46,6 +46,14 @@ def test_both_unwinders_give_the_same_report():
         (f["count"], f["stack"], f["stack_end"]) for f in theirs]
 
 
+@pytest.mark.parametrize("unwinder", ["auto", "libunwind"])
+def test_stack_of_a_small_fiber_is_whole(unwinder):
+    program = build("programs/fiber.c", "-O2", "-Wl,-z,now", "-DCONTEXT_OUTSIDE", OPENCL)
+    result = audit(program, 4096, env={"LD_BIND_NOW": 1}, options=[f"--unwinder={unwinder}"])
+    [finding] = result.errors
+    assert (finding["stack_end"], finding["unwinder"] == "own") == ("outermost", unwinder == "auto")
+
+
 def test_unknown_unwinder_is_refused():
     done = run(REFAUDIT, "run", "--unwinder=fast", "--", "true")
     assert done.returncode != 0 and "--unwinder needs auto or libunwind (given 'fast')" in done.stderr
