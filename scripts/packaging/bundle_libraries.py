@@ -13,7 +13,7 @@ from typing import Any, Dict, List
 
 GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "ld-linux-x86-64.so.2"}
 # The recorder opens these itself.
-OPENED = ["libunwind.so.8"]
+OPENED = ["libunwind-x86_64.so.8"]
 # Parts that come from the building system, and the Debian packages that have their notices.
 BORROWED = {"libiberty.so": "libiberty-dev", "uthash, inside bin/refaudit": "uthash-dev",
             "Chart.js, inside bin/refaudit": "libjs-chart.js"}

@@ -1,5 +1,6 @@
 """The portable archive, the wheel, and a build with the oldest tools."""
 import fcntl
+import json
 import os
 import re
 import shutil
@@ -71,6 +72,9 @@ def test_archive_finds_a_leak_on_glibc_2_28_as_an_ordinary_user(archive, open_fo
     env = {"TMPDIR": open_folder, "OCL_ICD_VENDORS": runtime / "etc/OpenCL/vendors"}
     done = assert_finds_the_demos_leak(*old_system, refaudit, "run", "--", open_folder / "demo", env=env)
     assert "17,335 cl_event" in done.stderr
+    done = run(*old_system, refaudit, "run", "--unwinder=libunwind", "--format=json", "--output=-", "--",
+               open_folder / "forgets_library_handles", env=env)
+    assert {finding.get("unwinder") for finding in json.loads(done.stdout)["findings"]} == {"libunwind"}
     # A call inside another is unwound through the recorder, which lies in a gap of this dynamic linker.
     done = run(*old_system, refaudit, "run", "--", open_folder / "forgets_library_handles", env=env)
     assert re.search(r"1 cufftHandle.*keeps alive: 1 cl_mem\n  help: call cufftDestroy", done.stderr, re.S), done.stderr
