@@ -61,7 +61,7 @@ $(addprefix $(BUILD)/generated/%_,$(GENERATED_PARTS)): $(API_TABLES) scripts/gen
 # CORE_FLAGS is for a sanitizer, which cannot instrument the code that runs while it starts up,
 # nor that of a helper process.
 START_UP_OBJECTS := $(addprefix $(BUILD)/interpose/,api/api.o entry/dl_hooks.o entry/rebinding.o \
-	entry/asan_options.o entry/libc/hook_names.o \
+	entry/asan_options.o entry/unknown_functions.o entry/libc/hook_names.o \
 	calls/driver_modules.o linker/elf_image.o linker/link_map.o linker/loader.o process/streams.o base/helper.o) \
 	$(filter $(BUILD)/interpose/scan/%,$(RECORDER_OBJECTS))
 $(START_UP_OBJECTS): override CORE_FLAGS :=

@@ -22,12 +22,13 @@ for name in "$@"; do
     cuda-headers) packages="cuda-cudart-dev_linux-64=13.0" ;;
     portable) packages="gcc_impl_linux-64=13 sysroot_linux-64=2.28 elfutils jansson libunwind patchelf" ;;
     oldest-tools) packages="gcc_impl_linux-64=8 sysroot_linux-64=2.28 make=4.2 python=3.6" ;;
+    pocl-7) packages="pocl-cpu=7.1 ocl-icd" ;;
     julia) packages="julia=1.12" ;;
     python-3.9 | python-3.15) packages="python=${name#python-}" ;;
     python-3.*) packages="python=${name#python-} pyopencl" ;;
     *)
         echo "unknown toolchain '$name': try level-zero, sarif, dpcpp, dpcpp-YEAR.N, cuda-headers," \
-            "portable, oldest-tools, julia, arm64 or python-3.N" >&2
+            "pocl-7, portable, oldest-tools, julia, arm64 or python-3.N" >&2
         exit 2
         ;;
     esac

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 /* The entry code fills these sections, and the linker names their starts. */
@@ -87,9 +88,8 @@ bool binding_is_export_stub(const void *address)
            (uintptr_t)FUNCTION_COUNT * STUB_SIZE;
 }
 
-static void *stub_for(const struct api_function *function, void *target)
+static void *stub_of(struct binding *binding, void *target)
 {
-    struct binding *binding = intern(function, target);
     lock_take(&lock);
     if (binding && !binding->stub && stubs_used < POOL_STUBS) {
         STORE(binding_pool[stubs_used], binding);
@@ -100,6 +100,31 @@ static void *stub_for(const struct api_function *function, void *target)
     if (!stub && session_start())
         ledger_stop(TROUBLE_STUBS, 0);
     return stub ? stub : target;
+}
+
+static void *stub_for(const struct api_function *function, void *target)
+{
+    return stub_of(intern(function, target), target);
+}
+
+void *binding_wrap_unknown(const char *name, void *target)
+{
+    static struct binding *list;
+    lock_take(&lock);
+    struct binding *binding = list;
+    while (binding &&
+           (binding->target.address != target || strcmp(binding->unknown_name, name) != 0))
+        binding = binding->next;
+    size_t name_size = strlen(name) + 1;
+    if (!binding && (binding = memory_keep(sizeof *binding + name_size))) {
+        *binding = (struct binding){.target.address = target,
+                                    .has_unknown_abi = true,
+                                    .unknown_name = memcpy(binding + 1, name, name_size),
+                                    .next = list};
+        list = binding;
+    }
+    lock_drop(&lock);
+    return stub_of(binding, target);
 }
 
 void *binding_wrap(const struct api_function *function, void *target)

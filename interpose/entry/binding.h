@@ -16,8 +16,9 @@
 
 struct binding {
     struct target target;
-    bool has_unknown_abi; /* so nothing about its arguments is known */
-    bool is_slot;         /* of a driver's table, which its loader calls through too */
+    bool has_unknown_abi;     /* so nothing about its arguments is known */
+    bool is_slot;             /* of a driver's table, which its loader calls through too */
+    const char *unknown_name; /* of a function that no table has; the target has none then */
     void *stub;
     struct binding *next;
 };
@@ -51,6 +52,7 @@ struct binding *binding_of_export(struct image *caller, uint32_t function_id);
 void *binding_wrap(const struct api_function *function, void *target);
 void *binding_wrap_slot(const struct api_function *function, void *target);
 void *binding_wrap_import(const struct api_function *function, void *target);
+void *binding_wrap_unknown(const char *name, void *target);
 
 /* A stub for a function of refaudit.h, which has no driver behind it. */
 void *binding_only_record(const struct api_function *function);

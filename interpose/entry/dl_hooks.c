@@ -4,6 +4,7 @@
 #include "entry/driver_tables.h"
 #include "entry/libc/hook_names.h"
 #include "entry/rebinding.h"
+#include "entry/unknown_functions.h"
 #include "ledger/notes.h"
 #include "linker/loader.h"
 #include "process/session.h"
@@ -96,6 +97,22 @@ static void *wrapping_dlvsym(void *handle, const char *name, const char *version
     return look_up_and_wrap(handle, name, version, (uintptr_t)__builtin_return_address(0));
 }
 
+static void *watching_dlsym(void *handle, const char *name)
+{
+    void *found = real_lookup(handle, name, NULL);
+    int saved_errno = errno;
+    found = unknown_functions_wrap(name, found);
+    errno = saved_errno;
+    return found;
+}
+
+/* The two special handles are left out, since what they find depends on who asks. */
+static bool needs_watching(void *handle, const char *name, uintptr_t caller)
+{
+    return handle != RTLD_NEXT && handle != RTLD_DEFAULT && name &&
+           unknown_functions_may_count(name) && !image_at(caller)->runtime_of;
+}
+
 static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)
 {
     driver_modules_note_lookup(handle, name, caller);
@@ -173,6 +190,7 @@ void *route_dlsym(void *handle, const char *name, const void *unused, uintptr_t 
     if (rebinding_missing_import(handle))
         return (void *)refusing_lookup;
     return needs_wrapping(handle, name, caller)             ? (void *)wrapping_dlsym
+           : needs_watching(handle, name, caller)           ? (void *)watching_dlsym
            : may_find_hooked_function(handle, name, caller) ? (void *)hooking_dlsym
                                                             : loader_real(REAL_DLSYM);
 }

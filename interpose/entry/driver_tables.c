@@ -14,6 +14,11 @@ enum {
 
 typedef void **const *platform;
 
+typedef void *function_finder(platform id, const char *name);
+
+/* In slot 0, it tells a loader to ask for each function by name (cl_khr_icd 2.0). */
+static const uintptr_t ASK_BY_NAME_TAG = 0x4f50454e434c3331;
+
 static PER_PROCESS uint8_t lock;
 static struct image *drivers[MOST_DRIVERS];
 static bool has_missed_a_slot;
@@ -51,13 +56,23 @@ static SELDOM size_t count_slots(platform id)
     return 0;
 }
 
-static void put_stubs(const struct api_function *shower, platform id)
+/* A table with the tag may end anywhere, so a slot counts only if it has the function of its name.
+ */
+static bool has_named_function(platform id, size_t slot, const char *name, function_finder *find)
+{
+    return find && memory_is_readable((uintptr_t) & (*id)[slot]) && (*id)[slot] == find(id, name);
+}
+
+static void put_stubs(const struct api_function *shower, platform id, function_finder *find)
 {
     void **table = *id;
     const struct image *owner = image_at((uintptr_t)table);
-    size_t count = count_slots(id), missed = !count;
+    bool is_tagged = (uintptr_t)table[0] == ASK_BY_NAME_TAG;
+    size_t count = is_tagged ? shower->slot_count : count_slots(id), missed = !count;
     for (size_t i = 0; i < count && i < shower->slot_count; i++) {
-        if (shower->slots[i] == NO_FUNCTION || !table[i] || elf_is_own_code((uintptr_t)table[i]))
+        if (shower->slots[i] == NO_FUNCTION ||
+            (is_tagged && !has_named_function(id, i, api_functions[shower->slots[i]].name, find)) ||
+            !table[i] || elf_is_own_code((uintptr_t)table[i]))
             continue;
         void *stub = binding_wrap_slot(&api_functions[shower->slots[i]], table[i]);
         lock_take(&lock);
@@ -84,7 +99,7 @@ static void watch(const struct api_function *shower, struct image *driver)
     if (!list || list(MOST_PLATFORMS, ids, &count) != 0)
         return;
     for (uint32_t i = 0; i < count && i < MOST_PLATFORMS; i++)
-        put_stubs(shower, ids[i]);
+        put_stubs(shower, ids[i], look_up("clIcdGetFunctionAddressForPlatformKHR"));
     STORE(driver->tables_watched_in, load);
 }
 

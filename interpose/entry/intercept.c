@@ -7,6 +7,7 @@
 #include "entry/binding.h"
 #include "entry/driver_tables.h"
 #include "entry/lookups.h"
+#include "entry/unknown_functions.h"
 #include "handles/amounts/due.h"
 #include "handles/handle_index.h"
 #include "handles/misuse.h"
@@ -241,7 +242,10 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
     visit.binding = stub & POOL_STUB_BIT ? LOAD(binding_pool[stub - POOL_STUB_BIT])
                                          : binding_of_export(caller, stub);
     if (UNLIKELY(visit.binding->has_unknown_abi)) {
-        note_unknown_abi(visit.binding->target.provider);
+        if (visit.binding->unknown_name)
+            unknown_functions_note_call(visit.binding, words);
+        else
+            note_unknown_abi(visit.binding->target.provider);
         *visit.error_number = visit.entry_errno;
         return (struct way_out){.jump = visit.binding->target.address};
     }
@@ -258,6 +262,8 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
         driver_calls_may_include(caller, visit.binding->target.function->api, return_address);
     bool is_own = is_runtime_own(visit.binding, caller, return_address) ||
                   (UNLIKELY(visit.maker_varies) && is_driver_own(visit.binding, caller, words));
+    if (UNLIKELY(LOAD(caller->imports_watched_in) != LOAD(caller->loads)) && !is_own)
+        unknown_functions_watch_imports(caller);
     if (UNLIKELY(visit.binding->is_slot) && !is_own && !binding_outer && !LOAD(program_uses_tables))
         STORE(program_uses_tables, true);
     if (UNLIKELY(visit.binding->target.function->shows_table) &&

@@ -1,6 +1,7 @@
 #include "entry/lookups.h"
 
 #include "entry/binding.h"
+#include "entry/unknown_functions.h"
 #include "handles/misuse.h"
 #include "ledger/notes.h"
 
@@ -65,6 +66,8 @@ static void wrap(const struct call *call, const char *name, void **function)
         *function = binding_wrap(known, *function);
     else if (!api_is_plain(&apis[call->function->api], name))
         note_unmodelled(call->function->api, name);
+    if (!known && unknown_functions_may_count(name))
+        *function = binding_wrap_unknown(name, *function);
 }
 
 SELDOM void lookups_wrap_result(struct call *call)

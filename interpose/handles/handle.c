@@ -412,3 +412,17 @@ SELDOM void handle_forget_if_dead(struct operation *operation, unsigned type, ui
         state_apply(handle, HANDLE_LOSES_ADDRESS);
     record_unlock(&handle->lock);
 }
+
+COLD bool handle_stop_judging(struct handle_cache *cache, unsigned type, uintptr_t address)
+{
+    struct ledger_handle *handle = index_lock(cache, type, address).record;
+    if (!handle)
+        return false;
+    bool is_owned = handle->count;
+    if (is_owned) {
+        state_apply(handle, HANDLE_MEETS_UNKNOWN_FUNCTION);
+        misuse_expect_unseen_endings(api_types[type].api);
+    }
+    record_unlock(&handle->lock);
+    return is_owned;
+}

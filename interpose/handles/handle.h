@@ -29,6 +29,9 @@ void handle_adopt(struct operation *operation, unsigned type, uintptr_t address)
 
 void handle_forget_if_dead(struct operation *operation, unsigned type, uintptr_t address);
 
+/* From now on it is neither a leak nor misused. Returns whether the program owned it. */
+bool handle_stop_judging(struct handle_cache *cache, unsigned type, uintptr_t address);
+
 void handle_leave_quarantine(struct ledger_handle *handle);
 
 /* Whether a higher layer hands out handles of this type as its own. */

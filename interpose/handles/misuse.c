@@ -17,10 +17,16 @@ static PER_PROCESS struct {
 } misuses;
 
 static bool may_create_unseen[API_COUNT];
+static bool may_end_unseen[API_COUNT];
 
 void misuse_expect_unseen_creates(unsigned api)
 {
     STORE(may_create_unseen[api], true);
+}
+
+void misuse_expect_unseen_endings(unsigned api)
+{
+    STORE(may_end_unseen[api], true);
 }
 
 static ledger_ref find(const ledger_ref *bucket, enum ledger_misuse_kind what, unsigned type,
@@ -171,7 +177,8 @@ SELDOM void misuse_late_release(struct operation *operation, unsigned type, uint
 
 SELDOM void misuse_early_release(struct operation *operation, struct ledger_handle *parent)
 {
-    accuse(operation, record_for(operation, MISUSE_EARLY_RELEASE, parent->head.tag, parent), false);
+    accuse(operation, record_for(operation, MISUSE_EARLY_RELEASE, parent->head.tag, parent),
+           LOAD(may_end_unseen[api_types[parent->head.tag].api]));
 }
 
 SELDOM void misuse_never_made(struct operation *operation, enum ledger_misuse_kind what,

@@ -25,3 +25,7 @@ void misuse_settle_doubts(struct operation *operation, bool was_rejected);
 
 /* The program holds an entry point of this API that the tables do not describe. */
 void misuse_expect_unseen_creates(unsigned api);
+
+/* A child may have ended unseen, so from now on only the driver can say that a parent went too
+ * early. */
+void misuse_expect_unseen_endings(unsigned api);

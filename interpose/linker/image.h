@@ -28,8 +28,9 @@ struct image {
     struct code_range exit_function;
     bool is_only_python; /* rather than a program that has Python linked in */
     struct code_range python_evaluator;
-    void *driver_lookup;        /* what a loader found in it, if it is an installable driver */
-    uint32_t tables_watched_in; /* which of its loads */
+    void *driver_lookup;         /* what a loader found in it, if it is an installable driver */
+    uint32_t tables_watched_in;  /* which of its loads */
+    uint32_t imports_watched_in; /* likewise */
     void **exports;  /* where its calls to our exported functions go; forgotten at an unload */
     uint64_t module; /* a ledger's number above its number there */
 };

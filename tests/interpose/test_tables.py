@@ -8,6 +8,7 @@ from abi import fingerprint, name_hash
 from api_table import TableError, read_table
 from support.harness import DPCPP_RELEASES, RECORDER, ROOT, SHARED, TOOLCHAINS, audit, build, line_of, run, toolchain
 from support.headers import documented, level_zero_tables, prototypes
+from table_gaps import ACQUIRES, ENDS, ONLY_SOUNDS_SO
 
 OPENCL_HEADERS = ["cl.h", "cl_ext.h", "cl_gl.h", "cl_egl.h"]
 # For each table: what to include, compiler flags, and the pattern of its functions' names.
@@ -22,15 +23,6 @@ LIFETIME_HEADERS = {
     "hip": ("#include <hip/hip_runtime_api.h>\n", ["-D__HIP_PLATFORM_AMD__"], r"hip[A-Z]\w+"),
     "cuda": ("#include <cuda.h>\n", [f"-I{TOOLCHAINS}/cuda-headers/targets/x86_64-linux/include"], r"cu[A-Z]\w+"),
 }
-ACQUIRES = re.compile(r"(Create|Retain|Alloc(ate)?|Malloc|Load|Instantiate|Clone$|Import|Open|Register|Reserve|Map"
-                      r"|Attach|Acquire)(?![a-z])|_(create|allocate|lock|attach|import|map|reserve|register|retain"
-                      r"|acquire|deserialize)(_|$)|^hsa_executable_load")
-ENDS = re.compile(r"(Destroy|Release|Free|Unload|Close|Unregister|Unmap|Detach)(?![a-z])"
-                  r"|_(destroy|free|unlock|detach|unmap|deregister|release)(_|$)")
-# Queries, settings, memory orders, and commands that pass a shared object between APIs.
-ONLY_SOUNDS_SO = re.compile(r"(?<!Memory)(Get|Set|Find|Query)(?![a-z])|MemoryGet(Alloc|Address)|Callback$|_get_"
-                            r"|^hsa_(signal|queue)_.*_(acquire|release)$|^clEnqueue(Acquire|Release)"
-                            r"|ReImport|PopCurrent")
 # Functions whose only handles are root devices, which have no count.
 ROOT_DEVICES_ONLY = {"clGetDeviceIDs"}
 # Handles that are declared as a pointer to their type.

@@ -4,17 +4,25 @@
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
 
-#define TABLE(handle) (*(cl_icd_dispatch **)(handle))
+static void *(*find)(cl_platform_id platform, const char *name);
+
+/* Since cl_khr_icd 2.0 a loader may ask for each function, and leave the driver's table alone. */
+#ifdef ASKS_BY_NAME
+#define FUNCTION(handle, name) ((__typeof__(name) *)find(NULL, #name))
+#else
+#define FUNCTION(handle, name) (*(cl_icd_dispatch **)(handle))->name
+#endif
 #define FORWARD(result, name, handle, parameters, ...) \
     result name parameters                             \
     {                                                  \
-        return TABLE(handle)->name(__VA_ARGS__);       \
+        return FUNCTION(handle, name)(__VA_ARGS__);    \
     }
 
 cl_int clGetPlatformIDs(cl_uint most, cl_platform_id *platforms, cl_uint *count)
 {
     void *(*look_up)(const char *) =
         dlsym(dlopen(getenv("DRIVER"), RTLD_NOW), "clGetExtensionFunctionAddress");
+    find = look_up("clIcdGetFunctionAddressForPlatformKHR");
     return ((clIcdGetPlatformIDsKHR_fn)look_up("clIcdGetPlatformIDsKHR"))(most, platforms, count);
 }
 

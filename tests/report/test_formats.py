@@ -8,6 +8,7 @@ import pytest
 
 from support.harness import OPENCL, REFAUDIT, ROOT, build, line_of, run, toolchain
 from support.hostile import hostile_command
+from support.scale import tiny_loader
 
 SOURCE = "programs/leak_events.c"
 FORMATS = ["text", "json", "sarif", "junit", "github", "folded", "memcheck", "suppressions"]
@@ -63,3 +64,15 @@ def test_hostile_text_stays_text(tmp_path):
     argument = json.loads(outputs["json"])["processes"][0]["command"][-1]
     assert argument == re.sub("[\udc80-\udcff]", "\ufffd", command[-1])
     assert run(REFAUDIT, "run", "--suppressions", tmp_path / "suppressions", "--", *command).returncode == 0
+
+
+def test_sarif_stops_at_githubs_limit(tmp_path):
+    (tmp_path / "many.c").write_text(
+        '#include "opencl_setup.h"\n'
+        + "".join(f"static void level{n}(void) {{\n" + (f"level{n - 1}();\n" if n else "clCreateUserEvent(0, 0);\n") * 30
+                  + "}\n" for n in range(3)) + "int main(void) { level2(); }\n")
+    run(REFAUDIT, "run", "--depth=3", "--format=sarif", "--output", tmp_path / "out", "--",
+        build(tmp_path / "many.c", tiny_loader()))
+    [sarif] = json.loads((tmp_path / "out").read_text())["runs"]
+    assert len(sarif["results"]) == 25000
+    assert "first 25,000 of 27,000" in sarif["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]

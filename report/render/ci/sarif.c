@@ -9,6 +9,12 @@
 #include <ctype.h>
 #include <string.h>
 
+enum {
+    MOST_RESULTS = 25000 /* GitHub rejects a run with more */
+};
+
+typedef LIST(const struct finding *) result_list;
+
 static const char *as_uri(const char *prefix, const char *path)
 {
     char *uri = pool_allocate(strlen(prefix) + 3 * strlen(path) + 1, 1), *end = stpcpy(uri, prefix);
@@ -133,20 +139,45 @@ static void put_tool(struct json *json)
     json_close(json, '}');
 }
 
-static void put_invocation(struct json *json, const struct report *report)
+static void put_notification(struct json *json, const char *level, const char *text)
+{
+    json_open(json, NULL, '{');
+    json_put_string(json, "level", level);
+    put_message(json, "message", text);
+    json_close(json, '}');
+}
+
+/* Errors come first, so that they are the last to be left out. */
+static result_list list_results(const struct report *report, const struct options *options)
+{
+    result_list results = {0}, others = {0};
+    /* GitHub opens an alert for every result, whatever its suppressions say. */
+    FOR_EACH(finding, report->findings) {
+        bool is_shown = finding_is_shown(*finding);
+        result_list *list =
+            is_shown && finding_severity(*finding) == SEVERITY_ERROR ? &results : &others;
+        if (is_shown || options->values.text[OPTION_VERBOSE])
+            APPEND(*list, *finding);
+    }
+    FOR_EACH(finding, others)
+        APPEND(results, *finding);
+    return results;
+}
+
+static void put_invocation(struct json *json, const struct report *report, size_t result_count)
 {
     json_open(json, "invocations", '[');
     json_open(json, NULL, '{');
     json_put_bool(json, "executionSuccessful", report->verdict <= VERDICT_FINDINGS);
     json_open(json, "toolExecutionNotifications", '[');
-    for (size_t i = 0; i <= report->problems.count; i++) {
-        bool is_problem = i < report->problems.count;
-        json_open(json, NULL, '{');
-        json_put_string(json, "level", is_problem ? "error" : "note");
-        put_message(json, "message",
-                    is_problem ? report->problems.items[i] : wording_summary(report));
-        json_close(json, '}');
-    }
+    FOR_EACH(problem, report->problems)
+        put_notification(json, "error", *problem);
+    put_notification(json, "note", wording_summary(report));
+    if (result_count > MOST_RESULTS)
+        put_notification(
+            json, "warning",
+            pool_format("only the first %s of %s findings are listed, which is GitHub's limit",
+                        text_number(MOST_RESULTS), text_number(result_count)));
     json_close(json, ']');
     json_close(json, '}');
     json_close(json, ']');
@@ -161,17 +192,16 @@ void render_sarif(FILE *out, const struct report *report, const struct options *
     json_open(&json, "runs", '[');
     json_open(&json, NULL, '{');
     put_tool(&json);
-    put_invocation(&json, report);
+    result_list results = list_results(report, options);
+    put_invocation(&json, report, results.count);
     json_open(&json, "originalUriBaseIds", '{');
     json_open(&json, "SRCROOT", '{');
     json_put_string(&json, "uri", as_uri("file://", pool_format("%s/", repository_root(options))));
     json_close(&json, '}');
     json_close(&json, '}');
     json_open(&json, "results", '[');
-    /* GitHub opens an alert for every result, whatever its suppressions say. */
-    FOR_EACH(finding, report->findings)
-        if (finding_is_shown(*finding) || options->values.text[OPTION_VERBOSE])
-            put_result(&json, options, *finding);
+    for (size_t i = 0; i < results.count && i < MOST_RESULTS; i++)
+        put_result(&json, options, results.items[i]);
     json_close(&json, ']');
     json_close(&json, '}');
     json_close(&json, ']');

@@ -1,0 +1,19 @@
+/*
+ * A later release of an API may have functions that its table lacks. One that ends a handle would
+ * leave a false leak, and one that retains it a false over-release. So calls to functions that are
+ * named like that are watched, and any handle that they are given is no longer judged.
+ */
+#pragma once
+
+#include "entry/binding.h"
+
+/* Whether no table has the name, though it starts as an API's do and speaks of a handle's end. */
+bool unknown_functions_may_count(const char *name);
+
+/* Returns what to hand the program in place of such a function. */
+void *unknown_functions_wrap(const char *name, void *target);
+
+/* Sends the object's calls to such functions through stubs. */
+void unknown_functions_watch_imports(struct image *caller);
+
+void unknown_functions_note_call(const struct binding *binding, const uintptr_t *words);
