@@ -21,7 +21,7 @@ ENDS = re.compile(r"(Destroy|Release|Free|Unload|Close|Unregister|Unmap|Detach)(
 # Queries, settings, memory orders, and commands that pass a shared object between APIs.
 ONLY_SOUNDS_SO = re.compile(r"(?<!Memory)(Get|Set|Find|Query)(?![a-z])|MemoryGet(Alloc|Address)|Callback$|_get_"
                             r"|^hsa_(signal|queue)_.*_(acquire|release)$|^clEnqueue(Acquire|Release)"
-                            r"|ReImport|PopCurrent")
+                            r"|ReImport|PopCurrent|^urPrint")
 LOOKS_UP = re.compile(r"GetProcAddress|GetDriverEntryPoint|ProcAddrTable|FunctionAddress")
 
 

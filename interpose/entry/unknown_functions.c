@@ -17,8 +17,8 @@ static const char *const COUNTING_WORDS[] = {
     "Destroy",    "Release", "Retain",      "Free",        "Unload",   "Close",   "Unregister",
     "Deregister", "Unmap",   "Detach",      "_destroy",    "_release", "_retain", "_free",
     "_unload",    "_close",  "_unregister", "_deregister", "_unmap",   "_detach", NULL};
-static const char *const MAKING_WORDS[] = {"Create",  "Alloc",  "Malloc",  "Import", "Open",
-                                           "_create", "_alloc", "_import", NULL};
+static const char *const MAKING_WORDS[] = {"Create", "Alloc",   "Allocate",  "Malloc",  "Import",
+                                           "Open",   "_create", "_allocate", "_import", NULL};
 
 static PER_PROCESS uint8_t lock;
 
