@@ -77,10 +77,12 @@ $(BUILD)/interpose/%.o: interpose/%.S Makefile $(GENERATED)
 $(BUILD)/generated/api_tables.o: $(BUILD)/generated/api_tables.c Makefile
 	$(CC) $(RECORDER_FLAGS) $(CPPFLAGS) $(CFLAGS) $(RECORDER_LTO) -MMD -MP -c $< -o $@
 
+# A sanitizer's own symbols come from the program, so only such a build may leave any undefined.
+NO_UNDEFINED_SYMBOLS := -Wl,-z,defs
 $(BUILD)/librefaudit.so: $(RECORDER_OBJECTS) interpose/entry/exports_$(MACHINE).map scripts/hide_from_musl.py
 	$(CC) -shared $(CFLAGS) $(RECORDER_LTO) $(LDFLAGS) -Wl,-soname,librefaudit.so \
-		-Wl,--version-script=interpose/entry/exports_$(MACHINE).map,-z,now,-z,defs,-z,nodelete,-Bsymbolic,--as-needed \
-		$(RECORDER_OBJECTS) -ldl -lpthread -o $@
+		-Wl,--version-script=interpose/entry/exports_$(MACHINE).map,-z,now,-z,nodelete,-Bsymbolic,--as-needed \
+		$(if $(CORE_FLAGS),,$(NO_UNDEFINED_SYMBOLS)) $(RECORDER_OBJECTS) -ldl -lpthread -o $@
 	$(PYTHON) -B scripts/hide_from_musl.py $@
 
 $(BUILD)/report/%.o: report/%.c Makefile | $(GENERATED)

@@ -69,8 +69,9 @@ def test_hostile_text_stays_text(tmp_path):
 def test_sarif_stops_at_githubs_limit(tmp_path):
     (tmp_path / "many.c").write_text(
         '#include "opencl_setup.h"\n'
-        + "".join(f"static void level{n}(void) {{\n" + (f"level{n - 1}();\n" if n else "clCreateUserEvent(0, 0);\n") * 30
-                  + "}\n" for n in range(3)) + "int main(void) { level2(); }\n")
+        + "".join(f"void {caller}(void) {{\n" + f"{call};\n" * 30 + "}\n" for caller, call in [
+            ("inner", "clCreateUserEvent(0, 0)"), ("middle", "inner()"), ("outer", "middle()")])
+        + "int main(void) { outer(); }\n")
     run(REFAUDIT, "run", "--depth=3", "--format=sarif", "--output", tmp_path / "out", "--",
         build(tmp_path / "many.c", tiny_loader()))
     [sarif] = json.loads((tmp_path / "out").read_text())["runs"]
