@@ -155,6 +155,16 @@ static inline uintptr_t record_outcome(struct call *call, const struct visit *vi
     return call->result;
 }
 
+/* What the runtime does while it is told of the failure lies beneath the failed call. */
+static COLD uintptr_t fail(const struct binding *binding, const struct call *call)
+{
+    const struct binding *outer = binding_outer;
+    binding_outer = binding;
+    uintptr_t result = refaudit_fail_call(call);
+    binding_outer = outer;
+    return result;
+}
+
 static inline uintptr_t record(struct call *call, struct visit visit)
 {
     const struct api_function *function = call->function;
@@ -166,7 +176,7 @@ static inline uintptr_t record(struct call *call, struct visit visit)
     bool is_admitted = LIKELY(!settings.quarantine) || quarantine_admit(call);
     *visit.error_number = visit.entry_errno;
     effects_note_result(call, UNLIKELY(function->table_word != NO_WORD) ? lookups_fill_table(call)
-                              : UNLIKELY(step == INJECTION_FAILS)       ? refaudit_fail_call(call)
+                              : UNLIKELY(step == INJECTION_FAILS)       ? fail(visit.binding, call)
                               : is_admitted ? binding_forward(visit.binding, call->words)
                                             : 0);
     if (UNLIKELY(step == INJECTION_FOLLOWS))
@@ -225,6 +235,14 @@ static inline bool is_for_other_device(const struct api_function *function, cons
            !api_status_among(apis[function->api].devices, (uint8_t)words[function->device_word]);
 }
 
+/* What hipsolverDnCreate makes through hipsolverCreate lies beneath the call that the program made.
+ */
+static inline bool is_within_same_layer(const struct api_function *function)
+{
+    const struct api_function *outer = binding_outer ? binding_outer->target.function : NULL;
+    return outer && outer != function && outer->api == function->api && apis[outer->api].is_layer;
+}
+
 SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
 {
     if (UNLIKELY(!own.error_number))
@@ -258,6 +276,11 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
         driver_calls_may_include(caller, visit.binding->target.function->api, return_address);
     bool is_own = is_runtime_own(visit.binding, caller, return_address) ||
                   (UNLIKELY(visit.maker_varies) && is_driver_own(visit.binding, caller, words));
+    if (UNLIKELY(is_own) && is_within_same_layer(visit.binding->target.function)) {
+        let_exit_go_on();
+        *visit.error_number = visit.entry_errno;
+        return (struct way_out){.jump = visit.binding->target.address};
+    }
     if (UNLIKELY(visit.binding->is_slot) && !is_own && !binding_outer && !LOAD(program_uses_tables))
         STORE(program_uses_tables, true);
     if (UNLIKELY(visit.binding->target.function->shows_table) &&

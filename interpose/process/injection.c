@@ -6,6 +6,7 @@
 #include "handles/handle_index.h"
 #include "handles/misuse.h"
 #include "process/exit_report.h"
+#include "process/hip_failure.h"
 #include "stacks/identity.h"
 
 #include <stdlib.h>
@@ -174,6 +175,8 @@ __attribute__((used)) COLD uintptr_t refaudit_fail_call(const struct call *call)
     int32_t *status = (int32_t *)call_word(call, function->status_word);
     if (status)
         *status = function->failure;
+    if (function->api == API_hip)
+        hip_failure_imitate(call);
     return function->result == RESULT_STATUS ? (uintptr_t)(intptr_t)function->failure : 0;
 }
 

@@ -11,8 +11,11 @@ DRIVER_HEADERS = {"opencl": "CL/cl.h", "level_zero": "level_zero/ze_api.h", "hsa
 LIBRARY_HEADERS = {"cublas": "cublas_v2.h", "cublaslt": "cublasLt.h", "cudnn": "cudnn.h", "cufft": "cufft.h",
                    "curand": "curand.h", "cusolver": "cusolverDn.h", "cusparse": "cusparse.h",
                    "hiprand": "hiprand/hiprand.h", "hipsparse": "hipsparse/hipsparse.h",
-                   "rocrand": "rocrand/rocrand.h", "rocsparse": "rocsparse/rocsparse.h"}
-WITHOUT_SUCH_A_STATUS = {"nccl", "torch", "user"}
+                   "rocrand": "rocrand/rocrand.h", "rocsparse": "rocsparse/rocsparse.h",
+                   "rocblas": "rocblas/rocblas.h", "hipblas": "hipblas/hipblas.h",
+                   "hipblaslt": "hipblaslt/hipblaslt.h", "miopen": "miopen/miopen.h", "hipfft": "hipfft/hipfft.h",
+                   "hipsolver": "hipsolver/hipsolver.h"}
+WITHOUT_SUCH_A_STATUS = {"nccl", "rocfft", "torch", "user"}
 
 
 def statuses(name):
