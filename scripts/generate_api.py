@@ -64,10 +64,13 @@ def effects_of(argument: Argument, word: str, count_word: str) -> List[Tuple[boo
     return [(argument.role not in ("new", "lend"), effect(argument.role, argument.type))]
 
 
-def can_wait_in_quarantine(function: Function) -> bool:
+def can_wait_in_quarantine(api: Api, function: Function) -> bool:
     """A release can be replayed later when it takes nothing but values and one handle to end.
 
-    A quirk would take the held call for one that has succeeded, unless the call cannot fail."""
+    A quirk would take the held call for one that has succeeded, unless the call cannot fail. A library's handle
+    would keep the handles that it owns, and those would show as leaks."""
+    if api.is_layer and not api.lists_handles:
+        return False
     roles = [argument.role for argument in function.arguments]
     return (roles.count("release") == 1 and set(roles) <= {"release", "use", "_"}
             and len(roles) <= 4 and (not function.quirk or function.result.role == "void")
@@ -136,7 +139,7 @@ def function_entry(api: Api, function: Function, entries: List[Function]) -> str
     fields += [f".before_count = {len(before)}", f".effect_count = {len(effects)}"]
     if effects:
         fields.append(f".effects = (const struct effect[]){{{', '.join(before + after)}}}")
-    if can_wait_in_quarantine(function):
+    if can_wait_in_quarantine(api, function):
         fields.append(".deferrable = true")
     if is_simple(api, function):
         roles = [a.role for a in [*function.arguments, function.result] if a.type and a.role != "use"]

@@ -160,3 +160,11 @@ def test_ledger_of_version_1_is_judged_as_before():
     assert (report(ledger).status, report(ledger, options=["--no-stock-suppressions"]).status) == (0, 23)
     assert sorted(f["kind"] for f in report(TESTS / "samples/ledgers/holders/v2-kept.ledger").report["findings"]) == [
         "kept", "kept", "kept", "leak"]
+
+
+def test_quarantine_holds_back_no_handle_that_owns_others():
+    library = build("drivers/math_library.c", *SHARED, "-g0", OPENCL)
+    result = audit(build("programs/forgets_library_handles.c", "-DREPAIRED=1", library, OPENCL),
+                   options=["--quarantine=8"])
+    result.assert_clean()
+    assert result.totals["cl_event"]["live"] == 0
