@@ -610,7 +610,10 @@ enum ledger_note_kind {
     NOTE_TOO_MANY_TYPES,  /* text: a name given to refaudit.h */
     NOTE_SCAN_UNSURE,     /* text: why it could not tell lost from held */
     NOTE_NO_LIBUNWIND,    /* it was wanted, and could not be opened */
+    NOTE_USM_UNPOOLED,    /* text: the variable that turned off the pools of SYCL's memory */
 };
+
+#define USM_UNPOOLED_VARIABLE "UR_L0_DISABLE_USM_ALLOCATOR"
 
 struct ledger_note {
     struct ledger_head head; /* tag: the note's kind */

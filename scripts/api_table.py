@@ -17,8 +17,9 @@ OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "str
 TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts", "view", "costly",
               "pooled", "kept-by-commands"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
-PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up", "starts-with"}
-TEXT_TOPICS = {"front", "help", "help-beneath", "scarce", "used-by", "help-hoard", "opaque-pool"}
+PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up", "starts-with", "used-by",
+                  "keeps-parent"}
+TEXT_TOPICS = {"front", "help", "help-beneath", "help-bypassed", "scarce", "help-hoard", "opaque-pool"}
 PLAIN_RESULTS = {"void", "pointer", "function"}
 
 
@@ -178,6 +179,8 @@ def parse_line(api: Api, line: str) -> None:
         api.also_succeeds = int(words[0], 0)
     elif keyword in ("holds", "caches"):
         api.facts += [(keyword, f"{known_type(api, words[0])}:{known_type(api, held)}", "") for held in words[1:]]
+    elif keyword in ("holds-bypassed", "caches-bypassed"):
+        api.facts += [(keyword.partition("-")[0], f"{words[0]}:{held}", "") for held in words[1:]]
     elif keyword == "bad-handle":
         api.bad_handle += [int(word, 0) for word in words]
     elif keyword == "shut-down":

@@ -63,6 +63,9 @@ static void begin_recording(void)
         run_log_add(
             (struct run_log_entry){RUN_RECORDING, session_pid, .file = basename(ledger_path())});
         STORE(session.has_ledger, true);
+        const char *unpooled = getenv(USM_UNPOOLED_VARIABLE);
+        if (unpooled && strcmp(unpooled, "1") == 0)
+            notes_add(NOTE_USM_UNPOOLED, USM_UNPOOLED_VARIABLE);
         return;
     }
     session.distress = (struct ledger_distress){session_pid, TROUBLE_CREATE, error};

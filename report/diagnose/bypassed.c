@@ -1,7 +1,12 @@
 #include "diagnose/bypassed.h"
 
 #include "base/text.h"
+#include "diagnose/paths/paths.h"
 #include "model/apis.h"
+#include "symbols/stacks.h"
+
+/* Both Level Zero adapters cut USM allocations from larger blocks of this type. */
+static const char pooled_type[] = "ze_memory";
 
 static const char *path_of(const struct recording *recording, uint64_t number)
 {
@@ -62,18 +67,120 @@ static bool is_allowed(const struct options *options, const char *path)
     return false;
 }
 
-void diagnose_bypassed(struct recording *recording, const struct options *options)
+/* The first module that ran without its API, or 0. */
+static size_t find_library(const struct recording *recording)
 {
     for (size_t number = 1; number < recording->module_count; number++) {
-        const char *path = path_of(recording, number), *name = text_base_name(path);
-        const char *api = apis_api_of(API_USED_BY, name);
-        if (!api || !ran_without_api(recording, number, api))
-            continue;
-        const char *fact = pool_format("%s ran, but %s", name, apis_fact(API_USED_BY, api, name));
-        if (is_allowed(options, path))
-            report_note(recording->report, fact);
-        else
-            report_problem(recording->report,
-                           pool_format("%s. --allow-unchecked %s accepts that", fact, name));
+        const char *api = apis_api_of(API_USED_BY, text_base_name(path_of(recording, number)));
+        if (api && ran_without_api(recording, number, api))
+            return number;
     }
+    return 0;
+}
+
+const char *bypassed_api_of(const struct recording *recording)
+{
+    size_t number = find_library(recording);
+    return number ? apis_api_of(API_USED_BY, text_base_name(path_of(recording, number))) : NULL;
+}
+
+bool bypassed_is_unpooled(const struct recording *recording, const struct handle_type *type)
+{
+    if (!text_equal(type->name, pooled_type))
+        return false;
+    FOR_EACH(ref, recording->file->records[LEDGER_NOTE]) {
+        const struct ledger_note *note = ledger_get(recording->file, *ref, LEDGER_NOTE);
+        if (note && note->head.tag == NOTE_USM_UNPOOLED)
+            return true;
+    }
+    return false;
+}
+
+static enum bypassed_role *role_slot(struct map_entry **roles, ledger_ref handle)
+{
+    return map_value(roles, handle, 0, sizeof(enum bypassed_role));
+}
+
+enum bypassed_role bypassed_role_of(struct map_entry **roles, ledger_ref handle)
+{
+    return *roles ? *role_slot(roles, handle) : BYPASSED_OBJECT;
+}
+
+/* Its type, if the handle is live and the library made it; otherwise NULL. */
+static const char *type_if_left(struct recording *recording, const struct ledger_handle *handle)
+{
+    const struct tally *site =
+        handle && handle->count ? recording_tally(recording, handle->gauge) : NULL;
+    const struct stack *made = site ? stack_resolve(recording, site->gauge->stack) : NULL;
+    return made && made->bypassed_api ? site->type->name : NULL;
+}
+
+struct map_entry *bypassed_find_roles(struct recording *recording)
+{
+    struct map_entry *roles = NULL;
+    if (!recording->bypassed_api)
+        return NULL;
+    FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
+        const struct ledger_handle *handle = ledger_get(recording->file, *ref, LEDGER_HANDLE);
+        const char *type = type_if_left(recording, handle);
+        if (!apis_fact(API_KEEPS_PARENT, recording->bypassed_api, type) ||
+            !(handle->flags & HANDLE_HOLDS_PARENT))
+            continue;
+        const struct ledger_handle *parent =
+            ledger_get(recording->file, handle->parent, LEDGER_HANDLE);
+        if (!type_if_left(recording, parent))
+            continue;
+        *role_slot(&roles, handle->parent) = BYPASSED_PARENT;
+        if (text_equal(type, "cl_event") && paths_show_pair(recording, handle, parent)) {
+            *role_slot(&roles, *ref) = BYPASSED_LAST_EVENT;
+            report_note(recording->report,
+                        "SYCL's OpenCL adapter keeps an in-order queue, its last event and its "
+                        "context for good, so a leak of those shows only if a lost object owns the "
+                        "queue or that event");
+        }
+    }
+    return roles;
+}
+
+/* What the handles beneath the library cannot show, or NULL. */
+static const char *find_gap(struct recording *recording)
+{
+    const char *gap = "it made no handle of a lower API either, so SYCL's objects and memory were "
+                      "not checked";
+    bool is_pooled = false;
+    FOR_EACH(site, recording->tallies) {
+        const struct handle_type *type = (*site)->type;
+        const struct stack *stack = stack_resolve(recording, (*site)->gauge->stack);
+        if (!stack || !stack->bypassed_api || !(*site)->created)
+            continue;
+        if (!apis_fact(API_HELP_BYPASSED, stack->bypassed_api, type->name))
+            return pool_format("what its adapter keeps of the API '%s' is not known, so SYCL's "
+                               "objects and memory may have leaked unseen",
+                               type->api);
+        is_pooled |= text_equal(type->name, pooled_type) && !bypassed_is_unpooled(recording, type);
+        gap = NULL;
+    }
+    return is_pooled ? "its Level Zero adapter cuts USM allocations from pools, where a lost one is "
+                       "not seen. Set " USM_UNPOOLED_VARIABLE "=1 to check them"
+                     : gap;
+}
+
+void diagnose_bypassed(struct recording *recording, const struct options *options)
+{
+    if (!recording->bypassed_api)
+        return;
+    const char *path = path_of(recording, find_library(recording)), *name = text_base_name(path);
+    const char *gap = find_gap(recording);
+    const char *fact = pool_format(
+        "%s ran, but made no Unified Runtime call that refaudit could intercept, as when that is "
+        "linked into it; %s",
+        name,
+        gap ? gap
+            : "SYCL's objects were checked by the OpenCL or Level Zero handles beneath them, and "
+              "any that have none, as on the native CPU device, were not");
+    if (!gap || is_allowed(options, path))
+        report_note(recording->report, fact);
+    else
+        APPEND(recording->report->gaps,
+               pool_format("%s. --allow-unchecked %s accepts that", fact, name));
 }

@@ -167,6 +167,7 @@ void diagnose(struct report *report, struct ledger_file *file, const struct opti
 {
     struct recording recording;
     recording_open(&recording, report, file);
+    recording.bypassed_api = bypassed_api_of(&recording);
     APPEND(report->processes, recording.process);
     report->calls += recording.process->calls;
     if (!options->is_mid_run)

@@ -4,6 +4,7 @@
 #include "diagnose/amounts/moments.h"
 #include "diagnose/amounts/sites.h"
 #include "diagnose/blame.h"
+#include "diagnose/bypassed.h"
 #include "diagnose/evidence/why.h"
 #include "diagnose/explain/second_run.h"
 #include "diagnose/factories.h"
@@ -28,6 +29,7 @@ struct group {
     struct life *life;
     const struct ledger_handle *first;
     uint16_t found;
+    enum bypassed_role role;
     size_t rank; /* those that others may be part of come first */
     uint64_t count;
     uint64_t bytes;
@@ -58,6 +60,7 @@ struct survey {
     struct map_entry *by_key;
     struct map_entry *seen_parents;
     struct map_entry *pinned;
+    struct map_entry *roles;
     struct map_entry *why_totals;
     struct map_entry *charted;  /* the sites whose timelines each finding has */
     struct map_entry *by_stack; /* findings, by the keys of the calls that acquired their handles */
@@ -66,7 +69,7 @@ struct survey {
 };
 
 static struct group *group_for(struct survey *survey, const struct ledger_handle *handle,
-                               const char **name)
+                               enum bypassed_role role, const char **name)
 {
     struct tally *site = recording_tally(survey->recording, handle->gauge);
     if (!site || site->gauge->head.tag != handle->head.tag ||
@@ -74,10 +77,10 @@ static struct group *group_for(struct survey *survey, const struct ledger_handle
         return NULL;
     struct life *life = lives_add_owned(&survey->lives, handle, site->gauge->stack, name);
     uint16_t found = handle->flags & HANDLE_UNSEARCHABLE;
-    void **slot = map_slot(&survey->by_key, (uintptr_t)life, (uint64_t)found << 32 | handle->gauge);
+    void **slot = map_slot(&survey->by_key, (uintptr_t)life, (uint64_t)role << 48 | (uint64_t)found << 32 | handle->gauge);
     if (!*slot) {
         struct group *group = *slot = pool_allocate(1, sizeof *group);
-        *group = (struct group){.site = site, .life = life, .first = handle, .found = found};
+        *group = (struct group){.site = site, .life = life, .first = handle, .found = found, .role = role};
         APPEND(survey->groups, group);
     }
     return *slot;
@@ -123,8 +126,9 @@ static void gather(struct survey *survey)
             !handle->history && ledger_get(recording->file, handle->gauge, LEDGER_GAUGE);
         const char *name = NULL;
         struct group *group = is_plain ? plain[handle->gauge / 2] : NULL;
-        if (!group || group->found != (handle->flags & HANDLE_UNSEARCHABLE))
-            group = group_for(survey, handle, &name);
+        enum bypassed_role role = bypassed_role_of(&survey->roles, *ref);
+        if (!group || group->found != (handle->flags & HANDLE_UNSEARCHABLE) || group->role != role)
+            group = group_for(survey, handle, role, &name);
         if (!group) {
             recording->unreadable++;
             continue;
@@ -155,7 +159,12 @@ static void pin_ancestors(struct survey *survey, struct finding *finding, ledger
         if (!type || !map_add(&survey->pinned, (uintptr_t)finding, ref))
             return;
         /* A parent that the program never released is a leak of its own. */
-        if (!parent->count || (parent->flags & HANDLE_REFUSED)) {
+        bool is_kept_for_child =
+            finding->stack->bypassed_api && bypassed_role_of(&survey->roles, ref) == BYPASSED_PARENT;
+        if (is_kept_for_child && finding->kind != KIND_KEPT && !finding->is_retain &&
+            survey->containers.count < MAX_CONTAINERS)
+            APPEND(survey->containers, (struct container){type->name, 1, finding, NULL});
+        if (!parent->count || (parent->flags & HANDLE_REFUSED) || is_kept_for_child) {
             finding_pin(finding, type->name, 1);
             if (type->flags & TYPE_IS_CHILDREN_FIRST)
                 finding_relate(finding, RELATION_PARENT_DESTROYED,
@@ -168,6 +177,10 @@ static void pin_ancestors(struct survey *survey, struct finding *finding, ledger
 static bool is_inside_runtime(const struct survey *survey, const struct group *group,
                               const struct stack *stack)
 {
+    /* A reference that the runtime took for the program is no part of an object. */
+    if (stack->bypassed_api)
+        return stack == stack_resolve(survey->recording, group->site->gauge->stack) &&
+               !bypassed_is_unpooled(survey->recording, group->site->type);
     return survey->recording->process->ledger_version > 1 && stack->site > 0 &&
            apis_fact(API_HELP_BENEATH, stack->api, group->site->type->name);
 }
@@ -224,7 +237,8 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
 {
     const struct recording *recording = survey->recording;
     const struct process *process = recording->process;
-    if (sites_is_pools_own(group->site, stack))
+    if (sites_is_pools_own(group->site, stack) ||
+        (group->role == BYPASSED_LAST_EVENT && group->life->references == 1))
         return KIND_KEPT;
     /* No call of the program's releases such a block, so it is never a leak. */
     if (group->site->type->flags & TYPE_IS_POOLED)
@@ -299,8 +313,15 @@ static void report_culprit(struct survey *survey, struct group *group,
         culprit->act->role == ROLE_CREATE
             ? factories_lead(&survey->factories, culprit->stack, &ended_well)
             : culprit->stack;
-    struct finding *upper = find_upper(survey, group, stack);
+    /* The child's finding has it as a pin. */
+    if (group->role == BYPASSED_PARENT && culprit->act->role == ROLE_CREATE)
+        return;
+    struct finding *upper =
+        group->role == BYPASSED_LAST_EVENT ? NULL : find_upper(survey, group, stack);
     if (upper) {
+        if (stack->bypassed_api)
+            FOR_EACH(parent, group->parents)
+                pin_ancestors(survey, upper, *parent);
         finding_pin(upper, group->site->type->name, group->count);
         offer_as_upper(survey, group, stack, upper);
         return;
@@ -425,6 +446,7 @@ void diagnose_held(struct recording *recording, const struct options *options)
     }
     if (needs_blame)
         lives_add_balanced(&survey.lives);
+    survey.roles = bypassed_find_roles(recording);
     gather(&survey);
     survey.factories = factories_find(&survey.lives);
     blame_groups(&survey);

@@ -54,6 +54,8 @@ void gate_judge(struct report *report, const struct options *options,
         if (finding_needs_attention(finding) && finding->stack->complaint)
             report_note(report, finding->stack->complaint);
     }
+    FOR_EACH(gap, report->gaps)
+        (report->gate_failed ? report_note : report_problem)(report, *gap);
     report->gate_failed |= !report->calls && options->values.text[OPTION_REQUIRE_CALLS];
     report->verdict = report->problems.count ? VERDICT_INCOMPLETE
                       : has_findings         ? VERDICT_FINDINGS

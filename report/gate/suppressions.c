@@ -164,6 +164,9 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding,
     if (rule->is_stock &&
         rule->is_for_version_1 != (finding->shares.items[0].process->ledger_version == 1))
         return false;
+    /* Such a rule counts on a higher API to show what the program itself has leaked. */
+    if (rule->is_stock && !rule->is_for_version_1 && rule->is_at_caller && stack->bypassed_api)
+        return false;
     if (!(rule->kinds >> finding->kind & 1) || finding->count > rule->most ||
         (rule->type && !text_equal(rule->type, finding->type.name)))
         return false;

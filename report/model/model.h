@@ -28,6 +28,8 @@ struct stack {
     const char *call;
     const char *api;
     const char *undone_by;
+    /* The higher API whose runtime made this call, if the calls to it were not seen. Static text. */
+    const char *bypassed_api;
     uint64_t upper_key; /* where a higher layer's runtime made the call: the key of the call to that
                            layer */
     const char *language;  /* of its script frames */
@@ -457,6 +459,7 @@ struct report {
     uint64_t budget_bytes;     /* for all memory; 0 for none */
     LIST(struct opaque_pool) opaque_pools;
     text_list problems; /* why it is incomplete */
+    text_list gaps;     /* problems that are only notes if a finding fails the run anyway */
     text_list notes;
     bool has_unsure_search; /* a note says why */
     text_list fixed;        /* since the baseline */

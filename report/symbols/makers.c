@@ -28,12 +28,25 @@ static bool passes_on(const struct frame *frame, const struct stack *stack)
     if (frame->is_passage || (!frame->module && !frame->language) ||
         text_equal(frame->function, stack->call) || apis_fact(API_LIBRARY, stack->api, module))
         return true;
+    if (stack->bypassed_api && apis_fact(API_LIBRARY, stack->bypassed_api, module))
+        return true;
     return apis_fact(API_LIBRARY, NULL, module) && !frame->is_runtime &&
            !apis_fact(API_DRIVER, NULL, module);
 }
 
-void makers_find(struct stack *stack)
+static bool is_called_by_runtime(const struct stack *stack, const char *api)
 {
+    /* A static loader's frames are in that runtime too, and a shared one's come first. */
+    for (size_t i = 0; i < stack->first_own || i == 0; i++)
+        if (apis_fact(API_LIBRARY, api, text_base_name(stack->frames[i]->module)))
+            return true;
+    return false;
+}
+
+void makers_find(struct stack *stack, const char *bypassed_api)
+{
+    if (bypassed_api && stack->depth && is_called_by_runtime(stack, bypassed_api))
+        stack->bypassed_api = bypassed_api;
     for (size_t i = 0; i < stack->depth && !stack->maker; i++)
         if (!passes_on(stack->frames[i], stack))
             stack->maker = stack->frames[i];

@@ -9,4 +9,4 @@ void makers_set_own(const char *const *patterns, size_t count);
 bool makers_is_users(const struct frame *frame);
 
 /* Sets the stack's maker and is_users. */
-void makers_find(struct stack *stack);
+void makers_find(struct stack *stack, const char *bypassed_api);

@@ -243,7 +243,7 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     size_t past_runtime = runtime_calls_name(stack);
     stack->site = choose_site(stack, past_runtime, true);
     stack->first_own = choose_site(stack, past_runtime, false);
-    makers_find(stack);
+    makers_find(stack, recording->bypassed_api);
     for (size_t i = 0; i < raw->depth; i++)
         stack->layers += raw->frames[i] >> FRAME_SHIFT == FRAME_BOUNDARY;
     stack->complaint = explain_gap(recording, raw, stack_site(stack));

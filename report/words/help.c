@@ -13,6 +13,18 @@ static const char *releasing_call(const struct finding *finding)
     return finding->stack->undone_by ? finding->stack->undone_by : finding->type.released_by;
 }
 
+/* Advice in the terms of the higher runtime that made the handle, or NULL. */
+static const char *runtime_help(const struct finding *finding)
+{
+    const char *api = finding->stack->bypassed_api;
+    const char *help = api ? apis_fact(API_HELP_BYPASSED, api, finding->type.name) : NULL;
+    if (help)
+        return finding->is_retain ? apis_fact(API_HELP_BYPASSED, api, "retain") : help;
+    return finding->stack->site > 0
+               ? apis_fact(API_HELP_BENEATH, finding->type.api, finding->type.name)
+               : NULL;
+}
+
 /* Where a destructor releases the handle, calling the release as well would be an over-release. */
 static const char *path_help(const struct finding *finding)
 {
@@ -20,8 +32,7 @@ static const char *path_help(const struct finding *finding)
     if (!path || path->is_in_script)
         return NULL;
     /* The path ends in a runtime's inner objects, which the user can neither free nor change. */
-    if (finding->kind == KIND_LEAK && finding->stack->site > 0 &&
-        apis_fact(API_HELP_BENEATH, finding->type.api, finding->type.name))
+    if (finding->kind == KIND_LEAK && runtime_help(finding))
         return NULL;
     if (path->kind == PATH_CYCLE && path->ring_links && path->is_counted)
         return pool_format("%s %s a weak_ptr, or reset it when the work is done", path->ring_links,
@@ -72,9 +83,8 @@ static const char *library_fault_help(const struct finding *finding)
 static const char *leak_help(const struct finding *finding)
 {
     const char *release = releasing_call(finding), *call = finding->stack->call;
-    const char *beneath = apis_fact(API_HELP_BENEATH, finding->type.api, finding->type.name);
-    if (beneath && finding->stack->site > 0)
-        return beneath;
+    if (runtime_help(finding))
+        return runtime_help(finding);
     const struct frame *maker = finding->stack->maker;
     if (!finding->stack->is_users && maker && finding->holder.state != HOLDER_UNKNOWN &&
         !finding->is_retain) {
