@@ -253,7 +253,8 @@ enum {
     STACK_TRUNCATED = 1 << 2,
     STACK_BENEATH_LAYER = 1 << 3, /* in a call to a higher API, which counts this memory itself */
     STACK_BY_LIBUNWIND = 1 << 4,
-    STACK_END_SHIFT = 12, /* the top four bits are a walk_end */
+    STACK_MADE_ORDERED_QUEUE = 1 << 5, /* set afterwards, so it is no part of its identity */
+    STACK_END_SHIFT = 12,              /* the top four bits are a walk_end */
 };
 
 /* Why a stack has no more frames. */

@@ -19,7 +19,7 @@ static struct ledger_stack *find(ledger_ref ref, const struct ledger_stack *want
         struct ledger_stack *stack = ledger_at(ref);
         if (stack->hash == wanted->hash && stack->function == wanted->function &&
             stack->within == wanted->within && stack->depth == wanted->depth &&
-            stack->flags == wanted->flags &&
+            (LOAD(stack->flags) & ~STACK_MADE_ORDERED_QUEUE) == wanted->flags &&
             memcmp(stack->frames, frames, wanted->depth * sizeof *frames) == 0)
             return stack;
         ref = stack->next;

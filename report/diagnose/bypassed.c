@@ -1,9 +1,13 @@
 #include "diagnose/bypassed.h"
 
 #include "base/text.h"
-#include "diagnose/paths/paths.h"
 #include "model/apis.h"
 #include "symbols/stacks.h"
+
+enum {
+    ROLE_OF_HANDLE,
+    LAST_EVENT_OF_QUEUE,
+};
 
 /* Both Level Zero adapters cut USM allocations from larger blocks of this type. */
 static const char pooled_type[] = "ze_memory";
@@ -98,7 +102,7 @@ bool bypassed_is_unpooled(const struct recording *recording, const struct handle
 
 static enum bypassed_role *role_slot(struct map_entry **roles, ledger_ref handle)
 {
-    return map_value(roles, handle, 0, sizeof(enum bypassed_role));
+    return map_value(roles, handle, ROLE_OF_HANDLE, sizeof(enum bypassed_role));
 }
 
 enum bypassed_role bypassed_role_of(struct map_entry **roles, ledger_ref handle)
@@ -113,6 +117,39 @@ static const char *type_if_left(struct recording *recording, const struct ledger
         handle && handle->count ? recording_tally(recording, handle->gauge) : NULL;
     const struct stack *made = site ? stack_resolve(recording, site->gauge->stack) : NULL;
     return made && made->bypassed_api ? site->type->name : NULL;
+}
+
+static bool is_ordered_queue(struct recording *recording, const struct ledger_handle *queue)
+{
+    const struct ledger_stack *made = ledger_get(
+        recording->file, recording_tally(recording, queue->gauge)->gauge->stack, LEDGER_STACK);
+    return made->flags & STACK_MADE_ORDERED_QUEUE;
+}
+
+/*
+ * The ledger does not say which of a queue's events came last. If several are left, it is taken to
+ * be the one whose site has left the fewest, and then whose site was reached latest.
+ */
+static void consider_as_last(struct recording *recording, struct map_entry **roles, ledger_ref ref,
+                             const struct ledger_handle *event)
+{
+    struct last_event {
+        ledger_ref ref;
+        ledger_ref stack;
+        uint64_t left;
+    } *last = map_value(roles, event->parent, LAST_EVENT_OF_QUEUE, sizeof *last);
+    const struct tally *site = recording_tally(recording, event->gauge);
+    struct last_event this = {ref, site->gauge->stack, site->created - site->ended};
+    if (last->ref && (this.left != last->left ? this.left > last->left : this.stack < last->stack))
+        return;
+    if (last->ref)
+        *role_slot(roles, last->ref) = BYPASSED_OBJECT;
+    *role_slot(roles, ref) = BYPASSED_LAST_EVENT;
+    *last = this;
+    report_note(
+        recording->report,
+        "SYCL's OpenCL adapter never releases an in-order queue's last event, nor that queue "
+        "and its context, so whether the program destroys those was not checked");
 }
 
 struct map_entry *bypassed_find_roles(struct recording *recording)
@@ -131,13 +168,8 @@ struct map_entry *bypassed_find_roles(struct recording *recording)
         if (!type_if_left(recording, parent))
             continue;
         *role_slot(&roles, handle->parent) = BYPASSED_PARENT;
-        if (text_equal(type, "cl_event") && paths_show_pair(recording, handle, parent)) {
-            *role_slot(&roles, *ref) = BYPASSED_LAST_EVENT;
-            report_note(recording->report,
-                        "SYCL's OpenCL adapter keeps an in-order queue, its last event and its "
-                        "context for good, so a leak of those shows only if a lost object owns the "
-                        "queue or that event");
-        }
+        if (text_equal(type, "cl_event") && is_ordered_queue(recording, parent))
+            consider_as_last(recording, &roles, *ref, handle);
     }
     return roles;
 }
@@ -160,9 +192,10 @@ static const char *find_gap(struct recording *recording)
         is_pooled |= text_equal(type->name, pooled_type) && !bypassed_is_unpooled(recording, type);
         gap = NULL;
     }
-    return is_pooled ? "its Level Zero adapter cuts USM allocations from pools, where a lost one is "
-                       "not seen. Set " USM_UNPOOLED_VARIABLE "=1 to check them"
-                     : gap;
+    return is_pooled
+               ? "its Level Zero adapter cuts USM allocations from pools, where a lost one is "
+                 "not seen. Set " USM_UNPOOLED_VARIABLE "=1 to check them"
+               : gap;
 }
 
 void diagnose_bypassed(struct recording *recording, const struct options *options)

@@ -77,10 +77,12 @@ static struct group *group_for(struct survey *survey, const struct ledger_handle
         return NULL;
     struct life *life = lives_add_owned(&survey->lives, handle, site->gauge->stack, name);
     uint16_t found = handle->flags & HANDLE_UNSEARCHABLE;
-    void **slot = map_slot(&survey->by_key, (uintptr_t)life, (uint64_t)role << 48 | (uint64_t)found << 32 | handle->gauge);
+    void **slot = map_slot(&survey->by_key, (uintptr_t)life,
+                           (uint64_t)role << 48 | (uint64_t)found << 32 | handle->gauge);
     if (!*slot) {
         struct group *group = *slot = pool_allocate(1, sizeof *group);
-        *group = (struct group){.site = site, .life = life, .first = handle, .found = found, .role = role};
+        *group = (struct group){
+            .site = site, .life = life, .first = handle, .found = found, .role = role};
         APPEND(survey->groups, group);
     }
     return *slot;
@@ -159,8 +161,8 @@ static void pin_ancestors(struct survey *survey, struct finding *finding, ledger
         if (!type || !map_add(&survey->pinned, (uintptr_t)finding, ref))
             return;
         /* A parent that the program never released is a leak of its own. */
-        bool is_kept_for_child =
-            finding->stack->bypassed_api && bypassed_role_of(&survey->roles, ref) == BYPASSED_PARENT;
+        bool is_kept_for_child = finding->stack->bypassed_api &&
+                                 bypassed_role_of(&survey->roles, ref) == BYPASSED_PARENT;
         if (is_kept_for_child && finding->kind != KIND_KEPT && !finding->is_retain &&
             survey->containers.count < MAX_CONTAINERS)
             APPEND(survey->containers, (struct container){type->name, 1, finding, NULL});

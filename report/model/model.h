@@ -28,7 +28,8 @@ struct stack {
     const char *call;
     const char *api;
     const char *undone_by;
-    /* The higher API whose runtime made this call, if the calls to it were not seen. Static text. */
+    /* The higher API whose runtime made this call, if the calls to it were not seen. Static text.
+     */
     const char *bypassed_api;
     uint64_t upper_key; /* where a higher layer's runtime made the call: the key of the call to that
                            layer */

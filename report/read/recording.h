@@ -36,7 +36,7 @@ struct recording {
     struct map_entry *tally_by_gauge;
     LIST(struct tally *) tallies;
     const char *bypassed_api; /* one whose library ran, though no call to it was seen; or NULL */
-    bool has_run_out; /* of memory or resources, and did not recover */
+    bool has_run_out;         /* of memory or resources, and did not recover */
     struct ledger_activity last_activity;
     uint64_t unreadable; /* records that point at nothing */
     LIST(struct finding *) late_releases;

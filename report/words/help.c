@@ -246,6 +246,9 @@ const char *help_for(const struct finding *finding)
     case KIND_KEPT:
         if (finding->type.flags & TYPE_IS_POOLED)
             return "these were in use until the end, which is no fault";
+        if (finding->stack->bypassed_api && finding->stack->is_users)
+            return "SYCL's adapter keeps an in-order queue's last event, and no program can "
+                   "release it";
         return "the library keeps these on purpose; if it is yours, say so with --own";
     case KIND_LIVE:
         return finding->trend == TREND_GROWING

@@ -6,6 +6,7 @@ import pytest
 
 from abi import fingerprint, name_hash
 from api_table import TableError, read_table
+from support.error_paths import inject
 from support.harness import DPCPP_RELEASES, RECORDER, ROOT, SHARED, TOOLCHAINS, audit, build, line_of, run, toolchain
 from support.headers import documented, level_zero_tables, prototypes
 
@@ -198,6 +199,9 @@ def test_launch_of_upstream_unified_runtime(tmp_path):
     loader = build(source, "-DLIBRARY", *SHARED, tmp_path / "more.c", f"-Wl,--version-script={tmp_path}/versions")
     assert audit(build(source, loader)).brief() == [("leak", 1, "ur_event", line_of(source))]
     audit(build(source, "-DREPAIRED=1", loader)).assert_clean()
+    [leak] = inject(build(source, "-DERROR_PATH", loader)).findings
+    assert (leak["site"]["line"], leak["injected"][0]["site"]["line"]) == (line_of(source), line_of(source, "fails"))
+    inject(build(source, "-DERROR_PATH", "-DREPAIRED=1", loader)).assert_clean()
 
 
 def test_level_zero_dispatch_tables_have_the_headers_order():

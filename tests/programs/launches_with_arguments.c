@@ -30,6 +30,13 @@ int main(void)
 {
     void *done;
     CHECK(urEnqueueKernelLaunchWithArgsExp(0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, &done)); // <- fault
+#ifdef ERROR_PATH
+    void *next;
+    if (urEnqueueKernelLaunchWithArgsExp(0, 0, 1, 0, 0, 0, 0, 0, 0, 1, &done, &next)) // <- fails
+        return REPAIRED ? urEventRelease(done) : 0;
+    return urEventRelease(next) | urEventRelease(done);
+#else
     return REPAIRED ? urEventRelease(done) : 0;
+#endif
 }
 #endif

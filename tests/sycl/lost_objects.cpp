@@ -14,11 +14,11 @@ template <typename Object> static void destroy_unless(const char *name, Object *
 
 static void use_memory(sycl::queue &queue)
 {
-    // Larger than what an adapter cuts from a pool.
+    // This is larger than what Level Zero's adapter cuts from a pool.
     char *large = sycl::malloc_device<char>(32 << 20, queue); // <- memory
     char *small = sycl::malloc_device<char>(256, queue);      // <- small-memory
-    char *host = sycl::malloc_host<char>(256, queue);         // <- host-memory
-    queue.memcpy(small, host, 256).wait();
+    char *host = sycl::malloc_host<char>(256, queue);
+    queue.memset(small, 0, 256).wait();                            // <- first-command
     auto *event = new sycl::event(queue.memcpy(large, host, 256)); // <- event
     event->wait();
     queue.memcpy(host, small, 256).wait();
@@ -27,8 +27,7 @@ static void use_memory(sycl::queue &queue)
         sycl::free(large, queue);
     if (fault != "small-memory")
         sycl::free(small, queue);
-    if (fault != "host-memory")
-        sycl::free(host, queue);
+    sycl::free(host, queue);
 }
 
 static void use_queue(sycl::queue &first)
@@ -43,24 +42,13 @@ static void use_queue(sycl::queue &first)
 static void use_ordered_queue(sycl::queue &first)
 {
     int *number = sycl::malloc_device<int>(1, first), value = 0;
-    auto *queue = new sycl::queue(first.get_context(), first.get_device(),
-                                  sycl::property::queue::in_order());
+    auto *queue =
+        new sycl::queue(first.get_context(), first.get_device(), sycl::property::queue::in_order());
     auto *event = new sycl::event(queue->memcpy(number, &value, sizeof value)); // <- ordered-event
-    queue->memcpy(number, &value, sizeof value).wait();                         // <- ordered-queue
+    queue->memcpy(number, &value, sizeof value).wait();
     destroy_unless("ordered-event", event);
-    destroy_unless("ordered-queue", queue);
+    delete queue;
     sycl::free(number, first);
-}
-
-static void fill_with_odd_pattern(sycl::queue &queue)
-{
-    struct Colour {
-        char parts[3];
-    };
-    Colour *colours = sycl::malloc_device<Colour>(16, queue);
-    queue.fill(colours, Colour{}, 16).wait();
-    queue.memset(colours, 0, 16).wait();
-    sycl::free(colours, queue);
 }
 
 static void use_buffer(sycl::queue &queue)
@@ -87,10 +75,7 @@ int main(int count, char **arguments)
     use_memory(queue);
     use_queue(queue);
     use_buffer(queue);
-    if (queue.get_backend() == sycl::backend::opencl) {
+    if (queue.get_backend() == sycl::backend::opencl)
         use_native_handle(queue);
-        fill_with_odd_pattern(queue);
-    }
-    if (count > 2)
-        use_ordered_queue(queue);
+    use_ordered_queue(queue);
 }

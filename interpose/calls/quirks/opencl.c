@@ -23,6 +23,8 @@ enum {
     EXTERNAL_MEMORY_FIRST = 0x2060,
     EXTERNAL_MEMORY_LAST = 0x2067,
     DEVICE_HANDLE_LIST = 0x2051,
+    QUEUE_PROPERTIES = 0x1093,
+    QUEUE_OUT_OF_ORDER = 1,
 };
 
 struct image_format {
@@ -237,4 +239,26 @@ void opencl_set_pointer_argument(struct call *call)
     if (entry)
         entry->first = 0;
     record_unlock(&record->lock);
+}
+
+/* SYCL's OpenCL adapter never lets go of an in-order queue's last event, which is no user's leak.
+ */
+static void note_order(struct call *call, uint64_t properties)
+{
+    struct ledger_stack *stack = call->succeeded ? call->operation.stack : NULL;
+    if (stack && !(properties & QUEUE_OUT_OF_ORDER))
+        __atomic_fetch_or(&stack->flags, STACK_MADE_ORDERED_QUEUE, __ATOMIC_RELAXED);
+}
+
+void opencl_queue(struct call *call)
+{
+    note_order(call, call_argument(call, 2));
+}
+
+void opencl_queue_with_properties(struct call *call)
+{
+    const uint64_t *pair = call->succeeded ? (const uint64_t *)call_argument(call, 2) : NULL;
+    while (pair && pair[0] && pair[0] != QUEUE_PROPERTIES)
+        pair += 2;
+    note_order(call, pair && pair[0] ? pair[1] : 0);
 }

@@ -1,7 +1,6 @@
 #include "diagnose/paths/paths.h"
 
 #include "base/text.h"
-#include "diagnose/paths/pairs.h"
 #include "symbols/stacks.h"
 
 struct site_samples {
@@ -13,9 +12,7 @@ struct known_search {
     struct snapshot *snapshot;
     struct map_entry *by_site;
     struct map_entry *routes;
-    struct map_entry *pairs;
     bool has_routes;
-    bool has_pairs;
 };
 
 static struct known_search *search_number(struct recording *recording, size_t index)
@@ -46,18 +43,6 @@ const struct ledger_node *paths_sample_of(struct recording *recording,
     const struct ledger_node *sample =
         search ? snapshot_handle(search->snapshot, handle->address) : NULL;
     return sample && sample->detail == handle->gauge ? sample : NULL;
-}
-
-bool paths_show_pair(struct recording *recording, const struct ledger_handle *one,
-                     const struct ledger_handle *other)
-{
-    struct known_search *search = latest_search(recording);
-    if (!search)
-        return false;
-    if (!search->has_pairs)
-        search->pairs = pairs_find(search->snapshot);
-    search->has_pairs = true;
-    return *map_slot(&search->pairs, one->address, other->address);
 }
 
 bool paths_lack_slots(struct recording *recording, const struct ledger_handle *handle)

@@ -24,9 +24,5 @@ void paths_add_site(struct recording *recording, struct finding *finding, const 
 /* The same for each site on the line that leads the finding's moment. */
 void paths_add_leading_line(struct recording *recording, struct finding *finding);
 
-/* Whether only each other, or a variable, held the objects that have these two handles. */
-bool paths_show_pair(struct recording *recording, const struct ledger_handle *one,
-                     const struct ledger_handle *other);
-
 /* Whether the handle has so many more references than slots that some must have leaked. */
 bool paths_lack_slots(struct recording *recording, const struct ledger_handle *handle);
