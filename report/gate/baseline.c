@@ -281,7 +281,7 @@ void baseline_apply(const struct baseline *baseline, struct report *report)
         const struct known_finding *other = *map_slot(&unexplained, key_at(SAME_CALL, known), 0);
         if (known->left.count == known->amount.count &&
             known->left.references == known->amount.references && known->matters && report->calls &&
-            !report->problems.count &&
+            !report->problems.count && !report->gaps.count &&
             (!other || (text_equal(known->site.function, other->site.function) &&
                         is_other_line(known, other))))
             APPEND(report->fixed, describe(known));

@@ -156,7 +156,9 @@ def test_rows_have_the_headers_signatures(name):
 def test_injected_status_is_one_that_the_header_allows(name, pattern):
     toolchain(pattern.partition("/")[0])
     api, comments = table(name), documented((TOOLCHAINS / pattern).read_text())
-    failing = {function: failure for function, row in api.functions.items() if (failure := api.failure_of(row))}
+    # No package has the header of what only upstream's Unified Runtime declares.
+    failing = {function: failure for function, row in api.functions.items()
+               if row.abis != ["upstream"] and (failure := api.failure_of(row))}
     assert len(failing) > 30
     assert [f for f, failure in failing.items() if failure.name not in comments[re.sub(r"_(v\d|ptsz)$", "", f)]] == []
 

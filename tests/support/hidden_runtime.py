@@ -23,7 +23,7 @@ def copy_with_calls_hidden(source, target):
 
 
 def hide_unified_runtime(prefix, folder):
-    """The loader and the adapters stay files of their own, but have libsycl's name, which is all that refaudit reads."""
+    """The loader and the adapters stay files of their own, but have libsycl's name."""
     copy_with_calls_hidden(prefix / "lib/libsycl.so.8", folder / "libsycl.so.8")
     copy_with_calls_hidden(prefix / "lib" / LOADER.decode(), folder / HIDDEN_LOADER.decode())
     for adapter in "opencl", "level_zero":

@@ -1,6 +1,7 @@
 """A libsycl that has Unified Runtime linked in is checked by the handles beneath it, and the rest is said."""
 import pytest
 
+from support.error_paths import inject
 from support.harness import OPENCL, SHARED, audit, build, line_of, toolchain
 from support.hidden_runtime import hide_unified_runtime
 from whole.test_runtimes import dpcpp_env, level_zero_adapter_env
@@ -33,6 +34,11 @@ def test_library_that_makes_no_handle_is_incomplete(options):
     assert (result.verdict, result.status) == ("incomplete", 125), result.stderr
     [problem] = result.report["problems"]
     assert problem.startswith("libsycl.so.9 ran, but made no Unified Runtime call")
+
+
+def test_inject_says_what_was_not_checked_too():
+    result = inject(program_on("libsycl.so.9"), "elsewhere")
+    assert result.status != 0 and "were not checked" in result.stderr, result.stderr
 
 
 @pytest.mark.parametrize("pattern", ["libsycl", "^libsycl.so.9$", "/*/libsycl.so"])
