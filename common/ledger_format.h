@@ -253,7 +253,8 @@ enum {
     STACK_TRUNCATED = 1 << 2,
     STACK_BENEATH_LAYER = 1 << 3, /* in a call to a higher API, which counts this memory itself */
     STACK_BY_LIBUNWIND = 1 << 4,
-    STACK_END_SHIFT = 12, /* the top four bits are a walk_end */
+    STACK_MADE_ORDERED_QUEUE = 1 << 5, /* set afterwards, so it is no part of its identity */
+    STACK_END_SHIFT = 12,              /* the top four bits are a walk_end */
 };
 
 /* Why a stack has no more frames. */
@@ -610,7 +611,10 @@ enum ledger_note_kind {
     NOTE_TOO_MANY_TYPES,  /* text: a name given to refaudit.h */
     NOTE_SCAN_UNSURE,     /* text: why it could not tell lost from held */
     NOTE_NO_LIBUNWIND,    /* it was wanted, and could not be opened */
+    NOTE_USM_UNPOOLED,    /* text: the variable that turned off the pools of SYCL's memory */
 };
+
+#define USM_UNPOOLED_VARIABLE "UR_L0_DISABLE_USM_ALLOCATOR"
 
 struct ledger_note {
     struct ledger_head head; /* tag: the note's kind */

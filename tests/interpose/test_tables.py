@@ -6,6 +6,7 @@ import pytest
 
 from abi import fingerprint, name_hash
 from api_table import TableError, read_table
+from support.error_paths import inject
 from support.harness import DPCPP_RELEASES, RECORDER, ROOT, SHARED, TOOLCHAINS, audit, build, line_of, run, toolchain
 from support.headers import documented, level_zero_tables, prototypes
 from table_gaps import ACQUIRES, ENDS, ONLY_SOUNDS_SO
@@ -147,7 +148,9 @@ def test_rows_have_the_headers_signatures(name):
 def test_injected_status_is_one_that_the_header_allows(name, pattern):
     toolchain(pattern.partition("/")[0])
     api, comments = table(name), documented((TOOLCHAINS / pattern).read_text())
-    failing = {function: failure for function, row in api.functions.items() if (failure := api.failure_of(row))}
+    # No package has the header of what only upstream's Unified Runtime declares.
+    failing = {function: failure for function, row in api.functions.items()
+               if row.abis != ["upstream"] and (failure := api.failure_of(row))}
     assert len(failing) > 30
     assert [f for f, failure in failing.items() if failure.name not in comments[re.sub(r"_(v\d|ptsz)$", "", f)]] == []
 
@@ -190,6 +193,9 @@ def test_launch_of_upstream_unified_runtime(tmp_path):
     loader = build(source, "-DLIBRARY", *SHARED, tmp_path / "more.c", f"-Wl,--version-script={tmp_path}/versions")
     assert audit(build(source, loader)).brief() == [("leak", 1, "ur_event", line_of(source))]
     audit(build(source, "-DREPAIRED=1", loader)).assert_clean()
+    [leak] = inject(build(source, "-DERROR_PATH", loader)).findings
+    assert (leak["site"]["line"], leak["injected"][0]["site"]["line"]) == (line_of(source), line_of(source, "fails"))
+    inject(build(source, "-DERROR_PATH", "-DREPAIRED=1", loader)).assert_clean()
 
 
 def test_level_zero_dispatch_tables_have_the_headers_order():
