@@ -610,6 +610,7 @@ enum ledger_note_kind {
     NOTE_TOO_MANY_TYPES,  /* text: a name given to refaudit.h */
     NOTE_SCAN_UNSURE,     /* text: why it could not tell lost from held */
     NOTE_NO_LIBUNWIND,    /* it was wanted, and could not be opened */
+    NOTE_OUTPUT_UNSEEN,   /* text: a function that wrote its output after it had returned */
 };
 
 struct ledger_note {

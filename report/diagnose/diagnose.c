@@ -105,6 +105,11 @@ static void add_notes(struct recording *recording)
         else if (note->head.tag == NOTE_NO_LIBUNWIND)
             report_note(recording->report,
                         "libunwind could not be opened, so it completed and checked no stack");
+        else if (note->head.tag == NOTE_OUTPUT_UNSEEN)
+            report_note(recording->report,
+                        pool_format("%s returned before it had made its handle, and refaudit did "
+                                    "not see that handle later, so it was not checked",
+                                    text));
         else if (note->head.tag == NOTE_INTERPRETER)
             report_note(recording->report,
                         pool_format("the frames of %s cannot be read, so stacks are native", text));

@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from support import nvidia  # noqa: E402
 from support.error_paths import check_pair  # noqa: E402
 from support.harness import OPENCL, SHARED, TESTS, audit, build, line_of, recording, run  # noqa: E402
 from support.turns import ratios, time_in_turns, with_spread  # noqa: E402
@@ -133,8 +134,21 @@ def check_libraries():
     in_parallel(check, [[name] for name in LIBRARY_RUNS])
 
 
+def check_descriptors():
+    nvidia.assert_descriptors_are_checked("-L/usr/local/cuda/lib64", "-lcudnn", "-lcusparse", "-lcublasLt")
+
+
+def check_communicators():
+    """A shrink and a grow need a second GPU."""
+    cases = [*(("communicator_is_checked", case, blocks) for case in ("split", "grouped") for blocks in (1, 0)),
+             *(("lost_output_is_only_noted", case) for case in ("reused", "unmapped")),
+             *(("registration_is_checked", case) for case in nvidia.REGISTRATIONS)]
+    in_parallel(lambda name, *how: getattr(nvidia, f"assert_{name}")("-lnccl", *how) or "as expected", cases)
+
+
 SCRIPTS = ("training jax_gradient solvers compiled all_reduce numba_kernel generation cupy_arrays cupy_libraries "
-           "cupy_graph torch_graph torch_attention torch_expandable jax_solvers numba_streams").split()
+           "cupy_graph torch_graph torch_attention torch_expandable jax_solvers numba_streams "
+           "torch_convolutions torch_sparse torch_split").split()
 
 
 def check_frameworks():
@@ -148,14 +162,16 @@ def check_frameworks():
 
 
 def check_twins():
-    types = {"event": "CUevent", "cublas": "cublasHandle", "cufft": "cufftHandle", "cupy": "CUevent"}
+    types = {"event": "CUevent", "cublas": "cublasHandle", "cufft": "cufftHandle", "cupy": "CUevent",
+             "cudnn": "cudnnDescriptor", "cusparse": "cusparseDescriptor", "cublaslt": "cublasLtDescriptor"}
 
     def check(name, *faults):
         result = audit_strictly(sys.executable, TESTS / FRAMEWORKS, name, *faults)
         expected = [("leak", 1, types[f], line_of(FRAMEWORKS, f)) for f in faults]
         assert sorted(result.brief()) == sorted(expected), result.stderr
         return "found"
-    more = {"training": ["cublas"], "solvers": ["cublas", "cufft"], "cupy_arrays": ["cupy"]}
+    more = {"training": ["cublas", "cudnn", "cublaslt"], "solvers": ["cublas", "cufft", "cusparse"],
+            "cupy_arrays": ["cupy"]}
     in_parallel(check, [[name, "event", *more.get(name, [])] for name in SCRIPTS[:8]])
 
 
@@ -228,9 +244,9 @@ def check_correct_scripts():
     in_parallel(check, [[name] for name in names if name != "split"])
 
 
-def check_training_speed():
+def time_training(model):
     ways = {"native": ({}, []), "refaudit": (RECORDING, []), "PyTorch's history": ({}, ["history"])}
-    processes = {name: subprocess.Popen(["taskset", "-c", CORES, sys.executable, TESTS / MEMORY, "transformer", *words],
+    processes = {name: subprocess.Popen(["taskset", "-c", CORES, sys.executable, TESTS / MEMORY, model, *words],
                                         env=os.environ | env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
                  for name, (env, words) in ways.items()}
     times = {name: [] for name in ways}
@@ -242,6 +258,14 @@ def check_training_speed():
         process.communicate()
     print(f"a step takes {statistics.median(times['native']) / 1e6:.1f} ms natively",
           *(f"{name} {with_spread(ratios(times, name), 3)}" for name in list(ways)[1:]), sep="; ")
+
+
+def check_training_speed():
+    time_training("transformer")
+
+
+def check_convolution_speed():
+    time_training("convolutions")
 
 
 def time_exit(script, seconds):

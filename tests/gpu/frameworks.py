@@ -149,6 +149,46 @@ def numba_streams():
     return total(values)
 
 
+def torch_convolutions():
+    """Each new shape adds a plan to PyTorch's caches, one of which belongs to a thread that ends."""
+    import threading
+    import torch
+    model = torch.nn.Sequential(torch.nn.Conv2d(4, 8, 3), torch.nn.BatchNorm2d(8)).cuda()
+
+    def train(sizes):
+        for size in sizes:
+            model(torch.ones(2, 4, size, size, device="cuda")).sum().backward()
+    train(range(8, 72))
+    torch.backends.cudnn.benchmark = True
+    thread = threading.Thread(target=train, args=[range(72, 75)])
+    thread.start()
+    thread.join()
+    return model[1].num_batches_tracked.item()
+
+
+def torch_sparse():
+    import torch
+    dense, linear = torch.eye(64, device="cuda"), torch.nn.Linear(64, 64).cuda().half()
+    for _ in range(100):
+        sparse = dense.to_sparse_csr()
+        total = (sparse @ sparse).to_dense().sum() + (sparse @ dense).sum() + 0 * linear(dense.half()).sum()
+    return total.item()
+
+
+def torch_split():
+    os.environ.update(NCCL_SOCKET_IFNAME="lo", TORCH_NCCL_USE_COMM_NONBLOCKING="1",
+                      TORCH_NCCL_USE_TENSOR_REGISTER_ALLOCATOR_HOOK="1")
+    import torch
+    import torch.distributed as distributed
+    distributed.init_process_group("nccl", store=distributed.HashStore(), rank=0, world_size=1,
+                                   device_id=torch.device("cuda:0"))
+    values = torch.ones(8, device="cuda")
+    distributed.all_reduce(values, group=distributed.new_group([0]))
+    total = values.sum().item()
+    distributed.destroy_process_group()
+    return total
+
+
 def open_loaded(name):
     with open("/proc/self/maps") as maps:
         return ctypes.CDLL(next((line.split()[-1] for line in maps if f"/{name}" in line), name))
@@ -164,6 +204,12 @@ def add_fault(fault):
         open_loaded("libcublas.so.13").cublasCreate_v2(ctypes.byref(handle))  # <- cublas
     elif fault == "cufft":
         open_loaded("libcufft.so.12").cufftPlan1d(ctypes.byref(handle), 1000, 0x29, 1)  # <- cufft
+    elif fault == "cudnn":
+        open_loaded("libcudnn.so.9").cudnnCreateTensorDescriptor(ctypes.byref(handle))  # <- cudnn
+    elif fault == "cusparse":
+        open_loaded("libcusparse.so.12").cusparseCreateMatDescr(ctypes.byref(handle))  # <- cusparse
+    elif fault == "cublaslt":
+        open_loaded("libcublasLt.so.13").cublasLtMatmulPreferenceCreate(ctypes.byref(handle))  # <- cublaslt
     elif fault == "cupy":
         import cupy
         cupy.cuda.runtime.eventCreate()  # <- cupy

@@ -119,14 +119,12 @@ def checkpoints():
     print(len(checks), "checkpoints differ by at most", max(map(abs, checks)))
 
 
-def transformer():
+def time_steps(model, shape):
     """Times steps whenever it is told to, so that several processes can take turns."""
     import torch
     if "history" in sys.argv:
         torch.cuda.memory._record_memory_history(max_entries=100000)
-    layer = torch.nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True)
-    model = torch.nn.TransformerEncoder(layer, 6).cuda()
-    optimiser, batch = torch.optim.AdamW(model.parameters()), torch.randn(8, 128, 256, device="cuda")
+    optimiser, batch = torch.optim.AdamW(model.cuda().parameters()), torch.randn(shape, device="cuda")
     for line in sys.stdin:
         times = []
         for _ in range(int(line)):
@@ -137,6 +135,18 @@ def transformer():
             torch.cuda.synchronize()
             times.append(time.perf_counter() - began)
         print(statistics.median(times) * 1e9, flush=True)
+
+
+def transformer():
+    from torch import nn
+    time_steps(nn.TransformerEncoder(nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True), 6), (8, 128, 256))
+
+
+def convolutions():
+    """The layers are small, so the step's time is the host's, where cuDNN's descriptors are made."""
+    from torch import nn
+    layers = [layer for _ in range(16) for layer in (nn.Conv2d(64, 64, 3, padding=1), nn.BatchNorm2d(64), nn.ReLU())]
+    time_steps(nn.Sequential(*layers), (16, 64, 32, 32))
 
 
 globals()[sys.argv[1]]()
