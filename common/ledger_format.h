@@ -199,6 +199,7 @@ enum {
     TYPE_IS_COSTLY = 1 << 8, /* a few dozen are too many */
     TYPE_IS_POOLED = 1 << 9, /* a framework's block, which the program cannot release by a call */
     TYPE_IS_KEPT_BY_COMMANDS = 1 << 10,
+    TYPE_IS_CACHED = 1 << 11, /* small, and libraries keep one for each shape that they meet */
 };
 
 /* Tags differ between releases; this record gives a tag its meaning within one file. */

@@ -15,7 +15,7 @@ POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "ca
                   "function", "table", "version", "device"}
 OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "struct128"}
 TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts", "view", "costly",
-              "pooled", "kept-by-commands"}
+              "pooled", "kept-by-commands", "cached"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
 PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up", "starts-with"}
 TEXT_TOPICS = {"front", "help", "help-beneath", "scarce", "used-by", "help-hoard", "opaque-pool"}
@@ -91,6 +91,7 @@ class Api:
         self.failures: List[Failure] = []
         self.unexported: List[str] = []
         self.shows_table: List[str] = []
+        self.polls: List[str] = []
         self.slots: List[str] = []
         self.tables: Dict[str, List[str]] = {}
 
@@ -214,7 +215,7 @@ def parse_line(api: Api, line: str) -> None:
         reason = words.index("because")
         api.exempt.update(dict.fromkeys(words[:reason], " ".join(words[reason + 1:])))
         api.plain += words[:reason]
-    elif keyword in ("unexported", "shows-table", "slots", "queues", "waits"):
+    elif keyword in ("unexported", "shows-table", "slots", "queues", "waits", "polls"):
         getattr(api, keyword.replace("-", "_")).extend(words)
     elif keyword == "table":
         api.tables[words[0]] = words[1:]

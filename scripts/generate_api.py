@@ -78,7 +78,7 @@ def is_simple(api: Api, function: Function) -> bool:
     """Only retains or releases one handle; or uses any, and makes at most one. entry/shortcut.c has those."""
     arguments = [*function.arguments, function.result]
     changing = [a for a in arguments if a.type and a.role != "use"]
-    return (not function.quirk and function.name not in [*api.tables, *api.shows_table]
+    return (not function.quirk and function.name not in [*api.tables, *api.shows_table, *api.polls]
             and not any(a.role in ("answer", "function", "written", "callback") or set(a.flags) - {"parent"}
                         or (a.is_array and a.flags) for a in arguments)
             and not any(a.is_array or (a.role == "new" and api.types[a.type].wraps) for a in changing)
@@ -151,6 +151,8 @@ def function_entry(api: Api, function: Function, entries: List[Function]) -> str
         fields.append(f'.shown_as = "{function.shown_as}"')
     if function.undone_by:
         fields.append(f'.undone_by = "{function.undone_by}"')
+    if function.name in api.polls:
+        fields.append(".is_poll = true")
     if function.name in api.shows_table:
         fields.append(".shows_table = true")
     if function.name in api.tables or function.name in api.shows_table:

@@ -20,6 +20,7 @@ for name in "$@"; do
     dpcpp-*) packages="dpcpp_linux-64=${name#dpcpp-} intel-opencl-rt" ;;
     sarif) packages="nodejs" ;;
     cuda-headers) packages="cuda-cudart-dev_linux-64=13.0" ;;
+    cuda-runtime) packages="cuda-cudart_linux-64=13.2 cuda-cudart-dev_linux-64=13.2" ;;
     portable) packages="gcc_impl_linux-64=13 sysroot_linux-64=2.28 elfutils jansson libunwind patchelf" ;;
     oldest-tools) packages="gcc_impl_linux-64=8 sysroot_linux-64=2.28 make=4.2 python=3.6" ;;
     julia) packages="julia=1.12" ;;
@@ -27,7 +28,7 @@ for name in "$@"; do
     python-3.*) packages="python=${name#python-} pyopencl" ;;
     *)
         echo "unknown toolchain '$name': try level-zero, sarif, dpcpp, dpcpp-YEAR.N, cuda-headers," \
-            "portable, oldest-tools, julia, arm64 or python-3.N" >&2
+            "cuda-runtime, portable, oldest-tools, julia, arm64 or python-3.N" >&2
         exit 2
         ;;
     esac

@@ -88,6 +88,7 @@ struct api_function {
     uint8_t blocking_word;
     bool queues;
     bool waits;
+    bool is_poll;
     uint8_t slot_count;
     bool deferrable;
     bool shows_table; /* what it returns starts with a pointer to a table of these slots */

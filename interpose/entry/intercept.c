@@ -198,7 +198,7 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
     call.operation.origin = (struct stack_origin){
         &thread->stacks, words, function, binding_outer ? binding_outer->target.function : NULL};
     visit.ledger = thread->ledger;
-    BUMP(thread->record->calls, 1);
+    BUMP(thread->record->calls, !function->is_poll);
     if (function->shortcut && !binding_outer && !settings.changes_calls &&
         !settings.logs_operations && !visit.maker_varies && !target_is_unloaded(call.target))
         *intercept_route(thread, words[RETURN_ADDRESS_WORD]) = (struct route){

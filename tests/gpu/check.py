@@ -148,7 +148,7 @@ def check_communicators():
 
 SCRIPTS = ("training jax_gradient solvers compiled all_reduce numba_kernel generation cupy_arrays cupy_libraries "
            "cupy_graph torch_graph torch_attention torch_expandable jax_solvers numba_streams "
-           "torch_convolutions torch_sparse torch_split").split()
+           "torch_convolutions torch_many_shapes torch_sparse torch_split").split()
 
 
 def check_frameworks():
@@ -156,7 +156,7 @@ def check_frameworks():
         command = [sys.executable, TESTS / FRAMEWORKS, name]
         native = run(*command, check=True, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
         result = audit_strictly(*command)
-        assert (result.stdout, result.status, result.errors) == (native.stdout, 0, []), result.stderr
+        assert (result.stdout, result.status, result.findings) == (native.stdout, 0, []), result.stderr
         return result.stderr.splitlines()[-1], result.report["notes"], f"{len(json.dumps(result.report))} bytes of JSON"
     in_parallel(check, [[name] for name in SCRIPTS])
 
@@ -244,19 +244,20 @@ def check_correct_scripts():
     in_parallel(check, [[name] for name in names if name != "split"])
 
 
-def time_training(model):
+def time_training(model, steps_in_turn=5):
     ways = {"native": ({}, []), "refaudit": (RECORDING, []), "PyTorch's history": ({}, ["history"])}
+    ways |= {path: (recording(scratch, path), []) for path in os.environ.get("ALSO", "").split()}
     processes = {name: subprocess.Popen(["taskset", "-c", CORES, sys.executable, TESTS / MEMORY, model, *words],
                                         env=os.environ | env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
                  for name, (env, words) in ways.items()}
     times = {name: [] for name in ways}
-    for steps in [30] + [5] * 60:
+    for steps in [30] + [steps_in_turn] * 60:
         for name, process in processes.items():
             print(steps, file=process.stdin, flush=True)
             times[name].append(float(process.stdout.readline()))
     for process in processes.values():
         process.communicate()
-    print(f"a step takes {statistics.median(times['native']) / 1e6:.1f} ms natively",
+    print(f"a step of {model} takes {statistics.median(times['native']) / 1e6:.1f} ms natively",
           *(f"{name} {with_spread(ratios(times, name), 3)}" for name in list(ways)[1:]), sep="; ")
 
 
@@ -266,6 +267,7 @@ def check_training_speed():
 
 def check_convolution_speed():
     time_training("convolutions")
+    time_training("resnet", 2)
 
 
 def time_exit(script, seconds):

@@ -166,6 +166,13 @@ def torch_convolutions():
     return model[1].num_batches_tracked.item()
 
 
+def torch_many_shapes():
+    import torch
+    model = torch.nn.Conv1d(4, 4, 3).cuda()
+    with torch.no_grad():
+        return sum(model(torch.ones(1, 4, length, device="cuda")).numel() for length in range(8, 1208))
+
+
 def torch_sparse():
     import torch
     dense, linear = torch.eye(64, device="cuda"), torch.nn.Linear(64, 64).cuda().half()

@@ -149,4 +149,9 @@ def convolutions():
     time_steps(nn.Sequential(*layers), (16, 64, 32, 32))
 
 
+def resnet():
+    import torchvision
+    time_steps(torchvision.models.resnet50(), (32, 3, 224, 224))
+
+
 globals()[sys.argv[1]]()

@@ -164,6 +164,12 @@ static void window(void)
     check(ncclMemFree(memory));
 }
 
+static void polls(void)
+{
+    for (int i = 0; i < 1000; i++)
+        wait_for(world);
+}
+
 #define RUN_IF_NAMED(name) (strcmp(arguments[1], #name) == 0 ? name() : (void)0)
 
 int main(int count, char **arguments)
@@ -183,6 +189,7 @@ int main(int count, char **arguments)
     RUN_IF_NAMED(registration);
     RUN_IF_NAMED(unwritten);
     RUN_IF_NAMED(window);
+    RUN_IF_NAMED(polls);
     if (!getenv("KEEP_WORLD"))
         check(ncclCommDestroy(world));
     return 0;

@@ -18,7 +18,8 @@ enum {
 
 bool sites_is_large_and_growing(const struct recording *recording, const struct tally *site)
 {
-    return site->live + site->ended_at_exit >= HOARD && trend_of(recording, site) == TREND_GROWING;
+    return !(site->type->flags & TYPE_IS_CACHED) && site->live + site->ended_at_exit >= HOARD &&
+           trend_of(recording, site) == TREND_GROWING;
 }
 
 bool sites_is_pools_own(const struct tally *site, const struct stack *stack)
@@ -201,6 +202,13 @@ static void add_released_at_exit(struct recording *recording, struct tally *site
         finding_add_size(finding, 0, site->bytes_at_exit);
 }
 
+static bool is_librarys_cache(struct recording *recording, const struct tally *site)
+{
+    const struct stack *stack =
+        site->type->flags & TYPE_IS_CACHED ? stack_resolve(recording, site->gauge->stack) : NULL;
+    return stack && !stack->is_users;
+}
+
 void diagnose_sites(struct recording *recording)
 {
     struct map_entry *swept = find_swept_sites(recording), *shared = find_shared_hoards(recording);
@@ -217,7 +225,8 @@ void diagnose_sites(struct recording *recording)
     FOR_EACH(item, recording->tallies) {
         struct tally *site = *item;
         bool is_swept = site->ended_at_exit && *map_slot(&swept, site->gauge->stack, 0);
-        if (!site->gauge->stack || (is_swept && !site->is_kept))
+        if (!site->gauge->stack || (is_swept && !site->is_kept) ||
+            is_librarys_cache(recording, site))
             continue;
         /* Where the program ran out, that finding has named the sites that grew. */
         bool is_growing = !recording->has_run_out && is_growing_hoard(recording, site) &&
