@@ -214,6 +214,12 @@ static void offer_as_upper(struct survey *survey, const struct group *group,
     *map_slot(&survey->by_stack, stack->key, 0) = finding;
     if (created)
         *map_slot(&survey->by_stack, created->key, 0) = finding;
+    /* A later call, such as ncclGroupEnd, may have done the create's work. */
+    const struct stack *finished = group->site->type->flags & TYPE_IS_COSTLY
+                                       ? stack_resolve(survey->recording, group->life->lender)
+                                       : NULL;
+    if (finished)
+        *map_slot(&survey->by_stack, finished->key, 0) = finding;
     if (is_inside_runtime(survey, group, stack) && survey->containers.count < MAX_CONTAINERS)
         APPEND(survey->containers,
                (struct container){group->site->type->name, group->count, finding, NULL});

@@ -100,7 +100,7 @@ static void push(struct lives *lives, size_t *count, struct act act)
 }
 
 static void collect(struct lives *lives, ledger_ref ref, unsigned depth, size_t *count,
-                    const char **name)
+                    const char **name, ledger_ref *lender)
 {
     struct ledger_file *file = lives->recording->file;
     const struct ledger_entry *entry = depth < MAX_TREE_DEPTH ? ledger_take_entry(file, ref) : NULL;
@@ -109,11 +109,13 @@ static void collect(struct lives *lives, ledger_ref ref, unsigned depth, size_t 
     enum ledger_role role = entry->head.tag;
     if (role == ROLE_NAME)
         *name = ledger_text(file, entry->first);
+    if (role == ROLE_LEND)
+        *lender = entry->key;
     if ((role == ROLE_RETAIN || role == ROLE_RELEASE) && entry->count)
         push(lives, count,
              (struct act){role, entry->key, entry->count, entry->first, entry->last, entry->level});
-    collect(lives, entry->child[0], depth + 1, count, name);
-    collect(lives, entry->child[1], depth + 1, count, name);
+    collect(lives, entry->child[0], depth + 1, count, name, lender);
+    collect(lives, entry->child[1], depth + 1, count, name, lender);
 }
 
 static int compare_by_time(const void *left_act, const void *right_act)
@@ -128,7 +130,8 @@ struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *ha
 {
     size_t count = 0;
     push(lives, &count, (struct act){ROLE_CREATE, created, 1, .level = 1});
-    collect(lives, handle->history, 0, &count, name);
+    ledger_ref lender = 0;
+    collect(lives, handle->history, 0, &count, name, &lender);
     if (count > 2)
         qsort(lives->scratch, count, sizeof *lives->scratch, compare_by_time);
 
@@ -140,6 +143,7 @@ struct life *lives_add_owned(struct lives *lives, const struct ledger_handle *ha
     if (!*slot) {
         struct life *life = *slot = pool_allocate(1, sizeof *life);
         life->references = handle->count;
+        life->lender = lender;
         for (size_t i = 0; i < count; i++)
             APPEND(life->acts, lives->scratch[i]);
         add_life(lives, life);

@@ -17,6 +17,7 @@ struct act {
 struct life {
     LIST(struct act) acts;     /* in order of first occurrence, so the create leads */
     uint32_t references;       /* still owned; 0 for a balanced life */
+    ledger_ref lender;         /* a stack that lent the first such handle, or 0 */
     uint64_t handles;          /* that are still owned */
     const struct blame *blame; /* NULL until it has been worked out */
 };

@@ -18,6 +18,12 @@ int cuDriverGetVersion(int *version)
     return 0;
 }
 
+int cuMemCreate(void **allocation)
+{
+    *allocation = malloc(1);
+    return 0;
+}
+
 static int register_callback(void *callback, void *data, void **handle)
 {
     *handle = malloc(1);

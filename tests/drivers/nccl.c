@@ -51,10 +51,18 @@ void stand_in_proceed(void)
     pthread_join(thread, NULL);
 }
 
+int cuMemCreate(void **allocation, size_t size, void *properties, long flags);
+
 static int launch(void)
 {
     if (depth || !job_count)
         return 0;
+#ifdef ALLOCATES
+    /* NCCL keeps only the address that it maps an allocation to, and not its handle. */
+    void *volatile allocation;
+    cuMemCreate((void **)&allocation, 4096, NULL, 0);
+    allocation = NULL;
+#endif
     return blocks() ? run_jobs(NULL) != NULL : IN_PROGRESS;
 }
 

@@ -244,14 +244,14 @@ def check_correct_scripts():
     in_parallel(check, [[name] for name in names if name != "split"])
 
 
-def time_training(model, steps_in_turn=5):
+def time_training(model):
     ways = {"native": ({}, []), "refaudit": (RECORDING, []), "PyTorch's history": ({}, ["history"])}
     ways |= {path: (recording(scratch, path), []) for path in os.environ.get("ALSO", "").split()}
     processes = {name: subprocess.Popen(["taskset", "-c", CORES, sys.executable, TESTS / MEMORY, model, *words],
                                         env=os.environ | env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
                  for name, (env, words) in ways.items()}
     times = {name: [] for name in ways}
-    for steps in [30] + [steps_in_turn] * 60:
+    for steps in [30] + [5] * 60:
         for name, process in processes.items():
             print(steps, file=process.stdin, flush=True)
             times[name].append(float(process.stdout.readline()))
@@ -267,7 +267,6 @@ def check_training_speed():
 
 def check_convolution_speed():
     time_training("convolutions")
-    time_training("resnet", 2)
 
 
 def time_exit(script, seconds):

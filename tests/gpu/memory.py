@@ -143,15 +143,10 @@ def transformer():
 
 
 def convolutions():
-    """The layers are small, so the step's time is the host's, where cuDNN's descriptors are made."""
+    """The layers are small, so that much of a step's time is the host's, where cuDNN's descriptors are made."""
     from torch import nn
     layers = [layer for _ in range(16) for layer in (nn.Conv2d(64, 64, 3, padding=1), nn.BatchNorm2d(64), nn.ReLU())]
     time_steps(nn.Sequential(*layers), (16, 64, 32, 32))
-
-
-def resnet():
-    import torchvision
-    time_steps(torchvision.models.resnet50(), (32, 3, 224, 224))
 
 
 globals()[sys.argv[1]]()

@@ -32,6 +32,12 @@ def test_communicator_made_from_another(nccl, case, blocks):
     nvidia.assert_communicator_is_checked(nccl, case, blocks)
 
 
+def test_what_the_end_of_a_group_allocates_is_part_of_its_communicator():
+    nccl = build("drivers/nccl.c", "-g0", "-DALLOCATES", *SHARED, build("drivers/cuda_without_device.c", *SHARED))
+    assert [(f["type"], f["pins"]) for f in nvidia.audit_communicators(nccl, "grouped").findings] == [
+        ("ncclComm", [{"type": "CUmemGenericAllocationHandle", "count": 1}])]
+
+
 @pytest.mark.parametrize("case", ["reused", "unmapped"])
 def test_output_that_is_gone_accuses_nobody(nccl, case):
     nvidia.assert_lost_output_is_only_noted(nccl, case)

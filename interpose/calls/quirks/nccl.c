@@ -1,6 +1,6 @@
 /* NCCL's groups, and what belongs to a communicator. */
+#include "calls/late_outputs.h"
 #include "calls/quirk.h"
-#include "calls/quirks/late_outputs.h"
 #include "handles/handle.h"
 #include "handles/handle_index.h"
 

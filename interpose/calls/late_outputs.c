@@ -1,4 +1,4 @@
-#include "calls/quirks/late_outputs.h"
+#include "calls/late_outputs.h"
 
 #include "handles/handle.h"
 #include "handles/handle_index.h"
@@ -96,8 +96,11 @@ void late_outputs_end_group(struct call *call, enum group_outcome outcome)
         }
         /* NCCL has written it during this very call, so the variable is still there. */
         uintptr_t handle = outcome == GROUP_IS_DONE ? word_at(output->place) : 0;
-        if (handle)
+        if (handle) {
             create(call, output, handle);
+            /* This tells the reporter that what was allocated in this call is the handle's. */
+            handle_lend(&call->operation, output->type, handle);
+        }
         forget(output);
     }
     lock_drop(&awaited.lock);
