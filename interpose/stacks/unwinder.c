@@ -42,6 +42,7 @@ struct walk {
     uintptr_t top;
     /* Most saved registers decide nothing, so each is read only when a frame is counted from it. */
     uintptr_t saved_at[SAVED_ANCHORS];
+    uintptr_t goroutine_top; /* 0 unless the walk is on a goroutine's stack */
 };
 
 static bool is_on_own_stack(uintptr_t slot)
@@ -141,6 +142,63 @@ static inline uintptr_t step(struct walk *walk, const struct known_rule *known)
     return unwinder_without_signature(address);
 }
 
+/* Goes from runtime.asmcgocall to its caller, on the stack of the goroutine. */
+static SELDOM uintptr_t enter_goroutine(struct walk *walk, const struct known_rule *known)
+{
+    const struct go_switch *go = &known->go_switch;
+    /* Such a stack moves, and is given to other goroutines, so none of its words is remembered. */
+    walk->stack->slots_are_lasting = false;
+    uintptr_t goroutine, depth, low, high, address;
+    /* A goroutine's record begins with the bounds of its stack. */
+    if (!read_slot(walk, walk->stack_pointer + go->goroutine_at, &goroutine) ||
+        !read_slot(walk, walk->stack_pointer + go->depth_at, &depth) ||
+        !read_slot(walk, goroutine, &low) || !read_slot(walk, goroutine + sizeof low, &high) ||
+        low >= high || depth > high - low)
+        return STUCK;
+    uintptr_t bottom = high - depth, slot = bottom + go->saves_frame_pointer * sizeof address;
+    if (!read_slot(walk, slot, &address))
+        return STUCK;
+    walk->goroutine_top = high;
+    walk->stack_pointer = slot + sizeof address;
+    walk->saved_at[ANCHOR_FRAME_POINTER] = go->saves_frame_pointer ? bottom : 0;
+    walk->saved_at[ANCHOR_BASE_POINTER] = 0;
+    return address;
+}
+
+/* Every Go function that calls another keeps a frame pointer. */
+static SELDOM uintptr_t step_in_goroutine(struct walk *walk, const struct known_rule *known)
+{
+    uintptr_t record, address;
+    if (!walk->saved_at[ANCHOR_FRAME_POINTER]) {
+        size_t offset = go_switch_callers_frame(&known->image->elf, known->address + 1);
+        if (!offset)
+            return STUCK;
+        record = walk->stack_pointer + offset;
+    } else if (!read_slot(walk, walk->saved_at[ANCHOR_FRAME_POINTER], &record)) {
+        return STUCK;
+    }
+    if (!record)
+        return 0;
+    if (record < walk->stack_pointer || record >= walk->goroutine_top) {
+        /* The first frame of a callback leads back to the C code that made it. */
+        if (!is_on_own_stack(record))
+            return STUCK;
+        walk->goroutine_top = 0;
+    }
+    if (!read_slot(walk, record + sizeof record, &address))
+        return STUCK;
+    walk->saved_at[ANCHOR_FRAME_POINTER] = record;
+    walk->stack_pointer = record + 2 * sizeof record;
+    return address;
+}
+
+static inline uintptr_t find_caller(struct walk *walk, const struct known_rule *known)
+{
+    if (UNLIKELY(walk->goroutine_top))
+        return step_in_goroutine(walk, known);
+    return UNLIKELY(known->is_go_switch) ? enter_goroutine(walk, known) : step(walk, known);
+}
+
 bool unwinder_is_under_valgrind(void)
 {
     return own.is_under_valgrind;
@@ -194,6 +252,8 @@ static bool is_out_of_reach(const struct walk *walk, struct cfi_place place)
 static enum walk_end explain_end(const struct walk *walk, const struct known_rule *known,
                                  uintptr_t address)
 {
+    if (walk->goroutine_top && !address)
+        return WALK_END_OUTERMOST;
     if (known->end)
         return known->end;
     if (!address || known->rule.return_address.anchor == ANCHOR_UNDEFINED)
@@ -214,6 +274,8 @@ static SELDOM void learn_rule(struct known_rule *known, uintptr_t address, uint3
     known->image = image_at(address);
     known->is_guess = !cfi_find_rule(&known->image->elf, address, &known->rule);
     known->end = WALK_END_UNKNOWN;
+    known->is_go_switch =
+        known->is_guess && go_switch_find(&known->image->elf, address + 1, &known->go_switch);
     if (known->is_guess) {
         known->rule = by_frame_pointer;
         known->end = (uint8_t)unwinder_end_without_table(known->image, address);
@@ -257,7 +319,7 @@ SELDOM void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size
         stack->frames[stack->depth++] =
             (struct unwound_frame){inside + 1, known->image, walk.stack_pointer};
         was_interrupted = known->rule.is_signal_frame;
-        address = stack->depth < most_frames ? step(&walk, known) : 0;
+        address = stack->depth < most_frames ? find_caller(&walk, known) : 0;
     }
     stack->end = stack->depth == most_frames ? WALK_END_DEPTH
                  : known                     ? explain_end(&walk, known, address)

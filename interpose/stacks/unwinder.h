@@ -8,6 +8,7 @@
 #include "common/option_table.h"
 #include "linker/image.h"
 #include "stacks/cfi.h"
+#include "stacks/go_switch.h"
 
 enum {
     /* One more than is kept, to tell whether a stack was cut short. */
@@ -42,6 +43,8 @@ struct unwinder {
         struct cfi_rule rule;
         bool is_guess;
         uint8_t end; /* why a walk ends that cannot leave this frame, if that is known already */
+        bool is_go_switch;
+        struct go_switch go_switch;
     } rules[KNOWN_RULES];
 };
 

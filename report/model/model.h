@@ -18,6 +18,8 @@ struct frame {
     bool is_in_loader_layer;
     bool is_runtime; /* its module implements an API */
     bool is_program;
+    bool is_beside_go;      /* its module has Go code */
+    bool is_gos_own;        /* in Go's runtime or standard library */
     const char *language;   /* NULL for native code */
     uint64_t built_unix_ns; /* source that changed after this is not quoted */
     uint64_t place;         /* equal for frames at the same line */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/apis.h"
+#include "symbols/go/go_frames.h"
 
 #include <fnmatch.h>
 
@@ -39,8 +40,9 @@ void foreign_classify(struct frame *frame)
                          *frame->file != '/' && !text_equal(frame->file, "none");
     const char *module = text_base_name(frame->module);
     bool is_packaged = matches_any(packages, COUNT_OF(packages), frame->module);
-    bool is_packaged_file = matches_any(packages, COUNT_OF(packages), frame->file);
-    frame->is_passage = is_julia_base || frame->is_in_loader_layer ||
+    bool is_packaged_file =
+        matches_any(packages, COUNT_OF(packages), frame->file) || go_frames_is_dependency(frame);
+    frame->is_passage = is_julia_base || go_frames_is_passage(frame) || frame->is_in_loader_layer ||
                         (!is_packaged_file && matches_any(files, COUNT_OF(files), frame->file)) ||
                         (!is_packaged && matches_any(files, COUNT_OF(files), frame->module)) ||
                         matches_any(modules, COUNT_OF(modules), module) ||

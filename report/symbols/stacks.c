@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "common/option_table.h"
+#include "symbols/go/go_frames.h"
 #include "symbols/jit.h"
 #include "symbols/makers.h"
 #include "symbols/objects.h"
@@ -131,7 +132,7 @@ static size_t choose_site(const struct stack *stack, size_t first, bool takes_ta
         const struct frame *frame = stack->frames[i];
         /* Beneath a script, native code without lines is somebody else's. */
         if ((stack->language && !frame->language && !frame->file) ||
-            (frame->is_tail_call && !takes_tail_calls))
+            (frame->is_tail_call && !takes_tail_calls) || go_frames_is_cgos_closure(stack, i))
             continue;
         /* A static loader or a forwarding layer has a function of the same name. */
         if (!frame->is_foreign && !text_equal(frame->function, stack->call))

@@ -4,6 +4,7 @@
 #include "symbols/files/debug_index.h"
 #include "symbols/files/debuginfod.h"
 #include "symbols/foreign.h"
+#include "symbols/go/go_frames.h"
 #include "symbols/jit.h"
 #include "symbols/range_index.h"
 
@@ -46,6 +47,7 @@ struct module {
     struct range_index variables; /* filled when first needed */
     struct range_index units;     /* each one's detail is the range_index of its functions */
     Dwarf_CFI *unwind_table;
+    const struct go_table *go; /* NULL unless it has Go code */
     struct resolved *resolved;
     struct named *by_name; /* its functions; filled when first needed */
     UT_hash_handle hh, by_build;
@@ -126,12 +128,14 @@ static void open_module(struct module *module)
         module->binary = other->binary;
         module->symbols = other->symbols;
         module->units = other->units;
+        module->go = other->go;
         return;
     }
     module->binary = binary_open(&search, module->path, &module->record);
     if (module->binary.code || module->binary.dwarf)
         HASH_ADD(by_build, builds, build, sizeof module->build, module);
     index_symbols(&module->symbols, &module->binary, STT_FUNC);
+    module->go = go_table_open(module->binary.code);
 
     Dwarf_Die die, split;
     uint8_t type;
@@ -266,7 +270,9 @@ static struct frames describe(struct module *module, uint64_t address)
     const char *symbol_name = symbol ? symbol->name : NULL;
     struct range *unit = range_index_find(&module->units, address);
     Dwarf_Die scopes[MAX_INLINED];
-    size_t scope_count = symbols_scopes(module, address, scopes),
+    struct go_place in_go[MAX_INLINED];
+    size_t go_count = go_table_find(module->go, address, in_go, MAX_INLINED),
+           scope_count = go_count ? go_count : symbols_scopes(module, address, scopes),
            count = scope_count ? scope_count : 1;
 
     struct frame *frames = allocate(count, sizeof *frames);
@@ -280,6 +286,11 @@ static struct frames describe(struct module *module, uint64_t address)
                            .is_in_loader_layer = module->record.flags & MODULE_IS_LOADER_LAYER,
                            .is_program = module->record.flags & MODULE_IS_PROGRAM,
                            .built_unix_ns = module->binary.built_unix_ns};
+        if (go_count) {
+            go_frames_name(&frames[i], module->go, &in_go[i]);
+            symbols_finish_frame(&frames[i]);
+            continue;
+        }
         char *name = scope_count ? scope_name(&scopes[scope], scope ? NULL : symbol_name)
                                  : readable_name(symbol_name);
         frames[i].function = name;
@@ -291,6 +302,7 @@ static struct frames describe(struct module *module, uint64_t address)
             frames[i].language = "julia";
             jit_tidy_julia_name(name);
         }
+        frames[i].is_beside_go = module->go;
         symbols_finish_frame(&frames[i]);
     }
     return (struct frames){frames, count};
