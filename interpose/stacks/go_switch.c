@@ -6,6 +6,7 @@
 enum {
     ANY = -1,
     LONGEST_SWITCH_BACK = 64,
+    LONGEST_RETURN_TO_C = 48,
     LONGEST_REST_OF_CALLER = 512,
     /* Of asmcgocall's result, above its return address and its two arguments. */
     RESULT_OFFSET = 24,
@@ -56,4 +57,13 @@ SELDOM size_t go_switch_callers_frame(const struct elf_image *image, uintptr_t r
     const uint8_t *code =
         find_code(image, return_address, LONGEST_REST_OF_CALLER, epilogue, COUNT_OF(epilogue));
     return code && code[4] + sizeof(uintptr_t) == code[8] ? code[4] : 0;
+}
+
+SELDOM bool go_switch_saves_twice(const struct elf_image *image, uintptr_t return_address)
+{
+    /* mov 40(%rsp), %rbp; add $48, %rsp; pop %rbp; ret */
+    static const int16_t epilogue[] = {0x48, 0x8b, 0x6c, 0x24, 40,  0x48,
+                                       0x83, 0xc4, 48,   0x5d, 0xc3};
+    return BY_MACHINE(image->end, false) &&
+           find_code(image, return_address, LONGEST_RETURN_TO_C, epilogue, COUNT_OF(epilogue));
 }

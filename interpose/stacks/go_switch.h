@@ -24,3 +24,9 @@ bool go_switch_find(const struct elf_image *image, uintptr_t return_address,
 /* How far above its stack pointer the Go function at this address has saved its caller's frame
  * pointer, or 0. For the callers of a switch that does not save one. */
 size_t go_switch_callers_frame(const struct elf_image *image, uintptr_t return_address);
+
+/*
+ * Whether this is where a callback returns to a crosscall2 that saves the frame pointer twice, as
+ * newer releases do. Its return address lies one word higher than in other frames.
+ */
+bool go_switch_saves_twice(const struct elf_image *image, uintptr_t return_address);

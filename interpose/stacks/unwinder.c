@@ -278,6 +278,8 @@ static SELDOM void learn_rule(struct known_rule *known, uintptr_t address, uint3
         known->is_guess && go_switch_find(&known->image->elf, address + 1, &known->go_switch);
     if (known->is_guess) {
         known->rule = by_frame_pointer;
+        if (go_switch_saves_twice(&known->image->elf, address + 1))
+            known->rule.top.offset += (int32_t)sizeof address;
         known->end = (uint8_t)unwinder_end_without_table(known->image, address);
     }
     if (unwinder_is_bare_signal_return(known->image, address + 1)) {

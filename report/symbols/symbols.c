@@ -302,7 +302,7 @@ static struct frames describe(struct module *module, uint64_t address)
             frames[i].language = "julia";
             jit_tidy_julia_name(name);
         }
-        frames[i].is_beside_go = module->go;
+        frames[i].is_beside_go = module->go || go_table_is_expected(module->binary.code);
         symbols_finish_frame(&frames[i]);
     }
     return (struct frames){frames, count};
@@ -396,6 +396,9 @@ static const char *why_no_lines(const struct module *module)
             module->record.build_id_size ? "its build-id differs" : "its time differs", wanted);
     if (!module->binary.code)
         return pool_format("%s cannot be read here; give it with --sysroot or --debug-dir%s",
+                           module->path, wanted);
+    if (go_table_is_expected(module->binary.code))
+        return pool_format("%s has no debug information; build it without -s and -w in -ldflags%s",
                            module->path, wanted);
     return pool_format(
         "%s has no debug information; build it with -g, install its -dbgsym package, or "

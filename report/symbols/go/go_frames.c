@@ -39,7 +39,8 @@ static bool is_stub(const struct frame *frame)
 
 bool go_frames_is_passage(const struct frame *frame)
 {
-    return frame->is_beside_go && (frame->is_gos_own || is_stub(frame));
+    return frame->is_beside_go &&
+           (frame->is_gos_own || text_starts_with(frame->function, "runtime.") || is_stub(frame));
 }
 
 bool go_frames_is_dependency(const struct frame *frame)

@@ -318,3 +318,9 @@ const char *go_table_runtime_file(const struct go_table *table)
 {
     return table->runtime_file;
 }
+
+bool go_table_is_expected(Elf *elf)
+{
+    GElf_Shdr header;
+    return elf && find_section(elf, ".go.buildinfo", &header);
+}

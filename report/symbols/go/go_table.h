@@ -6,6 +6,7 @@
 #pragma once
 
 #include <libelf.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct go_table;
@@ -19,6 +20,9 @@ struct go_place {
 
 /* NULL if the file is NULL, or has no table that can be read. */
 const struct go_table *go_table_open(Elf *elf);
+
+/* Whether Go's linker had a part in the file, whether or not its table can be read. */
+bool go_table_is_expected(Elf *elf);
 
 /* The function at an address and those inlined there, innermost first. 0 if it is not Go code. */
 size_t go_table_find(const struct go_table *table, uint64_t address, struct go_place *places,
