@@ -123,6 +123,15 @@ struct ledger_header {
     struct ledger_memory memory;
     struct ledger_activity at_exit; /* when the exit began; all zeros until then */
     struct ledger_pauses pauses;
+    uint32_t ending_flags;
+    uint32_t
+        seen_status; /* filled in by `refaudit run`: one more than the status that a parent saw */
+};
+
+enum {
+    ENDS_WITHOUT_LIBC =
+        1 << 0,            /* its runtime, which is Go's, ends it by a system call of its own */
+    LEFT_AT_ONCE = 1 << 1, /* it called _exit(0), and was searched then */
 };
 
 #define LEDGER_HOST_OFFSET 2048

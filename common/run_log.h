@@ -51,13 +51,15 @@ enum run_event {
     RUN_LISTED,
     /* The file is the name of the ledger that the process has made. */
     RUN_RECORDING,
+    /* The file is the status of a process that no signal ended. */
+    RUN_EXITED,
     RUN_EVENTS,
 };
 
 static inline const char *run_event_name(enum run_event event)
 {
     static const char *const names[RUN_EVENTS] = {
-        "kept",    "dropped",      "no-folder", "no-library", "cut-short", "failed",
-        "arrived", "overshadowed", "ended",     "no-ledger",  "listed",    "recording"};
+        "kept",         "dropped", "no-folder", "no-library", "cut-short", "failed", "arrived",
+        "overshadowed", "ended",   "no-ledger", "listed",     "recording", "exited"};
     return names[event];
 }

@@ -199,12 +199,14 @@ void children_note_failed_start(const struct command *command, pid_t pid)
 
 void children_note_end(pid_t pid, const char *line, int wait_status)
 {
-    if (!WIFSIGNALED(wait_status) &&
-        !(WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == STATUS_NOT_LOADED))
-        return;
     char status[16];
-    write_number(&WRITER(status), (uint32_t)wait_status, 10);
-    run_log_add((struct run_log_entry){RUN_ENDED, pid, .file = status, .arguments = line});
+    bool has_exited = WIFEXITED(wait_status) && WEXITSTATUS(wait_status) != STATUS_NOT_LOADED;
+    if (!WIFSIGNALED(wait_status) && !WIFEXITED(wait_status))
+        return;
+    write_number(&WRITER(status), (uint32_t)(has_exited ? WEXITSTATUS(wait_status) : wait_status),
+                 10);
+    run_log_add((struct run_log_entry){has_exited ? RUN_EXITED : RUN_ENDED, pid, .file = status,
+                                       .arguments = line});
 }
 
 /* The dynamic linker gives a call to the first preload that has the function. */

@@ -55,6 +55,14 @@ static void send_distress(void)
     close(descriptor);
 }
 
+/* Every Go program that can call C exports this function of its runtime. */
+static bool is_go_program(void)
+{
+    const struct link_map *program = _r_debug.r_map;
+    return elf_find_symbol(&(struct elf_image){.bias = program->l_addr, .dynamic = program->l_ld},
+                           "crosscall2");
+}
+
 static void begin_recording(void)
 {
     session_pid = getpid();
@@ -63,6 +71,7 @@ static void begin_recording(void)
         run_log_add(
             (struct run_log_entry){RUN_RECORDING, session_pid, .file = basename(ledger_path())});
         STORE(session.has_ledger, true);
+        ledger_header()->ending_flags = is_go_program() ? ENDS_WITHOUT_LIBC : 0;
         const char *unpooled = getenv(USM_UNPOOLED_VARIABLE);
         if (unpooled && strcmp(unpooled, "1") == 0)
             notes_add(NOTE_USM_UNPOOLED, USM_UNPOOLED_VARIABLE);
@@ -125,6 +134,16 @@ void session_begin_exit(uintptr_t live_stack, const uintptr_t *words)
         }
     }
     errno = saved_errno;
+}
+
+SELDOM void session_leave_at_once(void)
+{
+    if (session_pid != getpid() || !ledger_current())
+        return;
+    exit_await_delays();
+    session_begin_exit((uintptr_t)__builtin_frame_address(0), NULL);
+    ledger_header()->exited_ms = ledger_now_ms();
+    ledger_header()->ending_flags |= LEFT_AT_ONCE;
 }
 
 /* Once main has returned, the frames of exit hold nothing but what main left there. */

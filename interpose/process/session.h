@@ -14,6 +14,9 @@ void session_prepare(void);
  */
 void session_begin_exit(uintptr_t live_stack, const uintptr_t *words);
 
+/* For _exit, which runs no handlers. The caller's registers must have been saved on the stack. */
+void session_leave_at_once(void);
+
 /* The program has asked for the platforms. If it stops there, the report can say why. */
 void session_note_listing(const char *function, int32_t status);
 

@@ -168,6 +168,16 @@ static void add_operations(struct recording *recording, const struct options *op
     }
 }
 
+static void note_unknown_go_ending(const struct recording *recording)
+{
+    const struct process *process = recording->process;
+    if (process->is_go && process->end == END_ABNORMAL && !process->signal && !process->exit_status)
+        report_note(recording->report,
+                    "only its parent can tell that a Go program has ended normally, so what it "
+                    "held is not called a leak; start it with "
+                    "`refaudit run`, as in go test -exec 'refaudit run --'");
+}
+
 void diagnose(struct report *report, struct ledger_file *file, const struct options *options)
 {
     struct recording recording;
@@ -189,6 +199,7 @@ void diagnose(struct report *report, struct ledger_file *file, const struct opti
     if (!options->is_mid_run)
         diagnose_host_memory(report, recording.process);
     add_notes(&recording);
+    note_unknown_go_ending(&recording);
     add_problems(&recording);
     diagnose_bypassed(&recording, options);
     if (options->values.text[OPTION_TRACE])

@@ -240,6 +240,16 @@ static void offer_as_upper(struct survey *survey, const struct group *group,
                (struct container){group->site->type->name, group->count, finding, NULL});
 }
 
+static bool had_to_release(const struct process *process, const struct stack *stack,
+                           struct holder holder)
+{
+    /* A destructor would have had what was still held, but nothing could release what was lost. */
+    if (process->left_at_once)
+        return holder.state == HOLDER_LOST;
+    /* Go gives a C library no chance to clean up, and nothing shows what that library still had. */
+    return process->end == END_EXIT && (!process->is_go || stack->is_users);
+}
+
 static enum finding_kind kind_of(const struct survey *survey, const struct group *group,
                                  const struct stack *stack, struct holder holder)
 {
@@ -262,7 +272,8 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
         group->life->references <= MOST_REFERENCES_KEPT && !group->lacks_slots &&
         !sites_is_large_and_growing(recording, group->site))
         return KIND_KEPT;
-    return (process->end == END_EXIT || survey->options->is_mid_run) && !process->is_incomplete
+    return (had_to_release(process, stack, holder) || survey->options->is_mid_run) &&
+                   !process->is_incomplete
                ? KIND_LEAK
                : KIND_LIVE;
 }

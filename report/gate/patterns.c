@@ -12,7 +12,7 @@ struct known_text {
 };
 
 struct subject {
-    struct known_text *texts[3];
+    struct known_text *texts[4];
     const struct frame *frame;
     LIST(struct prepared *) stacks;
 };
@@ -63,10 +63,10 @@ const struct prepared *patterns_prepare(struct matcher *matcher, const struct st
         struct subject *subject = prepared->frames[i] =
             map_value(&matcher->frames, (uintptr_t)frame, 0, sizeof *subject);
         if (!subject->frame) {
-            *subject = (struct subject){{know(matcher, frame->function, false),
-                                         know(matcher, frame->file, true),
-                                         know(matcher, frame->module, true)},
-                                        .frame = frame};
+            *subject = (struct subject){
+                {know(matcher, frame->function, false), know(matcher, frame->file, true),
+                 know(matcher, frame->module, true), know(matcher, frame->released_name, false)},
+                .frame = frame};
             APPEND(matcher->subjects, subject);
         }
         APPEND(subject->stacks, prepared);

@@ -98,6 +98,7 @@ static void end(struct job *job)
     job->outcome.pid = job->pid;
     job->outcome.status = launch_status(status);
     job->outcome.signal = job->killing.signal;
+    job->run.command_status = WEXITSTATUS(status);
     job->outcome.duration_ms = clock_ms(CLOCK_MONOTONIC) - job->started_ms;
     job->pid = 0;
 }

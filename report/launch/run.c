@@ -125,19 +125,29 @@ static const char *prefix_of(const struct run *run)
     return pool_format("refaudit-%s-", run->id);
 }
 
-/* A process that has called exec has several ledgers, and the signal ended the last. */
-static void note_killing(text_list ledgers, const struct ledger_killing *killing)
+/* A process that has called exec has several ledgers, and its end is that of the last. */
+static const char *last_ledger_of(text_list ledgers, int32_t pid)
 {
-    const char *mark = pool_format("-%d-", killing->pid), *last = NULL;
+    const char *mark = pool_format("-%d-", pid), *last = NULL;
     FOR_EACH(ledger, ledgers) {
         /* A removed ledger is reached through a descriptor, whose path has no process id. */
         bool has_name = text_ends_with(*ledger, LEDGER_SUFFIX);
         if (has_name ? strstr(text_base_name(*ledger), mark) != NULL
-                     : ledger_file_pid(*ledger) == killing->pid)
+                     : ledger_file_pid(*ledger) == pid)
             last = *ledger;
     }
-    if (last)
-        ledger_file_note_killing(last, killing);
+    return last;
+}
+
+static void note_endings(text_list ledgers, const struct run_log *log)
+{
+    const char *ledger;
+    FOR_EACH(killing, log->killings)
+        if ((ledger = last_ledger_of(ledgers, killing->pid)))
+            ledger_file_note_killing(ledger, killing);
+    FOR_EACH(exit, log->exits)
+        if ((ledger = last_ledger_of(ledgers, exit->pid)))
+            ledger_file_note_status(ledger, exit->pid, exit->status);
 }
 
 struct watch *run_watch(const struct run *run)
@@ -154,8 +164,9 @@ text_list run_watched_ledgers(struct run *run, struct ledger_killing command, st
     if (watch)
         run->rescued = watch_end(watch, &ledgers, report);
     struct run_log log = run_log_read(run->folder, prefix_of(run), command);
-    FOR_EACH(killing, log.killings)
-        note_killing(ledgers, killing);
+    if (command.pid && !command.signal)
+        APPEND(log.exits, (struct run_exit){command.pid, run->command_status});
+    note_endings(ledgers, &log);
     return ledgers;
 }
 

@@ -15,6 +15,7 @@ struct run {
     const char *recorder;
     int distress_socket;
     struct ledger_killing command_end;
+    int command_status; /* the launcher sets it before it asks for the ledgers */
     text_list rescued;  /* the names of ledgers that were removed, but read all the same */
     struct run_log log; /* once its gaps have been noted */
 };

@@ -49,6 +49,7 @@ static const struct frame *copy_frame(struct copies *copies, const struct frame 
         return NULL;
     struct frame frame = *original;
     frame.function = copy_shared_text(copies, frame.function);
+    frame.released_name = copy_shared_text(copies, frame.released_name);
     frame.file = copy_shared_text(copies, frame.file);
     frame.module = copy_shared_text(copies, frame.module);
     frame.language = copy_shared_text(copies, frame.language);

@@ -8,13 +8,16 @@ struct frame {
     const char *function; /* these three are NULL when unknown */
     const char *file;
     const char *module;
-    uint64_t offset; /* of the call instruction's last byte, as addr2line takes it */
+    const char *released_name; /* of the function in older baselines and suppressions, if another */
+    uint64_t offset;           /* of the call instruction's last byte, as addr2line takes it */
     uint32_t line;
     bool inlined;
     bool is_tail_call; /* it had left the stack, and comes from debug information */
     bool is_ambiguous; /* other tail calls lead the same way */
     bool is_foreign;   /* the runtime's, the system's, or in a vendor's header */
     bool is_passage;   /* it only passes a call on: the system's, an interpreter's or a header's */
+    bool is_in_crate;  /* Rust's own library or a dependency: not the site, but part of fingerprints
+                        */
     bool is_in_loader_layer;
     bool is_runtime; /* its module implements an API */
     bool is_program;
@@ -76,7 +79,9 @@ struct process {
     LIST(const char *) command;
     enum process_end end;
     bool is_incomplete;
-    int32_t signal; /* that ended it, if known */
+    bool is_go;        /* so it runs no exit handlers, and its memory is not searched */
+    bool left_at_once; /* by _exit(0), with no chance to clean up; its end counts as abnormal */
+    int32_t signal;    /* that ended it, if known */
     int32_t exit_status;
     uint32_t ledger_version;
     uint64_t calls;

@@ -218,14 +218,27 @@ int32_t ledger_file_pid(const char *path)
                                                                                    : -1;
 }
 
-void ledger_file_note_killing(const char *path, const struct ledger_killing *killing)
+static void write_in_header(const char *path, int32_t pid, const void *value, size_t size,
+                            off_t offset)
 {
-    int descriptor = ledger_file_pid(path) == killing->pid ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+    int descriptor = ledger_file_pid(path) == pid ? open(path, O_WRONLY | O_CLOEXEC) : -1;
     if (descriptor < 0)
         return;
-    if (pwrite(descriptor, killing, sizeof *killing, offsetof(struct ledger_header, killing)) < 0)
+    if (pwrite(descriptor, value, size, offset) < 0)
         complain("cannot write to %s: %s", path, strerror(errno));
     close(descriptor);
+}
+
+void ledger_file_note_killing(const char *path, const struct ledger_killing *killing)
+{
+    write_in_header(path, killing->pid, killing, sizeof *killing,
+                    offsetof(struct ledger_header, killing));
+}
+
+void ledger_file_note_status(const char *path, int32_t pid, int32_t status)
+{
+    write_in_header(path, pid, &(uint32_t){(uint32_t)status + 1}, sizeof(uint32_t),
+                    offsetof(struct ledger_header, seen_status));
 }
 
 const char *ledger_text(const struct ledger_file *file, ledger_ref ref)

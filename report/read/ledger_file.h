@@ -23,6 +23,7 @@ void ledger_file_free(struct ledger_file *file);
 
 /* Writes down how its process ended, if this is the ledger of that process. */
 void ledger_file_note_killing(const char *path, const struct ledger_killing *killing);
+void ledger_file_note_status(const char *path, int32_t pid, int32_t status);
 
 /* -1 if it is no ledger. */
 int32_t ledger_file_pid(const char *path);

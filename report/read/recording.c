@@ -30,6 +30,20 @@ static void read_resident_memory(struct process *process, const struct ledger_fi
         process->peak_resident_bytes = now;
 }
 
+/* Only its parent can tell that a Go program has ended normally. */
+static void read_go_ending(struct process *process, const struct ledger_header *header)
+{
+    enum {
+        STATUS_OF_PANIC = 2
+    };
+    process->is_go = (header->ending_flags & ENDS_WITHOUT_LIBC) && !header->exited;
+    if (!process->is_go || process->end != END_ABNORMAL || !header->seen_status)
+        return;
+    process->exit_status = (int32_t)(header->seen_status - 1);
+    if (process->exit_status != STATUS_OF_PANIC)
+        process->end = END_EXIT;
+}
+
 static struct process *read_process(const struct ledger_file *file)
 {
     const struct ledger_header *header = file->header;
@@ -45,6 +59,7 @@ static struct process *read_process(const struct ledger_file *file)
                                  : END_ABNORMAL,
         .is_incomplete = header->trouble != TROUBLE_NONE,
         .signal = header->exited ? 0 : header->killing.signal,
+        .left_at_once = (header->ending_flags & LEFT_AT_ONCE) && !header->exited,
         .exit_status = header->exit_status,
         .ledger_version = header->version,
         .started_unix_ms = header->started_unix_ms,
@@ -52,6 +67,7 @@ static struct process *read_process(const struct ledger_file *file)
         .live_bytes = header->memory.held,
         .peak_bytes = header->memory.peak,
     };
+    read_go_ending(process, header);
     uint64_t now_ms = clock_ms(CLOCK_REALTIME);
     if (process->end == END_RUNNING && now_ms > process->started_unix_ms)
         process->duration_ms = now_ms - process->started_unix_ms;

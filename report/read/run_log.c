@@ -28,6 +28,7 @@ struct pairing {
     struct map_entry *waiting; /* the latest unanswered start of each process, or of each line */
     struct map_entry *shells;  /* the latest arrival of a shell with each line */
     struct map_entry *programs;
+    struct map_entry *recorded; /* the processes that have ledgers */
 };
 
 struct mapped_file {
@@ -144,6 +145,12 @@ static void note_end(struct pairing *pairing, int32_t pid, int signal, uint64_t 
         APPEND(pairing->log->killings, (struct ledger_killing){pid, signal, unix_ms});
 }
 
+static void note_exit(struct pairing *pairing, struct run_exit exit)
+{
+    if (*map_slot(&pairing->recorded, (uint64_t)exit.pid, 0))
+        APPEND(pairing->log->exits, exit);
+}
+
 static void apply(struct pairing *pairing, struct run_entry *entry)
 {
     if (entry->event < RUN_START_FAILED) {
@@ -155,14 +162,17 @@ static void apply(struct pairing *pairing, struct run_entry *entry)
         settle(waiting_for(pairing, entry));
     } else if (entry->event == RUN_ARRIVED) {
         note_arrival(pairing, entry);
-    } else if (entry->event == RUN_ENDED) {
+    } else if (entry->event == RUN_ENDED || entry->event == RUN_EXITED) {
         int status = (int)strtol(entry->fields[RUN_LOG_FILE], NULL, 10);
         const struct run_entry *process =
             entry->pid ? entry : *map_slot(&pairing->shells, line_key(entry), 0);
-        if (process)
+        if (process && entry->event == RUN_EXITED)
+            note_exit(pairing, (struct run_exit){process->pid, status});
+        else if (process)
             note_end(pairing, process->pid, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
                      entry->unix_ns / NS_PER_MS);
     } else if (entry->event == RUN_RECORDING) {
+        map_add(&pairing->recorded, (uint64_t)entry->pid, 0);
         APPEND(pairing->log->ledgers, pool_text(entry->fields[RUN_LOG_FILE]));
     } else if (entry->event == RUN_LISTED) {
         pairing->log->listing = kept(*entry);

@@ -13,12 +13,18 @@ struct run_entry {
 
 typedef LIST(struct run_entry) run_entries;
 
+struct run_exit {
+    int32_t pid;
+    int32_t status;
+};
+
 struct run_log {
     text_list files;
     /* Starts that no arrival answered, and the other events that say what went unchecked. */
     run_entries gaps;
     LIST(struct ledger_killing) killings;
-    text_list ledgers; /* by name */
+    LIST(struct run_exit) exits; /* of processes that have ledgers */
+    text_list ledgers;           /* by name */
     uint64_t arrivals;
     text_list programs;       /* that the recorder reached, each once */
     struct run_entry listing; /* of platforms; its pid is 0 if there was none */

@@ -21,6 +21,10 @@ static const char *const files[] = {
 static const char *const packages[] = {"*/site-packages/*", "*/dist-packages/*",
                                        "*/.julia/packages/*"};
 
+static const char *const crates[] = {"/rustc/*",         "*/.cargo/registry/*",
+                                     "*/.cargo/git/*",   "*/rustlib/src/*",
+                                     "/usr/src/rustc-*", "/usr/share/cargo/registry/*"};
+
 /* These show up under their own names where there is no debug information. */
 static const char *const functions[] = {"std::*", "__gnu_cxx::*", "_start", "jfptr_*"};
 
@@ -47,6 +51,7 @@ void foreign_classify(struct frame *frame)
                         matches_any(functions, COUNT_OF(functions), frame->function) ||
                         apis_fact(API_HEADER, NULL, frame->file) ||
                         apis_fact(API_NAMESPACE, NULL, frame->function);
+    frame->is_in_crate = matches_any(crates, COUNT_OF(crates), frame->file);
     frame->is_foreign = frame->is_passage || frame->is_runtime || is_packaged || is_packaged_file ||
                         apis_fact(API_LIBRARY, NULL, module);
 }

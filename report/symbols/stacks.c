@@ -142,6 +142,15 @@ static size_t choose_site(const struct stack *stack, size_t first, bool takes_ta
     return first < stack->depth ? first : 0;
 }
 
+static size_t step_out_of_crates(const struct stack *stack)
+{
+    for (size_t i = stack->site; stack_site(stack)->is_in_crate && i < stack->depth; i++)
+        if (!stack->frames[i]->is_in_crate && !stack->frames[i]->is_foreign &&
+            stack->frames[i]->file)
+            return i;
+    return stack->site;
+}
+
 /* Steps over one component of a qualified name. The length leaves out template arguments. */
 static bool next_component(const char **name, const char **start, size_t *length)
 {
@@ -242,6 +251,7 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     explain_end(stack, raw);
     size_t past_runtime = runtime_calls_name(stack);
     stack->site = choose_site(stack, past_runtime, true);
+    stack->site = step_out_of_crates(stack);
     stack->first_own = choose_site(stack, past_runtime, false);
     makers_find(stack, recording->bypassed_api);
     for (size_t i = 0; i < raw->depth; i++)

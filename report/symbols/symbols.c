@@ -1,6 +1,7 @@
 #include "symbols/symbols.h"
 
 #include "base/text.h"
+#include "symbols/demangle.h"
 #include "symbols/files/debug_index.h"
 #include "symbols/files/debuginfod.h"
 #include "symbols/foreign.h"
@@ -12,13 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 #include <uthash.h>
-
-/* Debian keeps libiberty's headers in a folder of their own, and RHEL does not. */
-#if __has_include(<libiberty/demangle.h>)
-#include <libiberty/demangle.h>
-#else
-#include <demangle.h>
-#endif
 
 enum {
     MAX_NESTING = 128,
@@ -185,29 +179,26 @@ static size_t find_scopes(Dwarf_Die function, uint64_t address, Dwarf_Die *scope
     return count;
 }
 
-/* Without parameters, and without the suffix that an optimiser gives to its copies. */
-static char *readable_name(const char *symbol)
-{
-    if (!symbol || !*symbol)
-        return NULL;
-    char *plain = copy_text(symbol);
-    plain[1 + strcspn(plain + 1, ".@")] = '\0';
-    char *demangled = cplus_demangle(plain, DMGL_ANSI | DMGL_AUTO);
-    if (!demangled)
-        return plain;
-    free(plain);
-    return demangled;
-}
-
-static char *scope_name(Dwarf_Die *scope, const char *symbol)
+/* The scope is NULL without debug information. Returns the function's name, which may be changed.
+ */
+static char *name_frame(struct frame *frame, Dwarf_Die *scope, const char *symbol)
 {
     Dwarf_Attribute attribute;
     const char *linkage =
-        dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute));
-    const char *name = dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_name, &attribute));
-    if (linkage || !name || text_starts_with(symbol, "_Z"))
-        return readable_name(linkage ? linkage : symbol);
-    return copy_text(name);
+        scope ? dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute))
+              : NULL;
+    const char *name =
+        scope ? dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_name, &attribute)) : NULL;
+    bool is_mangled = linkage || !name || text_starts_with(symbol, "_Z");
+    const char *mangled = linkage ? linkage : symbol;
+    char *function = is_mangled ? demangle(mangled) : copy_text(name);
+    char *released = is_mangled ? demangle_as_released(mangled) : NULL;
+    frame->function = function;
+    if (released && !text_equal(released, function))
+        frame->released_name = released;
+    else
+        free(released);
+    return function;
 }
 
 static char *full_path(Dwarf_Die *unit, const char *file)
@@ -280,9 +271,8 @@ static struct frames describe(struct module *module, uint64_t address)
                            .is_in_loader_layer = module->record.flags & MODULE_IS_LOADER_LAYER,
                            .is_program = module->record.flags & MODULE_IS_PROGRAM,
                            .built_unix_ns = module->binary.built_unix_ns};
-        char *name = scope_count ? scope_name(&scopes[scope], scope ? NULL : symbol_name)
-                                 : readable_name(symbol_name);
-        frames[i].function = name;
+        char *name = name_frame(&frames[i], scope_count ? &scopes[scope] : NULL,
+                                scope_count && scope ? NULL : symbol_name);
         if (i > 0 && unit)
             locate_inlined_call(&frames[i], &unit->die, &scopes[scope + 1]);
         else if (unit)
@@ -362,7 +352,7 @@ struct holder symbols_global(struct module *module, uint64_t address)
     if (!module->variables.count)
         index_symbols(&module->variables, &module->binary, STT_OBJECT);
     const struct range *variable = range_index_find(&module->variables, address);
-    char *name = variable ? readable_name(variable->name) : NULL;
+    char *name = variable ? demangle(variable->name) : NULL;
     const char *file = text_base_name(module->path);
     struct frame frame = {.module = module->path};
     foreign_classify(&frame);

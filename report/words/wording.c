@@ -23,6 +23,10 @@ static const char *when_held(const struct finding *finding)
         return "held when recording stopped";
     if (process->signal && finding->shares.count == 1)
         return pool_format("held when %s ended the process", text_signal(process->signal));
+    if (process->left_at_once)
+        return "held when the process left by _exit";
+    if (process->end == END_EXIT)
+        return "held when the Go program ended";
     return process->end == END_RUNNING ? "held now" : "held when the process ended abnormally";
 }
 
@@ -319,10 +323,14 @@ static const char *set_aside(const struct report *report)
                     : 0;
         known += finding_matters(*finding) && (*finding)->baseline == BASELINE_KNOWN;
     }
+    uint64_t left_at_once = 0;
+    FOR_EACH(process, report->processes)
+        left_at_once += (*process)->left_at_once && (*process)->end == END_ABNORMAL;
     const struct {
         uint64_t count;
         const char *what;
-    } parts[] = {{report_count_ends(report, END_ABNORMAL), "ended abnormally"},
+    } parts[] = {{report_count_ends(report, END_ABNORMAL) - left_at_once, "ended abnormally"},
+                 {left_at_once, "left by _exit"},
                  {report_count_ends(report, END_RUNNING), "still running"},
                  {kept, "kept by libraries"},
                  {suppressed, "suppressed"},

@@ -215,6 +215,7 @@ def test_recorder_exports_only_what_it_intercepts():
         "dlopen", "dlmopen", "dlclose", "dlsym", "dlvsym", "__gmon_start__", "exit",
         "execl", "execle", "execlp", "execv", "execve", "execveat", "execvp", "execvpe", "fexecve", "popen", "system",
         "posix_spawn", "posix_spawnp", "wait", "wait3", "wait4", "waitid", "waitpid", "wordexp", "_Fork",
+        "_exit", "_Exit",
         "__asan_default_options", "refaudit_control"}
 
 

@@ -200,6 +200,21 @@ pid_t hook__Fork(void)
     return child;
 }
 
+/* Any other status may come from a crash handler or a watchdog, which must not be held up. */
+void hook__exit(int status)
+{
+    __builtin_unwind_init();
+    if ((status & 0xff) == 0)
+        session_leave_at_once();
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+void hook__Exit(int status)
+{
+    hook__exit(status);
+}
+
 void *route_exit(uintptr_t live_stack)
 {
     injection_note_exit_call();

@@ -1,5 +1,5 @@
 /*
- * The functions of the C library through which children are started and waited for.
+ * The functions of the C library through which children are started, leave, and are waited for.
  *
  * A program may use most of these names for a function or variable of its own. So each hook is
  * exported only under the C library's symbol version, and not as the default one. The dynamic
@@ -17,6 +17,8 @@
 
 /* X(name, version) */
 #define LIBC_HOOKS(X) \
+    X(_Exit, FIRST_GLIBC) \
+    X(_exit, FIRST_GLIBC) \
     X(_Fork, GLIBC_2.34) \
     X(execl, FIRST_GLIBC) \
     X(execle, FIRST_GLIBC) \
