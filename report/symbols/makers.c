@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/apis.h"
+#include "symbols/go/go_frames.h"
 #include "symbols/source.h"
 
 static const char *const *own_patterns;
@@ -27,6 +28,8 @@ static bool passes_on(const struct frame *frame, const struct stack *stack)
     const char *module = text_base_name(frame->module);
     if (frame->is_passage || (!frame->module && !frame->language) ||
         text_equal(frame->function, stack->call) || apis_fact(API_LIBRARY, stack->api, module))
+        return true;
+    if (go_frames_acts_for_caller(frame, stack))
         return true;
     if (stack->bypassed_api && apis_fact(API_LIBRARY, stack->bypassed_api, module))
         return true;

@@ -22,13 +22,15 @@ AFTER_MOVE = ("main.afterMove", line_of(MAIN, "moved"))
 WITH_C_LINES = IN_GO | {("create_after_callback", line_of("programs/go/callbacks.c", "in C")): 4}
 
 
-@pytest.fixture
-def build_go(tmp_path):
+@pytest.fixture(scope="module")
+def build_go(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("go")
+
     def build(kind="plain"):
-        run(need("go"), "build", "-o", tmp_path / kind, *BUILDS[kind], ".", cwd=TESTS / "programs/go", check=True,
+        run(need("go"), "build", "-o", folder / kind, *BUILDS[kind], ".", cwd=TESTS / "programs/go", check=True,
             env={"GOCACHE": BUILD / "tests/go-cache", "GOFLAGS": "-buildvcs=false", "GOPROXY": "off",
                  "CGO_ENABLED": 1, "CC": "gcc"})
-        return tmp_path / kind
+        return folder / kind
     return build
 
 
@@ -69,6 +71,12 @@ def test_through_a_shell_and_with_remembered_stacks_trusted(build_go):
     refaudit_json("run", [], [*command, "repaired"]).assert_clean()
 
 
+@pytest.mark.parametrize("kind", ["plain", "stripped"])
+def test_what_a_dependency_made_for_itself_is_no_leak(build_go, kind):
+    result = audit(build_go(kind), "unclosed")
+    assert (result.status, result.errors, result.totals["cl_context"]["live"]) == (0, [], 1), result.stderr
+
+
 def test_a_panic_keeps_its_status_and_its_traceback(build_go):
     result = audit(build_go(), "panic")
     assert result.status == 2 and "panic: on purpose" in result.stderr and "main.main()" in result.stderr
@@ -76,9 +84,9 @@ def test_a_panic_keeps_its_status_and_its_traceback(build_go):
 
 
 def test_a_damaged_table_still_fails_the_gate_and_says_how_to_get_names(build_go, tmp_path):
-    program, ledgers = build_go("stripped"), tmp_path / "ledgers"
+    original, program, ledgers = build_go("stripped"), tmp_path / "program", tmp_path / "ledgers"
+    shutil.copy2(original, program)
     run(REFAUDIT, "run", "--ledger-dir", ledgers, "--", program, "leak")
-    original = shutil.copy2(program, tmp_path / "original")
     whole = program.read_bytes()
     [start] = [at for magic in (0xfffffffa, 0xfffffff0, 0xfffffff1)
                if (at := whole.find(struct.pack("<I4B", magic, 0, 0, 1, 8))) >= 0]
@@ -90,7 +98,7 @@ def test_a_damaged_table_still_fails_the_gate_and_says_how_to_get_names(build_go
         assert (result.status, sum(f["count"] for f in result.errors)) == (23, 754), result.stderr
         return result
 
-    assert "build it without -s and -w" in report_with(whole[:start] + b"\0" + whole[start + 1:]).stderr
+    assert "build it without -s and -w" in report_with(whole[:start] + b"\0" + whole[start + 1:]).stdout
     for seed in range(5 * ROUNDS):
         chance, damaged = random.Random(seed), bytearray(whole)
         for _ in range(20000):

@@ -60,6 +60,14 @@ bool go_frames_is_dependency(const struct frame *frame)
     return false;
 }
 
+bool go_frames_acts_for_caller(const struct frame *frame, const struct stack *stack)
+{
+    /* In a stripped program only the Go code that calls it shows whose C code this is. */
+    if (frame->is_beside_go && !frame->file && text_equal(stack->language, "go"))
+        return true;
+    return go_frames_is_dependency(frame) && !stack_site(stack)->is_foreign;
+}
+
 bool go_frames_is_cgos_closure(const struct stack *stack, size_t nth)
 {
     if (!nth || nth + 1 >= stack->depth)

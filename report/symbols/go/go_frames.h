@@ -13,5 +13,11 @@ bool go_frames_is_passage(const struct frame *frame);
 /* Go or C code of a module in the module cache or in a vendor folder. */
 bool go_frames_is_dependency(const struct frame *frame);
 
+/*
+ * What a dependency makes when the user's code calls it is the user's to release, since Go runs no
+ * destructors. What it makes by itself, as it starts or in its own goroutine, is its own.
+ */
+bool go_frames_acts_for_caller(const struct frame *frame, const struct stack *stack);
+
 /* cgo puts a call that passes pointers in a closure, to check them. The user wrote its caller. */
 bool go_frames_is_cgos_closure(const struct stack *stack, size_t nth);

@@ -1,4 +1,4 @@
-// Makes buffers in several ways. usage: buffers leak|repaired|panic
+// Makes buffers in several ways. usage: buffers leak|repaired|unclosed|panic
 package main
 
 /*
@@ -13,7 +13,6 @@ cl_mem create_after_callback(cl_context context);
 import "C"
 
 import (
-	"fmt"
 	"os"
 	"runtime"
 	"sync"
@@ -23,7 +22,7 @@ import (
 )
 
 func finish(buffer unsafe.Pointer) {
-	if os.Args[1] == "repaired" {
+	if os.Args[1] == "repaired" || os.Args[1] == "unclosed" {
 		cl.Release(buffer)
 	}
 }
@@ -114,6 +113,8 @@ func main() {
 	if os.Args[1] == "panic" {
 		panic("on purpose")
 	}
-	cl.Close()
-	fmt.Println("done")
+	if os.Args[1] != "unclosed" {
+		cl.Close()
+	}
+	os.Stdout.WriteString("done\n")
 }
