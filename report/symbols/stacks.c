@@ -253,6 +253,7 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     size_t past_runtime = runtime_calls_name(stack);
     stack->site = choose_site(stack, past_runtime, true);
     stack->site = step_out_of_crates(stack);
+    stack->site = go_frames_better_site(stack);
     stack->first_own = choose_site(stack, past_runtime, false);
     makers_find(stack, recording->bypassed_api);
     for (size_t i = 0; i < raw->depth; i++)

@@ -75,6 +75,7 @@ def test_through_a_shell_and_with_remembered_stacks_trusted(build_go):
 def test_what_a_dependency_made_for_itself_is_no_leak(build_go, kind):
     result = audit(build_go(kind), "unclosed")
     assert (result.status, result.errors, result.totals["cl_context"]["live"]) == (0, [], 1), result.stderr
+    assert [f["site"]["file"].rpartition("/vendor/")[2] for f in result.findings] == ["example.com/cl/cl.go"]
 
 
 def test_a_panic_keeps_its_status_and_its_traceback(build_go):

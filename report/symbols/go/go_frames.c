@@ -77,3 +77,13 @@ bool go_frames_is_cgos_closure(const struct stack *stack, size_t nth)
            fnmatch("*.func[0-9]*", frame->function, 0) == 0 && is_stub(stack->frames[nth - 1]) &&
            text_equal(frame->file, caller->file) && frame->line == caller->line;
 }
+
+size_t go_frames_better_site(const struct stack *stack)
+{
+    const struct frame *site = stack_site(stack);
+    bool says_nothing = site->is_beside_go && (!site->file || site->is_passage);
+    for (size_t i = stack->site; says_nothing && i < stack->depth; i++)
+        if (go_frames_is_dependency(stack->frames[i]) && !stack->frames[i]->is_passage)
+            return i;
+    return stack->site;
+}

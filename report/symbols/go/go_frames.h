@@ -21,3 +21,6 @@ bool go_frames_acts_for_caller(const struct frame *frame, const struct stack *st
 
 /* cgo puts a call that passes pointers in a closure, to check them. The user wrote its caller. */
 bool go_frames_is_cgos_closure(const struct stack *stack, size_t nth);
+
+/* The site, or a dependency's line where no frame is the user's and the site would be a stub. */
+size_t go_frames_better_site(const struct stack *stack);
