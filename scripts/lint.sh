@@ -7,10 +7,13 @@ files() {
     git ls-files --cached --others --exclude-standard -- "$@"
 }
 
+# The analyser's own limit for each function is 225000, which takes five times as long.
+budget="-Xclang -analyzer-config -Xclang max-nodes=${ANALYSER_NODES:-40000}"
+
 tidy() {
     pattern=$1
     shift
-    files "$pattern" | xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- "$@" 2>&1 |
+    files "$pattern" | xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- $budget "$@" 2>&1 |
         awk '!/warnings? generated/ { print; complained = 1 } END { exit complained }'
 }
 
