@@ -222,6 +222,17 @@ enum {
     MODULE_IS_RUNTIME = 1 << 0,
     MODULE_IS_PROGRAM = 1 << 1,
     MODULE_IS_LOADER_LAYER = 1 << 2, /* a loader passes calls to its drivers through it */
+    MODULE_MACHINE_SHIFT = 5,        /* the top three bits are a ledger_machine */
+};
+
+/* A virtual machine with a collected heap, whose generated code lies in no module. */
+enum ledger_machine {
+    MACHINE_NONE,
+    MACHINE_JAVA,
+    MACHINE_MONO,
+    MACHINE_DOTNET,
+    MACHINE_NODE,
+    MACHINE_COUNT,
 };
 
 struct ledger_module {

@@ -176,6 +176,7 @@ static uint16_t add_module(const struct image *image)
     module->flags =
         (image->runtime_of ? MODULE_IS_RUNTIME : 0) | (*image->elf.path ? 0 : MODULE_IS_PROGRAM);
     module->flags |= LOAD(image->role.layer_of) ? MODULE_IS_LOADER_LAYER : 0;
+    module->flags |= (uint8_t)(image->machine << MODULE_MACHINE_SHIFT);
     module->loaded_ms = ledger_now_ms();
     module->load_address = image->elf.bias;
     module->build_id_size =

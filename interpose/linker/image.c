@@ -20,6 +20,7 @@ static struct image *images;
 /* Unloaded ones, by identity. One that is loaded again keeps its record, and so its stacks. */
 static struct image *retired[RETIRED_BUCKETS];
 static struct image nowhere;
+static struct image *machine;
 static uintptr_t pages_outside_images[256];
 static PER_PROCESS uint8_t lock;
 
@@ -60,6 +61,7 @@ static void describe(struct image *image, bool precedes_own)
         image->exit_function = range_of(&image->elf, exit_functions[i]);
     image->python_evaluator = range_of(&image->elf, "_PyEval_EvalFrameDefault");
     image->is_only_python = image->python_evaluator.size && is_named_python(image->elf.path);
+    image->machine = machine_of(&image->elf);
     image->precedes_own = precedes_own;
     for (unsigned api = 0; api < API_COUNT && !elf_is_own(&image->elf); api++)
         if (elf_find_function(&image->elf, apis[api].marker))
@@ -132,6 +134,8 @@ static int remember_holder(struct dl_phdr_info *info, size_t size, void *address
         STORE(image->unloaded, false);
         STORE(images, image);
         address_index_add(&image->range);
+        if (image->machine && !image_of_machine())
+            STORE(machine, image);
     }
     lock_drop(&lock);
     return 1;
@@ -146,11 +150,22 @@ SELDOM struct image *image_at(uintptr_t address)
         return image ? image : &nowhere;
 
     int cancel_state = slow_work_begin();
-    if (!link_map_visit(remember_holder, (void *)address))
+    if (!link_map_visit(remember_holder, (void *)address)) {
+        /* A walk may end in generated code, and never reach the machine that made it. */
+        uintptr_t in_machine = image_of_machine() ? 0 : machine_find();
+        if (in_machine)
+            link_map_visit(remember_holder, (void *)in_machine);
         STORE(*known_outside, page);
+    }
     slow_work_end(cancel_state);
     image = loaded_at(address);
     return image ? image : &nowhere;
+}
+
+struct image *image_of_machine(void)
+{
+    struct image *image = LOAD(machine);
+    return image && !LOAD(image->unloaded) ? image : NULL;
 }
 
 bool image_is_on_a_stack(uintptr_t address)

@@ -6,6 +6,7 @@
 #include "linker/address_index.h"
 #include "linker/elf_image.h"
 #include "linker/image_role.h"
+#include "linker/machine.h"
 
 struct code_range {
     uintptr_t start;
@@ -28,6 +29,7 @@ struct image {
     struct code_range exit_function;
     bool is_only_python; /* rather than a program that has Python linked in */
     struct code_range python_evaluator;
+    enum ledger_machine machine;
     void *driver_lookup;         /* what a loader found in it, if it is an installable driver */
     uint32_t tables_watched_in;  /* which of its loads */
     uint32_t imports_watched_in; /* likewise */
@@ -40,6 +42,9 @@ extern uint32_t image_unloads;
 
 /* Code outside any object, such as a JIT's, belongs to one empty image. Never NULL. */
 struct image *image_at(uintptr_t address);
+
+/* The virtual machine, once its code or any generated code has been met. Otherwise NULL. */
+struct image *image_of_machine(void);
 
 /* Whether the object there has been on some recorded stack, or has been called from one. */
 bool image_is_on_a_stack(uintptr_t address);

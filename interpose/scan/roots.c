@@ -91,7 +91,9 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
                  (struct storage){info->dlpi_tls_modid, header->p_memsz, is_root, api});
         } else if (header->p_type == PT_LOAD && (header->p_flags & PF_W)) {
             struct origin origin = {0, HOLDER_GLOBAL, api};
-            if (is_root && image_is_on_a_stack(module.start))
+            /* A virtual machine has stale copies of whatever passed through it, so it comes last.
+             */
+            if (is_root && image_is_on_a_stack(module.start) && !machine_of(&module))
                 PUSH(roots.callers, (struct data){data, origin});
             else if (is_root)
                 PUSH(roots.bystanders, (struct data){data, origin});

@@ -1,6 +1,7 @@
 #include "scan/search.h"
 
 #include "linker/elf_image.h"
+#include "linker/image.h"
 #include "scan/heaps/blocks.h"
 
 #include <signal.h>
@@ -244,7 +245,9 @@ static struct span resolve(uintptr_t address, struct origin origin)
     struct span block;
     enum block_answer answer = blocks_find(region, address, &block);
     bool is_ours_to_read = search.phase == FROM_DRIVERS;
-    if (answer == BLOCK_UNKNOWN && !is_ours_to_read && !is_driver_object(address))
+    /* A collected heap is such memory, and its dead objects look like its live ones. */
+    if (answer == BLOCK_UNKNOWN && !is_ours_to_read && !image_of_machine() &&
+        !is_driver_object(address))
         return unbounded_reach(region, address, origin);
     if (answer == BLOCK_IN_USE && mark_once(region, block.start, MARK_BLOCK, origin) &&
         (is_ours_to_read || (!is_driver_object(block.start) &&

@@ -55,6 +55,10 @@ static SELDOM void describe(const struct stack_origin *origin, struct ledger_sta
         if (!image || image != unwound->frames[i].image) {
             image = unwound->frames[i].image;
             module = image->elf.end ? catalog_module(image) : FRAME_NO_MODULE;
+            /* The reporter learns from this record whose generated code it is. */
+            struct image *machine = image->elf.end ? NULL : image_of_machine();
+            if (machine)
+                catalog_module(machine);
         }
         if (code_range_holds(image->exit_function, inside))
             stack->flags |= STACK_AT_EXIT;

@@ -292,6 +292,8 @@ static struct holder add_paths(struct survey *survey, const struct group *group,
 {
     if (finding->kind == KIND_KEPT && !moments_wants_names(survey->options))
         return searched;
+    if (finding->stack->machine && searched.state != HOLDER_HELD)
+        return searched;
     struct holder named = paths_add_samples(survey->recording, finding, group->samples);
     bool is_stale = named.state == HOLDER_LOST && finding->stack->is_users;
     return searched.state == HOLDER_HELD && (named.state == HOLDER_HELD || is_stale) ? named

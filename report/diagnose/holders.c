@@ -1,5 +1,6 @@
 #include "diagnose/holders.h"
 
+#include "model/machines.h"
 #include "symbols/stacks.h"
 
 struct holder holders_named(struct recording *recording, enum ledger_holder_kind kind,
@@ -22,9 +23,29 @@ static struct holder name_holder(struct recording *recording, const struct ledge
     return holders_named(recording, gauge->holder_kind, gauge->holder);
 }
 
+/*
+ * The search does not read a collected heap, so it cannot show that such a handle is lost. The
+ * machine's own memory has stale copies, and so has the stack beneath a binding.
+ */
+static bool is_beyond_search(struct recording *recording, const struct tally *site, bool is_held)
+{
+    const struct stack *stack = stack_resolve(recording, site->gauge->stack);
+    if (!stack || !stack->machine)
+        return false;
+    if (!is_held || 2 * site->lost > site->live)
+        return true;
+    if (site->gauge->holder_kind == HOLDER_THREAD)
+        return stack->is_users || stack->is_through_binding;
+    uint64_t module = site->gauge->holder >> FRAME_SHIFT;
+    return site->gauge->holder_kind == HOLDER_GLOBAL && module < recording->module_count &&
+           recording->modules[module] && machines_of_module(recording->modules[module]->flags);
+}
+
 struct holder holders_of(struct recording *recording, const struct tally *site, uint16_t flags)
 {
     uint16_t found = flags & HANDLE_UNSEARCHABLE;
+    if (is_beyond_search(recording, site, found == HANDLE_HELD))
+        return (struct holder){0};
     /* Where most of a stack's handles are lost, what was found of the others is stale copies. */
     if (found == HANDLE_LOST || (found == HANDLE_HELD && 2 * site->lost > site->live))
         return (struct holder){.state = HOLDER_LOST};
@@ -34,6 +55,8 @@ struct holder holders_of(struct recording *recording, const struct tally *site, 
 struct holder holders_of_site(struct recording *recording, const struct tally *site)
 {
     const struct ledger_gauge *gauge = site->gauge;
+    if (is_beyond_search(recording, site, !gauge->found_lost))
+        return (struct holder){0};
     return gauge->found_lost   ? (struct holder){.state = HOLDER_LOST}
            : gauge->found_held ? name_holder(recording, gauge)
                                : (struct holder){0};

@@ -18,6 +18,7 @@ struct frame {
     bool is_in_loader_layer;
     bool is_runtime; /* its module implements an API */
     bool is_program;
+    bool is_managed;        /* a virtual machine's own code, or code that it runs */
     const char *language;   /* NULL for native code */
     uint64_t built_unix_ns; /* source that changed after this is not quoted */
     uint64_t place;         /* equal for frames at the same line */
@@ -33,8 +34,10 @@ struct stack {
     const char *bypassed_api;
     uint64_t upper_key; /* where a higher layer's runtime made the call: the key of the call to that
                            layer */
-    const char *language;  /* of its script frames */
-    const char *complaint; /* why its site has no line, and what would give it one */
+    const char *language;          /* of its script frames */
+    const struct machine *machine; /* the virtual machine that runs some of its frames; static */
+    bool is_through_binding;       /* that machine called the maker's module directly */
+    const char *complaint;         /* why its site has no line, and what would give it one */
     const struct frame **frames;
     size_t depth;
     size_t site;

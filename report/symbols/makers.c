@@ -43,12 +43,30 @@ static bool is_called_by_runtime(const struct stack *stack, const char *api)
     return false;
 }
 
+static bool is_called_by_machine(const struct stack *stack, size_t at)
+{
+    const char *module = stack->frames[at]->module;
+    while (at < stack->depth && !stack->frames[at]->is_managed &&
+           text_equal(stack->frames[at]->module, module))
+        at++;
+    return module && at < stack->depth && stack->frames[at]->is_managed;
+}
+
+/* A function that Java calls and that makes the call itself has done only what Java asked. */
+static bool is_java_glue(const struct stack *stack, const struct frame *frame)
+{
+    return stack->machine && text_starts_with(frame->function ? frame->function : "", "Java_") &&
+           !makers_is_users(frame);
+}
+
 void makers_find(struct stack *stack, const char *bypassed_api)
 {
     if (bypassed_api && stack->depth && is_called_by_runtime(stack, bypassed_api))
         stack->bypassed_api = bypassed_api;
     for (size_t i = 0; i < stack->depth && !stack->maker; i++)
-        if (!passes_on(stack->frames[i], stack))
+        if (!passes_on(stack->frames[i], stack) && !is_java_glue(stack, stack->frames[i])) {
             stack->maker = stack->frames[i];
+            stack->is_through_binding = is_called_by_machine(stack, i);
+        }
     stack->is_users = !stack->is_set_up && (!stack->maker || makers_is_users(stack->maker));
 }

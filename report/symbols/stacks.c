@@ -2,10 +2,12 @@
 
 #include "base/text.h"
 #include "common/option_table.h"
+#include "model/machines.h"
 #include "symbols/jit.h"
 #include "symbols/makers.h"
 #include "symbols/objects.h"
 #include "symbols/runtime_calls.h"
+#include "symbols/source.h"
 #include "symbols/symbols.h"
 #include "symbols/tail_calls.h"
 
@@ -35,13 +37,44 @@ struct module *stacks_module(struct recording *recording, uint64_t frame)
     return module ? *module : NULL;
 }
 
+static const struct machine *machine_of_module(const struct recording *recording, uint64_t number)
+{
+    return number < recording->module_count && recording->modules[number]
+               ? machines_of_module(recording->modules[number]->flags)
+               : NULL;
+}
+
+/* The virtual machine that has this frame's code or generated it, or NULL. */
+static const struct machine *machine_of_frame(const struct recording *recording, uint64_t raw)
+{
+    const struct machine *machine = machine_of_module(recording, raw >> FRAME_SHIFT);
+    for (size_t i = 0; raw >> FRAME_SHIFT == FRAME_NO_MODULE && i < recording->module_count; i++)
+        machine = machine ? machine : machine_of_module(recording, i);
+    return machine;
+}
+
+/* Which of these frames a call has depends on what the machine has compiled so far. */
+static const struct frame *as_machines_own(const struct frame *original)
+{
+    struct frame *frame = pool_allocate(1, sizeof *frame);
+    *frame = *original;
+    frame->is_managed = frame->is_foreign = frame->is_passage = true;
+    return frame;
+}
+
 static void add_native(frame_list *frames, struct recording *recording, uint64_t raw)
 {
     struct module *module = stacks_module(recording, raw);
+    /* Further out lies the launcher, which no more asked for the call than the machine did. */
+    bool is_managed = machine_of_frame(recording, raw) ||
+                      (frames->count && frames->items[frames->count - 1]->is_managed);
     if (module) {
         struct frames resolved = symbols_resolve(module, raw & FRAME_VALUE_MASK);
-        for (size_t i = 0; i < resolved.count; i++)
-            APPEND(*frames, &resolved.items[i]);
+        for (size_t i = 0; i < resolved.count; i++) {
+            const struct frame *frame = &resolved.items[i];
+            /* A program may have the machine linked in. */
+            APPEND(*frames, is_managed && !source_exists(frame) ? as_machines_own(frame) : frame);
+        }
         return;
     }
     struct frame *frame = pool_allocate(1, sizeof *frame);
@@ -51,7 +84,8 @@ static void add_native(frame_list *frames, struct recording *recording, uint64_t
         *jit = jit_open(recording->process);
     jit_describe(*jit, frame);
     symbols_finish_frame(frame);
-    APPEND(*frames, frame);
+    frame->is_managed = is_managed;
+    APPEND(*frames, is_managed && !frame->function ? as_machines_own(frame) : frame);
 }
 
 /* Adds the Python frames that one native frame of the interpreter ran. Returns the next. */
@@ -235,6 +269,8 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     FOR_EACH(frame, frames)
         if (!stack->language)
             stack->language = (*frame)->language;
+    for (size_t i = 0; i < raw->depth && !stack->machine; i++)
+        stack->machine = machine_of_frame(recording, raw->frames[i]);
     stack->frames = frames.items;
     stack->depth = frames.count;
     /* A pool's own blocks are recorded with one frame, whatever --depth says. */
@@ -247,6 +283,9 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     for (size_t i = 0; i < raw->depth; i++)
         stack->layers += raw->frames[i] >> FRAME_SHIFT == FRAME_BOUNDARY;
     stack->complaint = explain_gap(recording, raw, stack_site(stack));
+    if (stack->machine && !stack->language &&
+        (!stack_site(stack)->line || stack_site(stack)->is_foreign))
+        stack->complaint = stack->machine->to_get_names;
     stack->wrapped_by = find_wrapper_user(stack);
     stack->key = key_of(stack->call, stack, 0);
     /* In a callback, the user's own frames come before the boundary. */

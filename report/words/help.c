@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/apis.h"
+#include "model/machines.h"
 #include "model/places.h"
 
 #include <string.h>
@@ -166,6 +167,27 @@ static const char *collector_help(const struct finding *finding)
     return pool_format("these were still referenced, or waiting for the collector; %s", sooner);
 }
 
+/* For handles that a virtual machine's code asked for, and no native variable holds; or NULL. */
+static const char *machine_help(const struct finding *finding, bool piles_up)
+{
+    const struct stack *stack = finding->stack;
+    bool is_managed =
+        stack->is_users ? !stack->maker || stack->maker->is_managed : stack->is_through_binding;
+    if (!stack->machine || !is_managed || finding->is_retain ||
+        finding->holder.state == HOLDER_HELD)
+        return NULL;
+    if (piles_up)
+        return pool_format(
+            "%sthe collector does not see the device's memory, so do not wait for it; "
+            "call %s as each one finishes (in %s)",
+            scarcity(finding), releasing_call(finding), stack->machine->scoped);
+    if (finding->kind != KIND_LEAK)
+        return NULL;
+    return pool_format("call %s once it is no longer needed (in %s); do not leave it to the "
+                       "collector, since %s",
+                       releasing_call(finding), stack->machine->scoped, stack->machine->at_exit);
+}
+
 static const char *over_release_help(const struct finding *finding)
 {
     if (finding_related(finding, RELATION_LENT))
@@ -229,6 +251,8 @@ const char *help_for(const struct finding *finding)
                     (finding->kind == KIND_LIVE && finding->trend == TREND_GROWING);
     if (piles_up && apis_fact(API_HELP_HOARD, NULL, finding->type.name))
         return apis_fact(API_HELP_HOARD, NULL, finding->type.name);
+    if (machine_help(finding, piles_up))
+        return machine_help(finding, piles_up);
     /* A script that makes the call itself has a bare number, which no Python object frees. */
     bool is_collected =
         text_equal(finding->stack->language, "julia") ||

@@ -105,8 +105,8 @@ static struct holder add_samples(struct known_search *search, struct finding *fi
             (*route)->path.text = pool_text((*route)->path.text);
         /* The blocks of an interpreter or of a framework's allocator tell a script's author
          * nothing. */
-        bool is_noise =
-            finding->stack->language && !(*route)->path.is_in_script && !(*route)->path.owner;
+        bool is_noise = (finding->stack->language || finding->stack->machine) &&
+                        !(*route)->path.is_in_script && !(*route)->path.owner;
         if ((*route)->path.text && !is_noise)
             APPEND(found.list, (*route)->path);
     }

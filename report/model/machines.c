@@ -1,0 +1,24 @@
+#include "model/machines.h"
+
+#include "common/ledger_format.h"
+
+#include <stddef.h>
+
+static const struct machine machines[MACHINE_COUNT] = {
+    [MACHINE_JAVA] = {"Java runs no finalizer or Cleaner at exit", "try-with-resources or finally",
+                      "some Java frames have no names: they need a HotSpot JVM, 128 KiB of free "
+                      "stack (-Xss), and a call that is not linked as critical"},
+    [MACHINE_MONO] = {"a finalizer may run late or never", "Dispose, with using",
+                      "some of Mono's frames have no names: run mono with --jitmap"},
+    [MACHINE_DOTNET] = {".NET runs no finalizer at exit", "Dispose, with using",
+                        "some of .NET's frames have no names: set DOTNET_PerfMapEnabled=1"},
+    [MACHINE_NODE] = {"a FinalizationRegistry may run late or never", "finally",
+                      "some JavaScript frames have no names: run node with --perf-basic-prof "
+                      "--interpreted-frames-native-stack"},
+};
+
+const struct machine *machines_of_module(unsigned flags)
+{
+    unsigned number = flags >> MODULE_MACHINE_SHIFT;
+    return number && number < MACHINE_COUNT ? &machines[number] : NULL;
+}

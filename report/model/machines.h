@@ -1,0 +1,11 @@
+/* What a report says about each virtual machine. */
+#pragma once
+
+struct machine {
+    const char *at_exit;      /* why its collector leaves handles behind */
+    const char *scoped;       /* how its language frees something at a known time */
+    const char *to_get_names; /* for a stack whose frames have none */
+};
+
+/* From a ledger_module's flags. NULL for a module that is no virtual machine. */
+const struct machine *machines_of_module(unsigned flags);
