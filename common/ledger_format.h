@@ -266,7 +266,8 @@ enum {
     STACK_BENEATH_LAYER = 1 << 3, /* in a call to a higher API, which counts this memory itself */
     STACK_BY_LIBUNWIND = 1 << 4,
     STACK_MADE_ORDERED_QUEUE = 1 << 5, /* set afterwards, so it is no part of its identity */
-    STACK_END_SHIFT = 12,              /* the top four bits are a walk_end */
+    STACK_IN_JAVA = 1 << 11,
+    STACK_END_SHIFT = 12, /* the top four bits are a walk_end */
 };
 
 /* Why a stack has no more frames. */
@@ -313,8 +314,14 @@ struct ledger_pointers {
     uint64_t words[];
 };
 
+enum {
+    SCRIPT_IS_ENTRY = 1 << 0,       /* the outermost that one native frame of Python's ran */
+    SCRIPT_IS_NATIVE = 1 << 1,      /* a Java method that is declared so */
+    SCRIPT_IS_OF_PLATFORM = 1 << 2, /* its class is one of the JVM's own */
+};
+
 struct ledger_script_line {
-    struct ledger_head head; /* tag: 1 if it was the outermost that one native frame ran */
+    struct ledger_head head; /* tag: those flags */
     ledger_ref function;
     ledger_ref file;
     uint32_t line;

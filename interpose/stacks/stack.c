@@ -73,6 +73,11 @@ static SELDOM void describe(const struct stack_origin *origin, struct ledger_sta
         uintptr_t value = inside + 1 - (module ? image->elf.bias : 0);
         frames[stack->depth++] = module << FRAME_SHIFT | (value & FRAME_VALUE_MASK);
     }
+    const struct image *machine = image_of_machine();
+    bool may_be_called_by_machine = (image && !image->elf.end) || (stack->flags & STACK_TRUNCATED);
+    if (machine && machine->machine == MACHINE_JAVA && may_be_called_by_machine &&
+        !(stack->flags & (STACK_IN_PYTHON | STACK_AT_EXIT)))
+        stack->flags |= STACK_IN_JAVA;
 }
 
 static SELDOM struct ledger_stack *capture_afresh(const struct stack_origin *origin,
@@ -106,10 +111,10 @@ static SELDOM struct hinted_stack complete(const struct stack_origin *origin, ui
     struct ledger_stack *stack = memo ? memo->stack : NULL;
     if (!stack || settings.verify_stacks)
         stack = capture_afresh(origin, context, stack);
-    if (stack && (stack->flags & STACK_IN_PYTHON))
+    if (stack && (stack->flags & (STACK_IN_PYTHON | STACK_IN_JAVA)))
         stack = script_stack_extend(&origin->cache->script, stack);
     origin->cache->no_hint = (struct stack_hint){0};
-    return (struct hinted_stack){stack, memo && !memo->is_in_python ? &memo->hint
+    return (struct hinted_stack){stack, memo && !memo->is_in_script ? &memo->hint
                                                                     : &origin->cache->no_hint};
 }
 
@@ -119,7 +124,7 @@ struct hinted_stack stack_recall(struct stack_origin origin)
     if (origin.within)
         context |= (origin.within->id + 1U) << 16;
     struct memo *memo = memo_recall(&origin.cache->memos, origin.words, context);
-    if (LIKELY(memo && !(memo->is_in_python | settings.verify_stacks)))
+    if (LIKELY(memo && !(memo->is_in_script | settings.verify_stacks)))
         return (struct hinted_stack){memo->stack, &memo->hint};
     return complete(
         &(struct stack_origin){origin.cache, origin.words, origin.function, origin.within}, context,

@@ -51,7 +51,7 @@ struct memo {
     uint16_t shared; /* checks that precede its own, and are the first of its root's */
     uint16_t known;  /* of its own, those that the way here through the tree has passed */
     uint16_t count;
-    bool is_in_python;
+    bool is_in_script;
     bool is_off_stack; /* the call came from a fiber, or from a signal handler's own stack */
     struct memo_check checks[];
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "common/option_table.h"
 #include "model/machines.h"
+#include "symbols/java_frames.h"
 #include "symbols/jit.h"
 #include "symbols/makers.h"
 #include "symbols/objects.h"
@@ -112,6 +113,33 @@ static size_t add_python(frame_list *frames, struct recording *recording,
     return next;
 }
 
+static void add_java(frame_list *frames, struct recording *recording,
+                     const struct ledger_stack *raw, size_t next, const char *call)
+{
+    const struct ledger_file *file = recording->file;
+    struct frame *added = pool_allocate(raw->depth + 1U, sizeof *added);
+    uint8_t *tags = pool_allocate(raw->depth + 1U, sizeof *tags);
+    size_t count = 0;
+    for (; next < raw->depth; next++) {
+        const struct ledger_script_line *line =
+            ledger_get(file, (ledger_ref)raw->frames[next], LEDGER_SCRIPT_LINE);
+        if (!line || !ledger_text(file, line->function))
+            continue;
+        const char *source = ledger_text(file, line->file);
+        added[count] =
+            (struct frame){.function = pool_text(ledger_text(file, line->function)),
+                           .file = source && *source ? pool_text(source) : NULL,
+                           .line = line->line,
+                           .language = "java",
+                           .is_managed = true,
+                           .built_unix_ns = recording->process->started_unix_ms * 1000000};
+        symbols_finish_frame(&added[count]);
+        APPEND(*frames, &added[count]);
+        tags[count++] = line->head.tag;
+    }
+    java_frames_classify(added, tags, count, call);
+}
+
 static void add_tail_calls(frame_list *frames, struct recording *recording,
                            const struct ledger_stack *raw, size_t i, const char *call)
 {
@@ -152,7 +180,9 @@ static size_t add_frames(frame_list *frames, struct recording *recording,
         while (evaluators-- && script < raw->depth)
             script = add_python(frames, recording, raw, script);
     }
-    while (script < raw->depth)
+    if (raw->flags & STACK_IN_JAVA)
+        add_java(frames, recording, raw, script, call);
+    while (script < raw->depth && !(raw->flags & STACK_IN_JAVA))
         script = add_python(frames, recording, raw, script);
     if (!frames->count)
         add_native(frames, recording, 1);
@@ -271,6 +301,8 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
             stack->language = (*frame)->language;
     for (size_t i = 0; i < raw->depth && !stack->machine; i++)
         stack->machine = machine_of_frame(recording, raw->frames[i]);
+    if (text_equal(stack->language, "java"))
+        stack->machine = machines_of_module(MACHINE_JAVA << MODULE_MACHINE_SHIFT);
     stack->frames = frames.items;
     stack->depth = frames.count;
     /* A pool's own blocks are recorded with one frame, whatever --depth says. */
