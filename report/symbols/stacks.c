@@ -2,10 +2,13 @@
 
 #include "base/text.h"
 #include "common/option_table.h"
+#include "model/machines.h"
+#include "symbols/java_frames.h"
 #include "symbols/jit.h"
 #include "symbols/makers.h"
 #include "symbols/objects.h"
 #include "symbols/runtime_calls.h"
+#include "symbols/source.h"
 #include "symbols/symbols.h"
 #include "symbols/tail_calls.h"
 
@@ -35,13 +38,44 @@ struct module *stacks_module(struct recording *recording, uint64_t frame)
     return module ? *module : NULL;
 }
 
+static const struct machine *machine_of_module(const struct recording *recording, uint64_t number)
+{
+    return number < recording->module_count && recording->modules[number]
+               ? machines_of_module(recording->modules[number]->flags)
+               : NULL;
+}
+
+/* The virtual machine that has this frame's code or generated it, or NULL. */
+static const struct machine *machine_of_frame(const struct recording *recording, uint64_t raw)
+{
+    const struct machine *machine = machine_of_module(recording, raw >> FRAME_SHIFT);
+    for (size_t i = 0; raw >> FRAME_SHIFT == FRAME_NO_MODULE && i < recording->module_count; i++)
+        machine = machine ? machine : machine_of_module(recording, i);
+    return machine;
+}
+
+/* Which of these frames a call has depends on what the machine has compiled so far. */
+static const struct frame *as_machines_own(const struct frame *original)
+{
+    struct frame *frame = pool_allocate(1, sizeof *frame);
+    *frame = *original;
+    frame->is_managed = frame->is_foreign = frame->is_passage = true;
+    return frame;
+}
+
 static void add_native(frame_list *frames, struct recording *recording, uint64_t raw)
 {
     struct module *module = stacks_module(recording, raw);
+    /* Further out lies the launcher, which no more asked for the call than the machine did. */
+    bool is_managed = machine_of_frame(recording, raw) ||
+                      (frames->count && frames->items[frames->count - 1]->is_managed);
     if (module) {
         struct frames resolved = symbols_resolve(module, raw & FRAME_VALUE_MASK);
-        for (size_t i = 0; i < resolved.count; i++)
-            APPEND(*frames, &resolved.items[i]);
+        for (size_t i = 0; i < resolved.count; i++) {
+            const struct frame *frame = &resolved.items[i];
+            /* A program may have the machine linked in. */
+            APPEND(*frames, is_managed && !source_exists(frame) ? as_machines_own(frame) : frame);
+        }
         return;
     }
     struct frame *frame = pool_allocate(1, sizeof *frame);
@@ -51,7 +85,8 @@ static void add_native(frame_list *frames, struct recording *recording, uint64_t
         *jit = jit_open(recording->process);
     jit_describe(*jit, frame);
     symbols_finish_frame(frame);
-    APPEND(*frames, frame);
+    frame->is_managed = is_managed;
+    APPEND(*frames, is_managed && !frame->function ? as_machines_own(frame) : frame);
 }
 
 /* Adds the Python frames that one native frame of the interpreter ran. Returns the next. */
@@ -76,6 +111,33 @@ static size_t add_python(frame_list *frames, struct recording *recording,
             break;
     }
     return next;
+}
+
+static void add_java(frame_list *frames, struct recording *recording,
+                     const struct ledger_stack *raw, size_t next, const char *call)
+{
+    const struct ledger_file *file = recording->file;
+    struct frame *added = pool_allocate(raw->depth + 1U, sizeof *added);
+    uint8_t *tags = pool_allocate(raw->depth + 1U, sizeof *tags);
+    size_t count = 0;
+    for (; next < raw->depth; next++) {
+        const struct ledger_script_line *line =
+            ledger_get(file, (ledger_ref)raw->frames[next], LEDGER_SCRIPT_LINE);
+        if (!line || !ledger_text(file, line->function))
+            continue;
+        const char *source = ledger_text(file, line->file);
+        added[count] =
+            (struct frame){.function = pool_text(ledger_text(file, line->function)),
+                           .file = source && *source ? pool_text(source) : NULL,
+                           .line = line->line,
+                           .language = "java",
+                           .is_managed = true,
+                           .built_unix_ns = recording->process->started_unix_ms * 1000000};
+        symbols_finish_frame(&added[count]);
+        APPEND(*frames, &added[count]);
+        tags[count++] = line->head.tag;
+    }
+    java_frames_classify(added, tags, count, call);
 }
 
 static void add_tail_calls(frame_list *frames, struct recording *recording,
@@ -118,7 +180,9 @@ static size_t add_frames(frame_list *frames, struct recording *recording,
         while (evaluators-- && script < raw->depth)
             script = add_python(frames, recording, raw, script);
     }
-    while (script < raw->depth)
+    if (raw->flags & STACK_IN_JAVA)
+        add_java(frames, recording, raw, script, call);
+    while (script < raw->depth && !(raw->flags & STACK_IN_JAVA))
         script = add_python(frames, recording, raw, script);
     if (!frames->count)
         add_native(frames, recording, 1);
@@ -244,6 +308,10 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     FOR_EACH(frame, frames)
         if (!stack->language)
             stack->language = (*frame)->language;
+    for (size_t i = 0; i < raw->depth && !stack->machine; i++)
+        stack->machine = machine_of_frame(recording, raw->frames[i]);
+    if (text_equal(stack->language, "java"))
+        stack->machine = machines_of_module(MACHINE_JAVA << MODULE_MACHINE_SHIFT);
     stack->frames = frames.items;
     stack->depth = frames.count;
     /* A pool's own blocks are recorded with one frame, whatever --depth says. */
@@ -257,6 +325,9 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     for (size_t i = 0; i < raw->depth; i++)
         stack->layers += raw->frames[i] >> FRAME_SHIFT == FRAME_BOUNDARY;
     stack->complaint = explain_gap(recording, raw, stack_site(stack));
+    if (stack->machine && !stack->language &&
+        (!stack_site(stack)->line || stack_site(stack)->is_foreign))
+        stack->complaint = stack->machine->to_get_names;
     stack->wrapped_by = find_wrapper_user(stack);
     stack->key = key_of(stack->call, stack, 0);
     /* In a callback, the user's own frames come before the boundary. */

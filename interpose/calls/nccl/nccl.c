@@ -1,5 +1,5 @@
 /* NCCL's groups, and what belongs to a communicator. */
-#include "calls/late_outputs.h"
+#include "calls/nccl/late_outputs.h"
 #include "calls/quirk.h"
 #include "handles/handle.h"
 #include "handles/handle_index.h"
