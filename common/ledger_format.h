@@ -231,6 +231,17 @@ enum {
     MODULE_IS_RUNTIME = 1 << 0,
     MODULE_IS_PROGRAM = 1 << 1,
     MODULE_IS_LOADER_LAYER = 1 << 2, /* a loader passes calls to its drivers through it */
+    MODULE_MACHINE_SHIFT = 5,        /* the top three bits are a ledger_machine */
+};
+
+/* A virtual machine with a collected heap, whose generated code lies in no module. */
+enum ledger_machine {
+    MACHINE_NONE,
+    MACHINE_JAVA,
+    MACHINE_MONO,
+    MACHINE_DOTNET,
+    MACHINE_NODE,
+    MACHINE_COUNT,
 };
 
 struct ledger_module {
@@ -264,7 +275,8 @@ enum {
     STACK_BENEATH_LAYER = 1 << 3, /* in a call to a higher API, which counts this memory itself */
     STACK_BY_LIBUNWIND = 1 << 4,
     STACK_MADE_ORDERED_QUEUE = 1 << 5, /* set afterwards, so it is no part of its identity */
-    STACK_END_SHIFT = 12,              /* the top four bits are a walk_end */
+    STACK_IN_JAVA = 1 << 11,
+    STACK_END_SHIFT = 12, /* the top four bits are a walk_end */
 };
 
 /* Why a stack has no more frames. */
@@ -311,8 +323,14 @@ struct ledger_pointers {
     uint64_t words[];
 };
 
+enum {
+    SCRIPT_IS_ENTRY = 1 << 0,       /* the outermost that one native frame of Python's ran */
+    SCRIPT_IS_NATIVE = 1 << 1,      /* a Java method that is declared so */
+    SCRIPT_IS_OF_PLATFORM = 1 << 2, /* its class is one of the JVM's own */
+};
+
 struct ledger_script_line {
-    struct ledger_head head; /* tag: 1 if it was the outermost that one native frame ran */
+    struct ledger_head head; /* tag: those flags */
     ledger_ref function;
     ledger_ref file;
     uint32_t line;

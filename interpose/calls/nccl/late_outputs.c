@@ -1,4 +1,4 @@
-#include "calls/late_outputs.h"
+#include "calls/nccl/late_outputs.h"
 
 #include "handles/handle.h"
 #include "handles/handle_index.h"
