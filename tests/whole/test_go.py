@@ -96,10 +96,12 @@ def test_a_damaged_table_still_fails_the_gate_and_says_how_to_get_names(build_go
         program.write_bytes(contents)
         shutil.copystat(original, program)
         result = report(ledgers)
-        assert (result.status, sum(f["count"] for f in result.errors)) == (23, 754), result.stderr
+        # Random damage can put a frame in the dependency's file, whose own handles are only warnings.
+        assert (result.status, sum(f["count"] for f in result.findings)) == (23, 754), result.stderr
         return result
 
-    assert "build it without -s and -w" in report_with(whole[:start] + b"\0" + whole[start + 1:]).stdout
+    unreadable = report_with(whole[:start] + b"\0" + whole[start + 1:])
+    assert unreadable.errors == unreadable.findings and "build it without -s and -w" in unreadable.stdout
     for seed in range(5 * ROUNDS):
         chance, damaged = random.Random(seed), bytearray(whole)
         for _ in range(20000):
