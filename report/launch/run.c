@@ -108,6 +108,22 @@ void run_open(struct run *run, const char *folder)
     run->recorder = preloadable_recorder(run, recorder);
 }
 
+/* .NET then lists its methods beside the ledgers. Any such setting of the user's stands. */
+static void ask_dotnet_for_names(const struct run *run)
+{
+    static const char *const settings[] = {"DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled",
+                                           "DOTNET_PerfMapJitDumpPath",
+                                           "COMPlus_PerfMapJitDumpPath"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (getenv(settings[i]))
+            return;
+    if (access(run->folder, W_OK) != 0)
+        return;
+    setenv("DOTNET_PerfMapEnabled", "3", true); /* a map, and no jitdump */
+    setenv("DOTNET_PerfMapJitDumpPath", run->folder, true);
+    setenv("DOTNET_PerfMapStubGranularity", "4", false); /* no stubs, which are most of the cost */
+}
+
 void run_set_environment(const struct run *run, const char *recorder_options)
 {
     setenv(RUN_VARIABLE, pool_format("%s:%s", run->id, recorder_options), true);
@@ -116,6 +132,7 @@ void run_set_environment(const struct run *run, const char *recorder_options)
         setenv("ENABLE_JITPROFILING", "1", true);
         setenv("JITDUMPDIR", run->folder, true);
     }
+    ask_dotnet_for_names(run);
     prepend_variable("LD_PRELOAD", run->recorder);
     prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 }

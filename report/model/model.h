@@ -4,6 +4,15 @@
 #include "base/map.h"
 #include "common/ledger_format.h"
 
+/* What a perf map of Node's or .NET's says of a frame's code. */
+enum code_kind {
+    CODE_OTHER,
+    CODE_PLAIN,
+    CODE_OPTIMISED,  /* so functions may have been inlined, which leave no frame */
+    CODE_TAKEN_OVER, /* optimised in mid-loop; the next frame is the same call's earlier code */
+    CODE_OF_RUNTIME, /* a stub, or the runtime's own library */
+};
+
 struct frame {
     const char *function; /* these three are NULL when unknown */
     const char *file;
@@ -18,6 +27,8 @@ struct frame {
     bool is_in_loader_layer;
     bool is_runtime; /* its module implements an API */
     bool is_program;
+    bool is_one_of_several; /* its function lists all that were compiled to its address */
+    enum code_kind code;
     const char *language;   /* NULL for native code */
     uint64_t built_unix_ns; /* source that changed after this is not quoted */
     uint64_t place;         /* equal for frames at the same line */

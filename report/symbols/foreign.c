@@ -10,16 +10,16 @@ static const char *const modules[] = {
     "libc.so*",   "libc-2.*",    "ld-linux*",  "libpthread*",  "libdl.so*",
     "libstdc++*", "libc++*",     "libgcc_s*",  "libgomp*",     "libffi*",
     "libasan*",   "libtsan*",    "libpython*", "python[0-9]*", "python",
-    "libjulia*",  "linux-vdso*", "sys.so",     "julia",
+    "libjulia*",  "linux-vdso*", "sys.so",     "julia", "koffi.node",
 };
 
 static const char *const files[] = {
     "/usr/include/*",        "/usr/lib/gcc/*", "*/include/c++/*", "*/lib/clang/*/include/*",
-    "*/lib/python[0-9].*/*", "<frozen *",      "*/share/julia/*",
+    "*/lib/python[0-9].*/*", "<frozen *",      "*/share/julia/*", "*/lib/mono/*",
 };
 
 static const char *const packages[] = {"*/site-packages/*", "*/dist-packages/*",
-                                       "*/.julia/packages/*"};
+                                       "*/.julia/packages/*", "*/node_modules/*"};
 
 /* These show up under their own names where there is no debug information. */
 static const char *const functions[] = {"std::*", "__gnu_cxx::*", "_start", "jfptr_*"};

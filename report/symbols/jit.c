@@ -1,6 +1,7 @@
 #include "symbols/jit.h"
 
 #include "base/text.h"
+#include "symbols/jit_names.h"
 #include "symbols/range_index.h"
 
 #include <ctype.h>
@@ -30,6 +31,7 @@ enum {
 
 struct jit {
     struct range_index functions; /* each one's detail is its debug record, if it has one */
+    uint64_t longest;
     uint64_t started_unix_ns;
 };
 
@@ -86,8 +88,10 @@ static void read_map(struct jit *jit, char *text)
 {
     for (char *line; (line = strsep(&text, "\n"));) {
         uint64_t start = strtoull(line, &line, 16), size = strtoull(line, &line, 16);
-        range_index_add(&jit->functions,
-                        (struct range){start, start + size, .name = line + strspn(line, " ")});
+        line += strspn(line, " ");
+        /* .NET lists whole blocks that it may later fill with stubs, or with methods. */
+        if (!text_starts_with(line, "stub ReportStubBlock<"))
+            range_index_add(&jit->functions, (struct range){start, start + size, .name = line});
     }
 }
 
@@ -109,8 +113,17 @@ struct jit *jit_open(const struct process *process)
             read_dump(jit, bytes, size);
         globfree(&found);
     }
-    if (!jit->functions.count)
-        read_map(jit, read_whole(pool_format("/tmp/perf-%d.map", process->pid), process, &size));
+    const char *map_folders[] = {folders[0],
+                                 getenv("DOTNET_PerfMapJitDumpPath"), "/tmp"};
+    for (size_t f = 0; f < COUNT_OF(map_folders) && !jit->functions.count; f++)
+        if (map_folders[f])
+            read_map(jit, read_whole(pool_format("%s/perf-%d.map", map_folders[f], process->pid),
+                                     process, &size));
+    for (size_t i = 0; i < jit->functions.count; i++) {
+        const struct range *function = &jit->functions.ranges[i];
+        if (function->end - function->start > jit->longest)
+            jit->longest = function->end - function->start;
+    }
     return jit;
 }
 
@@ -149,15 +162,53 @@ static void find_line(const char *record, struct frame *frame)
     }
 }
 
+static struct frame frame_in(const struct range *function, uint64_t address)
+{
+    struct frame frame = {.offset = address};
+    if (jit_names_read(function->name, &frame)) {
+        /* Each tier has its own address, and no line to tell its calls apart by. */
+        frame.offset = 0;
+        return frame;
+    }
+    char *name = pool_text(function->name);
+    frame.function = name;
+    frame.language = jit_tidy_julia_name(name) ? "julia" : "jit";
+    if (function->detail)
+        find_line(function->detail, &frame);
+    return frame;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct frame *)left)->function, ((const struct frame *)right)->function);
+}
+
+/* A runtime frees code and uses its address again, and a map does not say when. */
 void jit_describe(struct jit *jit, struct frame *frame)
 {
-    const struct range *function = range_index_find(&jit->functions, frame->offset);
-    if (!function)
+    LIST(struct frame) candidates = {0};
+    uint64_t address = frame->offset;
+    for (size_t i = range_index_count_up_to(&jit->functions, address); i-- > 0;) {
+        const struct range *function = &jit->functions.ranges[i];
+        if (address - function->start >= jit->longest)
+            break;
+        if (address < function->end)
+            APPEND(candidates, frame_in(function, address));
+    }
+    if (!candidates.count)
         return;
-    char *name = pool_text(function->name);
-    frame->function = name;
-    frame->language = jit_tidy_julia_name(name) ? "julia" : "jit";
+    SORT(candidates, compare_names);
+    *frame = candidates.items[0];
+    for (size_t i = 1; i < candidates.count; i++) {
+        const struct frame *other = &candidates.items[i], *previous = other - 1;
+        if (text_equal(other->function, previous->function) &&
+            text_equal(other->file, previous->file) && other->line == previous->line)
+            continue;
+        *frame = (struct frame){
+            .function = text_joined(frame->function, " or ", other->function),
+            .language = frame->code == CODE_OTHER ? other->language : frame->language,
+            .code = frame->code == other->code ? frame->code : CODE_PLAIN,
+            .is_one_of_several = true};
+    }
     frame->built_unix_ns = jit->started_unix_ns;
-    if (function->detail)
-        find_line(function->detail, frame);
 }

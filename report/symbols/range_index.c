@@ -27,7 +27,7 @@ static int compare_starts(const void *left, const void *right)
     return ORDER(((const struct range *)left)->start, ((const struct range *)right)->start);
 }
 
-struct range *range_index_find(struct range_index *index, uint64_t address)
+size_t range_index_count_up_to(struct range_index *index, uint64_t address)
 {
     if (!index->is_sorted && index->count)
         qsort(index->ranges, index->count, sizeof *index->ranges, compare_starts);
@@ -40,6 +40,12 @@ struct range *range_index_find(struct range_index *index, uint64_t address)
         else
             high = middle;
     }
+    return low;
+}
+
+struct range *range_index_find(struct range_index *index, uint64_t address)
+{
+    size_t low = range_index_count_up_to(index, address);
     for (size_t i = 1; i <= OVERLAPS_TRIED && i <= low; i++)
         if (address < index->ranges[low - i].end)
             return &index->ranges[low - i];

@@ -25,3 +25,6 @@ struct range_index {
 
 void range_index_add(struct range_index *index, struct range range);
 struct range *range_index_find(struct range_index *index, uint64_t address);
+
+/* Sorts the ranges, and says how many start at or before the address. */
+size_t range_index_count_up_to(struct range_index *index, uint64_t address);

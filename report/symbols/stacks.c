@@ -8,6 +8,7 @@
 #include "symbols/runtime_calls.h"
 #include "symbols/symbols.h"
 #include "symbols/tail_calls.h"
+#include "symbols/tiers.h"
 
 #include <string.h>
 
@@ -232,11 +233,11 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
 
     frame_list frames = {0};
     size_t past_boundary = add_frames(&frames, recording, raw, stack->call);
-    FOR_EACH(frame, frames)
-        if (!stack->language)
-            stack->language = (*frame)->language;
     stack->frames = frames.items;
     stack->depth = frames.count;
+    tiers_even_out(stack, &past_boundary);
+    for (size_t i = 0; i < stack->depth && !stack->language; i++)
+        stack->language = stack->frames[i]->language;
     /* A pool's own blocks are recorded with one frame, whatever --depth says. */
     stack->is_cut = (raw->flags & STACK_TRUNCATED) && raw->depth > 1;
     explain_end(stack, raw);
@@ -246,7 +247,9 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     makers_find(stack, recording->bypassed_api);
     for (size_t i = 0; i < raw->depth; i++)
         stack->layers += raw->frames[i] >> FRAME_SHIFT == FRAME_BOUNDARY;
-    stack->complaint = explain_gap(recording, raw, stack_site(stack));
+    stack->complaint = tiers_complaint(stack, recording->process);
+    if (!stack->complaint)
+        stack->complaint = explain_gap(recording, raw, stack_site(stack));
     stack->wrapped_by = find_wrapper_user(stack);
     stack->key = key_of(stack->call, stack, 0);
     /* In a callback, the user's own frames come before the boundary. */
