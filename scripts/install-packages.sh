@@ -11,7 +11,7 @@ for_tests="git clang libunwind-dev python3-pytest python3-pytest-xdist libze-dev
     cmake meson pkg-config jq libgtest-dev openmpi-bin libopenmpi-dev python3-jsonschema
     python3-junitparser python3-yaml libhsa-runtime-dev libamdhip64-dev python3-selenium
     libjemalloc2 libboost-dev libviennacl-dev google-perftools intel-opencl-icd musl-tools bubblewrap
-    python3-prometheus-client debuginfod python3-venv"
+    python3-prometheus-client debuginfod python3-venv mono-runtime mono-mcs"
 # Tests are skipped for what a release lacks: Ubuntu has Chromium only as a snap, and Debian 13 has
 # no Oclgrind.
 if grep -qx ID=debian /etc/os-release; then

@@ -24,12 +24,13 @@ for name in "$@"; do
     portable) packages="gcc_impl_linux-64=13 sysroot_linux-64=2.28 elfutils jansson libunwind patchelf" ;;
     oldest-tools) packages="gcc_impl_linux-64=8 sysroot_linux-64=2.28 make=4.2 python=3.6" ;;
     pocl-7) packages="pocl-cpu=7.1 ocl-icd" ;;
+    dotnet) packages="dotnet-runtime=10" ;;
     julia) packages="julia=1.12" ;;
     python-3.9 | python-3.15) packages="python=${name#python-}" ;;
     python-3.*) packages="python=${name#python-} pyopencl" ;;
     *)
         echo "unknown toolchain '$name': try level-zero, sarif, dpcpp, dpcpp-YEAR.N, cuda-headers," \
-            "cuda-runtime, pocl-7, portable, oldest-tools, julia, arm64 or python-3.N" >&2
+            "cuda-runtime, pocl-7, portable, oldest-tools, julia, dotnet, arm64 or python-3.N" >&2
         exit 2
         ;;
     esac
@@ -39,5 +40,9 @@ for name in "$@"; do
     # Microsoft's package carries the official schema.
     if [ "$name" = sarif ] && [ ! -d "$folder/sarif/package" ]; then
         (cd "$folder/sarif" && PATH=$PWD/bin:$PATH && tar xf "$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0)")
+    fi
+    # The tests of Node call OpenCL through this FFI, whose binary comes ready built.
+    if [ "$name" = sarif ] && [ ! -d "$folder/sarif/ffi/node_modules/koffi" ]; then
+        PATH=$folder/sarif/bin:$PATH npm install --silent --ignore-scripts --prefix "$folder/sarif/ffi" koffi@3.3.6
     fi
 done

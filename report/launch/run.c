@@ -1,10 +1,12 @@
 #include "launch/run.h"
 
 #include "base/text.h"
+#include "launch/dotnet_maps.h"
 #include "launch/installation.h"
 #include "launch/unchecked.h"
 #include "read/inputs.h"
 #include "read/ledger_file.h"
+#include "symbols/jit.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -108,20 +110,14 @@ void run_open(struct run *run, const char *folder)
     run->recorder = preloadable_recorder(run, recorder);
 }
 
-/* .NET then lists its methods beside the ledgers. Any such setting of the user's stands. */
-static void ask_dotnet_for_names(const struct run *run)
+static const char *prefix_of(const struct run *run)
 {
-    static const char *const settings[] = {"DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled",
-                                           "DOTNET_PerfMapJitDumpPath",
-                                           "COMPlus_PerfMapJitDumpPath"};
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (getenv(settings[i]))
-            return;
-    if (access(run->folder, W_OK) != 0)
-        return;
-    setenv("DOTNET_PerfMapEnabled", "3", true); /* a map, and no jitdump */
-    setenv("DOTNET_PerfMapJitDumpPath", run->folder, true);
-    setenv("DOTNET_PerfMapStubGranularity", "4", false); /* no stubs, which are most of the cost */
+    return pool_format("refaudit-%s-", run->id);
+}
+
+static const char *maps_folder_of(const struct run *run)
+{
+    return pool_format("%s/%s" JIT_MAPS_NAME, run->folder, prefix_of(run));
 }
 
 void run_set_environment(const struct run *run, const char *recorder_options)
@@ -132,14 +128,9 @@ void run_set_environment(const struct run *run, const char *recorder_options)
         setenv("ENABLE_JITPROFILING", "1", true);
         setenv("JITDUMPDIR", run->folder, true);
     }
-    ask_dotnet_for_names(run);
+    dotnet_maps_request(maps_folder_of(run));
     prepend_variable("LD_PRELOAD", run->recorder);
     prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
-}
-
-static const char *prefix_of(const struct run *run)
-{
-    return pool_format("refaudit-%s-", run->id);
 }
 
 /* A process that has called exec has several ledgers, and the signal ended the last. */
@@ -243,6 +234,7 @@ void run_note_gaps(struct run *run, struct report *report, const struct options 
     unchecked_note_commands(report, options, &run->log);
     note_removals(run, report);
     run_log_reduce(&run->log);
+    dotnet_maps_remove_unused(maps_folder_of(run), report);
     collect_distress(run, report);
     close(run->distress_socket);
     if (run->is_temporary && access(run->folder, F_OK) != 0)
@@ -258,6 +250,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 void run_remove_folders(const struct run *run, bool keeps_ledgers)
 {
+    rmdir(maps_folder_of(run));
     if (run->link_folder)
         nftw(run->link_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     if (run->is_temporary && !keeps_ledgers)

@@ -95,6 +95,14 @@ static void read_map(struct jit *jit, char *text)
     }
 }
 
+static const char *maps_folder_beside(const char *ledger)
+{
+    const char *name = text_base_name(ledger);
+    const char *end =
+        text_starts_with(name, "refaudit-") ? strchr(name + strlen("refaudit-"), '-') : NULL;
+    return end ? pool_format("%.*s-" JIT_MAPS_NAME, (int)(end - ledger), ledger) : NULL;
+}
+
 struct jit *jit_open(const struct process *process)
 {
     struct jit *jit = allocate(1, sizeof *jit);
@@ -113,7 +121,7 @@ struct jit *jit_open(const struct process *process)
             read_dump(jit, bytes, size);
         globfree(&found);
     }
-    const char *map_folders[] = {folders[0],
+    const char *map_folders[] = {maps_folder_beside(process->ledger),
                                  getenv("DOTNET_PerfMapJitDumpPath"), "/tmp"};
     for (size_t f = 0; f < COUNT_OF(map_folders) && !jit->functions.count; f++)
         if (map_folders[f])

@@ -3,6 +3,9 @@
 
 #include "model/model.h"
 
+/* A run's perf maps are in a folder beside its ledgers: refaudit-RUN- and then this. */
+#define JIT_MAPS_NAME "maps"
+
 struct jit;
 
 /* Never NULL: a process without such a file has no names. */
