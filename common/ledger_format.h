@@ -222,6 +222,17 @@ enum {
     MODULE_IS_RUNTIME = 1 << 0,
     MODULE_IS_PROGRAM = 1 << 1,
     MODULE_IS_LOADER_LAYER = 1 << 2, /* a loader passes calls to its drivers through it */
+    MODULE_MACHINE_SHIFT = 5,        /* the top three bits are a ledger_machine */
+};
+
+/* A virtual machine with a collected heap, whose generated code lies in no module. */
+enum ledger_machine {
+    MACHINE_NONE,
+    MACHINE_JAVA,
+    MACHINE_MONO,
+    MACHINE_DOTNET,
+    MACHINE_NODE,
+    MACHINE_COUNT,
 };
 
 struct ledger_module {
@@ -252,6 +263,7 @@ enum {
     STACK_AT_EXIT = 1 << 0,
     STACK_IN_PYTHON = 1 << 1,
     STACK_TRUNCATED = 1 << 2,
+    STACK_IN_MONO = 1 << 10,
     STACK_BENEATH_LAYER = 1 << 3, /* in a call to a higher API, which counts this memory itself */
     STACK_BY_LIBUNWIND = 1 << 4,
     STACK_MADE_ORDERED_QUEUE = 1 << 5, /* set afterwards, so it is no part of its identity */

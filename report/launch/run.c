@@ -6,7 +6,7 @@
 #include "launch/unchecked.h"
 #include "read/inputs.h"
 #include "read/ledger_file.h"
-#include "symbols/jit.h"
+#include "symbols/jit/jit.h"
 
 #include <errno.h>
 #include <ftw.h>

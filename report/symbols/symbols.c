@@ -4,7 +4,7 @@
 #include "symbols/files/debug_index.h"
 #include "symbols/files/debuginfod.h"
 #include "symbols/foreign.h"
-#include "symbols/jit.h"
+#include "symbols/jit/jit.h"
 #include "symbols/range_index.h"
 
 #include <dwarf.h>

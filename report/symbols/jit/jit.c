@@ -1,7 +1,7 @@
-#include "symbols/jit.h"
+#include "symbols/jit/jit.h"
 
 #include "base/text.h"
-#include "symbols/jit_names.h"
+#include "symbols/jit/names.h"
 #include "symbols/range_index.h"
 
 #include <ctype.h>

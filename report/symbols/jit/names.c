@@ -1,4 +1,4 @@
-#include "symbols/jit_names.h"
+#include "symbols/jit/names.h"
 
 #include "base/text.h"
 

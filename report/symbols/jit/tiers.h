@@ -12,5 +12,5 @@
  */
 void tiers_even_out(struct stack *stack, size_t *boundary);
 
-/* What would give a virtual machine's site a name, a line or a surer one. NULL if nothing would. */
-const char *tiers_complaint(const struct stack *stack, const struct process *process);
+/* Sets the complaint, if something would give the site a name, a line or a surer name. */
+void tiers_complain(struct stack *stack, const struct process *process);
