@@ -132,11 +132,12 @@ static void describe(const struct mono_functions *mono, struct managed_frame fra
 
 static struct ledger_stack *join(struct mono_cache *cache, const struct ledger_stack *native)
 {
-    const unsigned about_walk = STACK_TRUNCATED | STACK_BY_LIBUNWIND | ~0U << STACK_END_SHIFT;
+    const unsigned not_inherited =
+        STACK_TRUNCATED | STACK_BY_LIBUNWIND | STACK_MADE_ORDERED_QUEUE | ~0U << STACK_END_SHIFT;
     struct ledger_stack wanted = {
         .function = native->function,
         .within = native->within,
-        .flags = (uint16_t)((native->flags & ~about_walk) |
+        .flags = (uint16_t)((native->flags & ~not_inherited) |
                             (cache->is_cut ? STACK_TRUNCATED | WALK_END_DEPTH << STACK_END_SHIFT
                                            : WALK_END_OUTERMOST << STACK_END_SHIFT))};
     /* From the first generated frame on, the native walk was a guess. One frame stands for them. */

@@ -68,6 +68,11 @@ static ledger_ref intern_line(const struct python_line *line, bool is_entry)
     return ref;
 }
 
+uint64_t script_stack_frame(const struct python_line *line)
+{
+    return (uint64_t)FRAME_SCRIPT << FRAME_SHIFT | intern_line(line, false);
+}
+
 static struct ledger_stack *join(struct script_cache *state, const struct ledger_stack *native,
                                  size_t count)
 {

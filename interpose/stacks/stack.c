@@ -108,7 +108,9 @@ static SELDOM struct hinted_stack complete(const struct stack_origin *origin, ui
     struct ledger_stack *stack = memo ? memo->stack : NULL;
     if (!stack || settings.verify_stacks)
         stack = capture_afresh(origin, context, stack);
-    if (stack && (stack->flags & STACK_IN_PYTHON))
+    if (stack && (stack->flags & STACK_IN_MONO))
+        stack = mono_extend_stack(&origin->cache->mono, stack);
+    else if (stack && (stack->flags & STACK_IN_PYTHON))
         stack = script_stack_extend(&origin->cache->script, stack);
     origin->cache->no_hint = (struct stack_hint){0};
     return (struct hinted_stack){stack, memo && !memo->is_in_python ? &memo->hint

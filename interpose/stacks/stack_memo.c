@@ -210,7 +210,7 @@ static bool insert(struct memo_store *store, const uintptr_t *words, uint32_t co
     struct memo_link key = {(uintptr_t)words, words[RETURN_ADDRESS_WORD], context, 0};
     struct memo place = {.stack = stack,
                          .count = (uint16_t)unwound->slot_count,
-                         .is_in_python = stack->flags & STACK_IN_PYTHON,
+                         .is_in_python = stack->flags & (STACK_IN_PYTHON | STACK_IN_MONO),
                          .is_off_stack = !unwinder_is_own_stack(words, words)};
     if (store->arena_used + most_needed(place.count) > store->arena_size)
         return false;

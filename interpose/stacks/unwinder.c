@@ -218,6 +218,10 @@ static SELDOM void learn_rule(struct known_rule *known, uintptr_t address, uint3
         known->rule = by_frame_pointer;
         known->end = (uint8_t)unwinder_end_without_table(known->image, address);
     }
+    /* Mono's code keeps no frame pointer, and Mono itself is asked for those frames. */
+    const struct image *machine = known->image->elf.end ? NULL : image_of_machine();
+    if (machine && machine->machine == MACHINE_MONO)
+        known->rule.return_address.anchor = ANCHOR_LOST;
     if (unwinder_is_bare_signal_return(known->image, address + 1)) {
         known->rule.return_address.anchor = ANCHOR_LOST;
         known->end = WALK_END_SIGNAL_FRAME;

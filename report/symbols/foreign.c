@@ -10,7 +10,7 @@ static const char *const modules[] = {
     "libc.so*",   "libc-2.*",    "ld-linux*",  "libpthread*",  "libdl.so*",
     "libstdc++*", "libc++*",     "libgcc_s*",  "libgomp*",     "libffi*",
     "libasan*",   "libtsan*",    "libpython*", "python[0-9]*", "python",
-    "libjulia*",  "linux-vdso*", "sys.so",     "julia", "koffi.node",
+    "libjulia*",  "linux-vdso*", "sys.so",     "julia",        "koffi.node",
 };
 
 static const char *const files[] = {

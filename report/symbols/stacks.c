@@ -4,13 +4,13 @@
 #include "common/option_table.h"
 #include "model/machines.h"
 #include "symbols/jit/jit.h"
+#include "symbols/jit/tiers.h"
 #include "symbols/makers.h"
 #include "symbols/objects.h"
 #include "symbols/runtime_calls.h"
 #include "symbols/source.h"
 #include "symbols/symbols.h"
 #include "symbols/tail_calls.h"
-#include "symbols/jit/tiers.h"
 
 #include <string.h>
 
@@ -104,7 +104,7 @@ static size_t add_python(frame_list *frames, struct recording *recording,
                                 .file = pool_text(ledger_text(file, line->file)),
                                 .line = line->line,
                                 .language = raw->flags & STACK_IN_MONO ? "mono" : "python",
-.is_managed = raw->flags & STACK_IN_MONO,
+                                .is_managed = raw->flags & STACK_IN_MONO,
                                 .built_unix_ns = recording->process->started_unix_ms * 1000000};
         symbols_finish_frame(frame);
         APPEND(*frames, frame);

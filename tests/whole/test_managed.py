@@ -106,7 +106,7 @@ def test_only_the_maps_of_checked_processes_stay_with_the_ledgers(frames, tmp_pa
     path.write_text(path.read_text() + line.replace("Frames::Draw", "Plugin::Load") + "\n")
     later = report(ledgers)
     only_leak(later, 50, "Frames.Draw or Plugin.Load")
-    assert "same address" in later.stderr
+    assert "same address" in later.stdout
 
 
 def test_a_run_without_dotnet_leaves_no_folder_for_maps(tmp_path):

@@ -212,11 +212,11 @@ void jit_describe(struct jit *jit, struct frame *frame)
         if (text_equal(other->function, previous->function) &&
             text_equal(other->file, previous->file) && other->line == previous->line)
             continue;
-        *frame = (struct frame){
-            .function = text_joined(frame->function, " or ", other->function),
-            .language = frame->code == CODE_OTHER ? other->language : frame->language,
-            .code = frame->code == other->code ? frame->code : CODE_PLAIN,
-            .is_one_of_several = true};
+        *frame = (struct frame){.function = text_joined(frame->function, " or ", other->function),
+                                .language =
+                                    frame->code == CODE_OTHER ? other->language : frame->language,
+                                .code = frame->code == other->code ? frame->code : CODE_PLAIN,
+                                .is_one_of_several = true};
     }
     frame->built_unix_ns = jit->started_unix_ns;
 }

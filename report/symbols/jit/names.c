@@ -47,17 +47,17 @@ static char *path_of_script(char *script)
 }
 
 /*
- * As "JS:*draw /app/frames.js:10:14". The tier's mark is ~ or ^, or + or * for optimised code. Newer
- * releases put o before the mark or ' after it.
+ * As "JS:*draw /app/frames.js:10:14". The tier's mark is ~ or ^, or + or * for optimised code.
+ * Newer releases put o before the mark or ' after it.
  */
 static bool read_v8(const char *name, struct frame *frame)
 {
-    static const char *const kinds[] = {
+    static const char *const prefixes[] = {
         "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Eval:", "Script:"};
     char *text = NULL;
-    for (size_t i = 0; i < COUNT_OF(kinds) && !text; i++)
-        if (text_starts_with(name, kinds[i]))
-            text = pool_text(name + strlen(kinds[i]));
+    for (size_t i = 0; i < COUNT_OF(prefixes) && !text; i++)
+        if (text_starts_with(name, prefixes[i]))
+            text = pool_text(name + strlen(prefixes[i]));
     if (!text)
         return false;
     uint32_t column = cut_number(text), line = cut_number(text);
