@@ -59,7 +59,8 @@ static SELDOM void describe(const struct stack_origin *origin, struct ledger_sta
             struct image *machine = image->elf.end ? NULL : image_of_machine();
             if (machine)
                 catalog_module(machine);
-            if (machine && machine->machine == MACHINE_MONO && !(stack->flags & STACK_IN_PYTHON))
+            if ((machine ? machine : image)->machine == MACHINE_MONO &&
+                !(stack->flags & STACK_IN_PYTHON))
                 stack->flags |= STACK_IN_MONO;
         }
         if (code_range_holds(image->exit_function, inside))

@@ -17,7 +17,7 @@ static const struct machine machines[MACHINE_COUNT] = {
     [MACHINE_NODE] = {"a FinalizationRegistry may run late or never", "finally",
                       "some JavaScript frames have no names: run node with --perf-basic-prof "
                       "--interpreted-frames-native-stack --no-logfile-per-isolate "
-                      "--logfile=/dev/null " NODE_WITHOUT_INLINING},
+                      "--logfile=+ " NODE_WITHOUT_INLINING},
 };
 
 const struct machine *machines_of_module(unsigned flags)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import TESTS, audit, build, line_of, missing, need, report, run, toolchain
+from support.harness import TESTS, audit, line_of, missing, need, report, run, toolchain
 
 ROUNDS = range(int(os.environ.get("REFAUDIT_ROUNDS", 1)))
 FRAMES, THREADS, SCRIPT = "managed/Frames.cs", "managed/Threads.cs", "managed/frames.js"
@@ -35,8 +35,9 @@ def audit_node(flags, *arguments, **how):
     packages = toolchain("sarif") / "ffi/node_modules"
     if not packages.is_dir():
         missing("needs scripts/install-toolchains.sh sarif")
-    node = os.environ.get("REFAUDIT_TEST_NODE", toolchain("sarif") / "bin/node")
+    node = toolchain("sarif") / "bin/node"
     result = audit(node, *flags, TESTS / SCRIPT, *arguments, env={"NODE_PATH": packages}, **how)
+    assert result.stdout == ""
     if flags:
         Path(f"/tmp/perf-{result.processes[0]['pid']}.map").unlink()
     return result
@@ -60,6 +61,10 @@ def test_mono_names_the_method_with_no_flag(frames, _):
     assert "mono --debug" in result.stderr
     assert not Path(f"/tmp/perf-{result.processes[0]['pid']}.map").exists()
     audit("mono", frames, "fixed", COLD).assert_clean()
+
+
+def test_monos_interpreter_names_the_method_too(frames):
+    only_leak(audit(need("mono"), "--interpreter", frames, "leak", COLD), COLD, "Frames.Draw")
 
 
 @pytest.mark.parametrize("_", ROUNDS)
@@ -110,8 +115,9 @@ def test_only_the_maps_of_checked_processes_stay_with_the_ledgers(frames, tmp_pa
 
 
 def test_a_run_without_dotnet_leaves_no_folder_for_maps(tmp_path):
-    audit(build("../examples/demo.c", "-lOpenCL"), options=["--ledger-dir", tmp_path])
-    assert [path for path in tmp_path.glob("refaudit-*") if path.is_dir()] == []
+    result = audit("sh", "-c", 'ls -d "$DOTNET_PerfMapJitDumpPath"', options=["--ledger-dir", tmp_path])
+    folder = Path(result.stdout.strip())
+    assert folder.parent == tmp_path and not folder.exists()
 
 
 @pytest.mark.parametrize("_", ROUNDS)
@@ -119,7 +125,7 @@ def test_node_fails_without_flags_and_the_printed_ones_name_the_function(tmp_pat
     bare = audit_node([], "leak", HOT)
     assert only_leak(bare, HOT, None)["site"]["language"] == "javascript"
     [note] = [note for note in bare.report["notes"] if "--perf-basic-prof" in note]
-    flags = re.findall(r"--[\w=/-]+", note)
+    flags = re.findall(r"--[\w=+-]+", note)
 
     folder = tmp_path / "current"
     folder.mkdir()

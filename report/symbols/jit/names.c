@@ -60,9 +60,10 @@ static bool read_v8(const char *name, struct frame *frame)
             text = pool_text(name + strlen(prefixes[i]));
     if (!text)
         return false;
-    uint32_t column = cut_number(text), line = cut_number(text);
+    uint32_t last = cut_number(text), before = cut_number(text);
+    uint32_t line = before ? before : last, column = before ? last : 1; /* Node 18 has no column */
     char *space = find_space_before_script(text);
-    if (!column || !line || !space)
+    if (!line || !space)
         return false;
     *space = '\0';
     text += *text == 'o' && (text[1] == '+' || text[1] == '*');

@@ -71,7 +71,9 @@ void tiers_even_out(struct stack *stack, size_t *boundary)
         if (!stack->language)
             stack->language = frame->language;
     }
-    stack->depth = kept ? kept : 1;
+    if (!kept)
+        stack->frames[kept++] = nameless_frame(stack->language = language);
+    stack->depth = kept;
 }
 
 static bool was_given(const struct process *process, const char *flag)
