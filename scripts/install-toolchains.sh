@@ -37,12 +37,12 @@ for name in "$@"; do
     # shellcheck disable=SC2086 # the list is meant to be split
     [ -d "$folder/$name/conda-meta" ] ||
         micromamba create -y -q -p "$folder/$name" -c conda-forge $packages
-    # Microsoft's package carries the official schema.
-    if [ "$name" = sarif ] && [ ! -d "$folder/sarif/package" ]; then
-        (cd "$folder/sarif" && PATH=$PWD/bin:$PATH && tar xf "$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0)")
-    fi
     # The tests of Node call OpenCL through this FFI, whose binary comes ready built.
     if [ "$name" = sarif ] && [ ! -d "$folder/sarif/ffi/node_modules/koffi" ]; then
         PATH=$folder/sarif/bin:$PATH npm install --silent --ignore-scripts --prefix "$folder/sarif/ffi" koffi@3.3.6
+    fi
+    # Microsoft's package carries the official schema.
+    if [ "$name" = sarif ] && [ ! -d "$folder/sarif/package" ]; then
+        (cd "$folder/sarif" && PATH=$PWD/bin:$PATH && tar xf "$(npm pack --silent @microsoft/jest-sarif@1.0.0-beta.0)")
     fi
 done

@@ -11,11 +11,13 @@ void dotnet_maps_request(const char *folder)
     static const char *const settings[] = {"DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled",
                                            "DOTNET_PerfMapJitDumpPath",
                                            "COMPlus_PerfMapJitDumpPath"};
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
+    static bool are_ours; /* from the first run, where --explain starts a second */
+    for (size_t i = 0; i < COUNT_OF(settings) && !are_ours; i++)
         if (getenv(settings[i]))
             return;
     if (mkdir(folder, 0777) != 0)
         return;
+    are_ours = true;
     setenv("DOTNET_PerfMapEnabled", "3", true); /* a map, and no jitdump */
     setenv("DOTNET_PerfMapJitDumpPath", folder, true);
     setenv("DOTNET_PerfMapStubGranularity", "4", false); /* no stubs, which are most of the lines */

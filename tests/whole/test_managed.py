@@ -138,7 +138,7 @@ def test_node_fails_without_flags_and_the_printed_ones_name_the_function(tmp_pat
     assert list(folder.iterdir()) == []
 
 
-def test_node_does_not_blame_a_compiled_caller_for_an_interpreted_function(tmp_path):
+def test_node_with_only_a_map_guesses_no_name_for_an_interpreted_function(tmp_path):
     result = audit_node(["--perf-basic-prof"], "leak", 3, cwd=tmp_path)
     only_leak(result, 3, None)
     assert "--interpreted-frames-native-stack" in result.stderr
