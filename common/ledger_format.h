@@ -272,6 +272,7 @@ enum {
     STACK_AT_EXIT = 1 << 0,
     STACK_IN_PYTHON = 1 << 1,
     STACK_TRUNCATED = 1 << 2,
+    STACK_IN_MONO = 1 << 10,
     STACK_BENEATH_LAYER = 1 << 3, /* in a call to a higher API, which counts this memory itself */
     STACK_BY_LIBUNWIND = 1 << 4,
     STACK_MADE_ORDERED_QUEUE = 1 << 5, /* set afterwards, so it is no part of its identity */

@@ -84,6 +84,12 @@ static ledger_ref intern_line(const struct line *line)
     return ref;
 }
 
+uint64_t script_stack_frame(const struct python_line *line)
+{
+    return (uint64_t)FRAME_SCRIPT << FRAME_SHIFT |
+           intern_line(&(struct line){line->function, line->file, line->line, 0});
+}
+
 static struct ledger_stack *join(struct script_cache *state, const struct ledger_stack *native,
                                  size_t count)
 {

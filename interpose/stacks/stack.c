@@ -59,6 +59,9 @@ static SELDOM void describe(const struct stack_origin *origin, struct ledger_sta
             struct image *machine = image->elf.end ? NULL : image_of_machine();
             if (machine)
                 catalog_module(machine);
+            if ((machine ? machine : image)->machine == MACHINE_MONO &&
+                !(stack->flags & STACK_IN_PYTHON))
+                stack->flags |= STACK_IN_MONO;
         }
         if (code_range_holds(image->exit_function, inside))
             stack->flags |= STACK_AT_EXIT;
@@ -111,7 +114,9 @@ static SELDOM struct hinted_stack complete(const struct stack_origin *origin, ui
     struct ledger_stack *stack = memo ? memo->stack : NULL;
     if (!stack || settings.verify_stacks)
         stack = capture_afresh(origin, context, stack);
-    if (stack && (stack->flags & (STACK_IN_PYTHON | STACK_IN_JAVA)))
+    if (stack && (stack->flags & STACK_IN_MONO))
+        stack = mono_extend_stack(&origin->cache->mono, stack);
+    else if (stack && (stack->flags & (STACK_IN_PYTHON | STACK_IN_JAVA)))
         stack = script_stack_extend(&origin->cache->script, stack);
     origin->cache->no_hint = (struct stack_hint){0};
     return (struct hinted_stack){stack, memo && !memo->is_in_script ? &memo->hint

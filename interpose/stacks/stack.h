@@ -1,6 +1,7 @@
 /* Turns the stack of a call into a record that all equal stacks share. */
 #pragma once
 
+#include "stacks/mono.h"
 #include "stacks/script_stack.h"
 #include "stacks/stack_memo.h"
 
@@ -8,6 +9,7 @@
 struct stack_cache {
     struct memo_store memos;
     struct script_cache *script;
+    struct mono_cache *mono;
     struct stack_hint no_hint;
     struct unwinder unwinder;
     uint64_t frames[MAX_STACK_DEPTH];

@@ -1,6 +1,9 @@
 /* What a report says about each virtual machine. */
 #pragma once
 
+/* Node 18 rejects the second flag. */
+#define NODE_WITHOUT_INLINING "--no-turbo-inlining and, from Node 20 on, --no-maglev-inlining"
+
 struct machine {
     const char *at_exit;      /* why its collector leaves handles behind */
     const char *scoped;       /* how its language frees something at a known time */

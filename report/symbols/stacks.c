@@ -5,7 +5,8 @@
 #include "model/machines.h"
 #include "symbols/go/go_frames.h"
 #include "symbols/java_frames.h"
-#include "symbols/jit.h"
+#include "symbols/jit/jit.h"
+#include "symbols/jit/tiers.h"
 #include "symbols/makers.h"
 #include "symbols/objects.h"
 #include "symbols/runtime_calls.h"
@@ -104,7 +105,8 @@ static size_t add_python(frame_list *frames, struct recording *recording,
         *frame = (struct frame){.function = pool_text(ledger_text(file, line->function)),
                                 .file = pool_text(ledger_text(file, line->file)),
                                 .line = line->line,
-                                .language = "python",
+                                .language = raw->flags & STACK_IN_MONO ? "mono" : "python",
+                                .is_managed = raw->flags & STACK_IN_MONO,
                                 .built_unix_ns = recording->process->started_unix_ms * 1000000};
         symbols_finish_frame(frame);
         APPEND(*frames, frame);
@@ -315,6 +317,7 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
         stack->machine = machines_of_module(MACHINE_JAVA << MODULE_MACHINE_SHIFT);
     stack->frames = frames.items;
     stack->depth = frames.count;
+    tiers_even_out(stack, &past_boundary);
     /* A pool's own blocks are recorded with one frame, whatever --depth says. */
     stack->is_cut = (raw->flags & STACK_TRUNCATED) && raw->depth > 1;
     explain_end(stack, raw);
@@ -330,6 +333,7 @@ static struct stack *build(struct recording *recording, const struct ledger_stac
     if (stack->machine && !stack->language &&
         (!stack_site(stack)->line || stack_site(stack)->is_foreign))
         stack->complaint = stack->machine->to_get_names;
+    tiers_complain(stack, recording->process);
     stack->wrapped_by = find_wrapper_user(stack);
     stack->key = key_of(stack->call, stack, 0);
     /* In a callback, the user's own frames come before the boundary. */

@@ -6,7 +6,7 @@
 #include "symbols/files/debuginfod.h"
 #include "symbols/foreign.h"
 #include "symbols/go/go_frames.h"
-#include "symbols/jit.h"
+#include "symbols/jit/jit.h"
 #include "symbols/range_index.h"
 
 #include <dwarf.h>

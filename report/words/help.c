@@ -278,7 +278,7 @@ const char *help_for(const struct finding *finding)
         return finding->trend == TREND_GROWING
                    ? pool_format("this site kept growing; check that each one reaches %s",
                                  releasing_call(finding))
-                   : "these may simply have been in use: the process has not reached a normal exit";
+                   : "these may simply have been in use: the process has not run its exit handlers";
     case KIND_HOARD:
     case KIND_LIMIT:
         return pool_format("%s%s", scarcity(finding), hoard_help(finding));
