@@ -209,6 +209,7 @@ enum {
     TYPE_IS_POOLED = 1 << 9, /* a framework's block, which the program cannot release by a call */
     TYPE_IS_KEPT_BY_COMMANDS = 1 << 10,
     TYPE_IS_CACHED = 1 << 11, /* small, and libraries keep one for each shape that they meet */
+    TYPE_IS_ENDS_WITH_PARENT = 1 << 12, /* so while its pool is not destroyed, that is the leak */
 };
 
 /* Tags differ between releases; this record gives a tag its meaning within one file. */

@@ -15,7 +15,7 @@ POSITION_ROLES = {"status", "bytes", "written", "query", "size", "answered", "ca
                   "function", "table", "version", "device"}
 OTHER_ROLES = {"_", "count", "pointer", "struct12", "struct24", "struct64", "struct128"}
 TYPE_FLAGS = {"sized", "completes", "children-first", "only-when-created", "known-by-parts", "view", "costly",
-              "pooled", "kept-by-commands", "cached"}
+              "pooled", "kept-by-commands", "cached", "ends-with-parent"}
 # Lines for the reporter: lists of patterns, and single patterns with a text.
 PATTERN_TOPICS = {"library", "header", "namespace", "front-own", "front-sets-up", "starts-with", "used-by",
                   "keeps-parent"}

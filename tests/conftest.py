@@ -3,17 +3,18 @@ import sys
 
 import pytest
 
-from support.harness import BUILD, ROOT
+from support.harness import BUILD, LAVAPIPE, ROOT
 
 sys.path.insert(0, str(ROOT / "scripts"))
 
 
 @pytest.fixture(autouse=True)
 def private_environment(monkeypatch, tmp_path_factory):
-    """Gives each test its own TMPDIR, and PoCL as the only OpenCL driver."""
+    """Gives each test its own TMPDIR, PoCL as the only OpenCL driver, and lavapipe as the only Vulkan one."""
     monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("tmpdir")))
     monkeypatch.setenv("OCL_ICD_VENDORS", os.environ.get("REFAUDIT_TEST_ICD",
                                                          "/etc/OpenCL/vendors/pocl.icd"))
+    monkeypatch.setenv("VK_ICD_FILENAMES", LAVAPIPE)
     monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "tests" / "cache"))
     for name in ("OCL_ICD_FILENAMES", "REFAUDIT_OPTIONS", "REFAUDIT_RUN", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE",
                  "DEBUGINFOD_URLS"):

@@ -93,7 +93,8 @@ void effects_before(struct call *call)
     }
     for (unsigned e = function->before_count; e < function->effect_count; e++) {
         const struct effect *effect = &function->effects[e];
-        if (UNLIKELY(effect->flags & EFFECT_EVEN_ON_FAILURE) && call->words[effect->word])
+        if (UNLIKELY(effect->flags & EFFECT_EVEN_ON_FAILURE) && !(effect->flags & EFFECT_ARRAY) &&
+            call->words[effect->word])
             call->output_before = *(const uintptr_t *)call->words[effect->word];
         /* Nothing else tells how much of the array the driver fills. */
         if (UNLIKELY(function->written_word != NO_WORD) && call->words[effect->word] &&
@@ -153,7 +154,8 @@ static void apply_new(struct call *call, const struct effect *effect)
     for (size_t i = 0; i < handles.count; i++) {
         uintptr_t address = handles.addresses[i];
         /* An output that a failed call left as it was may or may not have been written. */
-        if (address && !call->succeeded && address == call->output_before)
+        if (address && !call->succeeded && address == call->output_before &&
+            !(effect->flags & EFFECT_ARRAY))
             handle_forget_if_dead(&call->operation, effect->type, address);
         else if (address)
             handle_create(&call->operation, effect, address);

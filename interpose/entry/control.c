@@ -2,10 +2,8 @@
 #include "entry/binding.h"
 #include "handles/handle.h"
 #include "handles/handle_index.h"
-#include "handles/history.h"
 #include "include/refaudit.h"
 #include "ledger/catalog.h"
-#include "ledger/names.h"
 #include "process/exit_report.h"
 #include "process/session.h"
 #include "process/thread.h"
@@ -71,15 +69,13 @@ static void mark(uintptr_t address, const char *name)
     if (!thread)
         return;
     for (unsigned type = 0; type < TYPE_COUNT; type++) {
-        struct ledger_handle *handle = index_lock(&thread->handles, type, address).record;
+        if (name)
+            handle_set_name(&thread->handles, type, address, name);
+        struct ledger_handle *handle =
+            name ? NULL : index_lock(&thread->handles, type, address).record;
         if (!handle)
             continue;
-        struct ledger_entry *entry =
-            name && handle->count ? history_entry(&thread->handles, handle, ROLE_NAME, 0) : NULL;
-        if (entry)
-            names_drop(__atomic_exchange_n(&entry->first, names_add(name), __ATOMIC_SEQ_CST));
-        if (!name)
-            state_apply(handle, HANDLE_IS_IGNORED);
+        state_apply(handle, HANDLE_IS_IGNORED);
         record_unlock(&handle->lock);
     }
     thread_end_recording();

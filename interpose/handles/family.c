@@ -108,3 +108,15 @@ const struct ledger_handle *family_find_child(const struct ledger_handle *parent
     }
     return NULL;
 }
+
+bool family_has_ended_ancestor(const struct ledger_handle *handle)
+{
+    for (unsigned i = 0; i < MAX_GENERATIONS && (handle_flags(handle) & HANDLE_HOLDS_PARENT); i++) {
+        handle = parent_of(handle);
+        if (!handle)
+            return false;
+        if (!LOAD(handle->count) && (api_types[handle->head.tag].flags & TYPE_IS_CHILDREN_FIRST))
+            return true;
+    }
+    return false;
+}

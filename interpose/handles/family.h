@@ -16,3 +16,6 @@ void family_unlock(struct handle_cache *cache, struct ledger_handle *handle);
 
 /* Some owned handle that descends from this one, or NULL. Scans the whole ledger. */
 const struct ledger_handle *family_find_child(const struct ledger_handle *parent);
+
+/* Whether an ancestor that had to outlive it has been destroyed, which ended it too. */
+bool family_has_ended_ancestor(const struct ledger_handle *handle);

@@ -7,6 +7,7 @@
 #include "handles/history.h"
 #include "handles/misuse.h"
 #include "handles/trace.h"
+#include "ledger/names.h"
 
 static PER_PROCESS uint32_t early_callbacks[TYPE_COUNT];
 
@@ -187,7 +188,7 @@ static SELDOM bool joins_existing(struct operation *operation, const struct effe
         return handle->count && (handle->flags & HANDLE_ADOPTED) &&
                add_reference(operation, handle, total);
     }
-    if (!handle->count)
+    if (!handle->count || ((effect->flags & EFFECT_SHARED) && family_has_ended_ancestor(handle)))
         return false;
     return (effect->flags & EFFECT_UNLESS_OWNED) ||
            ((effect->flags & EFFECT_SHARED) && add_reference(operation, handle, total));
@@ -425,4 +426,16 @@ COLD bool handle_stop_judging(struct handle_cache *cache, unsigned type, uintptr
     }
     record_unlock(&handle->lock);
     return is_owned;
+}
+
+SELDOM void handle_set_name(struct handle_cache *cache, unsigned type, uintptr_t address,
+                            const char *name)
+{
+    struct ledger_handle *handle = index_lock(cache, type, address).record;
+    if (!handle)
+        return;
+    struct ledger_entry *entry = handle->count ? history_entry(cache, handle, ROLE_NAME, 0) : NULL;
+    if (entry)
+        names_drop(__atomic_exchange_n(&entry->first, names_add(name), __ATOMIC_SEQ_CST));
+    record_unlock(&handle->lock);
 }

@@ -32,6 +32,10 @@ void handle_forget_if_dead(struct operation *operation, unsigned type, uintptr_t
 /* From now on it is neither a leak nor misused. Returns whether the program owned it. */
 bool handle_stop_judging(struct handle_cache *cache, unsigned type, uintptr_t address);
 
+/* Does nothing unless the program owns the handle. */
+void handle_set_name(struct handle_cache *cache, unsigned type, uintptr_t address,
+                     const char *name);
+
 void handle_leave_quarantine(struct ledger_handle *handle);
 
 /* Whether a higher layer hands out handles of this type as its own. */

@@ -169,12 +169,25 @@ COLD enum injection_step injection_consider(struct call *call)
 }
 
 /* Kept whole under this name, for a debugger to break on. */
+/* In a batch that may partly fail, null marks each handle that was not made. */
+static void clear_batch(const struct call *call)
+{
+    const struct api_function *function = call->function;
+    for (unsigned e = function->before_count; e < function->effect_count; e++) {
+        const struct effect *effect = &function->effects[e];
+        if ((effect->flags & EFFECT_ARRAY) && (effect->flags & EFFECT_EVEN_ON_FAILURE))
+            for (uint32_t i = 0; i < (uint32_t)call->words[effect->count_word]; i++)
+                ((uintptr_t *)call->words[effect->word])[i] = 0;
+    }
+}
+
 __attribute__((used)) COLD uintptr_t refaudit_fail_call(const struct call *call)
 {
     const struct api_function *function = call->function;
     int32_t *status = (int32_t *)call_word(call, function->status_word);
     if (status)
         *status = function->failure;
+    clear_batch(call);
     if (function->api == API_hip)
         hip_failure_imitate(call);
     return function->result == RESULT_STATUS ? (uintptr_t)(intptr_t)function->failure : 0;

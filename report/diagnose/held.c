@@ -202,13 +202,27 @@ static struct finding *find_container(struct survey *survey, const struct group 
     return NULL;
 }
 
+static struct finding *find_leaked_pool(struct survey *survey, const struct group *group)
+{
+    struct recording *recording = survey->recording;
+    const struct ledger_handle *pool =
+        group->site->type->flags & TYPE_IS_ENDS_WITH_PARENT
+            ? ledger_get(recording->file, group->first->parent, LEDGER_HANDLE)
+            : NULL;
+    const struct tally *site = pool && pool->count ? recording_tally(recording, pool->gauge) : NULL;
+    const struct stack *made = site ? stack_resolve(recording, site->gauge->stack) : NULL;
+    struct finding *finding = made ? *map_slot(&survey->by_stack, made->key, 0) : NULL;
+    /* While a pool is still in use, what is taken from it may be what grows. */
+    return finding && finding->kind != KIND_LIVE && !survey->options->is_mid_run ? finding : NULL;
+}
+
 /* One leak is reported once, at the highest layer. */
 static struct finding *find_upper(struct survey *survey, const struct group *group,
                                   const struct stack *stack)
 {
     struct recording *recording = survey->recording;
-    struct finding *upper =
-        stack->upper_key ? *map_slot(&survey->by_stack, stack->upper_key, 0) : NULL;
+    struct finding *upper = stack->upper_key ? *map_slot(&survey->by_stack, stack->upper_key, 0)
+                                             : find_leaked_pool(survey, group);
     const struct ledger_gauge *gauge = group->site->gauge;
     bool is_in_handle = group->found == HANDLE_HELD && gauge->holder_kind == HOLDER_HANDLE &&
                         !stack->is_users && stack->maker && stack->maker->is_foreign;

@@ -6,7 +6,7 @@ from support.harness import DPCPP_RELEASES, ROOT, run, toolchain
 
 TABLES = {path.stem: path for path in (ROOT / "interpose" / "api").rglob("*.api")}
 DRIVER_HEADERS = {"opencl": "CL/cl.h", "level_zero": "level_zero/ze_api.h", "hsa": "hsa/hsa.h",
-                  "hip": "hip/hip_runtime_api.h"}
+                  "hip": "hip/hip_runtime_api.h", "vulkan": "vulkan/vulkan_core.h"}
 # These come with gigabytes of libraries, so tests/gpu/library_statuses.py checks them, outside CI.
 LIBRARY_HEADERS = {"cublas": "cublas_v2.h", "cublaslt": "cublasLt.h", "cudnn": "cudnn.h", "cufft": "cufft.h",
                    "curand": "curand.h", "cusolver": "cusolverDn.h", "cusparse": "cusparse.h",
