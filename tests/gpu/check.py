@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support import nvidia  # noqa: E402
+from support import nvidia, vulkan  # noqa: E402
 from support.error_paths import check_pair  # noqa: E402
 from support.harness import OPENCL, SHARED, TESTS, audit, build, line_of, recording, run  # noqa: E402
 from support.turns import ratios, time_in_turns, with_spread  # noqa: E402
@@ -88,6 +88,14 @@ def check_objects():
         assert twin.report["notes"] == [], twin.stderr
         assert sorted(f["site"]["line"] for f in result.errors) == expected, result.brief()
     print(*(f"{f['type']} from {f['call']}: {f['help']}" for f in result.errors), sep="\n")
+
+
+def check_vulkan():
+    """It needs Vulkan's headers and loader. A driver may well crash on a stale handle."""
+    for flags in (["-lvulkan"], ["-DLOOKED_UP"]):
+        program = build(vulkan.SOURCE, *flags)
+        faults = [["memory"]] if "-DLOOKED_UP" in flags else [[fault] for fault in vulkan.FAULTS]
+        in_parallel(lambda fault: vulkan.check_pair(program, fault).stderr.splitlines()[-1], faults)
 
 
 def check_inject():
