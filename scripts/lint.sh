@@ -27,6 +27,8 @@ ${CC:-cc} -fsyntax-only -Werror $REPORTER_FLAGS $(files 'report/*.c')
 
 tidy 'interpose/*.c' $RECORDER_FLAGS
 tidy 'report/*.c' $REPORTER_FLAGS
+jdk=/usr/lib/jvm/default-java/include
 for others in 'tests/report/fuzz.c' 'tests/[bcdep]*/*.c' 'tests/[cep]*/*.cpp' 'examples/*.c'; do
-    tidy "$others" -w -D_GNU_SOURCE -Itests/include -Iinclude -iquote report -iquote .
+    tidy "$others" -w -D_GNU_SOURCE -Itests/include -Iinclude -iquote report -iquote . -iquote interpose \
+        -isystem $jdk -isystem $jdk/linux
 done

@@ -20,5 +20,5 @@ def test_pattern_that_the_recorder_cannot_match_is_refused(pattern, tmp_path):
                                             ("libnvidia", "held"), ("my-libnvidia-part.so", "held")])
 def test_search_leaves_out_the_modules_that_match(library, state):
     keeper = build("drivers/sycl_with_its_runtime.c", *SHARED, OPENCL, name=library)
-    result = audit(build("programs/loses_sycl_memory.c", keeper, OPENCL))
+    result = audit(build("programs/loses_sycl_memory.c", keeper, OPENCL), "loses")
     assert [f["holder"]["state"] for f in result.report["findings"] if f["type"] == "cl_svm"] == [state]
