@@ -40,7 +40,8 @@ QUIRKS = {
     "vkAllocateCommandBuffers": "vulkan_command_buffers", "vkAllocateDescriptorSets": "vulkan_descriptor_sets",
     "vkFreeCommandBuffers": "vulkan_free_members", "vkFreeDescriptorSets": "vulkan_free_members",
     "vkDestroyCommandPool": "vulkan_empty_pool", "vkDestroyDescriptorPool": "vulkan_empty_pool",
-    "vkResetDescriptorPool": "vulkan_empty_pool", "vkDestroyDevice": "ends_in_bulk", "vkDestroyInstance": "ends_in_bulk",
+    "vkResetDescriptorPool": "vulkan_empty_pool",
+    "vkDestroyDevice": "ends_in_bulk", "vkDestroyInstance": "ends_in_bulk",
     "vkSetDebugUtilsObjectNameEXT": "vulkan_name", "vkDebugMarkerSetObjectNameEXT": "vulkan_name"}
 EXEMPT = {
     "vkCreateDisplayModeKHR": "a mode lasts as long as its display",
@@ -87,7 +88,8 @@ def read_commands(registry: Element) -> Dict[str, Command]:
             parameters.append(Parameter(aliases.get(name, name), parameter.findtext("name", ""),
                                         parameter.get("len", ""), "*" in text, "*" in text and "const" not in text))
         name = item.findtext("proto/name", "")
-        commands[name] = Command(name, item.findtext("proto/type", ""), parameters, item.get("errorcodes", "").split(","))
+        errors = item.get("errorcodes", "").split(",")
+        commands[name] = Command(name, item.findtext("proto/type", ""), parameters, errors)
     wanted = required_by(registry.findall("feature") + registry.findall("extensions/extension"))
     return {name: commands[aliases.get(name, name)] for name in sorted(wanted)}
 
@@ -124,7 +126,8 @@ def describe_arguments(command: Command, types: Dict[str, str], dispatchable: Se
             arguments.append(f"release {parameter.type}{array}")
         else:
             # A child that outlives its device is reported once, as the device's early release.
-            arguments.append(("" if place else "parent " if makes else "lenient " * bool(ended)) + parameter.type + array)
+            role = "" if place else "parent " if makes else "lenient " * bool(ended)
+            arguments.append(role + parameter.type + array)
     return arguments
 
 

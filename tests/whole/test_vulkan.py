@@ -53,8 +53,9 @@ def test_way_in(flags, layers, tmp_path):
     program = build(SOURCE, *flags)
     if "-shared" in flags:
         # The plugin has main, and exports its variables under the functions' names.
-        (tmp_path / "host.c").write_text("#include <dlfcn.h>\nint main(int count, char **words) { return ((int (*)(int, "
-                                         f'char **))dlsym(dlopen("{program}", RTLD_NOW), "main"))(count, words); }}\n')
+        (tmp_path / "host.c").write_text(
+            "#include <dlfcn.h>\nint main(int count, char **words) {\n"
+            f'return ((int (*)(int, char **))dlsym(dlopen("{program}", RTLD_NOW), "main"))(count, words); }}\n')
         program = build(tmp_path / "host.c")
     result = check_pair(program, "memory", env={"VK_INSTANCE_LAYERS": layers})
     assert (result.status, result.findings[0]["bytes"]) == (23, 100 << 20)
