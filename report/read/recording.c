@@ -47,6 +47,8 @@ static void read_go_ending(struct process *process, const struct ledger_header *
 static struct process *read_process(const struct ledger_file *file)
 {
     const struct ledger_header *header = file->header;
+    /* The lock can outlast the process, when something else still has its mapping. */
+    bool has_been_reaped = header->killing.signal;
     struct process *process = pool_allocate(1, sizeof *process);
     *process = (struct process){
         .pid = header->pid,
@@ -54,9 +56,9 @@ static struct process *read_process(const struct ledger_file *file)
         .host = pool_format("%.*s", (int)sizeof header->host, header->host),
         .label = pool_text(ledger_text(file, header->label)),
         .ledger = file->path,
-        .end = header->exited    ? END_EXIT
-               : file->is_locked ? END_RUNNING
-                                 : END_ABNORMAL,
+        .end = header->exited                        ? END_EXIT
+               : file->is_locked && !has_been_reaped ? END_RUNNING
+                                                     : END_ABNORMAL,
         .is_incomplete = header->trouble != TROUBLE_NONE,
         .signal = header->exited ? 0 : header->killing.signal,
         .left_at_once = (header->ending_flags & LEFT_AT_ONCE) && !header->exited,

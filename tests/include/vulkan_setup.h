@@ -16,7 +16,8 @@
 #define INSTANCE_FUNCTIONS(X) \
     X(vkEnumeratePhysicalDevices) X(vkCreateDevice) X(vkDestroyInstance) X(vkGetDeviceProcAddr)
 #define DEVICE_FUNCTIONS(X) \
-    X(vkDestroyDevice) X(vkGetDeviceQueue) X(vkAllocateMemory) X(vkFreeMemory) X(vkCreateFence) X(vkDestroyFence)
+    X(vkDestroyDevice) X(vkGetDeviceQueue) X(vkAllocateMemory) X(vkFreeMemory) X(vkCreateFence) X(vkDestroyFence) \
+    X(vkResetFences)
 /* clang-format on */
 
 #ifdef LOOKED_UP

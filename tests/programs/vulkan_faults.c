@@ -56,10 +56,18 @@ static void early(void)
     gpu.device = NULL;
 }
 
+/* Without other calls between them, many handles would look like something that is loaded once. */
+static void do_a_frames_work(VkFence fence)
+{
+    for (int i = 0; i < 20; i++)
+        CHECK(vkResetFences(gpu.device, 1, &fence));
+}
+
 static void make_fences(void)
 {
     for (int i = 0; i < MANY; i++) {
         NEW_FENCE(gpu, &fences[i]); // <- fences
+        do_a_frames_work(fences[i]);
         if (is_repaired) {
             vkDestroyFence(gpu.device, fences[i], NULL);
             fences[i] = NULL;
@@ -197,11 +205,14 @@ static void descriptor_sets(void)
     const VkDescriptorSetAllocateInfo *request =
         INFO(VkDescriptorSetAllocateInfo, DESCRIPTOR_SET_ALLOCATE_INFO, .descriptorPool = pool,
              .descriptorSetCount = 1, .pSetLayouts = &layout);
+    NEW_FENCE(gpu, &fences[0]);
     for (int frame = 0; frame < MANY; frame++) {
         CHECK(vkAllocateDescriptorSets(gpu.device, request, &set)); // <- descriptor_sets
+        do_a_frames_work(fences[0]);
         if (is_repaired && frame % 3 == 0)
             CHECK(vkResetDescriptorPool(gpu.device, pool, 0));
     }
+    vkDestroyFence(gpu.device, fences[0], NULL);
     vkDestroyDescriptorPool(gpu.device, pool, NULL);
     vkDestroyDescriptorSetLayout(gpu.device, layout, NULL);
 }

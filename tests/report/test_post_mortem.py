@@ -1,4 +1,5 @@
 """Reports on processes that crashed, were killed, are still running, or ran elsewhere."""
+import fcntl
 import os
 import random
 import re
@@ -82,3 +83,11 @@ def test_binaries_from_another_machine(recorded, tmp_path):
     assert "--sysroot" in report(ledgers).stdout
     for option in (["--sysroot", tmp_path / "root"], ["--debug-dir", copy.parent]):
         assert report(ledgers, options=option).findings[0]["site"]["line"] == line_of(SOURCE)
+
+
+def test_killed_process_is_not_running_though_its_ledger_is_still_locked(tmp_path):
+    audit(build("cases/killed_while_hoarding.c", LEVEL_ZERO), options=["--ledger-dir", tmp_path], env=level_zero_env())
+    with open(next(tmp_path.glob("*.ledger"))) as ledger:
+        fcntl.flock(ledger, fcntl.LOCK_EX)
+        result = report(tmp_path)
+    assert "died of SIGKILL" in result.stderr and "running" not in result.stderr

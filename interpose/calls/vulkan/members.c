@@ -47,6 +47,8 @@ static struct node *insert(struct member member, struct node *head)
 static void unlink_node(struct node **link)
 {
     struct node *node = *link;
+    if (!node)
+        return;
     node->previous->next = node->next;
     node->next->previous = node->previous;
     *link = node->next_in_bucket;
@@ -70,7 +72,7 @@ bool members_add(struct member member)
 void members_remove(struct member member)
 {
     busy_lock_take(&table.lock);
-    if (table.buckets && member.handle && *link_to(member))
+    if (table.buckets && member.handle)
         unlink_node(link_to(member));
     busy_lock_drop(&table.lock);
 }
