@@ -13,8 +13,11 @@ budget="-Xclang -analyzer-config -Xclang max-nodes=${ANALYSER_NODES:-40000}"
 tidy() {
     pattern=$1
     shift
-    files "$pattern" | xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- $budget "$@" 2>&1 |
-        awk '!/warnings? generated/ { print; complained = 1 } END { exit complained }'
+    # Each run's output is held back, since lines from two at once would be mixed.
+    # shellcheck disable=SC2016 # the inner shell expands these
+    files "$pattern" | xargs -P "$(nproc)" -I FILE \
+        sh -c 'output=$("$@" 2>&1) || { printf "%s\n" "$output"; exit 1; }' sh \
+        clang-tidy --quiet FILE -- $budget "$@"
 }
 
 clang-format --dry-run --Werror $(files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu')

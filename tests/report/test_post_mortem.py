@@ -90,4 +90,4 @@ def test_killed_process_is_not_running_though_its_ledger_is_still_locked(tmp_pat
     with open(next(tmp_path.glob("*.ledger"))) as ledger:
         fcntl.flock(ledger, fcntl.LOCK_EX)
         result = report(tmp_path)
-    assert "died of SIGKILL" in result.stderr and "running" not in result.stderr
+    assert "died of SIGKILL" in result.stdout and "still running" not in result.stdout
