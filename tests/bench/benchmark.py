@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from support.harness import (LEVEL_ZERO, OPENCL, REFAUDIT, SHARED, SYSTEM_PYTHON, TESTS,  # noqa: E402
-                             TOOLCHAINS, build, level_zero_env, recording, run)
+from support.harness import (LAVAPIPE, LEVEL_ZERO, OPENCL, REFAUDIT, SHARED, SYSTEM_PYTHON,  # noqa: E402
+                             TESTS, TOOLCHAINS, VULKAN, build, level_zero_env, recording, run)
 from support.turns import added, ratios, time_in_turns, with_spread  # noqa: E402
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -26,10 +26,13 @@ parser.add_argument("--also", action="append", default=[], metavar="VARIABLE=VAL
 settings = parser.parse_args()
 scratch = Path(tempfile.mkdtemp())
 RECORDING = recording(scratch)
+OBJECT_TRACKING_ONLY = {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation", "VK_LAYER_DISABLES": ":".join(
+    f"VK_VALIDATION_FEATURE_DISABLE_{part}_EXT"
+    for part in ("THREAD_SAFETY", "API_PARAMETERS", "CORE_CHECKS", "SHADERS", "UNIQUE_HANDLES"))}
 
 
 def loop(operation, depth=24, stacks=1, threads=1, api="opencl"):
-    flags = {"opencl": [OPENCL], "ze": ["-DLEVEL_ZERO", LEVEL_ZERO]}.get(api) or [
+    flags = {"opencl": [OPENCL], "ze": ["-DLEVEL_ZERO", LEVEL_ZERO], "vulkan": ["-DVULKAN", VULKAN]}.get(api) or [
         build("drivers/idle_opencl.c", "-O2", "-ftls-model=initial-exec", *SHARED)]
     return [build("bench/loop.c", "-O2", *flags), operation, depth, stacks, threads, -settings.seconds]
 
@@ -39,18 +42,21 @@ def clear_scratch():
         path.unlink()
 
 
-def columns(is_level_zero):
+def columns(row):
     yield "native", {}
     yield "refaudit", RECORDING
     for variable in settings.also:
         yield variable, {**RECORDING, "LD_PRELOAD": None, **dict([variable.split("=", 1)])}
     if settings.no_peers:
         return
+    if "Vulkan" in row:
+        yield "the validation layer's object tracking", OBJECT_TRACKING_ONLY
+        return
     for name, flags in (("forwarder", []), ("floor", ["-DFLOOR"])):
         yield name, {"LD_PRELOAD": build("bench/forwarder.c", "-O2", *flags, *SHARED, "-Wl,--no-as-needed", OPENCL)}
     yield "baseline", {"LD_PRELOAD": build("bench/baseline.c", "-O2", *SHARED, "-lunwind", "-Wl,--no-as-needed",
                                            OPENCL)}
-    if is_level_zero and (TOOLCHAINS / "level-zero").exists():
+    if "Level Zero" in row and (TOOLCHAINS / "level-zero").exists():
         yield "Level Zero's checker", {"ZE_ENABLE_VALIDATION_LAYER": 1, "ZEL_ENABLE_BASIC_LEAK_CHECKER": 1}
 
 
@@ -59,19 +65,19 @@ def time_under(tool, command):
     return float(re.search(r"^ns (\S+)", output, re.M).group(1))
 
 
-def compare(name, command, env=(), cores=None, with_tools=False, unwinding=False):
+def compare(name, command, env=(), cores=None, with_tools=False, unwinding=False, calls=2):
     if not re.search(settings.only, name):
         return None
     is_level_zero = "Level Zero" in name
     loader = "current" if (TOOLCHAINS / "level-zero").exists() else "debian"
     base = level_zero_env(loader) if is_level_zero else dict(env)
-    compared = {column: (command, {**base, **more}) for column, more in columns(is_level_zero)}
+    compared = {column: (command, {**base, **more}) for column, more in columns(name)}
     floors = {op: ([command[0], op, *command[2:]], base) for op in ("unwind", "nothing") if unwinding}
     times = time_in_turns(compared | floors, settings.rounds, settings.turns, cores)
     native = statistics.median(times["native"])
     cells = [f"native {native:,.0f} ns"]
     cells += [f"{column} {with_spread(ratios(times, column), 3)}" for column in compared if column != "native"]
-    cells.append(f"adds {with_spread([time / 2 for time in added(times, 'refaudit')], 0)} ns a call")
+    cells.append(f"adds {with_spread([time / calls for time in added(times, 'refaudit')], 0)} ns a call")
     if unwinding:
         bare = added(times, "unwind", "nothing")
         shares = [time / 2 / whole for time, whole in zip(added(times, "refaudit"), bare)]
@@ -88,7 +94,7 @@ def measure_threads():
     counts = sorted({1, 2, min(16, len(os.sched_getaffinity(0)))})
     for operation in ("marker", "create"):
         runs = {f"{column} {n}": (loop(operation, threads=n, api="idle"), env)
-                for n in counts for column, env in columns(False) if column == "native" or "REFAUDIT_RUN" in env}
+                for n in counts for column, env in columns("threads") if column == "native" or "REFAUDIT_RUN" in env}
         times = time_in_turns(runs, settings.rounds, settings.turns)
         native = {n: [time * n for time in times[f"native {n}"]] for n in counts}
         print(f"{operation}+release on one context and queue, native: " + "; ".join(
@@ -170,6 +176,12 @@ def main():
     compare("enqueue+release", loop("enqueue"), with_tools=True)
     if re.search(settings.only, "Level Zero create+destroy"):
         compare("Level Zero create+destroy", loop("create", api="ze"), cores=one_core)
+    for name, operation, cores in (("Vulkan submit+wait", "submit", None),
+                                   ("Vulkan submit+wait on one core", "submit", one_core),
+                                   ("Vulkan fence create+destroy", "create", one_core)):
+        if re.search(settings.only, name):
+            compare(name, loop(operation, api="vulkan"), {"VK_ICD_FILENAMES": LAVAPIPE}, cores,
+                    calls=4 if operation == "submit" else 2)
     for workload, env, cores in (("arrays", {}, None), ("enqueue", {}, None),
                                  ("enqueue", {"POCL_DEVICES": "basic"}, one_core)):
         compare(f"PyOpenCL {workload}{' on the basic device' * bool(env)}",

@@ -6,6 +6,8 @@
  */
 #ifdef LEVEL_ZERO
 #include "level_zero_setup.h"
+#elif defined(VULKAN)
+#include "vulkan_setup.h"
 #else
 #include "opencl_setup.h"
 #endif
@@ -52,6 +54,42 @@ FRAME create(struct worker *worker)
     ze_event_handle_t event;
     CHECK(zeEventCreate(worker->handle, &event_description, &event));
     CHECK(!held && zeEventDestroy(event));
+}
+#elif defined(VULKAN)
+FRAME create(struct worker *worker)
+{
+    VkFence fence;
+    NEW_FENCE(gpu, &fence);
+    vkDestroyFence(gpu.device, fence, NULL);
+}
+
+/* The command buffer is empty, so that the driver's work hides as little as it can. */
+FRAME submit(struct worker *worker)
+{
+    VkFence fence;
+    NEW_FENCE(gpu, &fence);
+    CHECK(vkQueueSubmit(gpu.queue, 1,
+                        INFO(VkSubmitInfo, SUBMIT_INFO, .commandBufferCount = 1,
+                             .pCommandBuffers = (VkCommandBuffer *)&worker->handle),
+                        fence));
+    CHECK(vkWaitForFences(gpu.device, 1, &fence, VK_TRUE, UINT64_MAX));
+    vkDestroyFence(gpu.device, fence, NULL);
+}
+
+static VkCommandBuffer empty_commands(void)
+{
+    VkCommandPool pool;
+    VkCommandBuffer commands;
+    CHECK(vkCreateCommandPool(gpu.device, INFO(VkCommandPoolCreateInfo, COMMAND_POOL_CREATE_INFO),
+                              NULL, &pool));
+    CHECK(vkAllocateCommandBuffers(gpu.device,
+                                   INFO(VkCommandBufferAllocateInfo, COMMAND_BUFFER_ALLOCATE_INFO,
+                                        .commandPool = pool, .commandBufferCount = 1),
+                                   &commands));
+    CHECK(
+        vkBeginCommandBuffer(commands, INFO(VkCommandBufferBeginInfo, COMMAND_BUFFER_BEGIN_INFO)));
+    CHECK(vkEndCommandBuffer(commands));
+    return commands;
 }
 #else
 FRAME create(struct worker *worker)
@@ -140,7 +178,9 @@ static void choose_operation(const char *name)
     operation = strcmp(name, "create") == 0   ? create
                 : strcmp(name, "unwind") == 0 ? unwind
                                               : nothing;
-#ifndef LEVEL_ZERO
+#ifdef VULKAN
+    operation = strcmp(name, "submit") == 0 ? submit : operation;
+#elif !defined(LEVEL_ZERO)
     operation = strcmp(name, "retain") == 0    ? retain
                 : strcmp(name, "marker") == 0  ? marker
                 : strcmp(name, "enqueue") == 0 ? enqueue
@@ -167,6 +207,8 @@ int main(int count, char **arguments)
     for (long i = 0; i < thread_count; i++) {
 #ifdef LEVEL_ZERO
         NEW_POOL(gpu, (ze_event_pool_handle_t *)&workers[i].handle);
+#elif defined(VULKAN)
+        workers[i].handle = empty_commands();
 #else
         workers[i].handle = NEW_BUFFER(gpu, 64);
 #endif
