@@ -30,6 +30,7 @@ help-hoard VkCommandBuffer free each with vkFreeCommandBuffers once it has run, 
 help-hoard VkDescriptorSet reset their pool once their work has finished, or use them again
 caches VkCommandPool VkCommandBuffer
 caches VkDescriptorPool VkDescriptorSet
+polls vkGetFenceStatus vkGetEventStatus vkGetSemaphoreCounterValue vkGetSemaphoreCounterValueKHR
 vkGetInstanceProcAddr|vkGetDeviceProcAddr(_, name) -> function
 """
 TYPE_FLAGS = {"VkInstance": " costly children-first", "VkDevice": " costly children-first", "VkDeviceMemory": " sized",

@@ -30,10 +30,6 @@ def display():
             server.terminate()
 
 
-def without_addresses(output):
-    return re.sub(r"0x[0-9a-f]{10,}", "ADDRESS", output)
-
-
 @pytest.mark.parametrize("layers", [{}, VALIDATION], ids=["alone", "validated"])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_real_program_is_unharmed_and_not_accused(name, layers, display, tmp_path):
@@ -42,10 +38,17 @@ def test_real_program_is_unharmed_and_not_accused(name, layers, display, tmp_pat
     native = run(*PROGRAMS[name], env=env)
     result = audit(*PROGRAMS[name], env=env, options=["--no-stock-suppressions"])
     assert result.status == native.returncode == 0, result.stderr
-    assert without_addresses(result.stdout) == without_addresses(native.stdout)
+    assert result.stdout == native.stdout
     assert result.stderr.startswith(native.stderr)
     assert result.verdict == "clean" and not result.report["findings"], result.stderr
     assert result.totals["VkDevice"]["created"] > 0
+
+
+def test_polling_is_not_work():
+    """wgpu's thread asks for a semaphore's value as often as time allows, and growth is measured against calls."""
+    program = build("programs/polls_vulkan.c", VULKAN)
+    once, often = (audit(program, times).processes[0]["calls"] for times in (1, 100))
+    assert once == often > 0
 
 
 def random_program():
