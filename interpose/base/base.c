@@ -108,13 +108,13 @@ static void let_signals_in(void)
                 sizeof(uint64_t));
 }
 
-SELDOM void lock_take(uint8_t *lock)
+NOINLINE void lock_take(uint8_t *lock)
 {
     hold_signals();
     busy_lock_take(lock);
 }
 
-SELDOM void lock_drop(uint8_t *lock)
+NOINLINE void lock_drop(uint8_t *lock)
 {
     busy_lock_drop(lock);
     let_signals_in();

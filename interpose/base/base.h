@@ -9,8 +9,8 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 #define COLD __attribute__((cold, noinline))
-#define SELDOM __attribute__((noinline))
-/* With link-time optimisation, inlines all that it calls which is not COLD or SELDOM. */
+#define NOINLINE __attribute__((noinline))
+/* With link-time optimisation, inlines all that it calls which is not COLD or NOINLINE. */
 #define FLATTEN __attribute__((flatten))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

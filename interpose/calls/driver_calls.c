@@ -91,7 +91,7 @@ static bool names_our_stub(const struct call_source *source)
     return source->is_direct;
 }
 
-SELDOM enum call_maker driver_calls_find_maker(const struct call_source *source)
+NOINLINE enum call_maker driver_calls_find_maker(const struct call_source *source)
 {
     /* The function that we called has ended in a tail call. */
     if (elf_is_own_code(source->words[RETURN_ADDRESS_WORD]))

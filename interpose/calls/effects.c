@@ -122,7 +122,7 @@ static COLD void reconcile(struct call *call, const struct effect *effect)
     }
 }
 
-static SELDOM void apply_answer(struct call *call, const struct effect *effect)
+static NOINLINE void apply_answer(struct call *call, const struct effect *effect)
 {
     const struct api_function *function = call->function;
     const char *answer = (const char *)call->words[effect->word];
@@ -213,7 +213,7 @@ static COLD void note_if_refused(struct call *call)
     refusals_add(&call->operation, type, status_of(call));
 }
 
-SELDOM FLATTEN void effects_after(struct call *call)
+NOINLINE FLATTEN void effects_after(struct call *call)
 {
     const struct api_function *function = call->function;
     if (UNLIKELY(call->operation.doubt_count))

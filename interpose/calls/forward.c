@@ -14,7 +14,7 @@ static inline word stack_word(const struct target *target, const word *w, unsign
     return i < target->function->stack_words ? w[FIRST_STACK_WORD + i] : 0;
 }
 
-static SELDOM uintptr_t forward_with_many(const struct target *target, const word *w)
+static NOINLINE uintptr_t forward_with_many(const struct target *target, const word *w)
 {
     word s[26];
     for (unsigned i = 0; i < COUNT_OF(s); i++)

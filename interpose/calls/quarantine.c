@@ -54,7 +54,7 @@ static void hold(const struct call *call)
         let_out(&oldest);
 }
 
-SELDOM void quarantine_flush(void)
+NOINLINE void quarantine_flush(void)
 {
     while (settings.quarantine) {
         struct held_release oldest = {0};
@@ -68,7 +68,7 @@ SELDOM void quarantine_flush(void)
     }
 }
 
-SELDOM bool quarantine_admit(const struct call *call)
+NOINLINE bool quarantine_admit(const struct call *call)
 {
     const struct operation *operation = &call->operation;
     if (operation->withheld)

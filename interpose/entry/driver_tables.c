@@ -39,7 +39,7 @@ void driver_tables_note_lookup(const struct api_function *function, void *found)
 }
 
 /* Nothing marks a table's end, but each version of OpenCL has added to it. */
-static SELDOM size_t count_slots(platform id)
+static NOINLINE size_t count_slots(platform id)
 {
     static const struct {
         int version;

@@ -92,8 +92,8 @@ static bool changes_programs_count(const struct api_function *function, const ui
 
 /* Where the stack cannot tell, a call that gives back a handle of the program's must still count.
  */
-static SELDOM bool is_driver_own(const struct binding *binding, struct image *caller,
-                                 const uintptr_t *words)
+static NOINLINE bool is_driver_own(const struct binding *binding, struct image *caller,
+                                   const uintptr_t *words)
 {
     const struct api_function *function = binding->target.function;
     enum call_maker maker = driver_calls_find_maker(&(struct call_source){
@@ -244,7 +244,7 @@ static inline bool is_within_same_layer(const struct api_function *function)
     return outer && outer != function && outer->api == function->api && apis[outer->api].is_layer;
 }
 
-SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
+NOINLINE FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
 {
     if (UNLIKELY(!own.error_number))
         own.error_number = &errno;
@@ -301,7 +301,7 @@ SELDOM FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
     return (struct way_out){record_or_pass(words, visit, is_own), NULL};
 }
 
-SELDOM uintptr_t intercept_finish(uintptr_t *words, uintptr_t result, struct half_done done)
+NOINLINE uintptr_t intercept_finish(uintptr_t *words, uintptr_t result, struct half_done done)
 {
     struct call call;
     call_begin(&call, done.target, words);

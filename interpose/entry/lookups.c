@@ -18,7 +18,7 @@ static void note_unmodelled(unsigned api, const char *name)
 }
 
 /* Whether the newest version that the table knows would have been given the same function. */
-static SELDOM bool is_known_version(const struct call *call, const void *found)
+static NOINLINE bool is_known_version(const struct call *call, const void *found)
 {
     const struct api_function *getter = call->function;
     int32_t newest = apis[getter->api].newest;
@@ -33,8 +33,8 @@ static SELDOM bool is_known_version(const struct call *call, const void *found)
 }
 
 /* A lookup leaves out the suffix that a function got when its arguments changed. */
-static SELDOM const struct api_function *revision_for(const struct api_function *first,
-                                                      int32_t version)
+static NOINLINE const struct api_function *revision_for(const struct api_function *first,
+                                                        int32_t version)
 {
     char name[96];
     struct writer writer = WRITER(name);
@@ -70,7 +70,7 @@ static void wrap(const struct call *call, const char *name, void **function)
         *function = binding_wrap_unknown(name, *function);
 }
 
-SELDOM void lookups_wrap_result(struct call *call)
+NOINLINE void lookups_wrap_result(struct call *call)
 {
     const struct api_function *getter = call->function;
     const char *name = (const char *)call_word(call, getter->name_word);
@@ -83,7 +83,7 @@ SELDOM void lookups_wrap_result(struct call *call)
         call->result = (uintptr_t)returned;
 }
 
-static SELDOM void note_unmodelled_slot(const struct api_function *getter, size_t slot)
+static NOINLINE void note_unmodelled_slot(const struct api_function *getter, size_t slot)
 {
     char name[96];
     struct writer writer = WRITER(name);
@@ -99,7 +99,7 @@ static SELDOM void note_unmodelled_slot(const struct api_function *getter, size_
  * as much as the version asked for. So the loader fills a scratch table, and only the slots that it
  * wrote are passed on.
  */
-SELDOM uintptr_t lookups_fill_table(const struct call *call)
+NOINLINE uintptr_t lookups_fill_table(const struct call *call)
 {
     const struct api_function *getter = call->function;
     void **table = (void **)call->words[getter->table_word];

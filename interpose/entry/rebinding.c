@@ -172,7 +172,7 @@ void rebinding_expect_load(bool is_deep)
     expected.is_deep = is_deep;
 }
 
-SELDOM void rebinding_catch_up(void)
+NOINLINE void rebinding_catch_up(void)
 {
     if (!expected.images_before)
         return;

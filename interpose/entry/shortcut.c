@@ -31,8 +31,8 @@ static inline struct hinted_stack stack_here(struct thread *thread, const uintpt
     return stack_recall((struct stack_origin){&thread->stacks, words, function, NULL});
 }
 
-static SELDOM bool uses_array(struct thread *thread, const uintptr_t *words,
-                              const struct effect *effect)
+static NOINLINE bool uses_array(struct thread *thread, const uintptr_t *words,
+                                const struct effect *effect)
 {
     const uintptr_t *addresses = (const uintptr_t *)words[effect->word];
     uint32_t count = (uint32_t)words[effect->count_word];

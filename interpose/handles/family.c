@@ -76,7 +76,7 @@ static inline struct ledger_handle *leave(struct handle_cache *cache, struct led
     return parent;
 }
 
-static SELDOM void leave_ancestors(struct handle_cache *cache, struct ledger_handle *handle)
+static NOINLINE void leave_ancestors(struct handle_cache *cache, struct ledger_handle *handle)
 {
     while (handle)
         handle = leave(cache, handle);

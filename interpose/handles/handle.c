@@ -31,8 +31,8 @@ void handle_expect_early_callback(unsigned type, bool expected)
     ADD(early_callbacks[type], expected ? 1U : UINT32_MAX);
 }
 
-static SELDOM void log_operation(const struct operation *operation,
-                                 const struct ledger_handle *handle, enum ledger_role role)
+static NOINLINE void log_operation(const struct operation *operation,
+                                   const struct ledger_handle *handle, enum ledger_role role)
 {
     if (settings.trace)
         trace_add(operation, handle, role);
@@ -87,8 +87,8 @@ void handle_begin_finish(struct operation *operation, const struct effect *effec
         operation->finish = ADD(queue.record->extent.finishes.begun, 1);
 }
 
-SELDOM void handle_note_progress(struct operation *operation, const struct effect *effect,
-                                 uintptr_t address)
+NOINLINE void handle_note_progress(struct operation *operation, const struct effect *effect,
+                                   uintptr_t address)
 {
     struct ledger_handle *handle = index_lock(operation->cache, effect->type, address).record;
     if (!handle)
@@ -177,8 +177,8 @@ static COLD bool make_way(struct operation *operation, struct ledger_handle *han
 }
 
 /* Returns whether the create only adds to a handle that the program has already. */
-static SELDOM bool joins_existing(struct operation *operation, const struct effect *effect,
-                                  struct ledger_handle *handle, struct ledger_cell *total)
+static NOINLINE bool joins_existing(struct operation *operation, const struct effect *effect,
+                                    struct ledger_handle *handle, struct ledger_cell *total)
 {
     if (effect->flags & EFFECT_SHOWN) {
         if (handle->flags & HANDLE_PREPAID) {
@@ -194,7 +194,7 @@ static SELDOM bool joins_existing(struct operation *operation, const struct effe
            ((effect->flags & EFFECT_SHARED) && add_reference(operation, handle, total));
 }
 
-static SELDOM void note_wrapping(struct operation *operation, unsigned type, uintptr_t address)
+static NOINLINE void note_wrapping(struct operation *operation, unsigned type, uintptr_t address)
 {
     uint8_t lower = api_types[type].wraps;
     if (!LOAD(wrapped_as[lower]) && index_peek(operation->cache, lower, address).record)
@@ -274,7 +274,7 @@ void handle_adopt(struct operation *operation, unsigned type, uintptr_t address)
     record_unlock(&handle->lock);
 }
 
-static SELDOM void offer_to_quarantine(struct operation *operation, struct ledger_handle *handle)
+static NOINLINE void offer_to_quarantine(struct operation *operation, struct ledger_handle *handle)
 {
     if (!operation->origin.function->deferrable || operation->late || operation->withheld ||
         (handle->flags & (HANDLE_ADOPTED | HANDLE_QUARANTINED)))
@@ -347,7 +347,7 @@ static bool release(struct operation *operation, unsigned type, uintptr_t addres
 }
 
 /* The higher layer cannot own more references to an object than there are. */
-static SELDOM void release_wrapper(struct operation *operation, unsigned type, uintptr_t address)
+static NOINLINE void release_wrapper(struct operation *operation, unsigned type, uintptr_t address)
 {
     unsigned upper_type = LOAD(wrapped_as[type]) - 1U;
     const struct ledger_handle *lower = index_peek(operation->cache, type, address).record;
@@ -388,7 +388,7 @@ void handle_undo(struct operation *operation, enum ledger_role role, unsigned ty
     family_unlock(operation->cache, handle);
 }
 
-SELDOM void handle_lend(struct operation *operation, unsigned type, uintptr_t address)
+NOINLINE void handle_lend(struct operation *operation, unsigned type, uintptr_t address)
 {
     if (!index_peek(operation->cache, type, address).record || !stack_of(operation))
         return;
@@ -404,7 +404,7 @@ SELDOM void handle_lend(struct operation *operation, unsigned type, uintptr_t ad
     record_unlock(&handle->lock);
 }
 
-SELDOM void handle_forget_if_dead(struct operation *operation, unsigned type, uintptr_t address)
+NOINLINE void handle_forget_if_dead(struct operation *operation, unsigned type, uintptr_t address)
 {
     struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
     if (!handle)
@@ -428,8 +428,8 @@ COLD bool handle_stop_judging(struct handle_cache *cache, unsigned type, uintptr
     return is_owned;
 }
 
-SELDOM void handle_set_name(struct handle_cache *cache, unsigned type, uintptr_t address,
-                            const char *name)
+NOINLINE void handle_set_name(struct handle_cache *cache, unsigned type, uintptr_t address,
+                              const char *name)
 {
     struct ledger_handle *handle = index_lock(cache, type, address).record;
     if (!handle)

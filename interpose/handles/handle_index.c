@@ -69,8 +69,8 @@ static inline struct found_handle search(uint64_t hash, unsigned type, uintptr_t
 
 /* Devices and default streams have no record, and every thread names them, so a miss writes
  * nothing. */
-static SELDOM struct found_handle search_shard(struct found_handle *slot, unsigned type,
-                                               uintptr_t address)
+static NOINLINE struct found_handle search_shard(struct found_handle *slot, unsigned type,
+                                                 uintptr_t address)
 {
     uint64_t hash = hash_of(address);
     struct shard *shard = shard_of(hash);
@@ -109,8 +109,8 @@ static inline bool lock_if_matching(struct ledger_handle *handle, unsigned type,
     return false;
 }
 
-static SELDOM struct found_handle lock_afresh(struct handle_cache *cache, unsigned type,
-                                              uintptr_t address)
+static NOINLINE struct found_handle lock_afresh(struct handle_cache *cache, unsigned type,
+                                                uintptr_t address)
 {
     struct found_handle found;
     do
@@ -197,8 +197,8 @@ static bool enlarge(struct shard *shard)
     return true;
 }
 
-static SELDOM struct found_handle insert(struct handle_cache *cache, unsigned type,
-                                         uintptr_t address)
+static NOINLINE struct found_handle insert(struct handle_cache *cache, unsigned type,
+                                           uintptr_t address)
 {
     uint64_t hash = hash_of(address);
     struct shard *shard = shard_of(hash);
@@ -229,8 +229,8 @@ static SELDOM struct found_handle insert(struct handle_cache *cache, unsigned ty
     return (struct found_handle){handle, ref};
 }
 
-static SELDOM struct found_handle claim_afresh(struct handle_cache *cache, unsigned type,
-                                               uintptr_t address)
+static NOINLINE struct found_handle claim_afresh(struct handle_cache *cache, unsigned type,
+                                                 uintptr_t address)
 {
     uint64_t hash = hash_of(address);
     struct shard *shard = shard_of(hash);

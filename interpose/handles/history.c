@@ -66,8 +66,8 @@ static inline bool entry_is(const struct ledger_entry *entry, enum ledger_role r
     return entry->key == key && entry->head.tag == role;
 }
 
-static SELDOM struct ledger_entry *add_entry(struct handle_cache *cache, ledger_ref *link,
-                                             enum ledger_role role, uint32_t key)
+static NOINLINE struct ledger_entry *add_entry(struct handle_cache *cache, ledger_ref *link,
+                                               enum ledger_role role, uint32_t key)
 {
     ledger_ref ref = take_entry(cache);
     if (!ref)
@@ -135,8 +135,8 @@ bool history_add_hinted(struct handle_cache *cache, struct ledger_handle *handle
                     cache, handle, level);
 }
 
-SELDOM void history_take_back(struct handle_cache *cache, struct ledger_handle *handle,
-                              enum ledger_role role, ledger_ref stack)
+NOINLINE void history_take_back(struct handle_cache *cache, struct ledger_handle *handle,
+                                enum ledger_role role, ledger_ref stack)
 {
     struct ledger_entry *entry = history_entry(cache, handle, role, stack);
     if (entry && entry->count)
@@ -151,7 +151,7 @@ static void visit_tree(ledger_ref ref, history_visitor *visit, void *data)
     }
 }
 
-SELDOM void history_visit(const struct ledger_handle *handle, history_visitor *visit, void *data)
+NOINLINE void history_visit(const struct ledger_handle *handle, history_visitor *visit, void *data)
 {
     visit_tree(handle->history, visit, data);
 }
@@ -170,57 +170,58 @@ static void free_tree(struct handle_cache *cache, ledger_ref ref, unsigned level
     }
 }
 
-SELDOM void history_clear(struct handle_cache *cache, struct ledger_handle *handle)
+NOINLINE void history_clear(struct handle_cache *cache, struct ledger_handle *handle)
 {
     ledger_ref root = handle->history;
     STORE(handle->history, 0);
     free_tree(cache, root, 0);
 }
 
-struct life {
+struct pattern_steps {
     uint64_t hash;
     uint32_t count;
     struct ledger_step *steps; /* NULL while they are only being counted */
 };
 
-static inline void add_step(struct life *life, struct ledger_step step)
+static inline void add_step(struct pattern_steps *pattern, struct ledger_step step)
 {
-    if (!step.stack || !step.count || step.role > ROLE_LEND || life->count == MAX_PATTERN_STEPS)
+    if (!step.stack || !step.count || step.role > ROLE_LEND || pattern->count == MAX_PATTERN_STEPS)
         return;
     uint64_t times = step.count < MANY_TIMES ? step.count : MANY_TIMES;
-    life->hash += mix(mix(step.stack) + times);
-    if (life->steps)
-        life->steps[life->count] = step;
-    life->count++;
+    pattern->hash += mix(mix(step.stack) + times);
+    if (pattern->steps)
+        pattern->steps[pattern->count] = step;
+    pattern->count++;
 }
 
-static void add_entry_step(const struct ledger_entry *entry, void *life)
+static void add_entry_step(const struct ledger_entry *entry, void *pattern)
 {
-    add_step(life, (struct ledger_step){entry->key, entry->count, entry->head.tag});
+    add_step(pattern, (struct ledger_step){entry->key, entry->count, entry->head.tag});
 }
 
-static inline struct life life_of(const struct ledger_handle *handle, struct ledger_step *steps)
+static inline struct pattern_steps steps_of(const struct ledger_handle *handle,
+                                            struct ledger_step *steps)
 {
-    struct life life = {.steps = steps};
+    struct pattern_steps pattern = {.steps = steps};
     if (handle->gauge) {
         const struct ledger_gauge *gauge = ledger_at(handle->gauge);
-        add_step(&life, (struct ledger_step){gauge->stack, 1, ROLE_CREATE});
+        add_step(&pattern, (struct ledger_step){gauge->stack, 1, ROLE_CREATE});
     }
-    add_step(&life, (struct ledger_step){handle->last_release, 1, ROLE_RELEASE});
+    add_step(&pattern, (struct ledger_step){handle->last_release, 1, ROLE_RELEASE});
     if (handle->history)
-        history_visit(handle, add_entry_step, &life);
-    return life;
+        history_visit(handle, add_entry_step, &pattern);
+    return pattern;
 }
 
 static ledger_ref write_pattern(const struct ledger_handle *handle, uint16_t purpose)
 {
-    uint32_t count = life_of(handle, NULL).count;
+    uint32_t count = steps_of(handle, NULL).count;
     ledger_ref ref =
         ledger_allocate(NULL, sizeof(struct ledger_pattern) + count * sizeof(struct ledger_step));
     if (ref) {
         struct ledger_pattern *pattern = ledger_at(ref);
         pattern->purpose = purpose;
-        pattern->step_count = (uint16_t)life_of(handle, pattern->steps).count;
+        pattern->step_count = (uint16_t)steps_of(handle, pattern->steps).count;
         ledger_publish(&pattern->head, LEDGER_PATTERN, handle->head.tag);
     }
     return ref;
@@ -250,13 +251,13 @@ static COLD void add_pattern(const struct ledger_handle *handle, uint64_t hash)
         write_pattern(handle, PATTERN_BALANCED);
 }
 
-SELDOM void history_keep_balanced(const struct ledger_handle *handle)
+NOINLINE void history_keep_balanced(const struct ledger_handle *handle)
 {
     if (LOAD(shared.pattern_count) == PATTERN_SLOTS / 2)
         return;
-    struct life life = life_of(handle, NULL);
-    uint64_t *patterns = LOAD(shared.patterns), hash = life.hash | 1;
-    if (life.count < MAX_PATTERN_STEPS &&
+    struct pattern_steps pattern = steps_of(handle, NULL);
+    uint64_t *patterns = LOAD(shared.patterns), hash = pattern.hash | 1;
+    if (pattern.count < MAX_PATTERN_STEPS &&
         (!patterns || LOAD(*pattern_slot(patterns, hash)) != hash))
         add_pattern(handle, hash);
 }

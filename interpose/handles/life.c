@@ -15,14 +15,14 @@ bool life_is_over(const struct ledger_handle *handle)
     return !(handle->count | LOAD(handle->children) | (handle->flags & HANDLE_HOLDS_PARENT));
 }
 
-static SELDOM void begin_bytes(struct ledger_handle *handle)
+static NOINLINE void begin_bytes(struct ledger_handle *handle)
 {
     bytes_raise(bytes_of(handle->gauge), handle->extent.bytes);
     if (api_types[handle->head.tag].flags & TYPE_IS_KEPT_BY_COMMANDS)
         backlog_note_create(handle);
 }
 
-static SELDOM void end_bytes(const struct ledger_handle *handle)
+static NOINLINE void end_bytes(const struct ledger_handle *handle)
 {
     bytes_lower(bytes_of(handle->gauge), handle->extent.bytes);
     if (api_types[handle->head.tag].flags & TYPE_IS_KEPT_BY_COMMANDS)

@@ -133,8 +133,8 @@ static enum judgement judge(const struct ledger_handle *handle, enum ledger_misu
     return may_be_another && has_unseen_creates ? DOUBTFUL : GUILTY;
 }
 
-SELDOM void misuse_stale(struct operation *operation, enum ledger_misuse_kind what, unsigned type,
-                         uintptr_t address, bool is_doubtful)
+NOINLINE void misuse_stale(struct operation *operation, enum ledger_misuse_kind what, unsigned type,
+                           uintptr_t address, bool is_doubtful)
 {
     const struct ledger_handle *seen = index_peek(operation->cache, type, address).record;
     if (!seen || (handle_flags(seen) & HANDLE_ADOPTED))
@@ -155,7 +155,7 @@ SELDOM void misuse_stale(struct operation *operation, enum ledger_misuse_kind wh
     record_unlock(&handle->lock);
 }
 
-SELDOM void misuse_rejected_release(struct operation *operation, unsigned type, uintptr_t address)
+NOINLINE void misuse_rejected_release(struct operation *operation, unsigned type, uintptr_t address)
 {
     struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
     if (!handle)
@@ -165,7 +165,7 @@ SELDOM void misuse_rejected_release(struct operation *operation, unsigned type, 
     record_unlock(&handle->lock);
 }
 
-SELDOM void misuse_late_release(struct operation *operation, unsigned type, uintptr_t address)
+NOINLINE void misuse_late_release(struct operation *operation, unsigned type, uintptr_t address)
 {
     if (!stack_of(operation))
         return;
@@ -175,19 +175,19 @@ SELDOM void misuse_late_release(struct operation *operation, unsigned type, uint
         record_unlock(&handle->lock);
 }
 
-SELDOM void misuse_early_release(struct operation *operation, struct ledger_handle *parent)
+NOINLINE void misuse_early_release(struct operation *operation, struct ledger_handle *parent)
 {
     accuse(operation, record_for(operation, MISUSE_EARLY_RELEASE, parent->head.tag, parent),
            LOAD(may_end_unseen[api_types[parent->head.tag].api]));
 }
 
-SELDOM void misuse_never_made(struct operation *operation, enum ledger_misuse_kind what,
-                              unsigned type)
+NOINLINE void misuse_never_made(struct operation *operation, enum ledger_misuse_kind what,
+                                unsigned type)
 {
     accuse(operation, record_for(operation, what, type, NULL), true);
 }
 
-SELDOM void misuse_abandoned(struct operation *operation, const struct ledger_handle *handle)
+NOINLINE void misuse_abandoned(struct operation *operation, const struct ledger_handle *handle)
 {
     ledger_ref ref = record_for(operation, MISUSE_ABANDONED, handle->head.tag, handle);
     if (!ref)
@@ -197,7 +197,7 @@ SELDOM void misuse_abandoned(struct operation *operation, const struct ledger_ha
     ADD(misuse->count, 1);
 }
 
-SELDOM void misuse_settle_doubts(struct operation *operation, bool was_rejected)
+NOINLINE void misuse_settle_doubts(struct operation *operation, bool was_rejected)
 {
     for (unsigned i = 0; i < operation->doubt_count; i++) {
         struct ledger_misuse *misuse = ledger_at(operation->doubts[i]);

@@ -12,8 +12,8 @@ static uint64_t unique_time(void)
     return next;
 }
 
-SELDOM void trace_add(const struct operation *operation, const struct ledger_handle *handle,
-                      enum ledger_role role)
+NOINLINE void trace_add(const struct operation *operation, const struct ledger_handle *handle,
+                        enum ledger_role role)
 {
     ledger_ref ref = ledger_allocate(&operation->cache->cursor, sizeof(struct ledger_trace));
     if (!ref)

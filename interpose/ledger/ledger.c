@@ -166,7 +166,7 @@ static ledger_ref take_from(struct ledger_cursor *cursor, uint32_t units)
     return cursor->next - units;
 }
 
-SELDOM ledger_ref ledger_allocate(struct ledger_cursor *cursor, size_t size)
+NOINLINE ledger_ref ledger_allocate(struct ledger_cursor *cursor, size_t size)
 {
     uint32_t units = (uint32_t)((size + LEDGER_UNIT - 1) / LEDGER_UNIT);
     if (!cursor)
@@ -254,7 +254,7 @@ static ledger_ref add_command(void)
                       : ledger_add_text(program_invocation_name);
 }
 
-static SELDOM void fill_header(const char *host)
+static NOINLINE void fill_header(const char *host)
 {
     struct ledger_header *header = ledger_header();
     memcpy(header->magic, LEDGER_MAGIC, sizeof header->magic);
@@ -356,7 +356,7 @@ int ledger_create(void)
     return error;
 }
 
-SELDOM void ledger_stop(enum ledger_trouble trouble, int error_number)
+NOINLINE void ledger_stop(enum ledger_trouble trouble, int error_number)
 {
     if (!__atomic_exchange_n(LOAD(ledger_number), 0, __ATOMIC_SEQ_CST))
         return;

@@ -24,7 +24,7 @@ static bool is_noted(enum ledger_note_kind kind, const char *text)
     return false;
 }
 
-SELDOM void notes_add(enum ledger_note_kind kind, const char *text)
+NOINLINE void notes_add(enum ledger_note_kind kind, const char *text)
 {
     if (!ledger_current())
         return;

@@ -24,7 +24,7 @@ static struct image *machine;
 static uintptr_t pages_outside_images[256];
 static PER_PROCESS uint8_t lock;
 
-static SELDOM uint64_t identity_of(const struct elf_image *elf)
+static NOINLINE uint64_t identity_of(const struct elf_image *elf)
 {
     uint8_t id[32];
     uint64_t hash = mix(elf->start) ^ elf->end;
@@ -69,7 +69,7 @@ static void describe(struct image *image, bool precedes_own)
 }
 
 /* Without a build-id, a file that is loaded again may have been rebuilt in between. */
-static SELDOM uint64_t stamp_of(const struct elf_image *elf)
+static NOINLINE uint64_t stamp_of(const struct elf_image *elf)
 {
     static uint64_t unknown_files;
     uint8_t first_id_byte;
@@ -98,7 +98,7 @@ static struct image *revive(uint64_t identity, uint64_t stamp)
     return image;
 }
 
-static SELDOM struct image *add(const struct elf_image *elf, uint64_t identity, uint64_t stamp)
+static NOINLINE struct image *add(const struct elf_image *elf, uint64_t identity, uint64_t stamp)
 {
     size_t path_size = strlen(elf->path) + 1;
     struct image *image = memory_keep(sizeof *image + path_size);
@@ -141,7 +141,7 @@ static int remember_holder(struct dl_phdr_info *info, size_t size, void *address
     return 1;
 }
 
-SELDOM struct image *image_at(uintptr_t address)
+NOINLINE struct image *image_at(uintptr_t address)
 {
     struct image *image = loaded_at(address);
     uintptr_t page = address >> PAGE_SHIFT;
@@ -180,7 +180,7 @@ void image_expect_load(void)
         STORE(pages_outside_images[i], 0);
 }
 
-static SELDOM struct image *identify(const struct dl_phdr_info *info)
+static NOINLINE struct image *identify(const struct dl_phdr_info *info)
 {
     struct elf_image elf = elf_from_info(info);
     struct image *image = loaded_at(elf.start);

@@ -89,7 +89,7 @@ static bool describe(const struct link_map *map, struct dl_phdr_info *info)
 }
 
 /* Nobody can take the lock any more, so the list cannot change. */
-static SELDOM int visit_frozen_list(link_map_visitor *visit, void *data)
+static NOINLINE int visit_frozen_list(link_map_visitor *visit, void *data)
 {
     int result = 0;
     struct dl_phdr_info info;
@@ -138,7 +138,7 @@ static bool is_other_thread_loading(void)
     return lock && LOAD(lock[-1].__data.__lock) && LOAD(lock[-1].__data.__owner) != gettid();
 }
 
-SELDOM struct link_map *link_map_if_relocated(const struct elf_image *image)
+NOINLINE struct link_map *link_map_if_relocated(const struct elf_image *image)
 {
     /* Since glibc 2.35 this function knows exactly the objects that are ready. */
     static int (*find_object)(uintptr_t address, void *result);

@@ -168,7 +168,7 @@ static const struct first_namespace *first_namespace(void)
 }
 
 /* An object leaves this scope before it goes, but another thread's dlopen may replace the array. */
-static SELDOM void try_global_scope(struct search *search)
+static NOINLINE void try_global_scope(struct search *search)
 {
     const struct first_namespace *namespace = first_namespace();
     bool is_past_own = false;

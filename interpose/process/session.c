@@ -136,7 +136,7 @@ void session_begin_exit(uintptr_t live_stack, const uintptr_t *words)
     errno = saved_errno;
 }
 
-SELDOM void session_leave_at_once(void)
+NOINLINE void session_leave_at_once(void)
 {
     if (session_pid != getpid() || !ledger_current())
         return;

@@ -305,7 +305,7 @@ static bool run(struct machine *machine, struct bytes code)
     return true;
 }
 
-SELDOM bool cfi_find_rule(const struct elf_image *image, uintptr_t address, struct cfi_rule *rule)
+NOINLINE bool cfi_find_rule(const struct elf_image *image, uintptr_t address, struct cfi_rule *rule)
 {
     const struct cfi_place lost = {.anchor = ANCHOR_LOST}, unchanged = {.anchor = ANCHOR_UNCHANGED};
     uintptr_t start = 0;

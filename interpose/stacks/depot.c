@@ -53,7 +53,7 @@ static struct ledger_stack *add(struct ledger_stack *wanted, const uint64_t *fra
     return stack;
 }
 
-SELDOM struct ledger_stack *depot_intern(struct ledger_stack *wanted, const uint64_t *frames)
+NOINLINE struct ledger_stack *depot_intern(struct ledger_stack *wanted, const uint64_t *frames)
 {
     uint64_t hash = wanted->function;
     for (size_t i = 0; i < wanted->depth; i++)

@@ -28,8 +28,8 @@ static const uint8_t *find_code(const struct elf_image *image, uintptr_t address
     return NULL;
 }
 
-SELDOM bool go_switch_find(const struct elf_image *image, uintptr_t return_address,
-                           struct go_switch *found)
+NOINLINE bool go_switch_find(const struct elf_image *image, uintptr_t return_address,
+                             struct go_switch *found)
 {
     /* mov goroutine(%rsp), %rdi; mov 8(%rdi), %rsi; sub depth(%rsp), %rsi */
     static const int16_t load[] = {0x48, 0x8b, 0x7c, 0x24, ANY, 0x48, 0x8b,
@@ -50,7 +50,7 @@ SELDOM bool go_switch_find(const struct elf_image *image, uintptr_t return_addre
     return (has_offset || loads[11] == 0x34) && (has_frame || leaves[6] == RESULT_OFFSET);
 }
 
-SELDOM size_t go_switch_callers_frame(const struct elf_image *image, uintptr_t return_address)
+NOINLINE size_t go_switch_callers_frame(const struct elf_image *image, uintptr_t return_address)
 {
     /* mov offset(%rsp), %rbp; add $size, %rsp; ret */
     static const int16_t epilogue[] = {0x48, 0x8b, 0x6c, 0x24, ANY, 0x48, 0x83, 0xc4, ANY, 0xc3};
@@ -59,7 +59,7 @@ SELDOM size_t go_switch_callers_frame(const struct elf_image *image, uintptr_t r
     return code && code[4] + sizeof(uintptr_t) == code[8] ? code[4] : 0;
 }
 
-SELDOM bool go_switch_saves_twice(const struct elf_image *image, uintptr_t return_address)
+NOINLINE bool go_switch_saves_twice(const struct elf_image *image, uintptr_t return_address)
 {
     /* mov 40(%rsp), %rbp; add $48, %rsp; pop %rbp; ret */
     static const int16_t epilogue[] = {0x48, 0x8b, 0x6c, 0x24, 40,  0x48,

@@ -181,8 +181,8 @@ static struct ledger_stack *walk(struct mono_cache *cache, struct ledger_stack *
     return known->stack;
 }
 
-SELDOM struct ledger_stack *mono_extend_stack(struct mono_cache **cache,
-                                              struct ledger_stack *native)
+NOINLINE struct ledger_stack *mono_extend_stack(struct mono_cache **cache,
+                                                struct ledger_stack *native)
 {
     const struct image *image = image_of_machine();
     if (image && !*cache && (*cache = memory_map(sizeof **cache)))

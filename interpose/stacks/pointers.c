@@ -28,8 +28,8 @@ COLD void pointers_copy_call(struct ledger_call *call, const uintptr_t *words,
         call->words[i] = only_address(words[i]);
 }
 
-SELDOM ledger_ref pointers_keep(ledger_ref stack, const uintptr_t *words,
-                                const struct unwound_stack *unwound)
+NOINLINE ledger_ref pointers_keep(ledger_ref stack, const uintptr_t *words,
+                                  const struct unwound_stack *unwound)
 {
     /* valgrind would report the reading of slots that the program has not written. */
     static PER_PROCESS uint8_t is_unsafe;

@@ -150,8 +150,8 @@ static struct ledger_stack *join_java(struct script_cache *state, struct ledger_
     return count ? depot_intern(&wanted, state->joined) : native;
 }
 
-SELDOM struct ledger_stack *script_stack_extend(struct script_cache **cache,
-                                                struct ledger_stack *native)
+NOINLINE struct ledger_stack *script_stack_extend(struct script_cache **cache,
+                                                  struct ledger_stack *native)
 {
     if (!*cache && !(*cache = memory_map(sizeof **cache)))
         return native;

@@ -25,7 +25,7 @@ static void add_interpreter_frame(struct ledger_stack *stack, uint64_t *frames, 
     frames[stack->depth - 1] += is_evaluator;
 }
 
-static SELDOM void describe(const struct stack_origin *origin, struct ledger_stack *stack)
+static NOINLINE void describe(const struct stack_origin *origin, struct ledger_stack *stack)
 {
     const struct unwound_stack *unwound = &origin->cache->unwinder.stack;
     size_t count = unwound->depth;
@@ -83,9 +83,9 @@ static SELDOM void describe(const struct stack_origin *origin, struct ledger_sta
         stack->flags |= STACK_IN_JAVA;
 }
 
-static SELDOM struct ledger_stack *capture_afresh(const struct stack_origin *origin,
-                                                  uint32_t context,
-                                                  const struct ledger_stack *recalled)
+static NOINLINE struct ledger_stack *capture_afresh(const struct stack_origin *origin,
+                                                    uint32_t context,
+                                                    const struct ledger_stack *recalled)
 {
     struct stack_cache *cache = origin->cache;
     exit_delay_begin();
@@ -108,8 +108,8 @@ static SELDOM struct ledger_stack *capture_afresh(const struct stack_origin *ori
     return stack;
 }
 
-static SELDOM struct hinted_stack complete(const struct stack_origin *origin, uint32_t context,
-                                           struct memo *memo)
+static NOINLINE struct hinted_stack complete(const struct stack_origin *origin, uint32_t context,
+                                             struct memo *memo)
 {
     struct ledger_stack *stack = memo ? memo->stack : NULL;
     if (!stack || settings.verify_stacks)
@@ -136,7 +136,7 @@ struct hinted_stack stack_recall(struct stack_origin origin)
         memo);
 }
 
-SELDOM struct ledger_stack *stack_capture(const struct stack_origin *origin)
+NOINLINE struct ledger_stack *stack_capture(const struct stack_origin *origin)
 {
     return stack_recall(*origin).stack;
 }

@@ -57,8 +57,8 @@ static const struct memo_check *first_difference(const struct memo *memo, const 
     return NULL;
 }
 
-static SELDOM struct memo *descend(const struct memo_store *store, struct memo *memo,
-                                   const uintptr_t *words, uint32_t context)
+static NOINLINE struct memo *descend(const struct memo_store *store, struct memo *memo,
+                                     const uintptr_t *words, uint32_t context)
 {
     uintptr_t page = unwinder_first_page(words);
     for (const struct memo_check *difference;
@@ -79,8 +79,8 @@ static inline struct memo_forks *forks_of(const struct memo_store *store, const 
     return (struct memo_forks *)(store->arena + root->forks);
 }
 
-static SELDOM struct memo *recall_from_tree(const struct memo_store *store, struct memo *root,
-                                            const uintptr_t *words, uint32_t context)
+static NOINLINE struct memo *recall_from_tree(const struct memo_store *store, struct memo *root,
+                                              const uintptr_t *words, uint32_t context)
 {
     const struct memo_forks *forks = forks_of(store, root);
     /* Unlike a comparison, a guess reads words that may lie beyond the end of a fiber's stack. */
@@ -232,8 +232,8 @@ static bool insert(struct memo_store *store, const uintptr_t *words, uint32_t co
     return true;
 }
 
-SELDOM void memo_consider(struct memo_store *store, const uintptr_t *words, uint32_t context,
-                          struct ledger_stack *stack, const struct unwound_stack *unwound)
+NOINLINE void memo_consider(struct memo_store *store, const uintptr_t *words, uint32_t context,
+                            struct ledger_stack *stack, const struct unwound_stack *unwound)
 {
     if (!unwound->slots_are_lasting)
         return;

@@ -143,7 +143,7 @@ static inline uintptr_t step(struct walk *walk, const struct known_rule *known)
 }
 
 /* Goes from runtime.asmcgocall to its caller, on the stack of the goroutine. */
-static SELDOM uintptr_t enter_goroutine(struct walk *walk, const struct known_rule *known)
+static NOINLINE uintptr_t enter_goroutine(struct walk *walk, const struct known_rule *known)
 {
     const struct go_switch *go = &known->go_switch;
     /* Such a stack moves, and is given to other goroutines, so none of its words is remembered. */
@@ -166,7 +166,7 @@ static SELDOM uintptr_t enter_goroutine(struct walk *walk, const struct known_ru
 }
 
 /* Every Go function that calls another keeps a frame pointer. */
-static SELDOM uintptr_t step_in_goroutine(struct walk *walk, const struct known_rule *known)
+static NOINLINE uintptr_t step_in_goroutine(struct walk *walk, const struct known_rule *known)
 {
     uintptr_t record, address;
     if (!walk->saved_at[ANCHOR_FRAME_POINTER]) {
@@ -264,7 +264,7 @@ static enum walk_end explain_end(const struct walk *walk, const struct known_rul
                : WALK_END_BAD_FRAME;
 }
 
-static SELDOM void learn_rule(struct known_rule *known, uintptr_t address, uint32_t unloads)
+static NOINLINE void learn_rule(struct known_rule *known, uintptr_t address, uint32_t unloads)
 {
     /* Generated code has no tables that we can find, but mostly keeps a frame pointer. */
     static const struct cfi_rule by_frame_pointer = {
@@ -295,7 +295,7 @@ static SELDOM void learn_rule(struct known_rule *known, uintptr_t address, uint3
     known->unloads = unloads;
 }
 
-SELDOM void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size_t most_frames)
+NOINLINE void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, size_t most_frames)
 {
     struct unwound_stack *stack = &unwinder->stack;
     struct walk walk = {

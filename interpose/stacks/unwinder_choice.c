@@ -36,7 +36,7 @@ static void replace(const struct unwound_stack *theirs, void *data)
     replacement->is_made = true;
 }
 
-SELDOM bool unwinder_choice_run(struct unwinder *unwinder, const uintptr_t *words)
+NOINLINE bool unwinder_choice_run(struct unwinder *unwinder, const uintptr_t *words)
 {
     struct unwound_stack *stack = &unwinder->stack;
     /* This also learns where the thread's stack lies, and serves if libunwind cannot be had. */
@@ -69,7 +69,7 @@ static void compare(const struct unwound_stack *theirs, void *data)
     comparison->differs |= own->end == WALK_END_OUTERMOST && theirs->depth > own->depth;
 }
 
-SELDOM bool unwinder_choice_disagrees(const struct unwound_stack *own, const uintptr_t *words)
+NOINLINE bool unwinder_choice_disagrees(const struct unwound_stack *own, const uintptr_t *words)
 {
     struct comparison comparison = {own, false};
     /* A walk that has run off the end of a fiber has read words that others may be changing. */

@@ -1,3 +1,4 @@
+/* Reads a clock in milliseconds. */
 #pragma once
 
 #include <stdint.h>

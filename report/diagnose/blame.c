@@ -10,71 +10,74 @@ enum {
     MAX_SUSPECTS = 3,
 };
 
-static void add_party(struct lives *lives, struct parties *parties, const struct act *act,
-                      uint64_t count, bool is_missing)
+static void add_candidate(struct call_patterns *patterns, struct candidates *candidates,
+                          const struct pattern_entry *entry, uint64_t count, bool is_missing)
 {
-    const struct stack *stack = stack_resolve(lives->recording, act->stack);
-    party_list *side = act->role == ROLE_RELEASE ? &parties->releases : &parties->acquires;
+    const struct stack *stack = stack_resolve(patterns->recording, entry->stack);
+    candidate_list *side =
+        entry->role == ROLE_RELEASE ? &candidates->releases : &candidates->acquires;
     if (stack)
-        APPEND(*side, (struct party){act, stack, lives_books(lives, act->stack), .count = count,
-                                     .is_missing = is_missing});
+        APPEND(*side, (struct candidate){entry, stack, call_patterns_totals(patterns, entry->stack),
+                                         .count = count, .is_missing = is_missing});
 }
 
-static void absorb(struct party *party, const struct party *copy)
+static void absorb(struct candidate *candidate, const struct candidate *copy)
 {
-    struct act *act = pool_allocate(1, sizeof *act);
-    *act = *party->act;
-    act->count += copy->act->count;
-    act->last = copy->act->last > act->last ? copy->act->last : act->last;
-    *party = (struct party){act, party->stack, party->books, .count = party->count + copy->count,
-                            .is_missing = party->is_missing};
+    struct pattern_entry *entry = pool_allocate(1, sizeof *entry);
+    *entry = *candidate->entry;
+    entry->count += copy->entry->count;
+    entry->last = copy->entry->last > entry->last ? copy->entry->last : entry->last;
+    *candidate = (struct candidate){entry, candidate->stack, candidate->totals,
+                                    .count = candidate->count + copy->count,
+                                    .is_missing = candidate->is_missing};
 }
 
 /* An optimiser copies calls, but it is the line whose counts add up. */
-static void merge_copies(party_list *parties)
+static void merge_copies(candidate_list *candidates)
 {
     struct map_entry *places = NULL;
     size_t kept = 0;
-    FOR_EACH(party, *parties) {
-        size_t *place = map_value(&places, party->stack->key + party->is_missing,
-                                  party->books->object.address, sizeof *place);
+    FOR_EACH(candidate, *candidates) {
+        size_t *place = map_value(&places, candidate->stack->key + candidate->is_missing,
+                                  candidate->totals->object.address, sizeof *place);
         if (*place) {
-            absorb(&parties->items[*place - 1], party);
+            absorb(&candidates->items[*place - 1], candidate);
         } else {
-            parties->items[kept] = *party;
+            candidates->items[kept] = *candidate;
             *place = ++kept;
         }
     }
-    parties->count = kept;
+    candidates->count = kept;
 }
 
-static uint64_t sum_counts(party_list parties)
+static uint64_t sum_counts(candidate_list candidates)
 {
     uint64_t sum = 0;
-    FOR_EACH(party, parties)
-        sum += party->count;
+    FOR_EACH(candidate, candidates)
+        sum += candidate->count;
     return sum;
 }
 
 /* Where a handle with the same acquires ended well, the releases that this one lacks are known. */
-static void add_missing_releases(struct lives *lives, struct parties *parties,
-                                 const struct life *twin)
+static void add_missing_releases(struct call_patterns *patterns, struct candidates *candidates,
+                                 const struct call_pattern *match)
 {
     struct map_entry *made = NULL;
-    size_t real_count = parties->releases.count;
-    FOR_EACH(party, parties->releases)
-        *(uint64_t *)map_value(&made, party->act->stack, 0, sizeof(uint64_t)) += party->count;
-    FOR_EACH(act, twin->acts) {
-        uint64_t count = *(uint64_t *)map_value(&made, act->stack, 0, sizeof count);
-        if (act->role == ROLE_RELEASE && act->count > count)
-            add_party(lives, parties, act, act->count - count, true);
+    size_t real_count = candidates->releases.count;
+    FOR_EACH(candidate, candidates->releases)
+        *(uint64_t *)map_value(&made, candidate->entry->stack, 0, sizeof(uint64_t)) +=
+            candidate->count;
+    FOR_EACH(entry, match->entries) {
+        uint64_t count = *(uint64_t *)map_value(&made, entry->stack, 0, sizeof count);
+        if (entry->role == ROLE_RELEASE && entry->count > count)
+            add_candidate(patterns, candidates, entry, entry->count - count, true);
     }
-    /* It had releases that the twin had not, so it took another path. */
-    if (sum_counts(parties->releases) != sum_counts(parties->acquires))
-        parties->releases.count = real_count;
+    /* It had releases that the healthy handle had not, so it took another path. */
+    if (sum_counts(candidates->releases) != sum_counts(candidates->acquires))
+        candidates->releases.count = real_count;
 }
 
-static void settle(struct party *acquire, struct party *release)
+static void settle(struct candidate *acquire, struct candidate *release)
 {
     uint64_t count = acquire->count < release->count ? acquire->count : release->count;
     acquire->count -= count;
@@ -83,96 +86,97 @@ static void settle(struct party *acquire, struct party *release)
 
 static int compare_paths(const void *left_place, const void *right_place)
 {
-    const struct party *left = *(struct party *const *)left_place,
-                       *right = *(struct party *const *)right_place;
+    const struct candidate *left = *(struct candidate *const *)left_place,
+                           *right = *(struct candidate *const *)right_place;
     size_t shared = reasons_shared_callers(left->path, right->path);
     const struct frame *ours = left->path->frames[left->path->depth - 1 - shared],
                        *theirs = right->path->frames[right->path->depth - 1 - shared];
     int order = ours->line != theirs->line ? ORDER(ours->line, theirs->line)
                                            : ORDER(ours->offset, theirs->offset);
-    return order ? order : ORDER(left->act->first, right->act->first);
+    return order ? order : ORDER(left->entry->first, right->entry->first);
 }
 
-static size_t count_open(party_list parties)
+static size_t count_open(candidate_list candidates)
 {
     size_t count = 0;
-    FOR_EACH(party, parties)
-        count += party->count > 0;
+    FOR_EACH(candidate, candidates)
+        count += candidate->count > 0;
     return count;
 }
 
-static bool is_small(const struct parties *parties)
+static bool is_small(const struct candidates *candidates)
 {
-    return count_open(parties->acquires) * count_open(parties->releases) <= MAX_PAIRS;
+    return count_open(candidates->acquires) * count_open(candidates->releases) <= MAX_PAIRS;
 }
 
 /*
  * Too many to rank every pair. So the sure ones go first: those of one object, and then neighbours
  * in the call tree, from its leaves up. Returns false if any had to be paired at its very root.
  */
-static bool settle_in_bulk(struct parties *parties)
+static bool settle_in_bulk(struct candidates *candidates)
 {
-    LIST(struct party *) open = {0};
+    LIST(struct candidate *) open = {0};
     size_t deepest = 0;
-    FOR_EACH(release, parties->releases) {
+    FOR_EACH(release, candidates->releases) {
         if (release->same_object && !release->is_missing)
-            settle((struct party *)release->same_object, release);
+            settle((struct candidate *)release->same_object, release);
         if (!release->is_missing)
             APPEND(open, release);
     }
-    FOR_EACH(acquire, parties->acquires) {
+    FOR_EACH(acquire, candidates->acquires) {
         APPEND(open, acquire);
         deepest = acquire->path->depth > deepest ? acquire->path->depth : deepest;
     }
     SORT(open, compare_paths);
     bool is_sure = true;
-    for (size_t depth = deepest; depth-- > 0 && !is_small(parties);) {
+    for (size_t depth = deepest; depth-- > 0 && !is_small(candidates);) {
         size_t kept = 0;
         FOR_EACH(item, open) {
-            struct party *party = *item, *before;
-            while (party->count && kept && (before = open.items[kept - 1]) &&
-                   (before->act->role == ROLE_RELEASE) != (party->act->role == ROLE_RELEASE) &&
-                   reasons_shared_callers(before->path, party->path) >= depth) {
+            struct candidate *candidate = *item, *before;
+            while (candidate->count && kept && (before = open.items[kept - 1]) &&
+                   (before->entry->role == ROLE_RELEASE) !=
+                       (candidate->entry->role == ROLE_RELEASE) &&
+                   reasons_shared_callers(before->path, candidate->path) >= depth) {
                 /* With another acquire in the same run, the choice was by place alone. */
-                is_sure &= kept < 2 ||
-                           reasons_shared_callers(open.items[kept - 2]->path, party->path) < depth;
-                settle(before, party);
+                is_sure &= kept < 2 || reasons_shared_callers(open.items[kept - 2]->path,
+                                                              candidate->path) < depth;
+                settle(before, candidate);
                 kept -= !before->count;
             }
-            if (party->count)
-                open.items[kept++] = party;
+            if (candidate->count)
+                open.items[kept++] = candidate;
         }
         open.count = kept;
     }
     return is_sure;
 }
 
-typedef LIST(struct party *) party_pointers;
+typedef LIST(struct candidate *) candidate_pointers;
 
-static party_pointers open_ones(party_list parties)
+static candidate_pointers open_ones(candidate_list candidates)
 {
-    party_pointers open = {0};
-    FOR_EACH(party, parties)
-        if (party->count)
-            APPEND(open, party);
+    candidate_pointers open = {0};
+    FOR_EACH(candidate, candidates)
+        if (candidate->count)
+            APPEND(open, candidate);
     return open;
 }
 
 struct problem {
-    struct parties parties;
-    party_pointers rows;
-    party_pointers made; /* the releases that happened */
-    party_pointers missing;
+    struct candidates candidates;
+    candidate_pointers rows;
+    candidate_pointers made; /* the releases that happened */
+    candidate_pointers missing;
     struct matching matching;
 };
 
-static const struct party *best_missing(struct problem *problem, const struct party *acquire,
-                                        rank_value *rank)
+static const struct candidate *best_missing(struct problem *problem,
+                                            const struct candidate *acquire, rank_value *rank)
 {
-    const struct party *best = NULL;
+    const struct candidate *best = NULL;
     *rank = 0;
     FOR_EACH(release, problem->missing) {
-        rank_value its = reasons_rank(&problem->parties, acquire, *release);
+        rank_value its = reasons_rank(&problem->candidates, acquire, *release);
         if (!best || its > *rank)
             best = *release, *rank = its;
     }
@@ -188,11 +192,12 @@ static void pair_up(struct problem *problem, uint64_t surplus)
         matching.demand[column] = problem->made.items[column]->count;
     matching.demand[last] = surplus;
     for (size_t row = 0; row < problem->rows.count; row++) {
-        const struct party *acquire = problem->rows.items[row];
+        const struct candidate *acquire = problem->rows.items[row];
         rank_value *scores = &matching.score[row * (last + 1)];
         matching.supply[row] = acquire->count;
         for (size_t column = 0; column < last; column++)
-            scores[column] = reasons_rank(&problem->parties, acquire, problem->made.items[column]);
+            scores[column] =
+                reasons_rank(&problem->candidates, acquire, problem->made.items[column]);
         best_missing(problem, acquire, &scores[last]);
     }
     matching_solve(&matching);
@@ -215,21 +220,21 @@ static bool has_key(stack_list stacks, const struct stack *stack)
 static void add_culprit(struct blame *blame, struct problem *problem, size_t row,
                         struct map_entry **by_key)
 {
-    const struct party *acquire = problem->rows.items[row];
+    const struct candidate *acquire = problem->rows.items[row];
     /* An unrolled loop gives one line several stacks. */
     size_t *place = map_value(by_key, acquire->stack->key, 0, sizeof *place);
     if (!*place) {
-        APPEND(blame->culprits, (struct culprit){acquire->act, .stack = acquire->stack});
+        APPEND(blame->culprits, (struct culprit){acquire->entry, .stack = acquire->stack});
         *place = blame->culprits.count;
     }
     struct culprit *culprit = &blame->culprits.items[*place - 1];
     culprit->unmatched += flow(problem, row, problem->made.count);
-    culprit->taken += acquire->act->count;
+    culprit->taken += acquire->entry->count;
     culprit->is_stray = acquire->is_stray;
     rank_value rank;
-    const struct party *usual = best_missing(problem, acquire, &rank);
+    const struct candidate *usual = best_missing(problem, acquire, &rank);
     culprit->usual_release = usual ? usual->stack : culprit->usual_release;
-    culprit->is_released_on_twin |= usual != NULL;
+    culprit->is_released_on_match |= usual != NULL;
     for (size_t column = 0; column < problem->made.count; column++) {
         bool may_be_usual = !usual || usual->stack->key == problem->made.items[column]->stack->key;
         if (may_be_usual && flow(problem, row, column) > culprit->released_here) {
@@ -237,8 +242,8 @@ static void add_culprit(struct blame *blame, struct problem *problem, size_t row
             culprit->usual_release = problem->made.items[column]->stack;
         }
     }
-    for (size_t i = 0; acquire->stack->wrapped_by && i < problem->parties.acquires.count; i++) {
-        const struct party *other = &problem->parties.acquires.items[i];
+    for (size_t i = 0; acquire->stack->wrapped_by && i < problem->candidates.acquires.count; i++) {
+        const struct candidate *other = &problem->candidates.acquires.items[i];
         culprit->others_are_destroyed |= other->stack->wrapped_by && other->has_same_object;
     }
 }
@@ -247,14 +252,14 @@ static void add_culprit(struct blame *blame, struct problem *problem, size_t row
 static bool are_all_pairs_plain(struct problem *problem)
 {
     size_t last = problem->made.count;
-    party_pointers left_over = {0};
+    candidate_pointers left_over = {0};
     for (size_t row = 0; row < problem->rows.count; row++)
         if (flow(problem, row, last))
             APPEND(left_over, problem->rows.items[row]);
     for (size_t row = 0; row < problem->rows.count; row++)
         for (size_t column = 0; column < last; column++)
             for (size_t i = 0; flow(problem, row, column) && i < left_over.count; i++)
-                if (!reasons_is_plain(&problem->parties, problem->rows.items[row],
+                if (!reasons_is_plain(&problem->candidates, problem->rows.items[row],
                                       problem->made.items[column], left_over.items[i]))
                     return false;
     return true;
@@ -298,64 +303,66 @@ static void add_split_culprits(struct blame *blame)
             APPEND(blame->suspects, culprit->stack);
 }
 
-static void write_history(struct blame *blame, struct lives *lives, const struct life *life,
-                          struct map_entry **culprits)
+static void write_history(struct blame *blame, struct call_patterns *patterns,
+                          const struct call_pattern *pattern, struct map_entry **culprits)
 {
     struct map_entry *steps = NULL;
-    FOR_EACH(act, life->acts) {
-        const struct stack *stack = stack_resolve(lives->recording, act->stack);
-        size_t *place = stack ? map_value(&steps, stack->key, act->role, sizeof *place) : NULL;
+    FOR_EACH(entry, pattern->entries) {
+        const struct stack *stack = stack_resolve(patterns->recording, entry->stack);
+        size_t *place = stack ? map_value(&steps, stack->key, entry->role, sizeof *place) : NULL;
         if (place && !*place) {
             const size_t *culprit =
-                act->role == ROLE_RELEASE ? NULL : *map_slot(culprits, stack->key, 0);
+                entry->role == ROLE_RELEASE ? NULL : *map_slot(culprits, stack->key, 0);
             APPEND(blame->history,
-                   (struct step){act->role, stack, 0,
+                   (struct step){entry->role, stack, 0,
                                  culprit ? blame->culprits.items[*culprit - 1].unmatched : 0});
             *place = blame->history.count;
-            if (act->role != ROLE_RELEASE)
+            if (entry->role != ROLE_RELEASE)
                 APPEND(blame->acquires, stack);
         }
         if (place)
-            blame->history.items[*place - 1].count += act->count;
+            blame->history.items[*place - 1].count += entry->count;
     }
-    if (life->acts.count == 1)
+    if (pattern->entries.count == 1)
         blame->history.count = 0;
 }
 
 /* Returns whether every pair was ranked, or settled beyond doubt. */
-static bool pose(struct problem *problem, struct lives *lives, const struct life *life,
-                 struct blame *blame)
+static bool pose(struct problem *problem, struct call_patterns *patterns,
+                 const struct call_pattern *pattern, struct blame *blame)
 {
-    struct parties *parties = &problem->parties;
-    FOR_EACH(act, life->acts)
-        add_party(lives, parties, act, act->count, false);
+    struct candidates *candidates = &problem->candidates;
+    FOR_EACH(entry, pattern->entries)
+        add_candidate(patterns, candidates, entry, entry->count, false);
     /* Counts wrap, and a running process is read in mid-change. */
-    if (sum_counts(parties->releases) >= sum_counts(parties->acquires))
-        parties->releases.count = 0;
-    const struct life *twin = lives_balanced_twin(lives, life, &blame->has_one_balanced_life);
-    if (twin)
-        add_missing_releases(lives, parties, twin);
-    merge_copies(&parties->acquires);
-    merge_copies(&parties->releases);
-    cut_stacks_align(parties);
-    reasons_prepare(parties);
-    other_handles_judge(parties);
-    bool is_sure = is_small(parties) || settle_in_bulk(parties);
-    problem->rows = open_ones(parties->acquires);
-    FOR_EACH(release, parties->releases) {
-        party_pointers *side = release->is_missing ? &problem->missing : &problem->made;
+    if (sum_counts(candidates->releases) >= sum_counts(candidates->acquires))
+        candidates->releases.count = 0;
+    const struct call_pattern *match =
+        call_patterns_balanced_match(patterns, pattern, &blame->has_one_balanced_pattern);
+    if (match)
+        add_missing_releases(patterns, candidates, match);
+    merge_copies(&candidates->acquires);
+    merge_copies(&candidates->releases);
+    cut_stacks_align(candidates);
+    reasons_prepare(candidates);
+    other_handles_judge(candidates);
+    bool is_sure = is_small(candidates) || settle_in_bulk(candidates);
+    problem->rows = open_ones(candidates->acquires);
+    FOR_EACH(release, candidates->releases) {
+        candidate_pointers *side = release->is_missing ? &problem->missing : &problem->made;
         if (release->count)
             APPEND(*side, release);
     }
     return is_sure;
 }
 
-const struct blame *blame_life(struct lives *lives, const struct life *life)
+const struct blame *blame_pattern(struct call_patterns *patterns,
+                                  const struct call_pattern *pattern)
 {
     struct blame *blame = pool_allocate(1, sizeof *blame);
-    struct problem problem = {.parties = {.lives = lives, .life = life}};
-    bool is_sure = pose(&problem, lives, life, blame);
-    uint64_t surplus = sum_counts(problem.parties.acquires);
+    struct problem problem = {.candidates = {.patterns = patterns, .pattern = pattern}};
+    bool is_sure = pose(&problem, patterns, pattern, blame);
+    uint64_t surplus = sum_counts(problem.candidates.acquires);
     FOR_EACH(release, problem.made)
         surplus -= (*release)->count;
     pair_up(&problem, surplus);
@@ -367,38 +374,40 @@ const struct blame *blame_life(struct lives *lives, const struct life *life)
     add_suspects(blame, &problem, &culprits);
     matching_free(&problem.matching);
     if (problem.rows.count > 1) {
-        problem.parties.is_doubting = true;
+        problem.candidates.is_doubting = true;
         pair_up(&problem, surplus);
         add_suspects(blame, &problem, &culprits);
         matching_free(&problem.matching);
     }
     add_split_culprits(blame);
-    write_history(blame, lives, life, &culprits);
+    write_history(blame, patterns, pattern, &culprits);
     blame->confidence = blame->suspects.count || !is_sure ? CONFIDENCE_UNSURE
                         : blame->acquires.count > 1       ? CONFIDENCE_LIKELY
                                                           : CONFIDENCE_CERTAIN;
     return blame;
 }
 
-static bool has_rival_from_others(struct lives *lives, const struct life *life)
+static bool has_rival_from_others(struct call_patterns *patterns,
+                                  const struct call_pattern *pattern)
 {
-    if (!life->blame || life->blame->acquires.count < 2 || life->blame->has_surviving_owner)
+    if (!pattern->blame || pattern->blame->acquires.count < 2 ||
+        pattern->blame->has_surviving_owner)
         return false;
-    FOR_EACH(acquire, life->blame->acquires)
-        if (other_handles_blame(lives, life, *acquire))
+    FOR_EACH(acquire, pattern->blame->acquires)
+        if (other_handles_blame(patterns, pattern, *acquire))
             return true;
     return false;
 }
 
-void blame_compare_lives(struct lives *lives)
+void blame_compare_patterns(struct call_patterns *patterns)
 {
-    FOR_EACH(life, lives->all)
-        if ((*life)->blame)
-            FOR_EACH(culprit, (*life)->blame->culprits)
-                other_handles_note_culprit(lives, *life, culprit->stack);
-    FOR_EACH(life, lives->all)
-        if (has_rival_from_others(lives, *life))
-            (*life)->blame = blame_life(lives, *life);
+    FOR_EACH(pattern, patterns->all)
+        if ((*pattern)->blame)
+            FOR_EACH(culprit, (*pattern)->blame->culprits)
+                other_handles_note_culprit(patterns, *pattern, culprit->stack);
+    FOR_EACH(pattern, patterns->all)
+        if (has_rival_from_others(patterns, *pattern))
+            (*pattern)->blame = blame_pattern(patterns, *pattern);
 }
 
 void blame_recount_history(struct blame *blame)

@@ -14,33 +14,37 @@ static struct way_out *way_out(struct factories *factories, uint64_t key)
 }
 
 /* How many of the create's frames had returned by the time of the last release. */
-static size_t frames_escaped(struct recording *recording, const struct life *life,
+static size_t frames_escaped(struct recording *recording, const struct call_pattern *pattern,
                              const struct stack *create)
 {
-    const struct stack *release =
-        life->acts.count > 1 ? stack_resolve(recording, life->acts.items[1].stack) : NULL;
+    const struct stack *release = pattern->entries.count > 1
+                                      ? stack_resolve(recording, pattern->entries.items[1].stack)
+                                      : NULL;
     return release ? create->depth - 1 - reasons_shared_callers(create, release) : 0;
 }
 
-struct factories factories_find(struct lives *lives)
+struct factories factories_find(struct call_patterns *patterns)
 {
-    struct recording *recording = lives->recording;
+    struct recording *recording = patterns->recording;
     struct factories factories = {0};
-    struct map_entry *life_of = NULL;
-    FOR_EACH(life, lives->all)
-        if (!(*life)->references && (*life)->acts.count)
-            *map_slot(&life_of, (*life)->acts.items[0].stack, 0) = *life;
-    for (size_t s = 0; life_of && s < recording->tallies.count; s++) {
+    struct map_entry *pattern_of = NULL;
+    FOR_EACH(pattern, patterns->all)
+        if (!(*pattern)->references && (*pattern)->entries.count)
+            *map_slot(&pattern_of, (*pattern)->entries.items[0].stack, 0) = *pattern;
+    for (size_t s = 0; pattern_of && s < recording->tallies.count; s++) {
         const struct tally *site = recording->tallies.items[s];
-        const struct life *life = site->live ? NULL : *map_slot(&life_of, site->gauge->stack, 0);
+        const struct call_pattern *pattern =
+            site->live ? NULL : *map_slot(&pattern_of, site->gauge->stack, 0);
         const struct stack *stack =
-            life || site->live ? stack_resolve(recording, site->gauge->stack) : NULL;
-        size_t length = !stack ? 0 : life ? frames_escaped(recording, life, stack) : stack->depth;
+            pattern || site->live ? stack_resolve(recording, site->gauge->stack) : NULL;
+        size_t length = !stack    ? 0
+                        : pattern ? frames_escaped(recording, pattern, stack)
+                                  : stack->depth;
         uint64_t key = stack ? hash_text(0, stack->call) : 0;
         for (size_t i = 0; i < length; i++) {
             struct way_out *way =
                 way_out(&factories, key = hash_number(key, stack->frames[i]->place));
-            way->ended_well += life ? site->ended : 0;
+            way->ended_well += pattern ? site->ended : 0;
             way->live += site->live;
         }
     }

@@ -23,10 +23,10 @@ enum {
     MOST_REFERENCES_KEPT = 999,
 };
 
-/* Handles of one type, site and life, that the search of memory found alike. */
+/* Handles of one type, site and pattern, that the search of memory found alike. */
 struct group {
     struct tally *site;
-    struct life *life;
+    struct call_pattern *pattern;
     const struct ledger_handle *first;
     uint16_t found;
     enum bypassed_role role;
@@ -55,7 +55,7 @@ struct container {
 struct survey {
     struct recording *recording;
     const struct options *options;
-    struct lives lives;
+    struct call_patterns patterns;
     struct factories factories;
     struct map_entry *by_key;
     struct map_entry *seen_parents;
@@ -75,14 +75,15 @@ static struct group *group_for(struct survey *survey, const struct ledger_handle
     if (!site || site->gauge->head.tag != handle->head.tag ||
         !ledger_get(survey->recording->file, site->gauge->stack, LEDGER_STACK))
         return NULL;
-    struct life *life = lives_add_owned(&survey->lives, handle, site->gauge->stack, name);
+    struct call_pattern *pattern =
+        call_patterns_add_owned(&survey->patterns, handle, site->gauge->stack, name);
     uint16_t found = handle->flags & HANDLE_UNSEARCHABLE;
-    void **slot = map_slot(&survey->by_key, (uintptr_t)life,
+    void **slot = map_slot(&survey->by_key, (uintptr_t)pattern,
                            (uint64_t)role << 48 | (uint64_t)found << 32 | handle->gauge);
     if (!*slot) {
         struct group *group = *slot = pool_allocate(1, sizeof *group);
         *group = (struct group){
-            .site = site, .life = life, .first = handle, .found = found, .role = role};
+            .site = site, .pattern = pattern, .first = handle, .found = found, .role = role};
         APPEND(survey->groups, group);
     }
     return *slot;
@@ -99,9 +100,9 @@ static void add_to_group(struct survey *survey, struct group *group,
     if (sample)
         APPEND(group->samples, sample);
     group->lacks_slots |= paths_lack_slots(survey->recording, handle);
-    second_run_note_handle(survey->recording, group->life, handle);
+    second_run_note_handle(survey->recording, group->pattern, handle);
     group->count++;
-    group->life->handles++;
+    group->pattern->handles++;
     if (group->site->type->flags & TYPE_IS_SIZED)
         group->bytes += handle->extent.bytes;
     group->completed += (uint64_t)ledger_handle_is_complete(
@@ -245,7 +246,7 @@ static void offer_as_upper(struct survey *survey, const struct group *group,
         *map_slot(&survey->by_stack, created->key, 0) = finding;
     /* A later call, such as ncclGroupEnd, may have done the create's work. */
     const struct stack *finished = group->site->type->flags & TYPE_IS_COSTLY
-                                       ? stack_resolve(survey->recording, group->life->lender)
+                                       ? stack_resolve(survey->recording, group->pattern->lender)
                                        : NULL;
     if (finished)
         *map_slot(&survey->by_stack, finished->key, 0) = finding;
@@ -270,7 +271,7 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
     const struct recording *recording = survey->recording;
     const struct process *process = recording->process;
     if (sites_is_pools_own(group->site, stack) ||
-        (group->role == BYPASSED_LAST_EVENT && group->life->references == 1))
+        (group->role == BYPASSED_LAST_EVENT && group->pattern->references == 1))
         return KIND_KEPT;
     /* No call of the program's releases such a block, so it is never a leak. */
     if (group->site->type->flags & TYPE_IS_POOLED)
@@ -283,7 +284,7 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
     bool is_in_library = holder.module && !holder.is_outside_library;
     bool may_be_users = survey->options->is_mid_run && is_per_use && !is_in_library;
     if (holders_keep(recording, stack, holder, group->found) && !may_be_users &&
-        group->life->references <= MOST_REFERENCES_KEPT && !group->lacks_slots &&
+        group->pattern->references <= MOST_REFERENCES_KEPT && !group->lacks_slots &&
         !sites_is_large_and_growing(recording, group->site))
         return KIND_KEPT;
     return (had_to_release(process, stack, holder) || survey->options->is_mid_run) &&
@@ -297,7 +298,7 @@ static void add_blame(struct finding *finding, const struct blame *blame,
 {
     finding->confidence =
         blame->confidence > finding->confidence ? blame->confidence : finding->confidence;
-    finding->is_retain = culprit->act->role == ROLE_RETAIN;
+    finding->is_retain = culprit->entry->role == ROLE_RETAIN;
     finding->is_never_destroyed |= culprit->others_are_destroyed;
     if (!finding->history.count)
         finding->history = blame->history;
@@ -333,7 +334,7 @@ static void add_library_fault(struct survey *survey, const struct group *group,
         return;
     finding->faulty_library = library_faults_find(
         survey->recording,
-        (struct leaked_handles){group->life, blamed, group->first, group->site->type,
+        (struct leaked_handles){group->pattern, blamed, group->first, group->site->type,
                                 group->found == HANDLE_LOST && !finding->paths.list.count});
 }
 
@@ -341,15 +342,15 @@ static void report_culprit(struct survey *survey, struct group *group,
                            const struct culprit *culprit)
 {
     struct recording *recording = survey->recording;
-    const struct blame *blame = group->life->blame;
+    const struct blame *blame = group->pattern->blame;
     const struct process *process = recording->process;
     uint64_t ended_well = 0;
     const struct stack *stack =
-        culprit->act->role == ROLE_CREATE
+        culprit->entry->role == ROLE_CREATE
             ? factories_lead(&survey->factories, culprit->stack, &ended_well)
             : culprit->stack;
     /* The child's finding has it as a pin. */
-    if (group->role == BYPASSED_PARENT && culprit->act->role == ROLE_CREATE)
+    if (group->role == BYPASSED_PARENT && culprit->entry->role == ROLE_CREATE)
         return;
     struct finding *upper =
         group->role == BYPASSED_LAST_EVENT ? NULL : find_upper(survey, group, stack);
@@ -378,11 +379,12 @@ static void report_culprit(struct survey *survey, struct group *group,
     finding->was_awaited |= group->was_awaited;
     finding->ended_with_parent |= group->ended_with_parent;
     const char *why_before = finding->why;
-    why_add(&survey->why_totals, &survey->lives, finding,
-            (struct evidence){group->life, group->count, group->site, culprit, stack, ended_well});
+    why_add(
+        &survey->why_totals, &survey->patterns, finding,
+        (struct evidence){group->pattern, group->count, group->site, culprit, stack, ended_well});
     if (!why_before || finding->why != why_before)
-        finding->why = second_run_why(recording, group->life, finding->why);
-    second_run_note_finding(recording, group->life, finding);
+        finding->why = second_run_why(recording, group->pattern, finding->why);
+    second_run_note_finding(recording, group->pattern, finding);
     add_blame(finding, blame, culprit);
     add_library_fault(survey, group, culprit->stack, finding);
     if (finding->is_retain)
@@ -412,7 +414,7 @@ static size_t count_container_types(const struct survey *survey, const char *typ
 
 static size_t rank_of(struct survey *survey, const struct group *group, struct map_entry **by_type)
 {
-    const struct blame *blame = group->life->blame;
+    const struct blame *blame = group->pattern->blame;
     const struct stack *stack = blame->culprits.count ? blame->culprits.items[0].stack : NULL;
     size_t layers =
         stack ? 2 * stack->layers + (group->site->gauge->holder_kind == HOLDER_HANDLE) : 0;
@@ -438,8 +440,8 @@ static void report_groups(struct survey *survey)
     FOR_EACH(group, survey->groups) {
         if (!(*group)->count)
             continue;
-        survey->recording->unreadable += !(*group)->life->blame->culprits.count;
-        FOR_EACH(culprit, (*group)->life->blame->culprits)
+        survey->recording->unreadable += !(*group)->pattern->blame->culprits.count;
+        FOR_EACH(culprit, (*group)->pattern->blame->culprits)
             report_culprit(survey, *group, culprit);
     }
 }
@@ -455,35 +457,35 @@ static void offer_late_releases(struct survey *survey)
 
 static void blame_groups(struct survey *survey)
 {
-    struct lives *lives = &survey->lives;
-    FOR_EACH(life, lives->all)
-        if ((*life)->handles)
-            (*life)->blame = blame_life(lives, *life);
+    struct call_patterns *patterns = &survey->patterns;
+    FOR_EACH(pattern, patterns->all)
+        if ((*pattern)->handles)
+            (*pattern)->blame = blame_pattern(patterns, *pattern);
     FOR_EACH(group, survey->groups)
         if ((*group)->count)
-            (*group)->life->blame =
-                surviving_owners_blame(lives, (*group)->life, (*group)->samples);
-    blame_compare_lives(lives);
-    FOR_EACH(life, lives->all)
-        if ((*life)->handles)
-            (*life)->blame = second_run_revise(
-                survey->recording, *life,
-                upper_references_correct(survey->recording, *life, (*life)->blame));
+            (*group)->pattern->blame =
+                surviving_owners_blame(patterns, (*group)->pattern, (*group)->samples);
+    blame_compare_patterns(patterns);
+    FOR_EACH(pattern, patterns->all)
+        if ((*pattern)->handles)
+            (*pattern)->blame = second_run_revise(
+                survey->recording, *pattern,
+                upper_references_correct(survey->recording, *pattern, (*pattern)->blame));
 }
 
 void diagnose_held(struct recording *recording, const struct options *options)
 {
-    struct survey survey = {recording, options, .lives = {.recording = recording}};
+    struct survey survey = {recording, options, .patterns = {.recording = recording}};
     bool needs_blame = false;
     FOR_EACH(ref, recording->file->records[LEDGER_HANDLE]) {
         const struct ledger_handle *handle = ledger_get(recording->file, *ref, LEDGER_HANDLE);
         needs_blame |= handle->count;
     }
     if (needs_blame)
-        lives_add_balanced(&survey.lives);
+        call_patterns_add_balanced(&survey.patterns);
     survey.roles = bypassed_find_roles(recording);
     gather(&survey);
-    survey.factories = factories_find(&survey.lives);
+    survey.factories = factories_find(&survey.patterns);
     blame_groups(&survey);
     offer_late_releases(&survey);
     report_groups(&survey);

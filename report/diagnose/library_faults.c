@@ -16,10 +16,11 @@ static const char *library_of(const struct stack *stack)
     return is_library && !caller->is_program ? caller->module : NULL;
 }
 
-static bool is_all_within(struct recording *recording, const struct life *life, const char *library)
+static bool is_all_within(struct recording *recording, const struct call_pattern *pattern,
+                          const char *library)
 {
-    FOR_EACH(act, life->acts) {
-        const struct stack *stack = stack_resolve(recording, act->stack);
+    FOR_EACH(entry, pattern->entries) {
+        const struct stack *stack = stack_resolve(recording, entry->stack);
         /* A library's thread or exit handler has no frame of the user's at all. */
         if (!stack || !text_equal(stack->frames[0]->module, library))
             return false;
@@ -49,19 +50,19 @@ static bool is_same_call(const struct stack *one, const struct stack *other)
  */
 static bool binding_took_too_many(struct recording *recording, struct leaked_handles handles)
 {
-    const struct stack *created = stack_resolve(recording, handles.life->acts.items[0].stack);
+    const struct stack *created = stack_resolve(recording, handles.pattern->entries.items[0].stack);
     if (!created->language || !is_same_call(created, handles.blamed))
         return false;
     for (size_t i = 0; i < created->site; i++)
         if (text_matches("libffi*", text_base_name(created->frames[i]->module)))
             return false;
     uint64_t taken_in_call = 0, released_in_call = 0, taken_later = 0, released_later = 0;
-    FOR_EACH(act, handles.life->acts) {
-        bool is_in_call = is_same_call(created, stack_resolve(recording, act->stack));
-        if (act->role == ROLE_RELEASE)
-            *(is_in_call ? &released_in_call : &released_later) += act->count;
+    FOR_EACH(entry, handles.pattern->entries) {
+        bool is_in_call = is_same_call(created, stack_resolve(recording, entry->stack));
+        if (entry->role == ROLE_RELEASE)
+            *(is_in_call ? &released_in_call : &released_later) += entry->count;
         else
-            *(is_in_call ? &taken_in_call : &taken_later) += act->count;
+            *(is_in_call ? &taken_in_call : &taken_later) += entry->count;
     }
     return released_later > taken_later && taken_in_call > released_in_call + 1;
 }
@@ -89,9 +90,9 @@ static bool runtime_took_too_many(struct recording *recording, struct leaked_han
     if (!apis_fact(API_HELP_BENEATH, handles.blamed->api, handles.type->name) ||
         !handles.is_lost_without_owner)
         return false;
-    const struct act *latest = handles.life->acts.items;
-    FOR_EACH(act, handles.life->acts)
-        latest = act->last >= latest->last ? act : latest;
+    const struct pattern_entry *latest = handles.pattern->entries.items;
+    FOR_EACH(entry, handles.pattern->entries)
+        latest = entry->last >= latest->last ? entry : latest;
     return latest->role == ROLE_RELEASE &&
            stack_site(stack_resolve(recording, latest->stack))->place !=
                stack_site(handles.blamed)->place &&
@@ -109,7 +110,7 @@ const char *library_faults_find(struct recording *recording, struct leaked_handl
 {
     const char *library = library_of(handles.blamed);
     bool is_at_fault =
-        library && is_all_within(recording, handles.life, library) &&
+        library && is_all_within(recording, handles.pattern, library) &&
         (binding_took_too_many(recording, handles) || runtime_took_too_many(recording, handles));
     return is_at_fault ? name_of(library) : NULL;
 }

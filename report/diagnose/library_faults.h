@@ -1,11 +1,11 @@
 /* Tells a reference that a binding or runtime has leaked from one that the user owes. */
 #pragma once
 
-#include "diagnose/lives.h"
+#include "diagnose/call_patterns.h"
 
 /* What is known of some handles that lived alike. */
 struct leaked_handles {
-    const struct life *life;
+    const struct call_pattern *pattern;
     const struct stack *blamed;
     const struct ledger_handle *first;
     const struct handle_type *type;

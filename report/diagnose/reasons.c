@@ -19,7 +19,7 @@ rank_value reasons_unit(enum reason reason)
                                             [REASON_SOUND_ELSEWHERE] = 2,
                                             [REASON_HANDED_OVER] = HAND_OVER_FRAMES + 1,
                                             [REASON_OBJECT] = 4,
-                                            [REASON_BOOKS] = 3,
+                                            [REASON_TOTALS] = 3,
                                             [REASON_SAME_RUN] = DEEPEST_RUN + 1,
                                             [REASON_OWN_FRAME] = 2,
                                             [REASON_COUNT] = 2,
@@ -45,36 +45,36 @@ size_t reasons_shared_callers(const struct stack *left, const struct stack *righ
 
 static int compare_by_object(const void *left_place, const void *right_place)
 {
-    struct acting_object left = (*(struct party *const *)left_place)->books->object,
-                         right = (*(struct party *const *)right_place)->books->object;
+    struct acting_object left = (*(struct candidate *const *)left_place)->totals->object,
+                         right = (*(struct candidate *const *)right_place)->totals->object;
     return left.address != right.address ? ORDER(left.address, right.address)
                                          : ORDER(left.order, right.order);
 }
 
 /* Addresses are reused, so a release goes with the latest open acquire at its object's. */
-static void link_objects(struct parties *parties)
+static void link_objects(struct candidates *candidates)
 {
-    LIST(struct party *) known = {0};
-    FOR_EACH(party, parties->acquires)
-        if (party->books->object.address)
-            APPEND(known, party);
-    FOR_EACH(party, parties->releases)
-        if (party->books->object.address)
-            APPEND(known, party);
+    LIST(struct candidate *) known = {0};
+    FOR_EACH(candidate, candidates->acquires)
+        if (candidate->totals->object.address)
+            APPEND(known, candidate);
+    FOR_EACH(candidate, candidates->releases)
+        if (candidate->totals->object.address)
+            APPEND(known, candidate);
     SORT(known, compare_by_object);
-    LIST(struct party *) open = {0};
-    struct party *latest = NULL;
+    LIST(struct candidate *) open = {0};
+    struct candidate *latest = NULL;
     FOR_EACH(item, known) {
-        struct party *party = *item;
-        struct acting_object object = party->books->object;
-        if (latest && latest->books->object.address != object.address)
+        struct candidate *candidate = *item;
+        struct acting_object object = candidate->totals->object;
+        if (latest && latest->totals->object.address != object.address)
             latest = NULL, open.count = 0;
-        if (party->act->role != ROLE_RELEASE) {
-            APPEND(open, latest = party);
+        if (candidate->entry->role != ROLE_RELEASE) {
+            APPEND(open, latest = candidate);
         } else if (latest && (object.is_local || open.count)) {
             for (size_t i = open.count; i-- > 0 && !open.items[i]->has_same_object;)
                 open.items[i]->has_same_object = true;
-            party->same_object = object.is_local ? latest : open.items[--open.count];
+            candidate->same_object = object.is_local ? latest : open.items[--open.count];
         }
     }
 }
@@ -87,11 +87,11 @@ struct line {
 
 typedef LIST(struct line) line_list;
 
-static void add_lines(line_list *lines, party_list parties)
+static void add_lines(line_list *lines, candidate_list candidates)
 {
-    FOR_EACH(party, parties) {
-        for (size_t i = 0; i < party->stack->depth && i < FRAMES_COMPARED; i++) {
-            const struct frame *frame = party->stack->frames[i];
+    FOR_EACH(candidate, candidates) {
+        for (size_t i = 0; i < candidate->stack->depth && i < FRAMES_COMPARED; i++) {
+            const struct frame *frame = candidate->stack->frames[i];
             if (frame->line)
                 APPEND(*lines, (struct line){hash_text(0, frame->file), frame->line, frame->place});
         }
@@ -105,32 +105,33 @@ static int compare_lines(const void *left_line, const void *right_line)
                                      : ORDER(left->number, right->number);
 }
 
-void reasons_prepare(struct parties *parties)
+void reasons_prepare(struct candidates *candidates)
 {
-    link_objects(parties);
+    link_objects(candidates);
     line_list lines = {0};
-    add_lines(&lines, parties->acquires);
-    add_lines(&lines, parties->releases);
+    add_lines(&lines, candidates->acquires);
+    add_lines(&lines, candidates->releases);
     SORT(lines, compare_lines);
-    struct lives *lives = parties->lives;
-    FOR_EACH(release, parties->releases)
-        outline_read(&lives->outline, lives->recording, release->act->stack, FRAMES_COMPARED);
+    struct call_patterns *patterns = candidates->patterns;
+    FOR_EACH(release, candidates->releases)
+        outline_read(&patterns->outline, patterns->recording, release->entry->stack,
+                     FRAMES_COMPARED);
     for (size_t i = 1; i < lines.count; i++)
         if (lines.items[i].file == lines.items[i - 1].file &&
             lines.items[i].number != lines.items[i - 1].number &&
-            outline_function_above(&lives->outline, lines.items[i].place) <=
+            outline_function_above(&patterns->outline, lines.items[i].place) <=
                 lines.items[i - 1].number)
-            *map_slot(&parties->next_lines, lines.items[i - 1].place, 0) =
+            *map_slot(&candidates->next_lines, lines.items[i - 1].place, 0) =
                 (void *)(uintptr_t)lines.items[i].place;
 }
 
 /* Of the frames below the function in which the stacks part. */
-static unsigned count_side_by_side(struct parties *parties, const struct stack *acquire,
+static unsigned count_side_by_side(struct candidates *candidates, const struct stack *acquire,
                                    const struct stack *release, size_t shared)
 {
     unsigned count = 0;
     for (size_t a = 0; a < FRAMES_COMPARED && a + shared + 1 < acquire->depth; a++) {
-        uint64_t next = (uintptr_t)*map_slot(&parties->next_lines, acquire->frames[a]->place, 0);
+        uint64_t next = (uintptr_t)*map_slot(&candidates->next_lines, acquire->frames[a]->place, 0);
         bool follows = false;
         for (size_t r = 0; r < FRAMES_COMPARED && r + shared + 1 < release->depth; r++)
             follows |= release->frames[r]->place == next;
@@ -140,67 +141,69 @@ static unsigned count_side_by_side(struct parties *parties, const struct stack *
 }
 
 /* Short of the same object, like goes with like: no object, one on the stack, one elsewhere. */
-static unsigned judge_objects(const struct party *acquire, const struct party *release)
+static unsigned judge_objects(const struct candidate *acquire, const struct candidate *release)
 {
     if (release->same_object == acquire)
         return 3;
-    struct acting_object taker = acquire->books->object, giver = release->books->object;
+    struct acting_object taker = acquire->totals->object, giver = release->totals->object;
     /* What creates a handle is often a queue or a factory, which hands it on. */
-    if (acquire->act->role == ROLE_CREATE && !acquire->has_same_object)
+    if (acquire->entry->role == ROLE_CREATE && !acquire->has_same_object)
         return 2;
     if (!taker.address != !giver.address)
         return 1;
     return taker.is_local == giver.is_local ? 2 : 0;
 }
 
-static unsigned judge_books(const struct books *acquire, const struct books *release)
+static unsigned judge_totals(const struct stack_totals *acquire, const struct stack_totals *release)
 {
     /* On one handle alone, equal counts may be chance. */
-    if (acquire->life_count < 2 && release->life_count < 2)
+    if (acquire->pattern_count < 2 && release->pattern_count < 2)
         return 1;
-    /* That no healthy handle had either says nothing for a call that only this life had. */
-    if (!acquire->balanced_life_count && (acquire->life_count < 2 || release->life_count < 2))
+    /* That no healthy handle had either says nothing for a call that only this pattern had. */
+    if (!acquire->balanced_pattern_count &&
+        (acquire->pattern_count < 2 || release->pattern_count < 2))
         return acquire->of_all == release->of_all ? 2 : 0;
     return acquire->of_all == release->of_all ? 2 : acquire->of_balanced == release->of_balanced;
 }
 
 /*
- * Objects that one line creates may end in different places. So a release that only this life had
- * does not clear its rivals by going badly with the create.
+ * Objects that one line creates may end in different places. So a release that only this pattern
+ * had does not clear its rivals by going badly with the create.
  */
-static bool is_lone_ending(const struct parties *parties, const struct party *acquire,
-                           const struct party *release)
+static bool is_lone_ending(const struct candidates *candidates, const struct candidate *acquire,
+                           const struct candidate *release)
 {
-    return parties->is_doubting && acquire->act->role == ROLE_CREATE &&
-           release->books->life_count < 2 && !release->is_missing;
+    return candidates->is_doubting && acquire->entry->role == ROLE_CREATE &&
+           release->totals->pattern_count < 2 && !release->is_missing;
 }
 
-/* If no healthy life lies within this one, a release is missing, and a stray may be innocent. */
-static unsigned judge_by_healthy(const struct parties *parties, const struct party *acquire)
+/* If no healthy pattern lies within this one, a release is missing, and a stray may be innocent. */
+static unsigned judge_by_healthy(const struct candidates *candidates,
+                                 const struct candidate *acquire)
 {
-    bool is_stray = acquire->is_stray && (parties->has_healthy_part || !parties->is_doubting);
+    bool is_stray = acquire->is_stray && (candidates->has_healthy_part || !candidates->is_doubting);
     return is_stray ? 0 : 1U + acquire->is_accounted_for;
 }
 
-static size_t count_shared(const struct parties *parties, const struct party *acquire,
-                           const struct party *release)
+static size_t count_shared(const struct candidates *candidates, const struct candidate *acquire,
+                           const struct candidate *release)
 {
     const struct stack *taker = acquire->path, *giver = release->path;
     if (acquire->trunk == release->trunk)
         return reasons_shared_callers(taker, giver);
-    return parties->is_doubting ? (taker->depth < giver->depth ? taker->depth : giver->depth) - 1
-                                : 0;
+    return candidates->is_doubting ? (taker->depth < giver->depth ? taker->depth : giver->depth) - 1
+                                   : 0;
 }
 
-static bool are_equally_deep(const struct party *left, const struct party *right)
+static bool are_equally_deep(const struct candidate *left, const struct candidate *right)
 {
     return left->trunk == right->trunk && left->path->depth == right->path->depth;
 }
 
-bool reasons_is_plain(struct parties *parties, const struct party *acquire,
-                      const struct party *release, const struct party *left_over)
+bool reasons_is_plain(struct candidates *candidates, const struct candidate *acquire,
+                      const struct candidate *release, const struct candidate *left_over)
 {
-    size_t shared = count_shared(parties, acquire, release);
+    size_t shared = count_shared(candidates, acquire, release);
     if (release->same_object == acquire)
         return true;
     if (!shared || !are_equally_deep(acquire, release))
@@ -212,38 +215,39 @@ bool reasons_is_plain(struct parties *parties, const struct party *acquire,
     bool may_be_init = are_equally_deep(left_over, release) && text_equal(rival->file, end->file) &&
                        rival->line < end->line;
     return !may_be_init &&
-           count_side_by_side(parties, acquire->path, release->path, shared) + shared + 1 ==
+           count_side_by_side(candidates, acquire->path, release->path, shared) + shared + 1 ==
                acquire->path->depth;
 }
 
-rank_value reasons_rank(struct parties *parties, const struct party *acquire,
-                        const struct party *release)
+rank_value reasons_rank(struct candidates *candidates, const struct candidate *acquire,
+                        const struct candidate *release)
 {
-    const struct act *taken = acquire->act, *given = release->act;
-    size_t shared = count_shared(parties, acquire, release);
+    const struct pattern_entry *taken = acquire->entry, *given = release->entry;
+    size_t shared = count_shared(candidates, acquire, release);
     bool is_same_depth = are_equally_deep(acquire, release);
     const unsigned digits[REASONS] = {
         [REASON_POSSIBLE] = release->is_missing || given->last >= taken->first,
-        [REASON_ON_HEALTHY] = judge_by_healthy(parties, acquire),
-        [REASON_SOUND_ELSEWHERE] = parties->is_doubting || !acquire->leaks_elsewhere,
-        [REASON_OBJECT] = parties->is_doubting && release->same_object != acquire
+        [REASON_ON_HEALTHY] = judge_by_healthy(candidates, acquire),
+        [REASON_SOUND_ELSEWHERE] = candidates->is_doubting || !acquire->leaks_elsewhere,
+        [REASON_OBJECT] = candidates->is_doubting && release->same_object != acquire
                               ? 2
                               : judge_objects(acquire, release),
-        [REASON_BOOKS] = is_lone_ending(parties, acquire, release)
-                             ? 1
-                             : judge_books(acquire->books, release->books),
+        [REASON_TOTALS] = is_lone_ending(candidates, acquire, release)
+                              ? 1
+                              : judge_totals(acquire->totals, release->totals),
         [REASON_SAME_RUN] = shared < DEEPEST_RUN ? (unsigned)shared : DEEPEST_RUN,
         [REASON_OWN_FRAME] = is_same_depth && shared + 1 == acquire->path->depth,
         [REASON_COUNT] = taken->count == given->count,
-        [REASON_SIDE_BY_SIDE] = count_side_by_side(parties, acquire->path, release->path, shared),
+        [REASON_SIDE_BY_SIDE] =
+            count_side_by_side(candidates, acquire->path, release->path, shared),
         [REASON_MAKER_SETTLES] = (taken->role == ROLE_CREATE) == (shared > 0),
         [REASON_HANDED_OVER] =
             shared ? 0
-                   : hand_overs_nearness(&parties->lives->taken_addresses, &acquire->books->ends,
-                                         &release->books->ends),
+                   : hand_overs_nearness(&candidates->patterns->taken_addresses,
+                                         &acquire->totals->ends, &release->totals->ends),
         [REASON_SAME_DEPTH] = is_same_depth,
-        [REASON_RECENT] = (unsigned)((size_t)(acquire - parties->acquires.items) * RECENCY_STEPS /
-                                     parties->acquires.count),
+        [REASON_RECENT] = (unsigned)((size_t)(acquire - candidates->acquires.items) *
+                                     RECENCY_STEPS / candidates->acquires.count),
     };
     rank_value rank = 0;
     for (enum reason reason = 0; reason < REASONS; reason++)

@@ -1,7 +1,7 @@
 /* Why one acquire and one release belong together. docs/blame.md explains each reason. */
 #pragma once
 
-#include "diagnose/lives.h"
+#include "diagnose/call_patterns.h"
 #include "diagnose/matching.h"
 
 /* Strongest first: no amount of a later one outweighs an earlier. */
@@ -10,7 +10,7 @@ enum reason {
     REASON_ON_HEALTHY,
     REASON_OBJECT,
     REASON_SOUND_ELSEWHERE,
-    REASON_BOOKS,
+    REASON_TOTALS,
     REASON_SAME_RUN,
     REASON_OWN_FRAME,
     REASON_COUNT,
@@ -24,32 +24,32 @@ enum reason {
     FIRST_WEAK_REASON = REASON_MAKER_SETTLES,
 };
 
-/* An act, as one party to a pair. */
-struct party {
-    const struct act *act;
+/* An acquire or a release, as one side of a possible pair. */
+struct candidate {
+    const struct pattern_entry *entry;
     const struct stack *stack;
-    const struct books *books;
+    const struct stack_totals *totals;
     const struct stack *path; /* its stack, with the cut frames that other stacks still have */
     size_t trunk;    /* equal for paths that end at the same outer frame; 0 for whole ones */
     uint64_t count;  /* still to be paired */
     bool is_missing; /* a release that handles which ended well had, and this one has not */
-    const struct party *same_object; /* for a release: the acquire that its object made */
-    bool has_same_object;            /* for an acquire: something at that address releases */
+    const struct candidate *same_object; /* for a release: the acquire that its object made */
+    bool has_same_object;                /* for an acquire: something at that address releases */
     bool is_stray; /* for a retain: the handles that ended well show that nothing releases it */
-    bool
-        is_accounted_for; /* for an acquire: this life has all the calls of a healthy one with it */
-    bool leaks_elsewhere; /* for an acquire: most of the other leaked handles are blamed on it */
+    bool is_accounted_for; /* for an acquire: this pattern has all the calls of a healthy one with
+                              it */
+    bool leaks_elsewhere;  /* for an acquire: most of the other leaked handles are blamed on it */
 };
 
-typedef LIST(struct party) party_list;
+typedef LIST(struct candidate) candidate_list;
 
-struct parties {
-    struct lives *lives;
-    const struct life *life;
-    party_list acquires;
-    party_list releases;
+struct candidates {
+    struct call_patterns *patterns;
+    const struct call_pattern *pattern;
+    candidate_list acquires;
+    candidate_list releases;
     struct map_entry *next_lines;
-    bool has_healthy_part; /* this life has all the calls of one that ended well */
+    bool has_healthy_part; /* this pattern has all the calls of one that ended well */
     /*
      * Set for a second pairing, which looks for rivals. References move between objects, so only
      * the very same object counts. Frames that were cut may have been shared, so they count as
@@ -58,19 +58,19 @@ struct parties {
     bool is_doubting;
 };
 
-/* Works out what the reasons need to know of all the parties together. */
-void reasons_prepare(struct parties *parties);
+/* Works out what the reasons need to know of all the candidates together. */
+void reasons_prepare(struct candidates *candidates);
 
 /* How well each reason speaks for the pair, as the digits of one number. */
-rank_value reasons_rank(struct parties *parties, const struct party *acquire,
-                        const struct party *release);
+rank_value reasons_rank(struct candidates *candidates, const struct candidate *acquire,
+                        const struct candidate *release);
 
 /*
  * Whether one object or one function made both calls, or two functions that mirror each other and
  * that the acquire left over does not fit.
  */
-bool reasons_is_plain(struct parties *parties, const struct party *acquire,
-                      const struct party *release, const struct party *left_over);
+bool reasons_is_plain(struct candidates *candidates, const struct candidate *acquire,
+                      const struct candidate *release, const struct candidate *left_over);
 
 /* What one step of a reason is worth in that number. */
 rank_value reasons_unit(enum reason reason);

@@ -1,26 +1,27 @@
 #include "diagnose/upper_references.h"
 
-static bool is_held_from_above(struct recording *recording, const struct life *life)
+static bool is_held_from_above(struct recording *recording, const struct call_pattern *pattern)
 {
     uint64_t taken = 0, given_back = 0;
-    FOR_EACH(act, life->acts) {
-        const struct stack *stack = stack_resolve(recording, act->stack);
+    FOR_EACH(entry, pattern->entries) {
+        const struct stack *stack = stack_resolve(recording, entry->stack);
         /* A release in an exit handler has no line of the user's, and so no upper_key. */
-        if (stack && act->role == ROLE_RELEASE && (stack->upper_key || stack->layers))
-            given_back += act->count;
+        if (stack && entry->role == ROLE_RELEASE && (stack->upper_key || stack->layers))
+            given_back += entry->count;
         else if (stack && stack->upper_key)
-            taken += act->count;
+            taken += entry->count;
     }
     return taken > given_back;
 }
 
-const struct blame *upper_references_correct(struct recording *recording, const struct life *life,
+const struct blame *upper_references_correct(struct recording *recording,
+                                             const struct call_pattern *pattern,
                                              const struct blame *blame)
 {
-    const struct act *create = life->acts.items;
+    const struct pattern_entry *create = pattern->entries.items;
     const struct stack *created = stack_resolve(recording, create->stack);
     if (!created || !created->upper_key || !blame->culprits.count ||
-        !is_held_from_above(recording, life))
+        !is_held_from_above(recording, pattern))
         return blame;
     FOR_EACH(culprit, blame->culprits)
         if (culprit->stack->upper_key)
@@ -31,7 +32,7 @@ const struct blame *upper_references_correct(struct recording *recording, const 
     corrected->culprits = (__typeof__(corrected->culprits)){0};
     corrected->suspects = (stack_list){0};
     APPEND(corrected->culprits,
-           (struct culprit){.act = create, .stack = created, .taken = 1, .unmatched = 1});
+           (struct culprit){.entry = create, .stack = created, .taken = 1, .unmatched = 1});
     FOR_EACH(suspect, blame->suspects)
         if ((*suspect)->key != created->key)
             APPEND(corrected->suspects, *suspect);

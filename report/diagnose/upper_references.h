@@ -7,5 +7,6 @@
  * If a higher layer created the handle and has not given its reference back, that reference is one
  * of those that are left, whichever acquire the pairing chose. Returns the blame, corrected.
  */
-const struct blame *upper_references_correct(struct recording *recording, const struct life *life,
+const struct blame *upper_references_correct(struct recording *recording,
+                                             const struct call_pattern *pattern,
                                              const struct blame *blame);

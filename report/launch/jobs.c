@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "launch/launch.h"
+#include "read/running.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -57,32 +57,18 @@ int jobs_start(struct job *job, char **command, const char *recorder_options)
     return launch_await_start(*command, error_pipe[0]);
 }
 
-static const char *name_of(pid_t pid)
-{
-    char name[32] = "";
-    FILE *file = fopen(pool_format("/proc/%d/comm", pid), "re");
-    if (file && fgets(name, sizeof name, file))
-        name[strcspn(name, "\n")] = '\0';
-    if (file)
-        fclose(file);
-    return pool_text(name);
-}
-
 /* A shell with job control, or `timeout`, puts its children in other groups. */
 static void end_session(struct job *job)
 {
     LIST(pid_t) groups = {0};
     APPEND(groups, job->pid);
-    DIR *tasks = opendir("/proc");
-    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && pid != job->pid && getsid(pid) == job->pid) {
-            APPEND(job->survivors, name_of(pid));
-            APPEND(groups, getpgid(pid));
+    pid_list pids = running_list();
+    FOR_EACH(pid, pids) {
+        if (*pid != job->pid && getsid(*pid) == job->pid) {
+            APPEND(job->survivors, running_read(*pid).name);
+            APPEND(groups, getpgid(*pid));
         }
     }
-    if (tasks)
-        closedir(tasks);
     FOR_EACH(group, groups)
         if (*group > 1)
             kill(-*group, SIGKILL);

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "common/option_table.h"
 #include "launch/unchecked.h"
+#include "read/running.h"
 
-#include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -15,32 +15,6 @@ enum {
     GRACE_STEPS = 10,
     GRACE_STEP_NS = 20000000,
 };
-
-struct task {
-    int pid;
-    char name[32];
-    uint64_t started;
-};
-
-static bool read_task(struct task *task)
-{
-    char line[1024];
-    FILE *file = fopen(pool_format("/proc/%d/stat", task->pid), "re");
-    if (!file)
-        return false;
-    line[fread(line, 1, sizeof line - 1, file)] = '\0';
-    fclose(file);
-    /* The name stands in brackets, and may hold any character. The start is the 20th field after.
-     */
-    const char *open = strchr(line, '('), *field = strrchr(line, ')');
-    if (!open || !field)
-        return false;
-    snprintf(task->name, sizeof task->name, "%.*s", (int)(field - open - 1), open + 1);
-    for (int i = 0; field && i < 20; i++)
-        field = strchr(field + 1, ' ');
-    task->started = field ? strtoull(field, NULL, 10) : 0;
-    return field;
-}
 
 static bool has_variable(int pid, const char *start)
 {
@@ -67,23 +41,19 @@ static bool has_ledger(const struct report *report, int pid)
 static text_list find_survivors(const struct report *report, const char *run_id)
 {
     const char *variable = pool_format(RUN_VARIABLE "=%s:", run_id);
-    struct task own = {.pid = getpid()};
+    struct running_process own = running_read(getpid());
     text_list names = {0};
-    DIR *tasks = read_task(&own) ? opendir("/proc") : NULL;
-    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
-        uint64_t pid;
+    pid_list pids = own.pid ? running_list() : (pid_list){0};
+    FOR_EACH(pid, pids) {
         struct stat status;
-        if (!option_number(entry->d_name, 1, INT32_MAX, &pid) ||
-            fstatat(dirfd(tasks), entry->d_name, &status, 0) != 0 || status.st_uid != geteuid())
+        if (stat(pool_format("/proc/%d", *pid), &status) != 0 || status.st_uid != geteuid())
             continue;
         /* Reading the environment of a stuck process blocks, so older ones are left alone. */
-        struct task task = {.pid = (int)pid};
-        if (read_task(&task) && task.started >= own.started && !has_ledger(report, task.pid) &&
-            has_variable(task.pid, variable))
-            APPEND(names, pool_format("%s (pid %d)", task.name, task.pid));
+        struct running_process other = running_read(*pid);
+        if (other.pid && other.started >= own.started && !has_ledger(report, *pid) &&
+            has_variable(*pid, variable))
+            APPEND(names, pool_format("%s (pid %d)", other.name, *pid));
     }
-    if (tasks)
-        closedir(tasks);
     return names;
 }
 

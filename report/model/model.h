@@ -1,195 +1,12 @@
-/* The plain data that passes from analysis to the renderers. All of it lives in the pool. */
+/*
+ * Findings and the report: the plain data that passes from analysis to the renderers. All of it is
+ * allocated in the pool.
+ */
 #pragma once
 
 #include "base/map.h"
-#include "common/ledger_format.h"
-
-/* What a perf map of Node's or .NET's says of a frame's code. */
-enum code_kind {
-    CODE_OTHER,
-    CODE_PLAIN,
-    CODE_OPTIMISED,  /* so functions may have been inlined, which leave no frame */
-    CODE_TAKEN_OVER, /* optimised in mid-loop; the next frame is the same call's earlier code */
-    CODE_OF_RUNTIME, /* a stub, or the runtime's own library */
-};
-
-struct frame {
-    const char *function; /* these three are NULL when unknown */
-    const char *file;
-    const char *module;
-    const char *released_name; /* of the function in older baselines and suppressions, if another */
-    uint64_t offset;           /* of the call instruction's last byte, as addr2line takes it */
-    uint32_t line;
-    bool inlined;
-    bool is_tail_call; /* it had left the stack, and comes from debug information */
-    bool is_ambiguous; /* other tail calls lead the same way */
-    bool is_foreign;   /* the runtime's, the system's, or in a vendor's header */
-    bool is_passage;   /* it only passes a call on: the system's, an interpreter's or a header's */
-    bool is_in_crate;  /* Rust's own library or a dependency: not the site, but part of fingerprints
-                        */
-    bool is_in_loader_layer;
-    bool is_runtime; /* its module implements an API */
-    bool is_program;
-    bool is_beside_go;      /* its module has Go code */
-    bool is_gos_own;        /* in Go's runtime or standard library */
-    bool is_one_of_several; /* its function lists all that were compiled to its address */
-    enum code_kind code;
-    bool is_managed;        /* a virtual machine's own code, or code that it runs */
-    const char *language;   /* NULL for native code */
-    uint64_t built_unix_ns; /* source that changed after this is not quoted */
-    uint64_t place;         /* equal for frames at the same line */
-    uint64_t routine;       /* equal for frames in the same function */
-};
-
-struct stack {
-    const char *call;
-    const char *api;
-    const char *undone_by;
-    /* The higher API whose runtime made this call, if the calls to it were not seen. Static text.
-     */
-    const char *bypassed_api;
-    uint64_t upper_key; /* where a higher layer's runtime made the call: the key of the call to that
-                           layer */
-    const char *language;          /* of its script frames */
-    const struct machine *machine; /* the virtual machine that runs some of its frames; static */
-    bool is_through_binding;       /* that machine called the maker's module directly */
-    const char *complaint;         /* why its site has no line, and what would give it one */
-    const struct frame **frames;
-    size_t depth;
-    size_t site;
-    size_t first_own; /* of the frames that were on the stack; the site may be another */
-    /* Where the site is in a wrapper's constructor, the line that made the wrapper. */
-    const struct frame *wrapped_by;
-    const struct frame *maker;  /* the code that asked for the call, or NULL */
-    bool is_users;              /* that code is the user's own */
-    bool is_cut;                /* it had more frames than --depth, and lacks the outer ones */
-    bool is_libunwinds;         /* rather than from the recorder's own unwinder */
-    const char *end;            /* why it has no more frames, as JSON names that; or NULL */
-    const char *why_unfinished; /* the same in words, if callers are missing for it; or NULL */
-    bool is_set_up;             /* a runtime made the call for itself */
-    unsigned layers;            /* how many intercepted calls it ran inside */
-    uint64_t key;               /* equal for stacks that read the same */
-};
-
-struct handle_type {
-    const char *name;
-    const char *api;
-    const char *released_by;
-    uint32_t flags;
-};
-
-enum process_end {
-    END_EXIT,
-    END_ABNORMAL,
-    END_RUNNING,
-};
-
-struct total;
-
-struct process {
-    int32_t pid;
-    int32_t rank;
-    const char *host;
-    const char *label;
-    const char *ledger;
-    LIST(const char *) command;
-    enum process_end end;
-    bool is_incomplete;
-    bool is_go;        /* so it runs no exit handlers, and its memory is not searched */
-    bool left_at_once; /* by _exit(0), with no chance to clean up; its end counts as abnormal */
-    int32_t signal;    /* that ended it, if known */
-    int32_t exit_status;
-    uint32_t ledger_version;
-    uint64_t calls;
-    uint64_t started_unix_ms;
-    uint64_t duration_ms;
-    uint64_t live_bytes; /* these two of all memory, with each byte counted once */
-    uint64_t peak_bytes;
-    int32_t visible_pid;     /* of a running process, in our own pid namespace; or 0 */
-    uint64_t resident_bytes; /* at the last reading; these two are 0 if there was none */
-    uint64_t peak_resident_bytes;
-    const struct ledger_host_memory *host_memory; /* NULL if nobody has kept a timeline */
-    bool grows_outside_handles;
-    LIST(struct total) totals; /* its own share */
-};
-
-/* The low and the high are those of the whole time since the sample before. */
-struct sample {
-    uint32_t ms;
-    uint32_t live;
-    uint32_t low;
-    uint32_t high;
-    struct ledger_byte_sample bytes;
-};
-
-struct series {
-    const struct process *process;
-    uint32_t peak;
-    bool has_bytes;
-    size_t count;
-    struct sample samples[LEDGER_SAMPLES + 2];
-};
-
-static inline uint64_t series_peak_bytes(const struct series *series)
-{
-    uint64_t peak = 0;
-    for (size_t i = 0; i < series->count; i++) {
-        struct ledger_byte_sample bytes = series->samples[i].bytes;
-        uint64_t most = bytes.high > bytes.live ? bytes.high : bytes.live;
-        peak = most > peak ? most : peak;
-    }
-    return peak;
-}
-
-typedef LIST(const struct series *) timeline;
-
-/* What one stack, or one line, held at a moment. */
-struct holding {
-    struct handle_type type;
-    const struct stack *stack;
-    uint64_t count;
-    uint64_t bytes;
-    bool is_growing;
-    const struct series *series;
-};
-
-typedef LIST(struct holding) holding_list;
-
-/* One process at a peak of its memory, or at a call that was refused. */
-struct moment {
-    const struct process *process;
-    uint32_t ms;
-    uint64_t count;
-    uint64_t bytes;
-    uint64_t bytes_in_segments; /* that pools had taken to cut those from; only for a refusal */
-    holding_list largest;       /* by line; the most bytes first */
-    holding_list stacks;        /* likewise by stack, with many more */
-};
-
-/* A library's pool whose blocks are not followed, with its size at its process's peak. */
-struct opaque_pool {
-    const char *owner;
-    uint64_t bytes;
-};
-
-struct total {
-    const char *type;
-    const char *api;
-    uint64_t created;
-    uint64_t retained;
-    uint64_t released;
-    uint64_t live;
-    uint64_t peak;
-    uint64_t budget;
-    bool has_budget;
-    bool has_size;
-    bool has_peak_bytes; /* older ledgers lack it */
-    uint64_t live_bytes;
-    uint64_t peak_bytes;
-    uint64_t budget_bytes;        /* 0 for none */
-    const struct moment *at_peak; /* of the bytes, in the process that had most; may be NULL */
-    timeline timeline;
-};
+#include "model/failure.h"
+#include "model/holder.h"
 
 enum severity {
     SEVERITY_ERROR,
@@ -301,50 +118,6 @@ enum baseline_state {
     BASELINE_KNOWN,
 };
 
-/* Of the handles of one finding, the later state wins. */
-enum holder_state {
-    HOLDER_UNKNOWN,
-    HOLDER_HELD,
-    HOLDER_LOST,
-};
-
-extern const char *const holder_names[];
-
-struct holder {
-    enum holder_state state;
-    const char *by;          /* a global's name, a thread or a module; or NULL */
-    const char *module;      /* of that global */
-    bool is_outside_library; /* that module is an interpreter, or the program */
-};
-
-enum path_kind {
-    PATH_HELD,  /* from a variable */
-    PATH_LOST,  /* from an object that nothing points at */
-    PATH_CYCLE, /* among objects that hold each other */
-};
-
-/* One way in which handles are held, in the program's own names. */
-struct holder_path {
-    const char *text;
-    const char *ring_links; /* of a cycle: "Stream.group and Group.streams[]"; may be NULL */
-    const char *owner;      /* the lost object's type, or the member that holds; may be NULL */
-    uint64_t count;
-    enum path_kind kind;
-    bool is_automatic; /* a destructor or a collector would release the handle */
-    bool is_counted;   /* the links of its ring are smart pointers */
-    bool is_in_script;
-};
-
-enum {
-    MOST_PATHS = 16
-};
-
-struct holder_paths {
-    LIST(struct holder_path) list; /* most handles first */
-    uint64_t searched;             /* how many of the finding's handles were live at the search */
-    bool is_estimate;              /* the counts come from a sample */
-};
-
 /* Of the handles of one finding, the later wins. */
 enum confidence {
     CONFIDENCE_CERTAIN,
@@ -353,44 +126,6 @@ enum confidence {
 };
 
 extern const char *const confidence_names[];
-
-typedef LIST(const struct stack *) stack_list;
-
-/* The calls from one stack that can be made to fail, in one process. */
-struct attempt {
-    const struct process *process;
-    const struct stack *stack;
-    const char *function; /* as the recorder knows it */
-    const char *place;    /* as --fail-at takes it */
-    struct ledger_attempt record;
-};
-
-/* One call that `inject` made fail. */
-struct failure {
-    const struct stack *stack;
-    const char *error;
-    const char *fail_at;
-    const char *command; /* that repeats it */
-    const char *callers; /* that tell it from others at its site, as place_among gives them */
-    const char *ending;  /* of a run that died or hung: "SIGSEGV", "5 s" */
-};
-
-typedef LIST(const struct failure *) failure_list;
-
-/* What `inject` did, in runs. */
-struct injection_tally {
-    bool has_run;
-    uint64_t tried;
-    uint64_t left_out;
-    failure_list gave_up;
-    failure_list coped;
-    failure_list not_tried;
-};
-
-struct injected {
-    const struct failure *failure;
-    uint64_t count;
-};
 
 struct finding {
     enum finding_kind kind;
@@ -498,11 +233,6 @@ static inline uint64_t report_elapsed_ns(const struct report *report,
                                          const struct operation *operation)
 {
     return operation_unix_ns(operation) - operation_unix_ns(report->operations.items);
-}
-
-static inline const struct frame *stack_site(const struct stack *stack)
-{
-    return stack->frames[stack->site];
 }
 
 static inline enum severity finding_severity(const struct finding *finding)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "common/option_table.h"
 #include "read/ledger_file.h"
+#include "read/running.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -39,15 +40,7 @@ int inputs_add_files(text_list *paths, const char *folder, const char *prefix, c
 /* Returns 0 for the first process, and for one that is gone. */
 static uint64_t parent_of(uint64_t pid)
 {
-    char line[512];
-    FILE *in = fopen(pool_format("/proc/%d/stat", (int)pid), "re");
-    size_t size = in ? fread(line, 1, sizeof line - 1, in) : 0;
-    if (in)
-        fclose(in);
-    line[size] = '\0';
-    /* The name in brackets may hold anything; the state and the parent follow it. */
-    const char *rest = strrchr(line, ')');
-    return rest && strlen(rest) > 4 ? strtoul(rest + 4, NULL, 10) : 0;
+    return (uint64_t)running_read((int32_t)pid).parent;
 }
 
 /* The `refaudit run` above a process keeps its ledger open. */
@@ -113,16 +106,15 @@ static bool add_mapped_ledger(text_list *ledgers, uint64_t pid, bool is_named)
 
 bool inputs_add_descendants(text_list *ledgers, const char *ancestor)
 {
-    text_list processes = {0};
     size_t before = ledgers->count;
-    uint64_t wanted = strtoul(ancestor, NULL, 10), pid;
-    inputs_add_files(&processes, "/proc", "", "");
-    FOR_EACH(path, processes) {
-        uint64_t above = option_number(text_base_name(*path), 1, INT32_MAX, &pid) ? pid : 0;
+    uint64_t wanted = strtoul(ancestor, NULL, 10);
+    pid_list pids = running_list();
+    FOR_EACH(pid, pids) {
+        uint64_t above = (uint64_t)*pid;
         while (above && above != wanted)
             above = parent_of(above);
         if (above)
-            add_mapped_ledger(ledgers, pid, false);
+            add_mapped_ledger(ledgers, (uint64_t)*pid, false);
     }
     return ledgers->count > before;
 }

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "common/option_table.h"
+#include "read/running.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -62,17 +62,11 @@ int32_t resident_find_process(const char *ledger, int32_t recorded_pid)
         text_base_name(readlink(ledger, target, sizeof target - 1) > 0 ? target : ledger);
     if (has_mapped(recorded_pid, name))
         return recorded_pid;
-    DIR *processes = opendir("/proc");
-    int32_t found = 0;
-    for (const struct dirent *entry; processes && !found && (entry = readdir(processes));) {
-        uint64_t pid;
-        if (option_number(entry->d_name, 1, INT32_MAX, &pid) &&
-            knows_itself_as((int32_t)pid, recorded_pid) && has_mapped((int32_t)pid, name))
-            found = (int32_t)pid;
-    }
-    if (processes)
-        closedir(processes);
-    return found;
+    pid_list pids = running_list();
+    FOR_EACH(pid, pids)
+        if (knows_itself_as(*pid, recorded_pid) && has_mapped(*pid, name))
+            return *pid;
+    return 0;
 }
 
 struct resident resident_read(int32_t pid)

@@ -1,3 +1,4 @@
+/* Draws a timeline as one line of block characters. */
 #pragma once
 
 #include "model/model.h"

@@ -16,7 +16,7 @@ static PER_PROCESS struct {
     uint32_t at_wait;
 } numbers;
 
-SELDOM void backlog_note_call(const struct api_function *function, const uintptr_t *words)
+NOINLINE void backlog_note_call(const struct api_function *function, const uintptr_t *words)
 {
     uint32_t made = LOAD(numbers.made);
     if (function->waits ||

@@ -128,7 +128,7 @@ static struct ledger_bytes *begin_change(struct ledger_bytes *site)
     return type;
 }
 
-SELDOM void bytes_raise(struct ledger_bytes *site, uint64_t amount)
+NOINLINE void bytes_raise(struct ledger_bytes *site, uint64_t amount)
 {
     struct ledger_memory *memory = &ledger_header()->memory;
     struct ledger_bytes *type = begin_change(site);
@@ -148,7 +148,7 @@ SELDOM void bytes_raise(struct ledger_bytes *site, uint64_t amount)
     bytes_unlock();
 }
 
-SELDOM void bytes_lower(struct ledger_bytes *site, uint64_t amount)
+NOINLINE void bytes_lower(struct ledger_bytes *site, uint64_t amount)
 {
     struct ledger_memory *memory = &ledger_header()->memory;
     struct ledger_bytes *type = begin_change(site);

@@ -104,7 +104,7 @@ static ledger_ref own_cell(struct handle_cache *cache, ledger_ref gauge_ref)
     return ref;
 }
 
-static SELDOM struct ledger_cell *find_total(struct handle_cache *cache, unsigned type)
+static NOINLINE struct ledger_cell *find_total(struct handle_cache *cache, unsigned type)
 {
     ledger_ref gauge = gauge_of(NULL, type), cell = gauge ? own_cell(cache, gauge) : 0;
     return cache->totals[type] = cell ? ledger_at(cell) : NULL;
@@ -115,7 +115,7 @@ struct ledger_cell *gauge_type_cell(struct handle_cache *cache, unsigned type)
     return LIKELY(cache->totals[type]) ? cache->totals[type] : find_total(cache, type);
 }
 
-static SELDOM struct ledger_cell *find_cell(struct handle_cache *cache, ledger_ref gauge_ref)
+static NOINLINE struct ledger_cell *find_cell(struct handle_cache *cache, ledger_ref gauge_ref)
 {
     const struct ledger_gauge *gauge = ledger_at(gauge_ref);
     ledger_ref cell = gauge_type_cell(cache, gauge->head.tag) ? own_cell(cache, gauge_ref) : 0;
@@ -254,7 +254,7 @@ static void note_activity_at_peak(struct ledger_gauge *gauge)
         whole(gauge)->at_first = whole(gauge)->at_peak;
 }
 
-/* Takes over a debt too. */
+/* Moves another thread's spare credit to this one. If that thread has overspent, this one pays. */
 static void take_credit(struct ledger_cell *own, struct ledger_cell *other)
 {
     /* The second look finds what its owner spent before it could see the first taking. */
@@ -303,7 +303,7 @@ static void note_crowding(struct ledger_gauge *gauge, bool has_raised_peak)
     STORE(gauge->crowding, counts ? gauge->crowding + (gauge->crowding < CROWDED) : 0);
 }
 
-static SELDOM void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
+static NOINLINE void borrow_or_raise_peak(struct ledger_cell *own, int32_t wanted)
 {
     struct ledger_gauge *gauge = ledger_at(own->gauge);
     uint64_t created;

@@ -194,7 +194,7 @@ static void survey_further_heap(struct region *region, uintptr_t heap)
     }
 }
 
-static SELDOM void survey(struct region *region)
+static NOINLINE void survey(struct region *region)
 {
     region->has_been_surveyed = true;
     struct span span = region->span;
@@ -270,8 +270,8 @@ void glibc_heap_find_mapped(void)
     }
 }
 
-static SELDOM enum block_answer block_outside_chains(const struct region *region, uintptr_t address,
-                                                     struct span *block)
+static NOINLINE enum block_answer block_outside_chains(const struct region *region,
+                                                       uintptr_t address, struct span *block)
 {
     enum block_answer answer = large_blocks_find(&glibc.mapped, address, block);
     if (answer || region->is_break)

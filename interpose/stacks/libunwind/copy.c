@@ -178,7 +178,7 @@ struct job {
     bool is_done;
 };
 
-static SELDOM void do_job(struct job *job)
+static NOINLINE void do_job(struct job *job)
 {
     struct home *home = running;
     if (!home->copy.space)

@@ -265,8 +265,8 @@ static void run(struct libunwind_copy *copy, struct unwound_stack *stack, void *
     request->visit(stack, request->data);
 }
 
-SELDOM bool libunwind_walk(const uintptr_t *words, size_t most_frames, walk_visitor *visit,
-                           void *data)
+NOINLINE bool libunwind_walk(const uintptr_t *words, size_t most_frames, walk_visitor *visit,
+                             void *data)
 {
     static const struct unw_accessors accessors = {
         find_procedure,  release_procedure, find_registered_code, access_memory,

@@ -70,15 +70,16 @@ static struct map_entry *find_swept_sites(struct recording *recording)
             is_sweep(recording, (*site)->gauge->exit_release))
             *map_slot(&swept, (*site)->gauge->stack, 0) = recording;
     FOR_EACH(ref, recording->file->records[LEDGER_PATTERN]) {
-        const struct ledger_pattern *life = ledger_get(recording->file, *ref, LEDGER_PATTERN);
-        const struct handle_type *type = recording_type(recording, life->head.tag);
+        const struct ledger_pattern *pattern = ledger_get(recording->file, *ref, LEDGER_PATTERN);
+        const struct handle_type *type = recording_type(recording, pattern->head.tag);
         const struct ledger_stack *raw =
-            life->step_count == 2 ? ledger_get(recording->file, life->steps[1].stack, LEDGER_STACK)
-                                  : NULL;
+            pattern->step_count == 2
+                ? ledger_get(recording->file, pattern->steps[1].stack, LEDGER_STACK)
+                : NULL;
         if (!type || !(type->flags & TYPE_IS_SIZED) || !raw || !(raw->flags & STACK_AT_EXIT))
             continue;
-        if (is_sweep(recording, life->steps[1].stack))
-            *map_slot(&swept, life->steps[0].stack, 0) = recording;
+        if (is_sweep(recording, pattern->steps[1].stack))
+            *map_slot(&swept, pattern->steps[0].stack, 0) = recording;
     }
     return swept;
 }

@@ -4,7 +4,7 @@ enum {
     MAX_COMPARED = 64
 };
 
-typedef LIST(struct party *) party_pointers;
+typedef LIST(struct candidate *) candidate_pointers;
 
 /* A script's frames are kept even when the native ones beneath them are cut. */
 static bool lacks_outer_frames(const struct stack *stack)
@@ -33,60 +33,62 @@ static struct overlap find_overlap(const struct stack *cut, const struct stack *
     return best;
 }
 
-static void extend(struct party *party, const struct stack *longer, size_t beyond)
+static void extend(struct candidate *candidate, const struct stack *longer, size_t beyond)
 {
     if (!beyond)
         return;
     struct stack *path = pool_allocate(1, sizeof *path);
-    *path = *party->path;
+    *path = *candidate->path;
     path->depth += beyond;
     path->frames = pool_allocate(path->depth, sizeof *path->frames);
     for (size_t i = 0; i < path->depth; i++)
-        path->frames[i] = i < party->path->depth ? party->path->frames[i]
-                                                 : longer->frames[longer->depth + i - path->depth];
-    party->path = path;
+        path->frames[i] = i < candidate->path->depth
+                              ? candidate->path->frames[i]
+                              : longer->frames[longer->depth + i - path->depth];
+    candidate->path = path;
 }
 
-/* Joins the party to the placed one with which it overlaps most. Either may reach further out. */
-static void place(struct party *party, party_pointers placed)
+/* Joins the candidate to the placed one with which it overlaps most. Either may reach further out.
+ */
+static void place(struct candidate *candidate, candidate_pointers placed)
 {
     struct overlap best = {0};
-    const struct party *partner = NULL;
+    const struct candidate *partner = NULL;
     bool reaches_further = false;
     for (size_t i = placed.count; i-- > 0 && placed.count - i <= MAX_COMPARED;) {
-        const struct party *other = placed.items[i];
-        struct overlap inside = find_overlap(party->path, other->path), outside = {0};
+        const struct candidate *other = placed.items[i];
+        struct overlap inside = find_overlap(candidate->path, other->path), outside = {0};
         if (other->trunk)
-            outside = find_overlap(other->path, party->path);
+            outside = find_overlap(other->path, candidate->path);
         if (inside.length > best.length)
             best = inside, partner = other, reaches_further = false;
         if (outside.length > best.length)
             best = outside, partner = other, reaches_further = true;
     }
-    party->trunk = partner ? partner->trunk : placed.count + 1;
+    candidate->trunk = partner ? partner->trunk : placed.count + 1;
     if (partner && !reaches_further)
-        extend(party, partner->path, best.beyond);
+        extend(candidate, partner->path, best.beyond);
     for (size_t i = 0; reaches_further && i < placed.count; i++)
-        if (placed.items[i]->trunk == party->trunk)
-            extend(placed.items[i], party->path, best.beyond);
+        if (placed.items[i]->trunk == candidate->trunk)
+            extend(placed.items[i], candidate->path, best.beyond);
 }
 
-static void sort_out(party_list parties, party_pointers *whole, party_pointers *cut)
+static void sort_out(candidate_list candidates, candidate_pointers *whole, candidate_pointers *cut)
 {
-    FOR_EACH(party, parties) {
-        party_pointers *side = lacks_outer_frames(party->stack) ? cut : whole;
-        party->path = party->stack;
-        APPEND(*side, party);
+    FOR_EACH(candidate, candidates) {
+        candidate_pointers *side = lacks_outer_frames(candidate->stack) ? cut : whole;
+        candidate->path = candidate->stack;
+        APPEND(*side, candidate);
     }
 }
 
-void cut_stacks_align(struct parties *parties)
+void cut_stacks_align(struct candidates *candidates)
 {
-    party_pointers placed = {0}, cut = {0};
-    sort_out(parties->acquires, &placed, &cut);
-    sort_out(parties->releases, &placed, &cut);
-    FOR_EACH(party, cut) {
-        place(*party, placed);
-        APPEND(placed, *party);
+    candidate_pointers placed = {0}, cut = {0};
+    sort_out(candidates->acquires, &placed, &cut);
+    sort_out(candidates->releases, &placed, &cut);
+    FOR_EACH(candidate, cut) {
+        place(*candidate, placed);
+        APPEND(placed, *candidate);
     }
 }

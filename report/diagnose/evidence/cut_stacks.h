@@ -3,5 +3,5 @@
 
 #include "diagnose/reasons.h"
 
-/* Sets each party's path and trunk. */
-void cut_stacks_align(struct parties *parties);
+/* Sets each candidate's path and trunk. */
+void cut_stacks_align(struct candidates *candidates);

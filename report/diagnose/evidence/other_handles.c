@@ -1,141 +1,147 @@
 #include "diagnose/evidence/other_handles.h"
 
 enum {
-    MOST_LIVES_COMPARED = 64
+    MOST_PATTERNS_COMPARED = 64
 };
 
-/* Counts the parties that no healthy handle had, by their books. */
-static uint64_t *count_with_books(struct map_entry **counts, const struct party *party,
-                                  bool are_releases)
+/* Counts the candidates that no healthy handle had, by their totals. */
+static uint64_t *count_with_totals(struct map_entry **counts, const struct candidate *candidate,
+                                   bool are_releases)
 {
-    return map_value(counts, party->books->of_all, are_releases, sizeof(uint64_t));
+    return map_value(counts, candidate->totals->of_all, are_releases, sizeof(uint64_t));
 }
 
 /*
  * Marks the retains that set this handle apart from those that ended well. A rare path may also
- * have a retain and a release of its own; those two have equal books, and cancel out. If a release
+ * have a retain and a release of its own; those two have equal totals, and cancel out. If a release
  * is left that no healthy handle had, it may belong to any of the retains, so none is marked.
  */
-static void find_strays(struct parties *parties)
+static void find_strays(struct candidates *candidates)
 {
     struct map_entry *counts = NULL;
     uint64_t surplus = 0, strays = 0;
     bool has_healthy = false;
-    FOR_EACH(acquire, parties->acquires) {
+    FOR_EACH(acquire, candidates->acquires) {
         surplus += acquire->count;
-        has_healthy |= acquire->books->balanced_life_count > 0;
-        *count_with_books(&counts, acquire, false) += !acquire->books->balanced_life_count;
+        has_healthy |= acquire->totals->balanced_pattern_count > 0;
+        *count_with_totals(&counts, acquire, false) += !acquire->totals->balanced_pattern_count;
     }
-    FOR_EACH(release, parties->releases) {
+    FOR_EACH(release, candidates->releases) {
         surplus -= release->count;
-        if (release->books->balanced_life_count || release->same_object)
+        if (release->totals->balanced_pattern_count || release->same_object)
             continue;
-        if (++*count_with_books(&counts, release, true) >
-            *count_with_books(&counts, release, false))
+        if (++*count_with_totals(&counts, release, true) >
+            *count_with_totals(&counts, release, false))
             return;
     }
-    FOR_EACH(acquire, parties->acquires) {
-        acquire->is_stray = has_healthy && acquire->act->role == ROLE_RETAIN &&
-                            !acquire->books->balanced_life_count && !acquire->has_same_object &&
-                            !*count_with_books(&counts, acquire, true);
+    FOR_EACH(acquire, candidates->acquires) {
+        acquire->is_stray = has_healthy && acquire->entry->role == ROLE_RETAIN &&
+                            !acquire->totals->balanced_pattern_count && !acquire->has_same_object &&
+                            !*count_with_totals(&counts, acquire, true);
         strays += acquire->is_stray ? acquire->count : 0;
     }
     /* With more of them than references left, some were released after all. */
-    FOR_EACH(acquire, parties->acquires)
+    FOR_EACH(acquire, candidates->acquires)
         acquire->is_stray &= strays <= surplus;
 }
 
 /* An optimiser copies calls, so they are counted by how their stacks read. */
-static uint64_t *count_of(struct map_entry **counts, struct lives *lives, const struct act *act)
+static uint64_t *count_of(struct map_entry **counts, struct call_patterns *patterns,
+                          const struct pattern_entry *entry)
 {
-    const struct stack *stack = stack_resolve(lives->recording, act->stack);
+    const struct stack *stack = stack_resolve(patterns->recording, entry->stack);
     return map_value(counts, stack ? stack->key : 0, 0, sizeof(uint64_t));
 }
 
-static struct map_entry **counts_in(struct lives *lives, const struct life *life)
+static struct map_entry **counts_in(struct call_patterns *patterns,
+                                    const struct call_pattern *pattern)
 {
     struct map_entry **counts =
-        (struct map_entry **)map_slot(&lives->call_counts, (uintptr_t)life, 0);
+        (struct map_entry **)map_slot(&patterns->call_counts, (uintptr_t)pattern, 0);
     if (!*counts)
-        FOR_EACH(act, life->acts)
-            *count_of(counts, lives, act) += act->count;
+        FOR_EACH(entry, pattern->entries)
+            *count_of(counts, patterns, entry) += entry->count;
     return counts;
 }
 
 /* How many calls the part has, or 0 if the whole lacks one of them. */
-static uint64_t calls_within(struct lives *lives, const struct life *part, const struct life *whole)
+static uint64_t calls_within(struct call_patterns *patterns, const struct call_pattern *part,
+                             const struct call_pattern *whole)
 {
     uint64_t calls = 0;
-    FOR_EACH(act, part->acts) {
-        if (*count_of(counts_in(lives, part), lives, act) >
-            *count_of(counts_in(lives, whole), lives, act))
+    FOR_EACH(entry, part->entries) {
+        if (*count_of(counts_in(patterns, part), patterns, entry) >
+            *count_of(counts_in(patterns, whole), patterns, entry))
             return 0;
-        calls += act->count;
+        calls += entry->count;
     }
     return calls;
 }
 
-/* Takes the longest life that ended well and all of whose calls this one made too. */
-static void find_healthy_part(struct parties *parties)
+/* Takes the longest pattern that ended well and all of whose calls this one made too. */
+static void find_healthy_part(struct candidates *candidates)
 {
-    struct lives *lives = parties->lives;
-    const life_list *healthy = lives_balanced_of_site(lives, parties->life);
-    const struct life *longest = NULL;
+    struct call_patterns *patterns = candidates->patterns;
+    const pattern_list *healthy = call_patterns_balanced_of_site(patterns, candidates->pattern);
+    const struct call_pattern *longest = NULL;
     uint64_t most_calls = 0;
-    for (size_t i = 0; i < healthy->count && i < MOST_LIVES_COMPARED; i++) {
-        uint64_t calls = calls_within(lives, healthy->items[i], parties->life);
+    for (size_t i = 0; i < healthy->count && i < MOST_PATTERNS_COMPARED; i++) {
+        uint64_t calls = calls_within(patterns, healthy->items[i], candidates->pattern);
         if (calls > most_calls)
             longest = healthy->items[i], most_calls = calls;
     }
-    parties->has_healthy_part = longest;
-    FOR_EACH(acquire, parties->acquires)
-        acquire->is_accounted_for = longest && *count_of(counts_in(lives, longest), lives,
-                                                         acquire->act) == acquire->act->count;
+    candidates->has_healthy_part = longest;
+    FOR_EACH(acquire, candidates->acquires)
+        acquire->is_accounted_for = longest && *count_of(counts_in(patterns, longest), patterns,
+                                                         acquire->entry) == acquire->entry->count;
 }
 
-/* For one life, or with NULL for all. */
-static uint64_t *handles_blamed_on(struct lives *lives, const struct stack *acquire,
-                                   const struct life *life)
+/* For one pattern, or with NULL for all. */
+static uint64_t *handles_blamed_on(struct call_patterns *patterns, const struct stack *acquire,
+                                   const struct call_pattern *pattern)
 {
-    return map_value(&lives->blamed, acquire->key, (uintptr_t)life, sizeof(uint64_t));
+    return map_value(&patterns->blamed, acquire->key, (uintptr_t)pattern, sizeof(uint64_t));
 }
 
-void other_handles_note_culprit(struct lives *lives, const struct life *life,
+void other_handles_note_culprit(struct call_patterns *patterns, const struct call_pattern *pattern,
                                 const struct stack *acquire)
 {
-    *handles_blamed_on(lives, acquire, NULL) += life->handles;
-    *handles_blamed_on(lives, acquire, life) += life->handles;
+    *handles_blamed_on(patterns, acquire, NULL) += pattern->handles;
+    *handles_blamed_on(patterns, acquire, pattern) += pattern->handles;
 }
 
-static uint64_t blamed_elsewhere(struct lives *lives, const struct life *life,
+static uint64_t blamed_elsewhere(struct call_patterns *patterns, const struct call_pattern *pattern,
                                  const struct stack *acquire)
 {
-    return lives->blamed
-               ? *handles_blamed_on(lives, acquire, NULL) - *handles_blamed_on(lives, acquire, life)
-               : 0;
+    return patterns->blamed ? *handles_blamed_on(patterns, acquire, NULL) -
+                                  *handles_blamed_on(patterns, acquire, pattern)
+                            : 0;
 }
 
-bool other_handles_blame(struct lives *lives, const struct life *life, const struct stack *acquire)
+bool other_handles_blame(struct call_patterns *patterns, const struct call_pattern *pattern,
+                         const struct stack *acquire)
 {
-    return blamed_elsewhere(lives, life, acquire) >= life->handles;
+    return blamed_elsewhere(patterns, pattern, acquire) >= pattern->handles;
 }
 
-static void find_culprit_of_others(struct parties *parties)
+static void find_culprit_of_others(struct candidates *candidates)
 {
-    struct party *best = NULL;
+    struct candidate *best = NULL;
     uint64_t most = 0;
-    FOR_EACH(acquire, parties->acquires) {
-        uint64_t count = blamed_elsewhere(parties->lives, parties->life, acquire->stack);
+    FOR_EACH(acquire, candidates->acquires) {
+        uint64_t count =
+            blamed_elsewhere(candidates->patterns, candidates->pattern, acquire->stack);
         if (count > most)
             best = acquire, most = count;
     }
     if (best)
-        best->leaks_elsewhere = other_handles_blame(parties->lives, parties->life, best->stack);
+        best->leaks_elsewhere =
+            other_handles_blame(candidates->patterns, candidates->pattern, best->stack);
 }
 
-void other_handles_judge(struct parties *parties)
+void other_handles_judge(struct candidates *candidates)
 {
-    find_strays(parties);
-    find_healthy_part(parties);
-    find_culprit_of_others(parties);
+    find_strays(candidates);
+    find_healthy_part(candidates);
+    find_culprit_of_others(candidates);
 }

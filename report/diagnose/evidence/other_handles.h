@@ -8,11 +8,13 @@
 #include "diagnose/reasons.h"
 
 /* Sets is_stray, is_accounted_for and leaks_elsewhere on the acquires. */
-void other_handles_judge(struct parties *parties);
+void other_handles_judge(struct candidates *candidates);
 
-/* Notes that the life's handles are blamed on this acquire, judging by that life alone. */
-void other_handles_note_culprit(struct lives *lives, const struct life *life,
+/* Notes that the pattern's handles are blamed on this acquire, judging by that pattern alone. */
+void other_handles_note_culprit(struct call_patterns *patterns, const struct call_pattern *pattern,
                                 const struct stack *acquire);
 
-/* Whether the acquire is blamed for at least as many handles with other lives as have this one. */
-bool other_handles_blame(struct lives *lives, const struct life *life, const struct stack *acquire);
+/* Whether the acquire is blamed for at least as many handles with other patterns as have this one.
+ */
+bool other_handles_blame(struct call_patterns *patterns, const struct call_pattern *pattern,
+                         const struct stack *acquire);

@@ -11,11 +11,12 @@ struct totals {
     const struct stack *release;
     bool has_other_releases;
     bool has_healthy;
-    int64_t lives_left_out; /* in which the call took part, but which are not in these numbers */
+    int64_t patterns_left_out; /* in which the call took part, but which are not in these numbers */
     struct map_entry *seen;
 };
 
-static void count_in(struct totals *totals, struct lives *lives, struct evidence evidence)
+static void count_in(struct totals *totals, struct call_patterns *patterns,
+                     struct evidence evidence)
 {
     const struct culprit *culprit = evidence.culprit;
     uint64_t stack = culprit->stack->key;
@@ -29,17 +30,18 @@ static void count_in(struct totals *totals, struct lives *lives, struct evidence
         (culprit->usual_release &&
          stack_site(culprit->usual_release)->place != stack_site(totals->release)->place);
     if (map_add(&totals->seen, 0, stack))
-        totals->lives_left_out += lives_books(lives, culprit->act->stack)->life_count;
-    totals->lives_left_out -= map_add(&totals->seen, (uintptr_t)evidence.life, stack);
+        totals->patterns_left_out +=
+            call_patterns_totals(patterns, culprit->entry->stack)->pattern_count;
+    totals->patterns_left_out -= map_add(&totals->seen, (uintptr_t)evidence.pattern, stack);
 
-    /* A last release that the driver refused leaves a balanced life, though no handle ended. */
-    if (!culprit->is_released_on_twin || !evidence.site->ended)
+    /* A last release that the driver refused leaves a balanced pattern, though no handle ended. */
+    if (!culprit->is_released_on_match || !evidence.site->ended)
         return;
     totals->has_healthy = true;
-    if (evidence.life->blame->has_one_balanced_life &&
+    if (evidence.pattern->blame->has_one_balanced_pattern &&
         map_add(&totals->seen, (uintptr_t)evidence.site, stack)) {
         totals->released_on_healthy += evidence.site->ended * culprit->taken;
-        totals->lives_left_out--;
+        totals->patterns_left_out--;
     }
 }
 
@@ -55,7 +57,7 @@ static const char *word_numbers(const struct totals *totals, uint64_t released)
 
 static const char *word(const struct totals *totals, struct evidence evidence)
 {
-    const struct blame *blame = evidence.life->blame;
+    const struct blame *blame = evidence.pattern->blame;
     if (evidence.lead != evidence.culprit->stack && evidence.others_ended_well)
         return pool_format(
             "%s that other callers got from %s were released; those from this call were not",
@@ -66,7 +68,7 @@ static const char *word(const struct totals *totals, struct evidence evidence)
     if (blame->confidence == CONFIDENCE_UNSURE)
         return "the evidence does not tell which of these references the releases gave back";
     uint64_t released = totals->released + totals->released_on_healthy;
-    if (totals->release && released && totals->lives_left_out <= 0)
+    if (totals->release && released && totals->patterns_left_out <= 0)
         return word_numbers(totals, released);
     if (totals->release && totals->has_healthy)
         return pool_format(
@@ -81,13 +83,13 @@ static const char *word(const struct totals *totals, struct evidence evidence)
                                      : NULL;
 }
 
-void why_add(struct map_entry **totals, struct lives *lives, struct finding *finding,
+void why_add(struct map_entry **totals, struct call_patterns *patterns, struct finding *finding,
              struct evidence evidence)
 {
     struct totals *own = map_value(totals, (uintptr_t)finding, 0, sizeof *own);
-    count_in(own, lives, evidence);
+    count_in(own, patterns, evidence);
     /* The least sure of a finding's handles sets its confidence, so that one speaks for it. */
-    bool is_unsure = evidence.life->blame->confidence == CONFIDENCE_UNSURE;
+    bool is_unsure = evidence.pattern->blame->confidence == CONFIDENCE_UNSURE;
     const char *why =
         is_unsure || finding->confidence != CONFIDENCE_UNSURE ? word(own, evidence) : NULL;
     if (why)

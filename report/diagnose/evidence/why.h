@@ -3,9 +3,9 @@
 
 #include "diagnose/blame.h"
 
-/* Handles with one life and one site, as part of a finding. */
+/* Handles with one pattern and one site, as part of a finding. */
 struct evidence {
-    const struct life *life;
+    const struct call_pattern *pattern;
     uint64_t handles;
     const struct tally *site;
     const struct culprit *culprit;
@@ -14,5 +14,5 @@ struct evidence {
 };
 
 /* Adds these handles to the finding's totals, and words its reason anew. */
-void why_add(struct map_entry **totals, struct lives *lives, struct finding *finding,
+void why_add(struct map_entry **totals, struct call_patterns *patterns, struct finding *finding,
              struct evidence evidence);

@@ -151,13 +151,14 @@ static struct answer answer_of(slot_events events, const struct blame *first_run
     return answer;
 }
 
-/* Handles with one life get one answer, which is the one that most of them give. */
+/* Handles with one pattern get one answer, which is the one that most of them give. */
 struct answer answers_find(struct map_entry **handles, struct recording *recording,
-                           const struct life *life, const struct blame *first_run)
+                           const struct call_pattern *pattern, const struct blame *first_run)
 {
     uint64_t signature = 0;
-    FOR_EACH(act, life->acts)
-        signature += act->count * signature_of(stack_resolve(recording, act->stack), act->role);
+    FOR_EACH(entry, pattern->entries)
+        signature +=
+            entry->count * signature_of(stack_resolve(recording, entry->stack), entry->role);
     const handle_list *alike = map_value(handles, signature, 0, sizeof *alike);
     struct map_entry *votes = NULL;
     struct answer best = {0}, all = {0};

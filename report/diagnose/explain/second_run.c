@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 enum {
-    FOLLOWED_OF_ONE_LIFE = 3,
+    FOLLOWED_OF_ONE_PATTERN = 3,
     MOST_SUSPECTS = 3,
 };
 
@@ -19,7 +19,7 @@ enum outcome {
     CONFIRMED,
 };
 
-/* What is known of the handles with one life. */
+/* What is known of the handles with one pattern. */
 struct doubt {
     LIST(uint64_t) births;
     const struct finding *finding;
@@ -30,7 +30,7 @@ struct doubt {
 struct second_run {
     bool has_chosen;
     LIST(struct doubt *) doubts;
-    struct map_entry *by_life;
+    struct map_entry *by_pattern;
     struct map_entry *creates; /* of the ledger being read: the last at each address */
     struct map_entry *chosen;
     struct map_entry *answers;
@@ -42,9 +42,9 @@ struct second_run *second_run_new(void)
     return pool_allocate(1, sizeof(struct second_run));
 }
 
-static struct doubt *doubt_of(struct second_run *run, const struct life *life)
+static struct doubt *doubt_of(struct second_run *run, const struct call_pattern *pattern)
 {
-    return map_value(&run->by_life, (uintptr_t)life, 0, sizeof(struct doubt));
+    return map_value(&run->by_pattern, (uintptr_t)pattern, 0, sizeof(struct doubt));
 }
 
 static void list_creates(struct second_run *run, const struct recording *recording)
@@ -60,28 +60,28 @@ static void list_creates(struct second_run *run, const struct recording *recordi
     }
 }
 
-void second_run_note_handle(struct recording *recording, const struct life *life,
+void second_run_note_handle(struct recording *recording, const struct call_pattern *pattern,
                             const struct ledger_handle *handle)
 {
     struct second_run *run = recording->report->second_run;
-    if (!run || life->acts.count < 2)
+    if (!run || pattern->entries.count < 2)
         return;
     if (run->process != recording->process)
         list_creates(run, recording);
-    struct doubt *doubt = doubt_of(run, life);
+    struct doubt *doubt = doubt_of(run, pattern);
     const struct ledger_followed *create =
-        *map_slot(&run->creates, handle->address, life->acts.items[0].stack);
-    if (create && doubt->births.count < FOLLOWED_OF_ONE_LIFE)
+        *map_slot(&run->creates, handle->address, pattern->entries.items[0].stack);
+    if (create && doubt->births.count < FOLLOWED_OF_ONE_PATTERN)
         APPEND(doubt->births, create->birth);
 }
 
-void second_run_note_finding(struct recording *recording, const struct life *life,
+void second_run_note_finding(struct recording *recording, const struct call_pattern *pattern,
                              const struct finding *finding)
 {
     struct second_run *run = recording->report->second_run;
-    if (!run || run->has_chosen || life->blame->confidence == CONFIDENCE_CERTAIN)
+    if (!run || run->has_chosen || pattern->blame->confidence == CONFIDENCE_CERTAIN)
         return;
-    struct doubt *doubt = doubt_of(run, life);
+    struct doubt *doubt = doubt_of(run, pattern);
     doubt->finding = finding;
     APPEND(run->doubts, doubt);
 }
@@ -91,8 +91,8 @@ const char *second_run_choose(struct second_run *run)
     const char *list = NULL;
     size_t count = 0;
     run->has_chosen = true;
-    /* Every life gets one handle before any gets a second. */
-    for (size_t round = 0; round < FOLLOWED_OF_ONE_LIFE; round++) {
+    /* Every pattern gets one handle before any gets a second. */
+    for (size_t round = 0; round < FOLLOWED_OF_ONE_PATTERN; round++) {
         FOR_EACH(item, run->doubts) {
             const struct doubt *doubt = *item;
             if (doubt->finding->kind != KIND_LEAK || !finding_is_shown(doubt->finding) ||
@@ -137,17 +137,17 @@ static bool agrees(const struct answer *answer, const struct blame *blame)
 }
 
 static void replace_culprits(struct blame *blame, struct recording *recording,
-                             const struct life *life, const struct answer *answer)
+                             const struct call_pattern *pattern, const struct answer *answer)
 {
     struct map_entry *named = NULL;
     blame->culprits.items = NULL;
     blame->culprits.count = 0;
-    FOR_EACH(act, life->acts) {
-        const struct stack *stack = stack_resolve(recording, act->stack);
+    FOR_EACH(entry, pattern->entries) {
+        const struct stack *stack = stack_resolve(recording, entry->stack);
         uint64_t count = stack ? times_left_over(answer, stack) : 0;
         if (count && map_add(&named, stack->key, 0))
             APPEND(blame->culprits,
-                   (struct culprit){act, stack, .taken = act->count, .unmatched = count});
+                   (struct culprit){entry, stack, .taken = entry->count, .unmatched = count});
     }
     blame_recount_history(blame);
 }
@@ -177,14 +177,14 @@ static stack_list other_suspects(const struct blame *first, const struct answer 
     return suspects;
 }
 
-const struct blame *second_run_revise(struct recording *recording, const struct life *life,
-                                      const struct blame *first)
+const struct blame *second_run_revise(struct recording *recording,
+                                      const struct call_pattern *pattern, const struct blame *first)
 {
     struct second_run *run = recording->report->second_run;
     if (!run || !run->has_chosen || first->confidence == CONFIDENCE_CERTAIN)
         return first;
-    struct doubt *doubt = doubt_of(run, life);
-    const struct answer found = answers_find(&run->answers, recording, life, first),
+    struct doubt *doubt = doubt_of(run, pattern);
+    const struct answer found = answers_find(&run->answers, recording, pattern, first),
                         *answer = &found;
     doubt->outcome = !answer->was_followed ? was_chosen(run, doubt) ? RAN_DIFFERENTLY : NOT_FOLLOWED
                      : !answer->left_over.count ? UNDECIDED
@@ -201,13 +201,14 @@ const struct blame *second_run_revise(struct recording *recording, const struct 
     struct blame *blame = pool_allocate(1, sizeof *blame);
     *blame = *first;
     if (doubt->is_revised)
-        replace_culprits(blame, recording, life, answer);
+        replace_culprits(blame, recording, pattern, answer);
     blame->suspects = suspects;
     blame->confidence = answer->is_strict ? CONFIDENCE_LIKELY : CONFIDENCE_UNSURE;
     return blame;
 }
 
-const char *second_run_why(struct recording *recording, const struct life *life, const char *why)
+const char *second_run_why(struct recording *recording, const struct call_pattern *pattern,
+                           const char *why)
 {
     static const char *const remarks[] = {
         [NOT_FOLLOWED] = "--explain followed none of these handles",
@@ -218,9 +219,9 @@ const char *second_run_why(struct recording *recording, const struct life *life,
         [CONFIRMED] = "the second run agrees",
     };
     struct second_run *run = recording->report->second_run;
-    if (!run || !run->has_chosen || life->blame->confidence == CONFIDENCE_CERTAIN)
+    if (!run || !run->has_chosen || pattern->blame->confidence == CONFIDENCE_CERTAIN)
         return why;
-    const struct doubt *doubt = doubt_of(run, life);
+    const struct doubt *doubt = doubt_of(run, pattern);
     bool stands_alone = doubt->is_revised || doubt->outcome == DECIDED;
     return text_joined(stands_alone ? NULL : why, "; ", remarks[doubt->outcome]);
 }

@@ -8,9 +8,9 @@
 
 struct second_run *second_run_new(void);
 
-void second_run_note_handle(struct recording *recording, const struct life *life,
+void second_run_note_handle(struct recording *recording, const struct call_pattern *pattern,
                             const struct ledger_handle *handle);
-void second_run_note_finding(struct recording *recording, const struct life *life,
+void second_run_note_finding(struct recording *recording, const struct call_pattern *pattern,
                              const struct finding *finding);
 
 /* Once the report is judged: the value of the recorder's `follow`, or NULL if nothing is in doubt.
@@ -19,8 +19,10 @@ const char *second_run_choose(struct second_run *run);
 
 void second_run_read(struct second_run *run, struct ledger_file *file);
 
-const struct blame *second_run_revise(struct recording *recording, const struct life *life,
+const struct blame *second_run_revise(struct recording *recording,
+                                      const struct call_pattern *pattern,
                                       const struct blame *first);
 
 /* The first run's reason, which may be NULL, with what the second run has to say. */
-const char *second_run_why(struct recording *recording, const struct life *life, const char *why);
+const char *second_run_why(struct recording *recording, const struct call_pattern *pattern,
+                           const char *why);

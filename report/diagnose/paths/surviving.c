@@ -4,36 +4,37 @@
  * Only the object of each stack's first call is known. Its address may have been used again since,
  * so it counts only for a stack that has no part in any handle that ended well.
  */
-static const struct act *only_filler(struct lives *lives, const struct life *life,
-                                     struct map_entry **owners)
+static const struct pattern_entry *only_filler(struct call_patterns *patterns,
+                                               const struct call_pattern *pattern,
+                                               struct map_entry **owners)
 {
-    const struct act *filler = NULL;
-    FOR_EACH(act, life->acts) {
-        if (act->role != ROLE_CREATE && act->role != ROLE_RETAIN)
+    const struct pattern_entry *filler = NULL;
+    FOR_EACH(entry, pattern->entries) {
+        if (entry->role != ROLE_CREATE && entry->role != ROLE_RETAIN)
             continue;
-        const struct books *books = lives_books(lives, act->stack);
-        if (!books->object.address || !*map_slot(owners, books->object.address, 0))
+        const struct stack_totals *totals = call_patterns_totals(patterns, entry->stack);
+        if (!totals->object.address || !*map_slot(owners, totals->object.address, 0))
             continue;
-        if (filler || books->of_balanced)
+        if (filler || totals->of_balanced)
             return NULL;
-        filler = act;
+        filler = entry;
     }
     return filler;
 }
 
-const struct blame *surviving_owners_blame(struct lives *lives, const struct life *life,
-                                           sample_list samples)
+const struct blame *surviving_owners_blame(struct call_patterns *patterns,
+                                           const struct call_pattern *pattern, sample_list samples)
 {
-    const struct blame *guess = life->blame;
-    if (guess->confidence != CONFIDENCE_UNSURE || life->references != 1)
+    const struct blame *guess = pattern->blame;
+    if (guess->confidence != CONFIDENCE_UNSURE || pattern->references != 1)
         return guess;
     struct map_entry *owners = NULL;
     FOR_EACH(sample, samples) {
-        struct owner_place place = paths_owner_of(lives->recording, *sample);
-        *map_slot(&owners, place.slot, 0) = *map_slot(&owners, place.object, 0) = lives;
+        struct owner_place place = paths_owner_of(patterns->recording, *sample);
+        *map_slot(&owners, place.slot, 0) = *map_slot(&owners, place.object, 0) = patterns;
     }
-    const struct act *filler = only_filler(lives, life, &owners);
-    const struct stack *stack = filler ? stack_resolve(lives->recording, filler->stack) : NULL;
+    const struct pattern_entry *filler = only_filler(patterns, pattern, &owners);
+    const struct stack *stack = filler ? stack_resolve(patterns->recording, filler->stack) : NULL;
     if (!stack)
         return guess;
     struct blame *blame = pool_allocate(1, sizeof *blame);

@@ -4,6 +4,6 @@
 #include "diagnose/blame.h"
 #include "diagnose/paths/paths.h"
 
-/* The life's blame as the owners of these handles correct it; unchanged if they say nothing. */
-const struct blame *surviving_owners_blame(struct lives *lives, const struct life *life,
-                                           sample_list samples);
+/* The pattern's blame as the owners of these handles correct it; unchanged if they say nothing. */
+const struct blame *surviving_owners_blame(struct call_patterns *patterns,
+                                           const struct call_pattern *pattern, sample_list samples);
