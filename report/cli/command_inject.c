@@ -316,9 +316,10 @@ int command_inject(struct options *options)
         report_problem(&result, result.injection.left_out && !campaign.candidates.count
                                     ? "--only and --only-own leave no call to fail"
                                     : "no call could be made to fail");
+    struct outcome normal = campaign.judge.normal.outcome;
+    result.command_status = normal.timed_out_ms ? 0 : normal.status;
     int verdict_status = pipeline_finish(&result, options, stderr);
     if (campaign.stop_signal)
         return STATUS_SIGNAL_BASE + campaign.stop_signal;
-    struct outcome normal = campaign.judge.normal.outcome;
     return normal.status && !normal.timed_out_ms ? normal.status : verdict_status;
 }

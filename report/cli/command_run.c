@@ -54,7 +54,7 @@ int command_run(struct options *options)
 
     static char whole_report[1 << 16];
     setvbuf(stderr, whole_report, _IOFBF, sizeof whole_report);
-    struct report report = {.second_run = explain.second_run};
+    struct report report = {.second_run = explain.second_run, .command_status = status};
     run.command_status = status;
     text_list ledgers = run_watched_ledgers(&run, killing, watch, &report);
     run_remove_folders(&run, true);

@@ -469,6 +469,7 @@ struct report {
     bool is_watched; /* one of many, for a command that has the screen */
     bool gate_failed;
     bool has_unreadable_ledger;
+    int command_status; /* of the command that refaudit started, or 0 */
     uint64_t calls;
     uint64_t hidden; /* findings below --min-count */
     LIST(struct process *) processes;

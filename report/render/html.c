@@ -37,6 +37,7 @@ struct page {
     LIST(const struct frame *) frames;
     text_list phrases;
     struct map_entry *charted;
+    size_t lines;
 };
 
 static void put_frame(struct page *page, const struct frame *frame)
@@ -268,6 +269,15 @@ static void put_paths(struct page *page, const struct finding *finding)
     json_close(&page->json, ']');
 }
 
+/* Findings that the heading counts as one get the same number. */
+static void put_line_number(struct page *page, const struct finding *finding)
+{
+    void **number = map_slot(&page->numbers, finding_fold_key(finding), 'l');
+    if (!*number)
+        *number = (void *)++page->lines;
+    json_put_number(&page->json, "line", (uintptr_t)*number);
+}
+
 static void put_finding(struct page *page, const struct finding *finding, bool has_room)
 {
     struct json *json = &page->json;
@@ -277,6 +287,7 @@ static void put_finding(struct page *page, const struct finding *finding, bool h
     put_phrase(page, "severity",
                finding_is_open(finding) ? severity_names[finding_severity(finding)] : "accepted");
     put_phrase(page, "type", finding->type.name);
+    put_line_number(page, finding);
     put_headline(page, finding);
     put_phrase(page, "help", help_for(finding));
     put_phrase(page, "trend", trend_names[finding->trend]);
@@ -371,6 +382,9 @@ static void put_run(struct page *page, const struct report *report, const struct
 {
     struct json *json = &page->json;
     json_put_string(json, "verdict", verdict_names[report->verdict]);
+    json_put_bool(json, "gateFailed", report->gate_failed);
+    json_put_number(json, "commandStatus", (uint32_t)report->command_status);
+    json_put_bool(json, "isLaunched", options->command & FOR_LAUNCH);
     json_put_string(json, "version", REFAUDIT_VERSION);
     json_put_string(json, "command", command_of(report, options));
     json_put_number(json, "written", (uint64_t)time(NULL) * 1000);

@@ -1,5 +1,5 @@
 // One finding, as far as it concerns the chosen processes.
-const PROCESSES_NAMED = 3, FAILURES_NAMED = 20;
+const PROCESSES_NAMED = 3, FAILURES_NAMED = 20, CALLERS_NAMED = 2;
 const CONFIDENCE = {
   certain: "certain, as these handles were acquired only here",
   likely: "likely, as the evidence singles it out",
@@ -15,6 +15,32 @@ for (const finding of data.findings) {
   const rank = (idCounts.get(finding.id) || 0) + 1;
   idCounts.set(finding.id, rank);
   finding.id += rank > 1 ? `-${rank}` : "";
+}
+
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    if (!groups.has(keyOf(item))) groups.set(keyOf(item), []);
+    groups.get(keyOf(item)).push(item);
+  }
+  return [...groups.values()];
+}
+
+// Findings at one line would read the same, so each gets the callers at which its stack parts from the others.
+function findCallers(findings, depth, callers) {
+  const callerOf = (finding) => finding.stack[finding.site + depth];
+  const groups = grouped(findings, callerOf);
+  for (const group of groups) {
+    const caller = frames[callerOf(group[0])], own = caller && groups.length > 1 ? [...callers, caller.place] : callers;
+    if (caller && group.length > 1) findCallers(group, depth + 1, own);
+    else group.forEach((finding) => (finding.callers = own.slice(-CALLERS_NAMED)));
+  }
+}
+
+for (const atLine of grouped(data.findings, (finding) => finding.line).filter((group) => group.length > 1)) {
+  findCallers(atLine, 1, []);
+  atLine.forEach((finding, i) => (finding.route = `stack ${number(i + 1)} of ${number(atLine.length)} to this line` +
+    (finding.callers.length ? `, through ${finding.callers.join(" ← ")}` : "")));
 }
 
 // A budget is for each process, so the worst one counts.
@@ -54,7 +80,7 @@ function failuresView({ injected, calls }) {
   return [injected.slice(0, FAILURES_NAMED).map((failure) => html("div", { class: "failure" },
     fact(`If ${phrase(failure.call)} fails`, placeView(failure), ` with ${phrase(failure.error)}`,
       !calls && `, it leaks ${number(failure.count)}`),
-    html("pre", {}, phrase(failure.command)), stackView(failure))),
+    html("p", {}, html("b", {}, "To repeat it:")), html("pre", {}, phrase(failure.command)), stackView(failure))),
   others > 0 && aside(`${counted(others, "more failure")} with this result left out; the JSON report has them.`)];
 }
 
@@ -77,12 +103,13 @@ function findingView(part, isOpen) {
   const view = html("details", { class: `finding ${finding.severity}`, "data-id": finding.id },
     html("summary", {}, html("span", { class: "badge" }, finding.kind), " ", html("b", {}, headline(part)), " ",
       [finding.standing, finding.trend].map((tag) => tag && [html("span", { class: "tag" }, ofAll(tag)), " "]),
-      placeView(lead)));
+      placeView(lead), html("span", { class: "dim route" },
+        lead === worst && ` made at ${siteOf(finding).place}`, finding.route && ` (${finding.route})`)));
   // Most are never opened.
   view.fill = () => void (view.childElementCount > 1 || view.append(...present([
     sourceView(lead), html("p", { class: "help" }, html("b", {}, "Repair: "), finding.help),
     pathsView(finding, ofAll),
-    finding.moment ? momentView(finding) : lead !== finding && fact("Made at", placeView(finding)),
+    finding.moment ? momentView(finding) : lead !== finding && [fact("Made at", placeView(finding)), sourceView(finding)],
     fact("The wrapper was made at", finding.wrapper),
     fact(ofAll("Why this line"), finding.why),
     ["leak", "live"].includes(finding.kind) && fact(ofAll("How surely"), CONFIDENCE[finding.confidence]),

@@ -8,6 +8,7 @@ const usualUnit = data.findings.some((finding) => finding.shown && finding.momen
   ? "bytes" : "handles";
 // The peak stands in for findings that have no paths of their own to draw.
 const isPeakUsual = data.findings.every((finding) => !finding.shown || finding.moment);
+const addressOfAll = addressOf({ everything: data.findings.some((finding) => !finding.shown) && "1" });
 let rest = [];
 
 function listFindings(most) {
@@ -25,7 +26,15 @@ function describeChoice(chosen, processes, parts, hidden) {
   put(byId("shown"), data.findings.length && `${number(parts.length)} of ${counted(data.findings.length, "finding")}`,
     filters.length && `${data.findings.length ? ", for" : "For"} ${filters.join(", ")}`,
     hidden && `; ${number(hidden)} hidden as notes or accepted`, isLost && "; the linked finding is not among them",
-    (filters.length || chosen.finding) && [" ", html("a", { href: "#", class: "reset" }, "Show all")]);
+    (filters.length || chosen.finding || hidden) && [" ", html("a", { href: addressOfAll, class: "reset" }, "Show all")]);
+}
+
+// Totals count every handle, also those that are in no finding, so some filters cannot apply to them.
+function sayUnfiltered(section, chosen, menus, subject) {
+  const ignored = menus.filter((menu) => chosen[menu]);
+  section.querySelector(".unfiltered")?.remove();
+  if (ignored.length)
+    section.firstElementChild.after(html("p", { class: "dim unfiltered" }, `Not filtered by ${ignored.join(" or ")}: ${subject}.`));
 }
 
 function budgetsOf(types, unit) {
@@ -159,6 +168,21 @@ function update() {
   describePeaks(chosen, processes, isChosen);
   drawPaths(chosen, parts, isChosen, unit);
   listProcesses(processes);
+  sayUnfiltered(byId("by-type"), chosen, ["kind"], "this counts all handles, in a finding or not");
+  sayUnfiltered(byId("peak"), chosen, ["kind"], "this counts all memory, in a finding or not");
+  sayUnfiltered(byId("processes"), chosen, ["type", "kind"], "a process is listed with all its calls, whatever was found in it");
+}
+
+// The link that was followed is gone once the page is drawn again, so the focus needs a new place.
+function arrive() {
+  const lead = choices().finding && byId("lead").firstElementChild;
+  scrollTo(0, 0);
+  if (lead) {
+    lead.open = true;
+    lead.firstElementChild.focus();
+  } else if (document.activeElement === document.body) {
+    byId("shown").focus();
+  }
 }
 
 function listed(title, texts) {
@@ -166,15 +190,52 @@ function listed(title, texts) {
     texts.length > REMARKS_LISTED && aside(`${number(texts.length - REMARKS_LISTED)} more left out.`)];
 }
 
+// The verdict alone says neither whether the gate was passed nor whether the command did its work.
+function badgeOfRun() {
+  const { verdict } = data;
+  if (verdict === "incomplete" || verdict === "nothing-seen") return { className: verdict, textContent: verdict };
+  if (data.gateFailed) return { className: "error", textContent: verdict === "clean" ? "failed" : verdict };
+  if (data.commandStatus) return { className: "warning", textContent: "command failed" };
+  if (data.findings.some((finding) => finding.shown)) return { className: "warning", textContent: verdict };
+  return { className: "clean", textContent: verdict === "clean" ? verdict : "passed" };
+}
+
+function explainCounts() {
+  const inHeading = data.findings.filter((finding) => ["error", "warning"].includes(finding.severity));
+  const lines = new Set(inHeading.map((finding) => finding.line)).size;
+  if (data.isInjection && inHeading.length > 1)
+    put(byId("counting"), "The heading counts error paths. The list has a finding for each stack whose handles they affect.");
+  else if (lines < inHeading.length)
+    put(byId("counting"), `The heading counts ${counted(lines, "site")}. The list has ${counted(inHeading.length, "finding")} ` +
+      "for them, one for each call stack that reaches a site.");
+}
+
+function suggestNextSteps() {
+  const command = data.isLaunched ? data.command : "COMMAND";
+  const peakOf = (type) => largest(totalsOf(type, data.processes), (total) => total.peak);
+  const [busiest] = [...data.types].sort((a, b) => peakOf(b) - peakOf(a));
+  const step = (text, line) => [html("p", {}, text), html("pre", {}, line)];
+  byId("next").hidden = false;
+  byId("next").append(...present([
+    !data.isInjection && step("Only the code that ran was checked. To check the error paths too, make each call fail in turn:",
+      `refaudit inject -- ${command}`),
+    busiest && step("To fail a later run that holds more at once than this one did, give it a budget:",
+      `refaudit run --max-live ${busiest.name}=${peakOf(busiest)} -- ${command}`)]));
+}
+
 function describeRun() {
   const deaths = data.processes.filter((process) => process.ending);
   const apis = [...new Set(data.types.map((type) => API_NAMES[type.api] || type.api))];
   const start = data.processes.reduce((least, process) => Math.min(least, process.start), data.written + 999);
   const hosts = [...new Set(data.processes.map((process) => process.host))];
-  Object.assign(byId("verdict"), { className: data.verdict, textContent: data.verdict });
+  Object.assign(byId("verdict"), badgeOfRun());
+  explainCounts();
+  if (data.verdict === "clean" && !data.gateFailed && !data.commandStatus) suggestNextSteps();
   // The heading has named the first death by a signal.
   const unnamed = deaths.filter((process) => process !== deaths.find((other) => other.signal));
-  put(byId("alerts"), present([data.problems[0], data.problems.length > 1 && "More problems are listed below.",
+  put(byId("alerts"), present([
+    data.commandStatus && `The command ended with status ${data.commandStatus}, so some of its work may not have been checked.`,
+    data.problems[0], data.problems.length > 1 && "More problems are listed below.",
     unnamed.slice(0, DEATHS_NAMED).map((process) => `${processName(process)} ${process.ending}`),
     unnamed.length > DEATHS_NAMED && "More ended abnormally; see the processes below."]).map((text) => html("li", {}, text)));
   byId("checked").append(...present([fact("Command", data.command && html("code", { class: "command" }, data.command)),
@@ -210,7 +271,13 @@ byId("at-peak").onchange = (event) => choose({ paths: event.target.checked ? "pe
 byId("more").onclick = () => listFindings(byId("findings").childElementCount + PAGE_SIZE);
 addEventListener("hashchange", () => {
   update();
-  scrollTo(0, 0);
+  arrive();
+});
+// A link to the present address causes no hashchange.
+addEventListener("click", (event) => {
+  if (event.target.closest("a")?.href !== location.href || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  arrive();
 });
 addEventListener("pageshow", (event) => (event.persisted ? update : readChoices)());
 addEventListener("beforeprint", () => {
