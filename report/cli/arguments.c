@@ -54,7 +54,14 @@ static const char *add_failing(struct options *options, char *word)
 /* A program names its own types only when it runs, so any such name is taken on trust. */
 static const char *type_named(const char *typed)
 {
-    return text_starts_with(typed, USER_TYPE_PREFIX) ? copy_text(typed) : apis_known_type(typed);
+    if (!text_starts_with(typed, USER_TYPE_PREFIX))
+        return apis_known_type(typed);
+    /* Options outlast the usual pool, which `top` empties at each refresh. */
+    static struct pool names;
+    struct pool *usual = pool_use(&names);
+    const char *name = pool_text(typed);
+    pool_use(usual);
+    return name;
 }
 
 /* Returns 0 for anything but a size with its unit. */
