@@ -133,28 +133,29 @@ void run_set_environment(const struct run *run, const char *recorder_options)
     prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-/* A process that has called exec has several ledgers, and its end is that of the last. */
-static const char *last_ledger_of(text_list ledgers, int32_t pid)
+/* A ledger's name ends with -PID-TIME and the suffix. */
+static int32_t pid_of_ledger(const char *path)
 {
-    const char *mark = pool_format("-%d-", pid), *last = NULL;
-    FOR_EACH(ledger, ledgers) {
-        /* A removed ledger is reached through a descriptor, whose path has no process id. */
-        bool has_name = text_ends_with(*ledger, LEDGER_SUFFIX);
-        if (has_name ? strstr(text_base_name(*ledger), mark) != NULL
-                     : ledger_file_pid(*ledger) == pid)
-            last = *ledger;
-    }
-    return last;
+    /* A removed ledger is reached through a descriptor, whose path has no process id. */
+    if (!text_ends_with(path, LEDGER_SUFFIX))
+        return ledger_file_pid(path);
+    const char *name = text_base_name(path), *time = strrchr(name, '-');
+    const char *pid = time ? memrchr(name, '-', (size_t)(time - name)) : NULL;
+    return pid ? (int32_t)strtol(pid + 1, NULL, 10) : -1;
 }
 
 static void note_endings(text_list ledgers, const struct run_log *log)
 {
+    /* A process that has called exec has several ledgers, and its end is that of the last. */
+    struct map_entry *last_of_pid = NULL;
+    FOR_EACH(path, ledgers)
+        *map_slot(&last_of_pid, (uint64_t)pid_of_ledger(*path), 0) = (void *)*path;
     const char *ledger;
     FOR_EACH(killing, log->killings)
-        if ((ledger = last_ledger_of(ledgers, killing->pid)))
+        if ((ledger = *map_slot(&last_of_pid, (uint64_t)killing->pid, 0)))
             ledger_file_note_killing(ledger, killing);
     FOR_EACH(exit, log->exits)
-        if ((ledger = last_ledger_of(ledgers, exit->pid)))
+        if ((ledger = *map_slot(&last_of_pid, (uint64_t)exit->pid, 0)))
             ledger_file_note_status(ledger, exit->pid, exit->status);
 }
 
