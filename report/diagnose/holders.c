@@ -1,6 +1,5 @@
 #include "diagnose/holders.h"
 
-#include "model/machines.h"
 #include "symbols/stacks.h"
 
 struct holder holders_named(struct recording *recording, enum ledger_holder_kind kind,
@@ -36,9 +35,8 @@ static bool is_beyond_search(struct recording *recording, const struct tally *si
         return true;
     if (site->gauge->holder_kind == HOLDER_THREAD)
         return stack->is_users || stack->is_through_binding;
-    uint64_t module = site->gauge->holder >> FRAME_SHIFT;
-    return site->gauge->holder_kind == HOLDER_GLOBAL && module < recording->module_count &&
-           recording->modules[module] && machines_of_module(recording->modules[module]->flags);
+    return site->gauge->holder_kind == HOLDER_GLOBAL &&
+           stacks_machine(recording, site->gauge->holder >> FRAME_SHIFT);
 }
 
 struct holder holders_of(struct recording *recording, const struct tally *site, uint16_t flags)

@@ -40,7 +40,7 @@ struct module *stacks_module(struct recording *recording, uint64_t frame)
     return module ? *module : NULL;
 }
 
-static const struct machine *machine_of_module(const struct recording *recording, uint64_t number)
+const struct machine *stacks_machine(const struct recording *recording, uint64_t number)
 {
     return number < recording->module_count && recording->modules[number]
                ? machines_of_module(recording->modules[number]->flags)
@@ -50,9 +50,9 @@ static const struct machine *machine_of_module(const struct recording *recording
 /* The virtual machine that has this frame's code or generated it, or NULL. */
 static const struct machine *machine_of_frame(const struct recording *recording, uint64_t raw)
 {
-    const struct machine *machine = machine_of_module(recording, raw >> FRAME_SHIFT);
+    const struct machine *machine = stacks_machine(recording, raw >> FRAME_SHIFT);
     for (size_t i = 0; raw >> FRAME_SHIFT == FRAME_NO_MODULE && i < recording->module_count; i++)
-        machine = machine ? machine : machine_of_module(recording, i);
+        machine = machine ? machine : stacks_machine(recording, i);
     return machine;
 }
 

@@ -23,6 +23,9 @@ struct acting_object stacks_object_at(struct recording *recording, ledger_ref re
 /* The module of a frame, or NULL. */
 struct module *stacks_module(struct recording *recording, uint64_t frame);
 
+/* The virtual machine that the module with this number is, or NULL. */
+const struct machine *stacks_machine(const struct recording *recording, uint64_t number);
+
 /* Names a variable whose address is written as a frame's is. */
 struct holder stacks_global(struct recording *recording, uint64_t address);
 

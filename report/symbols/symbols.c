@@ -41,7 +41,8 @@ struct module {
     struct range_index variables; /* filled when first needed */
     struct range_index units;     /* each one's detail is the range_index of its functions */
     Dwarf_CFI *unwind_table;
-    const struct go_table *go; /* NULL unless it has Go code */
+    const struct go_table *go; /* NULL unless it has Go code whose table can be read */
+    bool has_go_code;
     struct resolved *resolved;
     struct named *by_name; /* its functions; filled when first needed */
     UT_hash_handle hh, by_build;
@@ -123,6 +124,7 @@ static void open_module(struct module *module)
         module->symbols = other->symbols;
         module->units = other->units;
         module->go = other->go;
+        module->has_go_code = other->has_go_code;
         return;
     }
     module->binary = binary_open(&search, module->path, &module->record);
@@ -130,6 +132,7 @@ static void open_module(struct module *module)
         HASH_ADD(by_build, builds, build, sizeof module->build, module);
     index_symbols(&module->symbols, &module->binary, STT_FUNC);
     module->go = go_table_open(module->binary.code);
+    module->has_go_code = module->go || go_table_is_expected(module->binary.code);
 
     Dwarf_Die die, split;
     uint8_t type;
@@ -292,7 +295,7 @@ static struct frames describe(struct module *module, uint64_t address)
             frames[i].language = "julia";
             jit_tidy_julia_name(name);
         }
-        frames[i].is_beside_go = module->go || go_table_is_expected(module->binary.code);
+        frames[i].is_beside_go = module->has_go_code;
         symbols_finish_frame(&frames[i]);
     }
     return (struct frames){frames, count};

@@ -84,8 +84,9 @@ static const char *library_fault_help(const struct finding *finding)
 static const char *leak_help(const struct finding *finding)
 {
     const char *release = releasing_call(finding), *call = finding->stack->call;
-    if (runtime_help(finding))
-        return runtime_help(finding);
+    const char *of_runtime = runtime_help(finding);
+    if (of_runtime)
+        return of_runtime;
     const struct frame *maker = finding->stack->maker;
     if (!finding->stack->is_users && maker && finding->holder.state != HOLDER_UNKNOWN &&
         !finding->is_retain) {
@@ -251,8 +252,9 @@ const char *help_for(const struct finding *finding)
                     (finding->kind == KIND_LIVE && finding->trend == TREND_GROWING);
     if (piles_up && apis_fact(API_HELP_HOARD, NULL, finding->type.name))
         return apis_fact(API_HELP_HOARD, NULL, finding->type.name);
-    if (machine_help(finding, piles_up))
-        return machine_help(finding, piles_up);
+    const char *of_machine = machine_help(finding, piles_up);
+    if (of_machine)
+        return of_machine;
     /* A script that makes the call itself has a bare number, which no Python object frees. */
     bool is_collected =
         text_equal(finding->stack->language, "julia") ||
