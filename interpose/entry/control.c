@@ -69,10 +69,11 @@ static void mark(uintptr_t address, const char *name)
     if (!thread)
         return;
     for (unsigned type = 0; type < TYPE_COUNT; type++) {
-        if (name)
+        if (name) {
             handle_set_name(&thread->handles, type, address, name);
-        struct ledger_handle *handle =
-            name ? NULL : index_lock(&thread->handles, type, address).record;
+            continue;
+        }
+        struct ledger_handle *handle = index_lock(&thread->handles, type, address).record;
         if (!handle)
             continue;
         state_apply(handle, HANDLE_IS_IGNORED);

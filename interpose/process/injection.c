@@ -168,7 +168,6 @@ COLD enum injection_step injection_consider(struct call *call)
     return INJECTION_FOLLOWS;
 }
 
-/* Kept whole under this name, for a debugger to break on. */
 /* In a batch that may partly fail, null marks each handle that was not made. */
 static void clear_batch(const struct call *call)
 {
@@ -181,6 +180,7 @@ static void clear_batch(const struct call *call)
     }
 }
 
+/* Kept whole under this name, for a debugger to break on. */
 __attribute__((used)) COLD uintptr_t refaudit_fail_call(const struct call *call)
 {
     const struct api_function *function = call->function;

@@ -1,7 +1,16 @@
 /* Reads from .eh_frame how to get from one frame to its caller's. It takes no lock or memory. */
 #pragma once
 
+#include "base/words.h"
 #include "linker/elf_image.h"
+
+/* As DWARF numbers them. */
+enum {
+    REGISTER_FRAME_POINTER = BY_MACHINE(6, 29),
+    REGISTER_BASE_POINTER = BY_MACHINE(3, 19),
+    REGISTER_STACK_POINTER = BY_MACHINE(7, 31),
+    REGISTER_RETURN_ADDRESS = BY_MACHINE(16, 30),
+};
 
 /* What an address in a frame is counted from. Compilers use no other register for that. */
 enum cfi_anchor {

@@ -8,7 +8,6 @@
 #include "stacks/script_stack.h"
 
 #include <errno.h>
-#include <string.h>
 
 enum {
     KNOWN_STACKS = 4096,
@@ -87,19 +86,12 @@ static int32_t note_frame(void *method, int32_t offset, int32_t il_offset, int32
     return cache->is_cut;
 }
 
-static void append(char *text, size_t capacity, const char *more)
+/* No dot comes first, even after the empty namespace. */
+static void write_component(struct writer *writer, const char *start, const char *name)
 {
-    size_t length = strlen(text), added = more ? strnlen(more, capacity - length - 1) : 0;
-    if (added)
-        memcpy(text + length, more, added);
-    text[length + added] = '\0';
-}
-
-static void append_component(struct python_line *line, const char *name)
-{
-    if (*line->function)
-        append(line->function, sizeof line->function, ".");
-    append(line->function, sizeof line->function, name);
+    if (writer->at > start)
+        write_text(writer, ".");
+    write_text(writer, name ? name : "");
 }
 
 static void describe(const struct mono_functions *mono, struct managed_frame frame,
@@ -110,11 +102,11 @@ static void describe(const struct mono_functions *mono, struct managed_frame fra
     while (count < DEEPEST_NESTING &&
            (types[count] = mono->class_get_nesting_type(types[count - 1])))
         count++;
-    *line->function = *line->file = '\0';
-    append_component(line, mono->class_get_namespace(types[count - 1]));
+    struct writer function = WRITER(line->function);
+    write_component(&function, line->function, mono->class_get_namespace(types[count - 1]));
     while (count)
-        append_component(line, mono->class_get_name(types[--count]));
-    append_component(line, mono->method_get_name(frame.method));
+        write_component(&function, line->function, mono->class_get_name(types[--count]));
+    write_component(&function, line->function, mono->method_get_name(frame.method));
 
     /* The offset is that of the return address, which may be the next line's first. */
     struct source_location *location =
@@ -123,8 +115,9 @@ static void describe(const struct mono_functions *mono, struct managed_frame fra
                                                  mono->domain_get())
             : NULL;
     bool has_line = location && location->file;
-    append(line->file, sizeof line->file,
-           has_line ? location->file : mono->image_get_filename(mono->class_get_image(types[0])));
+    const char *file =
+        has_line ? location->file : mono->image_get_filename(mono->class_get_image(types[0]));
+    write_text(&WRITER(line->file), file ? file : "");
     line->line = has_line ? location->line : 0;
     if (location)
         mono->debug_free_source_location(location);

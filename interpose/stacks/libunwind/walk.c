@@ -13,12 +13,8 @@
 
 /* libunwind numbers registers as DWARF does. */
 enum {
-    BASE_POINTER = BY_MACHINE(3, 19),
-    FRAME_POINTER = BY_MACHINE(6, 29),
-    STACK_POINTER = BY_MACHINE(7, 31),
-    RETURN_ADDRESS = BY_MACHINE(16, 30),
-    PROGRAM_COUNTER = BY_MACHINE(16, 32),
-    R12 = 12,
+    REGISTER_PROGRAM_COUNTER = BY_MACHINE(16, 32),
+    REGISTER_R12 = 12,
 
     FORMAT_REMOTE_TABLE = 2,
     /* An expression in a table can loop, and each of its operations is a read. */
@@ -30,7 +26,7 @@ enum {
 #define KEPT_REGISTERS BY_MACHINE(UINT64_C(0xf0c8), UINT64_C(0xbff80000))
 
 struct registers {
-    uintptr_t values[PROGRAM_COUNTER + 1];
+    uintptr_t values[REGISTER_PROGRAM_COUNTER + 1];
     uint64_t known;
     bool was_interrupted;
 };
@@ -61,7 +57,7 @@ static void set(struct registers *registers, int number, uintptr_t value)
 /* The instruction that was running: a call, unless a signal came. */
 static uintptr_t inside(const struct registers *registers)
 {
-    return registers->values[PROGRAM_COUNTER] - !registers->was_interrupted;
+    return registers->values[REGISTER_PROGRAM_COUNTER] - !registers->was_interrupted;
 }
 
 static bool read_word(struct walk *walk, uintptr_t address, uintptr_t *value)
@@ -93,9 +89,9 @@ static int access_register(void *space, int number, uintptr_t *value, int writes
 {
     (void)space;
     const struct registers *now = &((struct walk *)data)->now;
-    if (writes || number < 0 || number > PROGRAM_COUNTER || !(now->known & BIT(number)))
+    if (writes || number < 0 || number > REGISTER_PROGRAM_COUNTER || !(now->known & BIT(number)))
         return UNW_BAD_REGISTER;
-    *value = number == PROGRAM_COUNTER ? inside(now) : now->values[number];
+    *value = number == REGISTER_PROGRAM_COUNTER ? inside(now) : now->values[number];
     return 0;
 }
 
@@ -162,16 +158,16 @@ static enum walk_end step_by_table(struct walk *walk, struct registers *caller)
     /* On x86-64 this tells of the frame that was left. On aarch64 no table marks one. */
     caller->was_interrupted = BY_MACHINE(copy->is_signal_frame(copy->cursor) > 0, false);
     uintptr_t value;
-    for (int number = 0; number < PROGRAM_COUNTER; number++)
+    for (int number = 0; number < REGISTER_PROGRAM_COUNTER; number++)
         if ((caller->was_interrupted || (KEPT_REGISTERS & BIT(number))) &&
             copy->get_reg(copy->cursor, number, &value) == 0)
             set(caller, number, value);
-    if (copy->get_reg(copy->cursor, RETURN_ADDRESS, &value) != 0)
+    if (copy->get_reg(copy->cursor, REGISTER_RETURN_ADDRESS, &value) != 0)
         return WALK_END_BAD_FRAME;
-    set(caller, PROGRAM_COUNTER, unwinder_without_signature(value));
+    set(caller, REGISTER_PROGRAM_COUNTER, unwinder_without_signature(value));
     /* A function that was interrupted may have no frame, and a handler a stack of its own. */
-    return caller->values[STACK_POINTER] + walk->now.was_interrupted >
-                       walk->now.values[STACK_POINTER] ||
+    return caller->values[REGISTER_STACK_POINTER] + walk->now.was_interrupted >
+                       walk->now.values[REGISTER_STACK_POINTER] ||
                    caller->was_interrupted
                ? WALK_END_UNKNOWN
                : WALK_END_BAD_FRAME;
@@ -188,9 +184,9 @@ static enum walk_end step_out_of_signal(struct walk *walk, struct registers *cal
                                     REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                     REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
 #endif
-    for (int number = 0; number <= PROGRAM_COUNTER; number++) {
+    for (int number = 0; number <= REGISTER_PROGRAM_COUNTER; number++) {
         uintptr_t value, offset = first + sizeof value * (size_t)BY_MACHINE(order[number], number);
-        if (!read_word(walk, walk->now.values[STACK_POINTER] + offset, &value))
+        if (!read_word(walk, walk->now.values[REGISTER_STACK_POINTER] + offset, &value))
             return WALK_END_BAD_FRAME;
         set(caller, number, value);
     }
@@ -200,10 +196,10 @@ static enum walk_end step_out_of_signal(struct walk *walk, struct registers *cal
 
 static enum walk_end step_by_frame_pointer(struct walk *walk, struct registers *caller)
 {
-    uintptr_t record = walk->now.values[FRAME_POINTER], top = record + 2 * sizeof record;
-    uintptr_t bottom = walk->now.values[STACK_POINTER], next, address;
-    if (!(walk->now.known & BIT(FRAME_POINTER)) || record % sizeof record || top <= bottom ||
-        top - bottom > LARGEST_GUESSED_FRAME || !read_word(walk, record, &next) ||
+    uintptr_t record = walk->now.values[REGISTER_FRAME_POINTER], top = record + 2 * sizeof record;
+    uintptr_t bottom = walk->now.values[REGISTER_STACK_POINTER], next, address;
+    if (!(walk->now.known & BIT(REGISTER_FRAME_POINTER)) || record % sizeof record ||
+        top <= bottom || top - bottom > LARGEST_GUESSED_FRAME || !read_word(walk, record, &next) ||
         !read_word(walk, record + sizeof record, &address) || address < SMALLEST_PAGE)
         return unwinder_end_without_table(walk->image, inside(&walk->now));
     address = unwinder_without_signature(address);
@@ -211,9 +207,9 @@ static enum walk_end step_by_frame_pointer(struct walk *walk, struct registers *
     if (BY_MACHINE(false, cfi_find_rule(&image_at(address - 1)->elf, address - 1, &rule)) &&
         cfi_places_frame_record(&rule))
         top = cfi_stack_pointer_by_record(&rule, next);
-    set(caller, FRAME_POINTER, next);
-    set(caller, STACK_POINTER, top);
-    set(caller, PROGRAM_COUNTER, address);
+    set(caller, REGISTER_FRAME_POINTER, next);
+    set(caller, REGISTER_STACK_POINTER, top);
+    set(caller, REGISTER_PROGRAM_COUNTER, address);
     return WALK_END_UNKNOWN;
 }
 
@@ -225,7 +221,7 @@ static enum walk_end step(struct walk *walk, bool is_signal_return)
     if (end == WALK_END_NO_TABLE)
         end = step_by_frame_pointer(walk, &caller);
     walk->now = caller;
-    uintptr_t address = caller.values[PROGRAM_COUNTER];
+    uintptr_t address = caller.values[REGISTER_PROGRAM_COUNTER];
     return end || address >= SMALLEST_PAGE ? end
            : address                       ? WALK_END_BAD_FRAME
                                            : WALK_END_OUTERMOST;
@@ -234,11 +230,11 @@ static enum walk_end step(struct walk *walk, bool is_signal_return)
 static void start_at_call(struct registers *registers, const uintptr_t *words)
 {
     for (int i = 0; i < BY_MACHINE(4, 0); i++)
-        set(registers, R12 + i, words[R12_WORD + i]);
-    set(registers, BASE_POINTER, words[BASE_POINTER_WORD]);
-    set(registers, FRAME_POINTER, words[FRAME_POINTER_WORD]);
-    set(registers, STACK_POINTER, (uintptr_t)&words[FIRST_STACK_WORD]);
-    set(registers, PROGRAM_COUNTER, words[RETURN_ADDRESS_WORD]);
+        set(registers, REGISTER_R12 + i, words[R12_WORD + i]);
+    set(registers, REGISTER_BASE_POINTER, words[BASE_POINTER_WORD]);
+    set(registers, REGISTER_FRAME_POINTER, words[FRAME_POINTER_WORD]);
+    set(registers, REGISTER_STACK_POINTER, (uintptr_t)&words[FIRST_STACK_WORD]);
+    set(registers, REGISTER_PROGRAM_COUNTER, words[RETURN_ADDRESS_WORD]);
 }
 
 static void run(struct libunwind_copy *copy, struct unwound_stack *stack, void *data)
@@ -258,7 +254,7 @@ static void run(struct libunwind_copy *copy, struct unwound_stack *stack, void *
         uintptr_t address = inside(&walk.now) + 1;
         bool is_signal_return = unwinder_is_bare_signal_return(walk.image, address);
         stack->frames[stack->depth++] = (struct unwound_frame){
-            address + is_signal_return, walk.image, walk.now.values[STACK_POINTER]};
+            address + is_signal_return, walk.image, walk.now.values[REGISTER_STACK_POINTER]};
         stack->end =
             stack->depth < request->most_frames ? step(&walk, is_signal_return) : WALK_END_DEPTH;
     } while (!stack->end);
