@@ -21,6 +21,13 @@ def private_environment(monkeypatch, tmp_path_factory):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from support.browser import open_browser  # here, so that other tests need no Selenium
+    with open_browser() as driver:
+        yield driver
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "quick: part of `make check`, so it is fast and needs only apt's packages")
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support.harness import (BUILD, OPENCL, ROOT, SHARED, SYSTEM_PYTHON, TESTS, build, line_of, make, need, run,
-                             toolchain)
+from support.harness import (BUILD, OPENCL, ROOT, SHARED, SYSTEM_PYTHON, TESTS, build, line_of, make, missing, need,
+                             run, toolchain)
 
 DEMO = ROOT / "examples/demo.c"
 PLACE = f"examples/demo.c:{line_of(DEMO, 'leaks')} in unmap"
@@ -106,7 +106,7 @@ def test_action_takes_an_archive(archive, tmp_path):
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_pip_installs_the_command_and_the_plugin(origin, request, tmp_path):
     if origin == "git" and not (ROOT / ".git").exists():
-        pytest.skip("not a git checkout")
+        missing("not a git checkout")
     wanted = f"git+file://{ROOT}" if origin == "git" else next(request.getfixturevalue("archive").parent.glob("*.whl"))
     # pytest and PyOpenCL come from the system, since the tests use no package index.
     run(SYSTEM_PYTHON, "-m", "venv", "--system-site-packages", tmp_path / "env", check=True)

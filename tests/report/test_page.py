@@ -9,7 +9,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
-from support.browser import case, open_browser, sample_run, set_screen
+from support.browser import case, sample_run, set_screen
 from support.harness import LEVEL_ZERO, OPENCL, REFAUDIT, build, level_zero_env, line_of, run
 from support.hostile import hostile_command
 
@@ -27,12 +27,6 @@ return {
   top: texts(".bar")[0], leaves: all("a.bar").map((bar) => [bar.hash, bar.textContent])};
 """
 COUNTS_CALLS = {"use-after-release", "over-release", "early-release", "late-release"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as driver:
-        yield driver
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
-from support.browser import open_browser, set_screen
+from support.browser import set_screen
 from support.harness import OPENCL, REFAUDIT, build, line_of, run
 
 ROUTES = "programs/several_routes.c"
@@ -33,12 +33,6 @@ while (walker.nextNode()) {
 }
 return [seen, cut];
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as driver:
-        yield driver
 
 
 @pytest.fixture

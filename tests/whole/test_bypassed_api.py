@@ -28,12 +28,13 @@ def test_memory_that_the_library_lists_is_still_a_leak(library):
     assert has_note(twin, f"{library} ran, but made no Unified Runtime call") and has_note(twin, "native CPU")
 
 
+@pytest.mark.parametrize("library", ["libsycl.so.9", "libsycl-preview.so.9"])
 @pytest.mark.parametrize("options", [[], ["--allow-unchecked", "libother"]])
-def test_library_that_makes_no_handle_is_incomplete(options):
-    result = audit(program_on("libsycl.so.9"), "elsewhere", options=options)
+def test_library_that_makes_no_handle_is_incomplete(library, options):
+    result = audit(program_on(library), "elsewhere", options=options)
     assert (result.verdict, result.status) == ("incomplete", 125), result.stderr
     [problem] = result.report["problems"]
-    assert problem.startswith("libsycl.so.9 ran, but made no Unified Runtime call")
+    assert problem.startswith(f"{library} ran, but made no Unified Runtime call")
 
 
 def test_inject_says_what_was_not_checked_too():
@@ -45,7 +46,8 @@ def test_inject_says_what_was_not_checked_too():
 def test_allowed_library_is_a_note(pattern):
     result = audit(program_on("libsycl.so.9"), "elsewhere", options=["--allow-unchecked", pattern])
     assert (result.status, result.report["problems"]) == (0, []), result.stderr
-    assert has_note(result, "were not checked")
+    assert any(note.startswith("libsycl.so.9 ran, but") and "were not checked" in note
+               for note in result.report["notes"])
 
 
 def test_library_that_is_only_loaded_changes_nothing():
