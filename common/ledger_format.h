@@ -600,7 +600,7 @@ struct ledger_misuse {
     ledger_ref stack;
     ledger_ref created;
     ledger_ref last_release;
-    ledger_ref life; /* a pattern */
+    ledger_ref pattern; /* the calls that the handle had seen by then */
     ledger_ref next;
     uint32_t order;
     uint64_t count;

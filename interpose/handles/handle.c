@@ -149,10 +149,10 @@ static inline void count_ending(struct operation *operation, struct ledger_handl
         site->site.bytes_at_exit += type_flags & TYPE_IS_SIZED ? amount * handle->extent.bytes : 0;
     }
     if (direction == DO) {
-        life_end(operation->cache, handle, site);
+        lifetime_end(operation->cache, handle, site);
     } else {
         site->ended--;
-        life_count_in(operation->cache, handle, site);
+        lifetime_count_in(operation->cache, handle, site);
     }
     trace(operation, handle, direction == DO ? ROLE_RELEASE : ROLE_REFUSED);
 }
@@ -170,7 +170,7 @@ static COLD bool make_way(struct operation *operation, struct ledger_handle *han
     struct ledger_cell *site =
         handle->count ? gauge_cell_of(operation->cache, handle->gauge) : NULL;
     if (site)
-        life_end(operation->cache, handle, site);
+        lifetime_end(operation->cache, handle, site);
     state_apply(handle, HANDLE_LOSES_ADDRESS);
     family_unlock(operation->cache, handle);
     return site || !handle->count;
@@ -217,13 +217,13 @@ void handle_create(struct operation *operation, const struct effect *effect, uin
             record_unlock(&handle->lock);
             return;
         }
-        if (LIKELY(life_is_over(handle)))
+        if (LIKELY(lifetime_is_over(handle)))
             break;
         if (!make_way(operation, handle))
             return;
     }
-    life_create(operation->cache, handle, site,
-                effect->flags & EFFECT_ORPHAN ? 0 : operation->parent, operation->bytes);
+    lifetime_create(operation->cache, handle, site,
+                    effect->flags & EFFECT_ORPHAN ? 0 : operation->parent, operation->bytes);
     if ((effect->flags & EFFECT_SHOWN) && operation->has_callback)
         state_apply(handle, HANDLE_IS_SHOWN);
     trace(operation, handle, ROLE_CREATE);
@@ -265,7 +265,7 @@ void handle_adopt(struct operation *operation, unsigned type, uintptr_t address)
         }
         gauge_total(operation->cache, site)->type.retained++;
         uint32_t checkpoint = handle->checkpoint;
-        life_begin(operation->cache, handle, site);
+        lifetime_begin(operation->cache, handle, site);
         /* Taking a reference to a borrowed handle does not make it a new one. */
         if (!(handle->flags & HANDLE_ADOPTED))
             handle->checkpoint = checkpoint;
@@ -302,7 +302,7 @@ static bool release_last(struct operation *operation, struct ledger_handle *hand
     operation->ends_handle = true;
     operation->ends_complete_event = (type_flags & TYPE_IS_COMPLETES) && family_is_complete(handle);
     count_ending(operation, handle, site, DO);
-    life_remember(handle, site);
+    lifetime_keep_pattern(handle, site);
     if (UNLIKELY(type_flags & TYPE_IS_CHILDREN_FIRST) && LOAD(handle->children) && !operation->late)
         misuse_early_release(operation, handle);
     if (UNLIKELY(settings.quarantine))
@@ -383,7 +383,7 @@ void handle_undo(struct operation *operation, enum ledger_role role, unsigned ty
         count_step(operation, handle, gauge_total(operation->cache, site), role, UNDO);
         /* Another thread has released the reference that it had before. */
         if (!handle->count)
-            life_end(operation->cache, handle, site);
+            lifetime_end(operation->cache, handle, site);
     }
     family_unlock(operation->cache, handle);
 }

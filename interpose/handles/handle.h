@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "handles/life.h"
+#include "handles/lifetime.h"
 #include "handles/operation.h"
 
 /* These run before the call is forwarded. They return whether they changed a count. */

@@ -57,7 +57,7 @@ static void describe(struct ledger_misuse *misuse, const struct ledger_handle *h
         misuse->children = LOAD(handle->children);
     } else if (misuse->what != MISUSE_LATE_RELEASE) {
         misuse->last_release = handle->last_release;
-        misuse->life = history_keep_misused(handle);
+        misuse->pattern = history_keep_misused(handle);
     }
 }
 

@@ -22,9 +22,9 @@ bool usual_create(struct handle_cache *cache, struct hinted_stack from, unsigned
     struct ledger_handle *handle = LIKELY(site) ? index_claim(cache, type, address).record : NULL;
     if (UNLIKELY(!handle))
         return false;
-    bool is_free = life_is_over(handle);
+    bool is_free = lifetime_is_over(handle);
     if (LIKELY(is_free))
-        life_create(cache, handle, site, parent, bytes);
+        lifetime_create(cache, handle, site, parent, bytes);
     record_unlock(&handle->lock);
     return is_free;
 }
@@ -76,8 +76,8 @@ bool usual_release(struct handle_cache *cache, struct hinted_stack from, unsigne
         *was_complete = true;
         site->site.ended_complete++;
     }
-    life_end(cache, handle, site);
-    life_remember(handle, site);
+    lifetime_end(cache, handle, site);
+    lifetime_keep_pattern(handle, site);
     family_unlock(cache, handle);
     return true;
 }

@@ -32,12 +32,12 @@ static void check_folder(const char *option, const char *path)
 /* The first output that names no format is for the rules, if they are asked for. */
 static const struct format *format_of(const struct options *options, size_t index)
 {
-    bool owes_rules = options->values.text[OPTION_GEN_SUPPRESSIONS];
+    bool needs_rules = options->values.text[OPTION_GEN_SUPPRESSIONS];
     for (size_t i = 0; i < index; i++)
-        owes_rules &=
+        needs_rules &=
             options->outputs[i].format && !text_equal(options->outputs[i].format, "suppressions");
     const char *name = options->outputs[index].format;
-    return format_named(name ? name : owes_rules ? "suppressions" : "text");
+    return format_named(name ? name : needs_rules ? "suppressions" : "text");
 }
 
 static bool holds_rules(const struct options *options, const char *path)
@@ -114,11 +114,11 @@ static bool write_outputs(const struct report *report, const struct options *opt
                           FILE *standard)
 {
     bool written = true, is_shown = false,
-         owes_rules = options->values.text[OPTION_GEN_SUPPRESSIONS];
+         needs_rules = options->values.text[OPTION_GEN_SUPPRESSIONS];
     for (size_t i = 0; i < options->output_count || i == 0; i++) {
         const struct output *output = &options->outputs[i];
         const struct format *format = format_of(options, i);
-        owes_rules &= format->render != render_rules;
+        needs_rules &= format->render != render_rules;
         FILE *out = holds_rules(options, output->path)
                         ? output_append(output->path)
                         : output_open(output->path, standard, report);
@@ -127,7 +127,7 @@ static bool write_outputs(const struct report *report, const struct options *opt
         written &= output_close(out, output->path);
         is_shown |= !output->path;
     }
-    if (owes_rules)
+    if (needs_rules)
         render_rules(stdout, report, options);
     /* A status of 23 or 125 should never come without a word. */
     if (!is_shown && (report->gate_failed || report->problems.count))

@@ -9,24 +9,24 @@ enum {
     MAX_STEPS_WEIGHED = 64
 };
 
-static history read_life(struct recording *recording, const struct ledger_misuse *misuse)
+static history read_history(struct recording *recording, const struct ledger_misuse *misuse)
 {
     const struct ledger_pattern *pattern =
-        ledger_get(recording->file, misuse->life, LEDGER_PATTERN);
-    history life = {0};
+        ledger_get(recording->file, misuse->pattern, LEDGER_PATTERN);
+    history calls = {0};
     for (size_t i = 0; pattern && i < pattern->step_count && i < MAX_STEPS_WEIGHED; i++) {
         const struct ledger_step *step = &pattern->steps[i];
         const struct stack *stack = stack_resolve(recording, step->stack);
         if (stack && step->role <= ROLE_LEND)
-            APPEND(life, (struct step){step->role, stack, step->count, 0});
+            APPEND(calls, (struct step){step->role, stack, step->count, 0});
     }
-    return life;
+    return calls;
 }
 
-static long nearness_to_lend(history life, const struct stack *release)
+static long nearness_to_lend(history calls, const struct stack *release)
 {
     long best = -1;
-    FOR_EACH(step, life) {
+    FOR_EACH(step, calls) {
         long nearness = (long)reasons_shared_callers(step->stack, release);
         best = step->role == ROLE_LEND && nearness > best ? nearness : best;
     }
@@ -34,15 +34,15 @@ static long nearness_to_lend(history life, const struct stack *release)
 }
 
 /* Of equally near releases, the one furthest from a lend is the least likely to be a borrower's. */
-static bool cancel_nearest_pair(history life)
+static bool cancel_nearest_pair(history calls)
 {
     struct step *best_retain = NULL, *best_release = NULL;
     long best = 0, best_to_lend = 0;
-    FOR_EACH(release, life) {
+    FOR_EACH(release, calls) {
         if (release->role != ROLE_RELEASE || !release->count)
             continue;
-        long to_lend = nearness_to_lend(life, release->stack);
-        FOR_EACH(retain, life) {
+        long to_lend = nearness_to_lend(calls, release->stack);
+        FOR_EACH(retain, calls) {
             if (retain->role != ROLE_RETAIN || !retain->count)
                 continue;
             long nearness = (long)reasons_shared_callers(retain->stack, release->stack);
@@ -64,11 +64,11 @@ static bool cancel_nearest_pair(history life)
  * A copy of a wrapper retains and releases right beside the wrapper's own release, which would then
  * look as if it had a retain. So each retain is first taken out, with the release nearest to it.
  */
-static history without_balanced_pairs(history life, const struct stack *failed)
+static history without_balanced_pairs(history calls, const struct stack *failed)
 {
     history all = {0}, rest = {0};
     APPEND(all, (struct step){ROLE_RELEASE, failed, 1, 0});
-    FOR_EACH(step, life)
+    FOR_EACH(step, calls)
         APPEND(all, *step);
     while (cancel_nearest_pair(all))
         continue;
@@ -79,10 +79,10 @@ static history without_balanced_pairs(history life, const struct stack *failed)
 }
 
 /* Above 0 if a release lies nearer in the call tree to a lend than to any real acquire. */
-static long fits_lend(history life, const struct stack *release, const struct stack **lend)
+static long fits_lend(history calls, const struct stack *release, const struct stack **lend)
 {
     long best_lend = -1, best_acquire = -1;
-    FOR_EACH(step, life) {
+    FOR_EACH(step, calls) {
         long nearness = (long)reasons_shared_callers(step->stack, release);
         if (step->role == ROLE_LEND && nearness > best_lend) {
             best_lend = nearness;
@@ -98,15 +98,15 @@ static long fits_lend(history life, const struct stack *release, const struct st
  * Whoever releases a handle that was only lent takes the owner's reference, and it is the owner's
  * release that then finds none. The extra one is the borrower's.
  */
-static const struct stack *extra_release(history life, const struct stack *failed,
+static const struct stack *extra_release(history calls, const struct stack *failed,
                                          const struct stack **lend)
 {
     const struct stack *extra = failed;
-    life = without_balanced_pairs(life, failed);
-    long best = fits_lend(life, failed, lend);
-    FOR_EACH(step, life) {
+    calls = without_balanced_pairs(calls, failed);
+    long best = fits_lend(calls, failed, lend);
+    FOR_EACH(step, calls) {
         const struct stack *its_lend = NULL;
-        long fit = step->role == ROLE_RELEASE ? fits_lend(life, step->stack, &its_lend) : 0;
+        long fit = step->role == ROLE_RELEASE ? fits_lend(calls, step->stack, &its_lend) : 0;
         if (fit > 0 && fit > best) {
             best = fit;
             extra = step->stack;
@@ -162,22 +162,22 @@ static void report_misuse(struct recording *recording, const struct ledger_misus
         recording->unreadable++;
         return;
     }
-    history life = read_life(recording, misuse);
+    history calls = read_history(recording, misuse);
     const struct stack *stack =
-        misuse->what == MISUSE_OVER_RELEASE ? extra_release(life, failed, &lend) : failed;
+        misuse->what == MISUSE_OVER_RELEASE ? extra_release(calls, failed, &lend) : failed;
     struct finding *finding = report_add(recording->report, recording->process,
                                          kind_of[misuse->what], type, stack, count);
     finding->is_only_note = misuse->what == MISUSE_LATE_RELEASE &&
                             recording->process->ledger_version > 1 &&
                             is_library_affair(stack, stack_resolve(recording, misuse->created));
     finding->was_never_made =
-        misuse->what <= MISUSE_USE_AFTER_RELEASE && !misuse->created && !misuse->life;
+        misuse->what <= MISUSE_USE_AFTER_RELEASE && !misuse->created && !misuse->pattern;
     if (misuse->what == MISUSE_LATE_RELEASE)
         APPEND(recording->late_releases, finding);
     if (!finding->order || misuse->order < finding->order)
         finding->order = misuse->order;
     if (!finding->history.count)
-        finding->history = life;
+        finding->history = calls;
 
     finding_relate(finding, RELATION_CREATED, stack_resolve(recording, misuse->created));
     finding_relate(finding, RELATION_LENT, lend);

@@ -336,7 +336,7 @@ static inline void count_operation(struct ledger_cell *cell)
         take_sample(cell);
 }
 
-static inline bool may_owe(const struct ledger_cell *cell, int32_t spare)
+static inline bool may_overspend(const struct ledger_cell *cell, int32_t spare)
 {
     return spare >= 0 ||
            (spare == -1 &&
@@ -346,7 +346,7 @@ static inline bool may_owe(const struct ledger_cell *cell, int32_t spare)
 static inline void raise_cell(struct ledger_cell *cell)
 {
     int32_t spare = spare_credit(cell) - 1;
-    if (LIKELY(may_owe(cell, spare))) {
+    if (LIKELY(may_overspend(cell, spare))) {
         STORE(cell->credit, cell->credit - 1);
         if (UNLIKELY(spare < cell->least_spare))
             cell->least_spare = spare;
@@ -359,7 +359,7 @@ static inline void raise_cell(struct ledger_cell *cell)
 static inline void lower_cell(struct ledger_cell *cell)
 {
     int32_t spare = spare_credit(cell);
-    if (UNLIKELY(!may_owe(cell, spare)))
+    if (UNLIKELY(!may_overspend(cell, spare)))
         borrow_or_raise_peak(cell, 0);
     else if (UNLIKELY(spare >= cell->most_spare))
         cell->most_spare = spare + 1;

@@ -5,7 +5,7 @@
 #include "diagnose/reasons.h"
 
 enum {
-    MOST_PARTIES = 2000
+    MOST_TO_PAIR = 2000
 };
 
 /*
@@ -143,11 +143,11 @@ stack_list routes_left_over(slot_events events, const struct blame *first_run, b
     struct problem problem = {events, first_run, is_trusted, .stays = stays_find(events)};
     stack_list left_over = {0};
     size_t stay_count = problem.stays.count;
-    if (stay_count > MOST_PARTIES)
+    if (stay_count > MOST_TO_PAIR)
         return left_over;
     list_operations(&problem);
     problem.size = stay_count + problem.acquires.count;
-    if (problem.size > MOST_PARTIES || problem.acquires.count <= problem.releases.count)
+    if (problem.size > MOST_TO_PAIR || problem.acquires.count <= problem.releases.count)
         return left_over;
     problem.costs = allocate(problem.size * problem.size, sizeof *problem.costs);
     for (size_t row = 0; row < problem.size; row++)

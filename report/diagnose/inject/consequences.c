@@ -82,10 +82,10 @@ static void add_share(const struct judgement *judgement, struct finding *finding
                       struct share share, uint64_t bytes_each)
 {
     const struct report *normal = judgement->judge->normal.report;
-    const struct process *twin = trial_twin(judgement->failing, share.process, normal);
-    twin = twin ? twin : normal->processes.items[0];
-    if (!finding->shares.count || finding->shares.items[finding->shares.count - 1].process != twin)
-        APPEND(finding->shares, (struct share){.process = twin});
+    const struct process *same = trial_same_process(judgement->failing, share.process, normal);
+    same = same ? same : normal->processes.items[0];
+    if (!finding->shares.count || finding->shares.items[finding->shares.count - 1].process != same)
+        APPEND(finding->shares, (struct share){.process = same});
     finding->shares.items[finding->shares.count - 1].count += share.count;
     finding->shares.items[finding->shares.count - 1].bytes += share.count * bytes_each;
 }
@@ -133,11 +133,11 @@ static void add_ending(const struct judgement *judgement, enum finding_kind kind
 static bool is_usual_signal(const struct judgement *judgement, const struct process *process,
                             int signal)
 {
-    const struct process *twin =
-        trial_twin(judgement->failing, process, judgement->judge->normal.report);
+    const struct process *same =
+        trial_same_process(judgement->failing, process, judgement->judge->normal.report);
     bool is_usual = signal == judgement->judge->normal.outcome.signal;
     FOR_EACH(usual, judgement->judge->normal.report->processes)
-        is_usual |= (*usual)->signal == signal && (!twin || twin == *usual);
+        is_usual |= (*usual)->signal == signal && (!same || same == *usual);
     return is_usual;
 }
 

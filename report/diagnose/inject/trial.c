@@ -1,21 +1,21 @@
 #include "diagnose/inject/trial.h"
 
-const struct process *trial_twin(struct trial trial, const struct process *process,
-                                 const struct report *normal)
+const struct process *trial_same_process(struct trial trial, const struct process *process,
+                                         const struct report *normal)
 {
     uint64_t identity = process_identity(process);
     size_t rank = 0;
     for (size_t i = 0; trial.report->processes.items[i] != process; i++)
         rank += process_identity(trial.report->processes.items[i]) == identity;
-    const struct process *twin = NULL;
+    const struct process *same = NULL;
     FOR_EACH(usual, normal->processes) {
         if (process_identity(*usual) != identity)
             continue;
-        twin = *usual;
+        same = *usual;
         if (!rank--)
             break;
     }
-    return twin;
+    return same;
 }
 
 bool trial_has_unknown_end(struct trial trial, const struct process *process)

@@ -18,8 +18,8 @@ struct trial {
 };
 
 /* The normal run's process with the same command, and the same rank among such; or NULL. */
-const struct process *trial_twin(struct trial trial, const struct process *process,
-                                 const struct report *normal);
+const struct process *trial_same_process(struct trial trial, const struct process *process,
+                                         const struct report *normal);
 
 /* After _exit, only the command's own status is known. */
 bool trial_has_unknown_end(struct trial trial, const struct process *process);

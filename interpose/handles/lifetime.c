@@ -1,4 +1,4 @@
-#include "handles/life.h"
+#include "handles/lifetime.h"
 
 #include "handles/amounts/backlog.h"
 #include "handles/amounts/bytes.h"
@@ -10,7 +10,7 @@
 uint32_t handle_checkpoint, handle_era;
 THREAD_LOCAL uint32_t handle_ignore_depth;
 
-bool life_is_over(const struct ledger_handle *handle)
+bool lifetime_is_over(const struct ledger_handle *handle)
 {
     return !(handle->count | LOAD(handle->children) | (handle->flags & HANDLE_HOLDS_PARENT));
 }
@@ -29,8 +29,8 @@ static NOINLINE void end_bytes(const struct ledger_handle *handle)
         backlog_note_end(handle, bytes_of(handle->gauge));
 }
 
-void life_count_in(struct handle_cache *cache, struct ledger_handle *handle,
-                   struct ledger_cell *site)
+void lifetime_count_in(struct handle_cache *cache, struct ledger_handle *handle,
+                       struct ledger_cell *site)
 {
     if (UNLIKELY(api_types[site->head.tag].flags & TYPE_IS_SIZED))
         begin_bytes(handle);
@@ -38,7 +38,8 @@ void life_count_in(struct handle_cache *cache, struct ledger_handle *handle,
     state_apply(handle, HANDLE_GAINS_REFERENCE);
 }
 
-void life_begin(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site)
+void lifetime_begin(struct handle_cache *cache, struct ledger_handle *handle,
+                    struct ledger_cell *site)
 {
     if (UNLIKELY(handle->history))
         history_clear(cache, handle);
@@ -51,10 +52,11 @@ void life_begin(struct handle_cache *cache, struct ledger_handle *handle, struct
     if (UNLIKELY(handle_ignore_depth))
         state_apply(handle, HANDLE_IS_IGNORED);
     BUMP(site->created, 1);
-    life_count_in(cache, handle, site);
+    lifetime_count_in(cache, handle, site);
 }
 
-void life_end(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site)
+void lifetime_end(struct handle_cache *cache, struct ledger_handle *handle,
+                  struct ledger_cell *site)
 {
     if (UNLIKELY(LOAD(handle->children)))
         leases_recall(handle);
@@ -65,18 +67,18 @@ void life_end(struct handle_cache *cache, struct ledger_handle *handle, struct l
     gauge_lower(cache, site);
 }
 
-void life_create(struct handle_cache *cache, struct ledger_handle *handle, struct ledger_cell *site,
-                 ledger_ref parent, uint64_t bytes)
+void lifetime_create(struct handle_cache *cache, struct ledger_handle *handle,
+                     struct ledger_cell *site, ledger_ref parent, uint64_t bytes)
 {
     uint16_t type_flags = api_types[site->head.tag].flags;
     state_apply(handle, HANDLE_IS_MADE_ANEW);
     STORE(handle->extent.bytes, type_flags & TYPE_IS_SIZED ? bytes : 0);
     family_join(cache, handle, parent, type_flags & TYPE_IS_COMPLETES);
     BUMP(gauge_total(cache, site)->created, 1);
-    life_begin(cache, handle, site);
+    lifetime_begin(cache, handle, site);
 }
 
-void life_remember(const struct ledger_handle *handle, struct ledger_cell *site)
+void lifetime_keep_pattern(const struct ledger_handle *handle, struct ledger_cell *site)
 {
     bool is_usual = !handle->history && site->usual_release == handle->last_release;
     if (UNLIKELY(!is_usual) && !(handle->flags & HANDLE_ADOPTED)) {
