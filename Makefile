@@ -31,7 +31,7 @@ REPORTER_FLAGS := $(COMMON_FLAGS) -iquote report -DREFAUDIT_VERSION='"$(VERSION)
 	-DCHART_JS='"$(CHART_JS)"'
 REPORTER_SOURCES := $(wildcard report/*/*.c report/*/*/*.c)
 REPORTER_OBJECTS := $(REPORTER_SOURCES:%.c=$(BUILD)/%.o)
-REPORTER_LIBRARIES := -ldw -lelf -ljansson -liberty -lm -ldl
+REPORTER_LIBRARIES := -ldw -lelf -lz -ljansson -liberty -lm -ldl
 
 API_TABLES := $(sort $(wildcard interpose/api/*.api interpose/api/*/*.api))
 GENERATED_PARTS := ids.h exports.inc tables.c facts.inc

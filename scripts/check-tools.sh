@@ -28,6 +28,7 @@ done <<HEADERS
 elfutils/libdw.h libdw-dev elfutils-devel
 jansson.h libjansson-dev jansson-devel
 uthash.h uthash-dev uthash-devel
+zlib.h zlib1g-dev zlib-devel
 HEADERS
 holds '#if !__has_include(<libiberty/demangle.h>) && !__has_include(<demangle.h>)' '#error' '#endif' ||
     stop "demangle.h, from libiberty-dev (Debian, Ubuntu) or binutils-devel (RHEL)"

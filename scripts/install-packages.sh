@@ -3,7 +3,7 @@
 set -eu
 
 packages="build-essential python3 uthash-dev libdw-dev libelf-dev libiberty-dev
-    libjansson-dev libjs-chart.js libunwind8"
+    libjansson-dev zlib1g-dev libjs-chart.js libunwind8"
 for_demo="ocl-icd-opencl-dev opencl-headers pocl-opencl-icd"
 for_tests="git clang libunwind-dev python3-pytest python3-pytest-xdist libze-dev opencl-clhpp-headers libegl-dev
     libgl-dev clinfo clpeak clblast-tests clfft-client ffmpeg python3-pyopencl python3-opencv

@@ -21,7 +21,7 @@ for name in "$@"; do
     sarif) packages="nodejs" ;;
     cuda-headers) packages="cuda-cudart-dev_linux-64=13.0" ;;
     cuda-runtime) packages="cuda-cudart_linux-64=13.2 cuda-cudart-dev_linux-64=13.2" ;;
-    portable) packages="gcc_impl_linux-64=13 sysroot_linux-64=2.28 elfutils jansson libunwind patchelf" ;;
+    portable) packages="gcc_impl_linux-64=13 sysroot_linux-64=2.28 elfutils jansson zlib libunwind patchelf" ;;
     oldest-tools) packages="gcc_impl_linux-64=8 sysroot_linux-64=2.28 make=4.2 python=3.6" ;;
     pocl-7) packages="pocl-cpu=7.1 ocl-icd" ;;
     dotnet) packages="dotnet-runtime=10" ;;
@@ -34,9 +34,14 @@ for name in "$@"; do
         exit 2
         ;;
     esac
-    # shellcheck disable=SC2086 # the list is meant to be split
-    [ -d "$folder/$name/conda-meta" ] ||
-        micromamba create -y -q -p "$folder/$name" -c conda-forge $packages
+    # The folder remembers its list, so that a package which is added above reaches an older folder too.
+    if [ "$(cat "$folder/$name/.packages" 2>/dev/null)" != "$packages" ]; then
+        action=create
+        [ ! -d "$folder/$name/conda-meta" ] || action=install
+        # shellcheck disable=SC2086 # the list is meant to be split
+        micromamba "$action" -y -q -p "$folder/$name" -c conda-forge $packages
+        echo "$packages" >"$folder/$name/.packages"
+    fi
     # The tests of Node call OpenCL through this FFI, whose binary comes ready built.
     if [ "$name" = sarif ] && [ ! -d "$folder/sarif/ffi/node_modules/koffi" ]; then
         PATH=$folder/sarif/bin:$PATH npm install --silent --ignore-scripts --prefix "$folder/sarif/ffi" koffi@3.3.6

@@ -8,20 +8,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* A pipe can be read only once, and `top` reads its files at each refresh. */
-static struct drained_pipe {
-    struct drained_pipe *next;
-    char *path;
-    char *text;
-} * drained_pipes;
-
-static void remember_pipe(const char *path, const char *text)
-{
-    struct drained_pipe *drained = allocate(1, sizeof *drained);
-    *drained = (struct drained_pipe){drained_pipes, copy_text(path), copy_text(text)};
-    drained_pipes = drained;
-}
-
 static const char *wide_encoding(const unsigned char *bytes, size_t size)
 {
     if (size < 2)
@@ -70,12 +56,6 @@ const char *user_file_decode(const char *bytes, size_t size, char **text)
 
 const char *user_file_read(const char *path, size_t max_mib, char **text)
 {
-    for (const struct drained_pipe *drained = drained_pipes; drained; drained = drained->next) {
-        if (text_equal(drained->path, path)) {
-            *text = pool_text(drained->text);
-            return NULL;
-        }
-    }
     FILE *in = fopen(path, "re");
     if (!in)
         return strerror(errno);
@@ -92,8 +72,6 @@ const char *user_file_read(const char *path, size_t max_mib, char **text)
                           : is_too_large || size > limit
                               ? pool_format("it is over the limit of %zu MiB", max_mib)
                               : user_file_decode(bytes, size, text);
-    if (!mistake && !S_ISREG(status.st_mode))
-        remember_pipe(path, *text);
     free(bytes);
     fclose(in);
     return mistake;

@@ -52,8 +52,8 @@ static void offer_command(struct report *report, const struct options *options)
         command =
             text_joined(command, word == options->operands ? " -- " : " ", text_for_shell(*word));
     FOR_EACH(finding, report->findings)
-        if ((*finding)->kind == KIND_LEAK && (*finding)->confidence == CONFIDENCE_UNSURE)
-            (*finding)->explain_command = command;
+        if ((*finding)->kind == KIND_LEAK && (*finding)->blame.confidence == CONFIDENCE_UNSURE)
+            (*finding)->blame.explain_command = command;
 }
 
 static void read_ledgers(struct second_run *second_run, struct job *job)

@@ -60,6 +60,16 @@ static void check_output(const struct options *options, size_t index)
                  path, format->name, meant->name, meant->name);
 }
 
+/* They get a pool of their own, since `top` empties the usual one at each reading. */
+static void read_allowances(const struct options *options)
+{
+    static struct pool pool;
+    struct pool *usual = pool_use(&pool);
+    pool_release();
+    allowances = gate_read_allowances(options);
+    pool_use(usual);
+}
+
 void pipeline_prepare(const struct options *options)
 {
     check_folder("sysroot", options->values.text[OPTION_SYSROOT]);
@@ -72,7 +82,22 @@ void pipeline_prepare(const struct options *options)
         check_output(options, i);
     output_check(options->values.text[OPTION_TRACE]);
     check_folder("source-root", options->values.text[OPTION_SOURCE_ROOT]);
-    allowances = gate_read_allowances(options);
+    read_allowances(options);
+}
+
+static bool can_be_read_again(const char *path)
+{
+    struct stat status;
+    return !path || (stat(path, &status) == 0 && S_ISREG(status.st_mode));
+}
+
+void pipeline_reread_allowances(const struct options *options)
+{
+    bool can_all = can_be_read_again(options->values.text[OPTION_BASELINE]);
+    for (size_t i = 0; i < options->suppression_files.count; i++)
+        can_all &= can_be_read_again(options->suppression_files.items[i]);
+    if (can_all)
+        read_allowances(options);
 }
 
 void pipeline_read(struct report *report, const struct options *options, text_list ledgers)

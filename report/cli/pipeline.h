@@ -8,6 +8,12 @@
 /* Reads the files that options name and tries the outputs, so mistakes show before a long run. */
 void pipeline_prepare(const struct options *options);
 
+/*
+ * Reads the suppressions and the baseline again, so that an edit shows in `top`. It does nothing if
+ * one of them came through a pipe, which can be read only once.
+ */
+void pipeline_reread_allowances(const struct options *options);
+
 /* Adds each ledger to the report. One that cannot be read becomes a problem in it. */
 void pipeline_read(struct report *report, const struct options *options, text_list ledgers);
 

@@ -164,7 +164,7 @@ static void pin_ancestors(struct survey *survey, struct finding *finding, ledger
         /* A parent that the program never released is a leak of its own. */
         bool is_kept_for_child = finding->stack->bypassed_api &&
                                  bypassed_role_of(&survey->roles, ref) == BYPASSED_PARENT;
-        if (is_kept_for_child && finding->kind != KIND_KEPT && !finding->is_retain &&
+        if (is_kept_for_child && finding->kind != KIND_KEPT && !finding->blame.is_retain &&
             survey->containers.count < MAX_CONTAINERS)
             APPEND(survey->containers, (struct container){type->name, 1, finding, NULL});
         if (!parent->count || (parent->flags & HANDLE_REFUSED) || is_kept_for_child) {
@@ -296,14 +296,15 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
 static void add_blame(struct finding *finding, const struct blame *blame,
                       const struct culprit *culprit)
 {
-    finding->confidence =
-        blame->confidence > finding->confidence ? blame->confidence : finding->confidence;
-    finding->is_retain = culprit->entry->role == ROLE_RETAIN;
-    finding->is_never_destroyed |= culprit->others_are_destroyed;
+    finding->blame.confidence = blame->confidence > finding->blame.confidence
+                                    ? blame->confidence
+                                    : finding->blame.confidence;
+    finding->blame.is_retain = culprit->entry->role == ROLE_RETAIN;
+    finding->blame.is_never_destroyed |= culprit->others_are_destroyed;
     if (!finding->history.count)
         finding->history = blame->history;
-    if (!finding->rivals.count && blame->acquires.count > 1)
-        finding->rivals = blame->acquires;
+    if (!finding->blame.rivals.count && blame->acquires.count > 1)
+        finding->blame.rivals = blame->acquires;
     FOR_EACH(suspect, blame->suspects)
         if ((*suspect)->key != culprit->stack->key)
             finding_relate(finding, RELATION_SUSPECT, *suspect);
@@ -330,9 +331,10 @@ static struct holder add_paths(struct survey *survey, const struct group *group,
 static void add_library_fault(struct survey *survey, const struct group *group,
                               const struct stack *blamed, struct finding *finding)
 {
-    if (finding->kind != KIND_LEAK || (finding->count > group->count && !finding->faulty_library))
+    if (finding->kind != KIND_LEAK ||
+        (finding->count > group->count && !finding->blame.faulty_library))
         return;
-    finding->faulty_library = library_faults_find(
+    finding->blame.faulty_library = library_faults_find(
         survey->recording,
         (struct leaked_handles){group->pattern, blamed, group->first, group->site->type,
                                 group->found == HANDLE_LOST && !finding->paths.list.count});
@@ -375,19 +377,19 @@ static void report_culprit(struct survey *survey, struct group *group,
     finding_add_size(finding, (culprit->unmatched - 1) * group->count,
                      group->finding ? 0 : group->bytes);
     group->finding = finding;
-    finding->completed += group->completed;
-    finding->was_awaited |= group->was_awaited;
-    finding->ended_with_parent |= group->ended_with_parent;
-    const char *why_before = finding->why;
+    finding->usage.completed += group->completed;
+    finding->blame.was_awaited |= group->was_awaited;
+    finding->blame.ended_with_parent |= group->ended_with_parent;
+    const char *why_before = finding->blame.why;
     why_add(
         &survey->why_totals, &survey->patterns, finding,
         (struct evidence){group->pattern, group->count, group->site, culprit, stack, ended_well});
-    if (!why_before || finding->why != why_before)
-        finding->why = second_run_why(recording, group->pattern, finding->why);
+    if (!why_before || finding->blame.why != why_before)
+        finding->blame.why = second_run_why(recording, group->pattern, finding->blame.why);
     second_run_note_finding(recording, group->pattern, finding);
     add_blame(finding, blame, culprit);
     add_library_fault(survey, group, culprit->stack, finding);
-    if (finding->is_retain)
+    if (finding->blame.is_retain)
         finding_relate(finding, RELATION_CREATED, created);
     FOR_EACH(name, group->names)
         if (finding->names.count < MAX_NAMES)

@@ -223,8 +223,8 @@ static void draw_on(waiting *alike, enum stage stage, struct known_finding *curr
         /* A handle counts once for each stack that kept it, and an unrolled loop has many. */
         if (old->amount.references && current->left.count > current->left.references)
             current->left.count = current->left.references;
-        amount_add(&finding->in_baseline, (struct amount){count, references, bytes}, 1);
-        finding->has_moved |= (count || references) && stage >= FIRST_MOVED;
+        amount_add(&finding->gate.in_baseline, (struct amount){count, references, bytes}, 1);
+        finding->gate.has_moved |= (count || references) && stage >= FIRST_MOVED;
     }
     while (alike->count && is_spent(alike->items[alike->count - 1]->left))
         alike->count--;
@@ -242,9 +242,10 @@ static void match_stage(enum stage stage, known_list old, known_list current)
         const struct finding *finding = known->finding;
         if (stage != OTHER_ACQUIRE)
             draw_on(map_value(&map, key_at(stage, known), 0, sizeof(waiting)), stage, known);
-        for (size_t i = 0; stage == OTHER_ACQUIRE && i < finding->rivals.count; i++) {
-            struct known_finding rival = {.fingerprint = fingerprint_of(finding->kind, known->type,
-                                                                        finding->rivals.items[i])};
+        for (size_t i = 0; stage == OTHER_ACQUIRE && i < finding->blame.rivals.count; i++) {
+            struct known_finding rival = {
+                .fingerprint =
+                    fingerprint_of(finding->kind, known->type, finding->blame.rivals.items[i])};
             if (!text_equal(rival.fingerprint, known->fingerprint))
                 draw_on(map_value(&map, key_at(stage, &rival), 0, sizeof(waiting)), stage, known);
         }
@@ -268,12 +269,12 @@ void baseline_apply(const struct baseline *baseline, struct report *report)
     struct map_entry *unexplained = NULL;
     FOR_EACH(known, current) {
         struct finding *finding = known->finding;
-        finding->baseline = is_spent(known->left)             ? BASELINE_KNOWN
-                            : !is_spent(finding->in_baseline) ? BASELINE_GROWN
-                                                              : BASELINE_NEW;
+        finding->gate.baseline = is_spent(known->left)                  ? BASELINE_KNOWN
+                                 : !is_spent(finding->gate.in_baseline) ? BASELINE_GROWN
+                                                                        : BASELINE_NEW;
         if (known->left.count)
             *map_slot(&unexplained, key_at(SAME_CALL, known), 0) = known;
-        if (finding->has_moved && known->matters)
+        if (finding->gate.has_moved && known->matters)
             APPEND(report->moved, describe(known));
     }
     FOR_EACH(known, old) {

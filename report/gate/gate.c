@@ -6,7 +6,7 @@ static void hide_small(struct report *report, uint64_t least)
 {
     size_t kept = 0;
     FOR_EACH(finding, report->findings) {
-        if ((*finding)->count >= least || (*finding)->moment)
+        if ((*finding)->count >= least || (*finding)->shortage.moment)
             report->findings.items[kept++] = *finding;
         else
             report->hidden += finding_matters(*finding);
@@ -43,14 +43,14 @@ void gate_judge(struct report *report, const struct options *options,
         struct finding *finding = *item;
         /* A lone leak at a busy site has no trend of its own. */
         if (finding->count < LEAST_TO_GROW)
-            finding->trend = TREND_NONE;
+            finding->usage.trend = TREND_NONE;
         has_findings |= finding_matters(finding);
-        finding->fails_gate =
+        finding->gate.fails =
             finding_is_open(finding) &&
             ((finding->is_only_note ? options->failing_notes : options->failing_kinds) >>
                  finding->kind &
              1);
-        report->gate_failed |= finding->fails_gate;
+        report->gate_failed |= finding->gate.fails;
         if (finding_needs_attention(finding) && finding->stack->complaint)
             report_note(report, finding->stack->complaint);
     }

@@ -181,8 +181,8 @@ static bool rule_matches(const struct rule *rule, const struct finding *finding,
 static void suppress(struct rule *rule, struct finding *finding)
 {
     rule->is_used = true;
-    if (!finding->suppressed_by)
-        finding->suppressed_by = rule->description;
+    if (!finding->gate.suppressed_by)
+        finding->gate.suppressed_by = rule->description;
 }
 
 /* A rule that matches nothing may have been written when another of a handle's acquires was blamed.
@@ -190,8 +190,8 @@ static void suppress(struct rule *rule, struct finding *finding)
 static void try_rivals(struct rule *rule, struct report *report, struct matcher *matcher)
 {
     FOR_EACH(finding, report->findings)
-        FOR_EACH(rival, (*finding)->rivals)
-            if (!(*finding)->suppressed_by &&
+        FOR_EACH(rival, (*finding)->blame.rivals)
+            if (!(*finding)->gate.suppressed_by &&
                 rule_matches(rule, *finding, *rival, patterns_prepare(matcher, *rival)))
                 suppress(rule, *finding);
 }
@@ -207,7 +207,7 @@ void suppressions_apply(rule_list rules, struct report *report, const struct opt
         patterns_find(&matcher, &rule->pattern);
         for (size_t i = 0; i < stacks.count; i++) {
             struct finding *finding = report->findings.items[i];
-            if (!(finding->suppressed_by && rule->is_used) &&
+            if (!(finding->gate.suppressed_by && rule->is_used) &&
                 rule_matches(rule, finding, finding->stack,
                              stacks.items[i]->found == &rule->pattern ? stacks.items[i] : NULL))
                 suppress(rule, finding);

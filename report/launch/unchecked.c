@@ -1,5 +1,6 @@
 #include "launch/unchecked.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "common/option_table.h"
 #include "launch/program_file.h"
@@ -7,8 +8,7 @@
 #include <string.h>
 
 enum {
-    NAMES_SHOWN = 5,
-    NS_PER_MS = 1000000,
+    NAMES_SHOWN = 5
 };
 
 void unchecked_note_names(struct report *report, const char *fact, text_list names)

@@ -104,8 +104,8 @@ static const struct stack *copy_stack(struct copies *copies, const struct stack 
 
 static void copy_lists(struct copies *copies, struct finding *finding)
 {
-    DUPLICATE_ITEMS(finding->rivals);
-    FOR_EACH(rival, finding->rivals)
+    DUPLICATE_ITEMS(finding->blame.rivals);
+    FOR_EACH(rival, finding->blame.rivals)
         *rival = copy_stack(copies, *rival);
     DUPLICATE_ITEMS(finding->pins);
     FOR_EACH(pin, finding->pins)
@@ -137,14 +137,14 @@ struct finding copy_finding(struct copies *copies, const struct finding *origina
     finding.via = copy_frame(copies, finding.via);
     finding.holder.by = copy_shared_text(copies, finding.holder.by);
     finding.holder.module = copy_shared_text(copies, finding.holder.module);
-    finding.faulty_library = copy_shared_text(copies, finding.faulty_library);
-    finding.why = copy_shared_text(copies, finding.why);
+    finding.blame.faulty_library = copy_shared_text(copies, finding.blame.faulty_library);
+    finding.blame.why = copy_shared_text(copies, finding.blame.why);
     finding.fingerprint = copy_shared_text(copies, finding.fingerprint);
-    finding.suppressed_by = copy_shared_text(copies, finding.suppressed_by);
+    finding.gate.suppressed_by = copy_shared_text(copies, finding.gate.suppressed_by);
     copy_lists(copies, &finding);
     finding.shares = (share_list){0};
-    finding.timeline = (timeline){0};
-    finding.moment = NULL;
+    finding.usage.timeline = (timeline){0};
+    finding.shortage.moment = NULL;
     finding.injected.items = NULL;
     finding.injected.count = 0;
     return finding;

@@ -1,5 +1,6 @@
 #include "read/run_log.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "read/inputs.h"
 
@@ -11,7 +12,6 @@
 #include <unistd.h>
 
 enum {
-    NS_PER_MS = 1000000,
     /* A parent keeps only the beginning of a very long line. */
     LINE_COMPARED = 4096,
 };

@@ -82,7 +82,7 @@ static void put_entry(struct json *json, struct entry *entry, const struct optio
     put_amount(json, entry->amount);
     json_put_string(json, "fingerprint", finding->fingerprint);
     /* These two are for whoever reviews the file, and play no part in matching. */
-    if (finding->is_backlog)
+    if (finding->usage.is_backlog)
         json_put_bool(json, "backlog", true);
     if (finding_leading_holder(finding)) {
         json_open(json, "held_by", '{');
@@ -117,7 +117,8 @@ void render_baseline(FILE *out, const struct report *report, const struct option
         has_labels |= (*process)->label != NULL;
     FOR_EACH(item, report->findings) {
         const struct finding *finding = *item;
-        struct entry *entry = finding->suppressed_by ? NULL : entry_for(&by_key, finding, options);
+        struct entry *entry =
+            finding->gate.suppressed_by ? NULL : entry_for(&by_key, finding, options);
         if (!entry)
             continue;
         if (entry->finding == finding)

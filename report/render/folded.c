@@ -27,7 +27,7 @@ void render_folded(FILE *out, const struct report *report, const struct options 
     (void)options;
     FOR_EACH(item, report->findings) {
         const struct finding *finding = *item;
-        if (finding_matters(finding) || finding->fails_gate)
+        if (finding_matters(finding) || finding->gate.fails)
             put_line(out, pool_format("%s %s", kinds[finding->kind].name, finding->type.name),
                      finding->stack, finding->count);
     }

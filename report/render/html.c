@@ -162,7 +162,7 @@ static void put_moment_fields(struct page *page, const struct moment *moment,
 
 static void put_moment(struct page *page, const struct finding *finding)
 {
-    const struct moment *moment = finding->moment;
+    const struct moment *moment = finding->shortage.moment;
     json_open(&page->json, "moment", '{');
     put_moment_fields(page, moment, finding_leading_holder(finding));
     if (moment->bytes_in_segments > moment->bytes + finding->bytes)
@@ -246,12 +246,12 @@ static void put_headline(struct page *page, const struct finding *finding)
 
 static const char *standing_of(const struct finding *finding)
 {
-    const char *state = finding->baseline == BASELINE_NEW     ? "new"
-                        : finding->baseline == BASELINE_KNOWN ? "known"
-                        : finding->baseline == BASELINE_GROWN
+    const char *state = finding->gate.baseline == BASELINE_NEW     ? "new"
+                        : finding->gate.baseline == BASELINE_KNOWN ? "known"
+                        : finding->gate.baseline == BASELINE_GROWN
                             ? pool_format("grown, was %s", wording_as_it_was(finding))
                             : NULL;
-    return finding->has_moved ? text_joined(state, ", ", "moved") : state;
+    return finding->gate.has_moved ? text_joined(state, ", ", "moved") : state;
 }
 
 static void put_paths(struct page *page, const struct finding *finding)
@@ -290,15 +290,15 @@ static void put_finding(struct page *page, const struct finding *finding, bool h
     put_line_number(page, finding);
     put_headline(page, finding);
     put_phrase(page, "help", help_for(finding));
-    put_phrase(page, "trend", trend_names[finding->trend]);
+    put_phrase(page, "trend", trend_names[finding->usage.trend]);
     put_phrase(page, "standing", standing_of(finding));
     put_phrase(page, "pins", wording_pins(finding));
-    put_phrase(page, "why", finding->why);
-    put_phrase(page, "confidence", confidence_names[finding->confidence]);
+    put_phrase(page, "why", finding->blame.why);
+    put_phrase(page, "confidence", confidence_names[finding->blame.confidence]);
     put_phrase(page, "holder", wording_holder(finding));
     put_paths(page, finding);
     put_phrase(page, "finished", wording_completion(finding));
-    put_phrase(page, "rule", finding->suppressed_by);
+    put_phrase(page, "rule", finding->gate.suppressed_by);
     if (finding->stack->wrapped_by)
         put_phrase(page, "wrapper", place_with_function(finding->stack->wrapped_by));
     if (finding->names.count)
@@ -311,10 +311,10 @@ static void put_finding(struct page *page, const struct finding *finding, bool h
         put_numbers(page, (uint64_t[]){number_of(page, share->process), share->count, share->bytes},
                     3);
     json_close(json, ']');
-    if (finding->moment)
+    if (finding->shortage.moment)
         put_moment(page, finding);
     else if (*map_slot(&page->charted, (uintptr_t)finding, 0))
-        put_timeline(page, finding->timeline);
+        put_timeline(page, finding->usage.timeline);
     put_evidence(page, finding);
     put_history(page, finding->history, has_room);
     json_close(json, '}');
@@ -334,7 +334,7 @@ static void choose_charted(struct page *page, const struct report *report)
     size_t series = 0;
     for (size_t i = 0; i < largest.count && series < MOST_SERIES; i++) {
         *map_slot(&page->charted, (uintptr_t)largest.items[i], 0) = page;
-        series += largest.items[i]->timeline.count;
+        series += largest.items[i]->usage.timeline.count;
     }
 }
 

@@ -240,7 +240,7 @@ static void put_injection(struct json *json, const struct injection_tally *tally
 
 static bool is_aside(const struct finding *finding)
 {
-    return !finding->fails_gate && !finding_matters(finding);
+    return !finding->gate.fails && !finding_matters(finding);
 }
 
 /* A framework's run has hundreds of notes, which differ only in the way to one line of a library.
@@ -248,10 +248,10 @@ static bool is_aside(const struct finding *finding)
 static uint64_t aside_key(const struct finding *finding)
 {
     const struct stack *stack = finding->stack;
-    if (!is_aside(finding) || finding->injected.count || finding->moment)
+    if (!is_aside(finding) || finding->injected.count || finding->shortage.moment)
         return (uintptr_t)finding;
     uint64_t key = hash_text(hash_text(hash_text(finding->kind, finding->type.name), stack->call),
-                             finding->suppressed_by);
+                             finding->gate.suppressed_by);
     return stack->is_set_up ? key
            : stack->is_users || !stack->maker
                ? hash_number(key, stack_site(stack)->place)
@@ -298,25 +298,25 @@ static void put_finding(struct json *json, const struct fold *fold, bool is_verb
         json_close(json, '}');
     }
     json_close(json, ']');
-    json_put_string(json, "confidence", confidence_names[finding->confidence]);
-    json_put_string(json, "why", finding->why);
-    if (finding->explain_command)
-        json_put_string(json, "explain", finding->explain_command);
-    json_put_bool(json, "growing", finding->trend == TREND_GROWING);
-    json_put_string(json, "trend", trend_names[finding->trend]);
-    json_put_number(json, "completed", finding->completed);
-    json_put_bool(json, "suppressed", finding->suppressed_by);
-    json_put_string(json, "suppressed_by", finding->suppressed_by);
-    json_put_string(json, "baseline", baseline_states[finding->baseline]);
-    json_put_bool(json, "moved", finding->has_moved);
-    json_put_number(json, "growth", finding->growth);
-    if (finding->is_backlog)
+    json_put_string(json, "confidence", confidence_names[finding->blame.confidence]);
+    json_put_string(json, "why", finding->blame.why);
+    if (finding->blame.explain_command)
+        json_put_string(json, "explain", finding->blame.explain_command);
+    json_put_bool(json, "growing", finding->usage.trend == TREND_GROWING);
+    json_put_string(json, "trend", trend_names[finding->usage.trend]);
+    json_put_number(json, "completed", finding->usage.completed);
+    json_put_bool(json, "suppressed", finding->gate.suppressed_by);
+    json_put_string(json, "suppressed_by", finding->gate.suppressed_by);
+    json_put_string(json, "baseline", baseline_states[finding->gate.baseline]);
+    json_put_bool(json, "moved", finding->gate.has_moved);
+    json_put_number(json, "growth", finding->usage.growth);
+    if (finding->usage.is_backlog)
         json_put_bool(json, "backlog", true);
     if (finding->kind == KIND_EXHAUSTION)
-        json_put_string(json, "status", finding->status);
-    if (finding->moment) {
-        json_put_number(json, "held_bytes", finding->moment->bytes);
-        put_largest(json, finding->moment);
+        json_put_string(json, "status", finding->shortage.status);
+    if (finding->shortage.moment) {
+        json_put_number(json, "held_bytes", finding->shortage.moment->bytes);
+        put_largest(json, finding->shortage.moment);
     }
     if (finding->via)
         render_json_frame(json, "via", finding->via);

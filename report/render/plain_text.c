@@ -186,13 +186,13 @@ static void put_headline(const struct page *page, const struct finding *finding)
 
 static void put_trend(const struct page *page, const struct finding *finding)
 {
-    const char *shape = sparkline(finding->timeline, 8);
-    if (finding->trend != TREND_NONE)
+    const char *shape = sparkline(finding->usage.timeline, 8);
+    if (finding->usage.trend != TREND_NONE)
         put(page, PLAIN, "   %s%s%s", shape ? shape : "", shape ? " " : "",
-            trend_names[finding->trend]);
-    if (finding->baseline == BASELINE_NEW)
+            trend_names[finding->usage.trend]);
+    if (finding->gate.baseline == BASELINE_NEW)
         put(page, PLAIN, "   (new)");
-    else if (finding->baseline == BASELINE_GROWN)
+    else if (finding->gate.baseline == BASELINE_GROWN)
         put(page, PLAIN, "   (was %s)", wording_as_it_was(finding));
 }
 
@@ -221,7 +221,7 @@ static void put_paths(const struct page *page, const struct finding *finding)
 /* The line that holds the memory comes before the call that was refused. */
 static void put_moment(const struct page *page, const struct finding *finding)
 {
-    const struct moment *moment = finding->moment;
+    const struct moment *moment = finding->shortage.moment;
     const struct holding *lead = finding_leading_holder(finding);
     const struct series *series = lead->series;
     const char *shape = lead->is_growing ? sparkline((timeline){&series, 1}, 8) : NULL;
@@ -265,7 +265,7 @@ static void put_fold(const struct page *page, const struct fold *fold)
     const struct finding *finding = &fold->sum;
     bool has_holders = finding_leading_holder(finding);
     put_headline(page, finding);
-    if (!has_holders || finding->baseline)
+    if (!has_holders || finding->gate.baseline)
         put_trend(page, finding);
     end_line(page);
     if (has_holders)
@@ -282,14 +282,14 @@ static void put_fold(const struct page *page, const struct fold *fold)
             text_counted(fold->parts.count - 1, "other stack", "other stacks"));
         end_line(page);
     }
-    if (finding->growth)
+    if (finding->usage.growth)
         put_detail(page, "grew:",
-                   pool_format("by %s in the last %s%s", text_number(finding->growth),
-                               text_duration(finding->growth_ms), place_via(finding->via)));
-    put_detail(page, "why:", finding->why);
+                   pool_format("by %s in the last %s%s", text_number(finding->usage.growth),
+                               text_duration(finding->usage.growth_ms), place_via(finding->via)));
+    put_detail(page, "why:", finding->blame.why);
     FOR_EACH(related, finding->related)
         put_related(page, related);
-    put_detail(page, "to settle it:", finding->explain_command);
+    put_detail(page, "to settle it:", finding->blame.explain_command);
     if (page->is_verbose)
         put_history(page, finding->history);
     FOR_EACH(name, finding->names)
@@ -306,7 +306,7 @@ static void put_fold(const struct page *page, const struct fold *fold)
     const struct process *process = finding->shares.items[0].process;
     if (page->names_processes || process->label || process->rank >= 0)
         put_detail(page, "in:", wording_processes(finding));
-    put_detail(page, "suppressed by:", finding->suppressed_by);
+    put_detail(page, "suppressed by:", finding->gate.suppressed_by);
     put_detail(page, "help:", help_for(finding));
     end_line(page);
 }
@@ -322,7 +322,7 @@ static int compare_folds(const void *left_place, const void *right_place)
 static uint64_t site_key(const struct finding *finding)
 {
     /* What grows is shown by itself, so that its caller is. */
-    return hash_number(finding->growth ? (uintptr_t)finding : finding_fold_key(finding),
+    return hash_number(finding->usage.growth ? (uintptr_t)finding : finding_fold_key(finding),
                        finding_is_open(finding));
 }
 
@@ -411,7 +411,7 @@ static void put_failure_fold(const struct page *page, const struct failure_fold 
         FOR_EACH(related, finding->related)
             if (related->relation != RELATION_CREATED || page->is_verbose)
                 put_related(page, related);
-        put_detail(page, "suppressed by:", finding->suppressed_by);
+        put_detail(page, "suppressed by:", finding->gate.suppressed_by);
     }
     const char *others = NULL;
     for (size_t i = 1; i < fold->failures.count && (i <= CALLERS_SHOWN || page->is_verbose); i++)
@@ -481,7 +481,7 @@ static void put_findings(const struct page *page, const struct report *report)
             break;
         put_headline(page, finding);
         put(page, PLAIN, ", at %s%s", place_with_function(stack_site(finding->stack)),
-            finding->trend == TREND_GROWING ? " (growing)" : "");
+            finding->usage.trend == TREND_GROWING ? " (growing)" : "");
         end_line(page);
     }
     if (folds.count > SHOWN_IN_FULL && !page->is_verbose) {

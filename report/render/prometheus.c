@@ -151,7 +151,7 @@ static void add_site(struct exposition *all, const struct finding *finding)
         if (finding->type.flags & TYPE_IS_SIZED)
             point_of(all, SITE_BYTES, labels)->value += is_held ? share->bytes : 0;
     }
-    FOR_EACH(series, finding->timeline) {
+    FOR_EACH(series, finding->usage.timeline) {
         if (!(*series)->has_bytes)
             continue;
         struct point *peak =
@@ -186,7 +186,7 @@ void render_prometheus(FILE *out, const struct report *report, const struct opti
         add_process(&all, *process);
     }
     FOR_EACH(finding, report->findings) {
-        if (!(*finding)->suppressed_by)
+        if (!(*finding)->gate.suppressed_by)
             add_site(&all, *finding);
         if (finding_is_open(*finding))
             count_finding(&all, *finding);

@@ -56,7 +56,7 @@ void render_rules(FILE *out, const struct report *report, const struct options *
     struct map_entry *by_text = NULL;
     FOR_EACH(item, report->findings) {
         const struct finding *finding = *item;
-        if (!finding->fails_gate && !finding_matters(finding))
+        if (!finding->gate.fails && !finding_matters(finding))
             continue;
         const char *pattern = pattern_for(stack_site(finding->stack));
         const char *from = condition_on_caller(finding->stack);

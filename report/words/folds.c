@@ -7,25 +7,25 @@ static void add_to_fold(struct fold *fold, const struct finding *finding, struct
     struct finding *sum = &fold->sum;
     if (!fold->parts.count) {
         *sum = *finding;
-        sum->count = sum->bytes = sum->completed = sum->created = 0;
-        sum->extra_references = sum->growth = 0;
-        sum->in_baseline = (struct amount){0};
+        sum->count = sum->bytes = sum->usage.completed = sum->usage.created = 0;
+        sum->extra_references = sum->usage.growth = 0;
+        sum->gate.in_baseline = (struct amount){0};
         sum->paths = (struct holder_paths){0};
         sum->pins.count = sum->shares.count = 0;
     }
     APPEND(fold->parts, finding);
-    sum->faulty_library = finding->faulty_library ? sum->faulty_library : NULL;
+    sum->blame.faulty_library = finding->blame.faulty_library ? sum->blame.faulty_library : NULL;
     sum->count += sum->kind != KIND_LIMIT || !sum->count ? finding->count : 0;
     bool is_of_one_moment = sum->kind == KIND_LIMIT || sum->kind == KIND_EXHAUSTION;
     sum->bytes += !is_of_one_moment || fold->parts.count == 1 ? finding->bytes : 0;
     sum->holder = finding->holder.state > sum->holder.state ? finding->holder : sum->holder;
     if (finding->paths.searched && (!is_of_one_moment || fold->parts.count == 1))
         holder_paths_add(&sum->paths, finding->paths);
-    sum->completed += finding->completed;
-    sum->created += finding->created;
+    sum->usage.completed += finding->usage.completed;
+    sum->usage.created += finding->usage.created;
     sum->extra_references += finding->extra_references;
-    sum->growth += finding->growth;
-    amount_add(&sum->in_baseline, finding->in_baseline, 1);
+    sum->usage.growth += finding->usage.growth;
+    amount_add(&sum->gate.in_baseline, finding->gate.in_baseline, 1);
     FOR_EACH(share, finding->shares) {
         size_t *place = map_value(seen, (uintptr_t)fold, (uintptr_t)share->process, sizeof *place);
         if (!*place) {

@@ -20,7 +20,7 @@ static const char *runtime_help(const struct finding *finding)
     const char *api = finding->stack->bypassed_api;
     const char *help = api ? apis_fact(API_HELP_BYPASSED, api, finding->type.name) : NULL;
     if (help)
-        return finding->is_retain ? apis_fact(API_HELP_BYPASSED, api, "retain") : help;
+        return finding->blame.is_retain ? apis_fact(API_HELP_BYPASSED, api, "retain") : help;
     return finding->stack->site > 0
                ? apis_fact(API_HELP_BENEATH, finding->type.api, finding->type.name)
                : NULL;
@@ -77,7 +77,7 @@ static const char *library_fault_help(const struct finding *finding)
         "this is a fault of %s, which takes an extra reference in your call%s%s at %s. "
         "Your object was destroyed, so add no release; avoid that call, report it to "
         "the library's authors, or suppress it",
-        finding->faulty_library, called ? " to " : "", called ? called : "",
+        finding->blame.faulty_library, called ? " to " : "", called ? called : "",
         place_location(stack_site(finding->stack)));
 }
 
@@ -89,7 +89,7 @@ static const char *leak_help(const struct finding *finding)
         return of_runtime;
     const struct frame *maker = finding->stack->maker;
     if (!finding->stack->is_users && maker && finding->holder.state != HOLDER_UNKNOWN &&
-        !finding->is_retain) {
+        !finding->blame.is_retain) {
         const char *library = text_base_name(maker->module ? maker->module : maker->file);
         return pool_format(
             finding->holder.state == HOLDER_LOST
@@ -99,23 +99,23 @@ static const char *leak_help(const struct finding *finding)
                   "with",
             library ? library : "a library", release);
     }
-    if (finding->ended_with_parent)
+    if (finding->blame.ended_with_parent)
         return pool_format("call %s; these went only when their context did", release);
-    if (finding->is_never_destroyed)
+    if (finding->blame.is_never_destroyed)
         return "this object is never destroyed; delete it, or let a smart pointer or a scope own "
                "it";
     if (finding->stack->wrapped_by)
         return pool_format(
             "make sure that this object is destroyed, and that its destructor calls %s", release);
-    if (finding->is_retain && finding->stack->language && !finding->stack->is_users)
+    if (finding->blame.is_retain && finding->stack->language && !finding->stack->is_users)
         return pool_format(
             "this takes a reference of its own; do not ask it to retain one that the script owns "
             "already, or call %s on that one",
             release);
-    if (finding->is_retain)
+    if (finding->blame.is_retain)
         return pool_format("pair this %s with a %s, or drop it if the reference is owned already",
                            call, release);
-    if (finding->was_awaited)
+    if (finding->blame.was_awaited)
         return pool_format("waiting for an event does not release it; call %s as well", release);
     const char *special = apis_fact(API_HELP, NULL, pool_format("%s:%s", finding->type.name, call));
     if (special)
@@ -124,7 +124,7 @@ static const char *leak_help(const struct finding *finding)
     if (finding->holder.state == HOLDER_HELD && finding->holder.module)
         return pool_format("call %s on what %s holds, before the program ends", release,
                            path && path->is_in_script ? path->text : finding->holder.by);
-    if (finding->created > finding->count && finding->count > 2)
+    if (finding->usage.created > finding->count && finding->count > 2)
         return pool_format("call %s on every path, and before the variable is given a new handle",
                            release);
     return pool_format("call %s once it is no longer needed", release);
@@ -139,10 +139,10 @@ static const char *scarcity(const struct finding *finding)
 static const char *hoard_help(const struct finding *finding)
 {
     const char *release = releasing_call(finding);
-    if (finding->freed_at_exit)
+    if (finding->usage.freed_at_exit)
         return pool_format("only exit handlers free these; call %s as soon as each is done with",
                            release);
-    if (finding->trend == TREND_PLATEAU)
+    if (finding->usage.trend == TREND_PLATEAU)
         return pool_format(
             "a ring or cache fills before anything is freed; make it smaller, or call "
             "%s on finished entries",
@@ -163,7 +163,7 @@ static const char *collector_help(const struct finding *finding)
     if (path && path->is_in_script)
         return pool_format(
             "%s keeps these alive; drop each entry when it is finished, or keep fewer", path->text);
-    if (finding->freed_at_exit)
+    if (finding->usage.freed_at_exit)
         return pool_format("only finalizers at exit freed these; %s", sooner);
     return pool_format("these were still referenced, or waiting for the collector; %s", sooner);
 }
@@ -174,7 +174,7 @@ static const char *machine_help(const struct finding *finding, bool piles_up)
     const struct stack *stack = finding->stack;
     bool is_managed =
         stack->is_users ? !stack->maker || stack->maker->is_managed : stack->is_through_binding;
-    if (!stack->machine || !is_managed || finding->is_retain ||
+    if (!stack->machine || !is_managed || finding->blame.is_retain ||
         finding->holder.state == HOLDER_HELD)
         return NULL;
     if (piles_up)
@@ -223,7 +223,7 @@ static const char *failure_help(const struct finding *finding)
 static const char *exhaustion_help(const struct finding *finding)
 {
     const struct holding *lead = finding_leading_holder(finding);
-    const struct moment *moment = finding->moment;
+    const struct moment *moment = finding->shortage.moment;
     if (finding->is_only_note)
         return "the program went on after this, so nothing may need to change";
     if (!lead || finding->bytes > moment->bytes)
@@ -242,14 +242,14 @@ const char *help_for(const struct finding *finding)
 {
     if ((finding->injected.count || finding->was_never_made) && failure_help(finding))
         return failure_help(finding);
-    if (finding->faulty_library)
+    if (finding->blame.faulty_library)
         return library_fault_help(finding);
     if (finding->kind == KIND_EXHAUSTION)
         return exhaustion_help(finding);
-    if (finding->is_backlog)
+    if (finding->usage.is_backlog)
         return "the driver keeps each until its commands have run; wait for the queue now and then";
     bool piles_up = finding->kind == KIND_HOARD || finding->kind == KIND_LIMIT ||
-                    (finding->kind == KIND_LIVE && finding->trend == TREND_GROWING);
+                    (finding->kind == KIND_LIVE && finding->usage.trend == TREND_GROWING);
     if (piles_up && apis_fact(API_HELP_HOARD, NULL, finding->type.name))
         return apis_fact(API_HELP_HOARD, NULL, finding->type.name);
     const char *of_machine = machine_help(finding, piles_up);
@@ -277,7 +277,7 @@ const char *help_for(const struct finding *finding)
                    "release it";
         return "the library keeps these on purpose; if it is yours, say so with --own";
     case KIND_LIVE:
-        return finding->trend == TREND_GROWING
+        return finding->usage.trend == TREND_GROWING
                    ? pool_format("this site kept growing; check that each one reaches %s",
                                  releasing_call(finding))
                    : "these may simply have been in use: the process has not run its exit handlers";

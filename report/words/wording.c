@@ -32,7 +32,7 @@ static const char *when_held(const struct finding *finding)
 
 const char *wording_amount(const struct finding *finding)
 {
-    if (finding->kind == KIND_LIMIT && finding->moment)
+    if (finding->kind == KIND_LIMIT && finding->shortage.moment)
         return text_bytes(finding->bytes);
     if (kinds[finding->kind].counts_calls)
         return finding->count > 1 ? pool_format(" (%s calls)", text_number(finding->count)) : "";
@@ -42,11 +42,11 @@ const char *wording_amount(const struct finding *finding)
 
 static const char *refusal_fact(const struct finding *finding)
 {
-    const struct moment *moment = finding->moment;
+    const struct moment *moment = finding->shortage.moment;
     return pool_format(
         "%s%s failed%s, with %s held%s", finding->stack->call,
         finding->bytes ? pool_format(" of %s", text_bytes(finding->bytes)) : "",
-        finding->status ? pool_format(" (%s)", finding->status) : "",
+        finding->shortage.status ? pool_format(" (%s)", finding->shortage.status) : "",
         finding->bytes || !moment->count ? text_bytes(moment->bytes)
         : moment->bytes ? pool_format("%s (%s)", text_counted(moment->count, "handle", "handles"),
                                       text_bytes(moment->bytes))
@@ -71,7 +71,8 @@ const char *wording_fact(const struct finding *finding)
 {
     const char *type = finding->type.name, *call = finding->stack->call;
     const char *handles = wording_amount(finding), *times = handles;
-    const char *origin = pool_format("%s %s", finding->is_retain ? "retained by" : "from", call);
+    const char *origin =
+        pool_format("%s %s", finding->blame.is_retain ? "retained by" : "from", call);
     if (finding->was_never_made)
         return pool_format("%s is given a %s that was never made%s", call, type, times);
     switch (finding->kind) {
@@ -89,17 +90,18 @@ const char *wording_fact(const struct finding *finding)
     case KIND_EXHAUSTION:
         return refusal_fact(finding);
     case KIND_HOARD:
-        if (finding->is_backlog)
+        if (finding->usage.is_backlog)
             return pool_format("%s %s, released while their commands were not known to be finished",
                                handles, origin);
         return pool_format("%s %s, held at once%s", handles, origin,
-                           finding->freed_at_exit ? " until exit" : "");
+                           finding->usage.freed_at_exit ? " until exit" : "");
     case KIND_LIMIT:
-        if (finding->moment)
+        if (finding->shortage.moment)
             return pool_format("%s held at once, over the budget of %s; most is %s from %s",
-                               text_bytes(finding->bytes), text_bytes(finding->budget), type, call);
+                               text_bytes(finding->bytes), text_bytes(finding->shortage.budget),
+                               type, call);
         return pool_format("%s held at once, over the budget of %s; most are from %s", handles,
-                           text_number(finding->budget), call);
+                           text_number(finding->shortage.budget), call);
     case KIND_RELEASED_AT_EXIT:
         return pool_format("%s %s, released only at exit", handles, origin);
     case KIND_USE_AFTER_RELEASE:
@@ -183,13 +185,13 @@ const char *wording_advice(const struct finding *finding)
 
 const char *wording_completion(const struct finding *finding)
 {
-    if (!finding->completed || finding->kind == KIND_LEAK)
+    if (!finding->usage.completed || finding->kind == KIND_LEAK)
         return NULL;
     if (finding->kind == KIND_LIVE)
         return pool_format("at least %s of them had already completed",
-                           text_number(finding->completed));
+                           text_number(finding->usage.completed));
     return pool_format("at least %s of the %s made here had completed while still held",
-                       text_number(finding->completed), text_number(finding->created));
+                       text_number(finding->usage.completed), text_number(finding->usage.created));
 }
 
 const char *wording_process_within(const struct process *process, size_t width)
@@ -317,11 +319,11 @@ static const char *set_aside(const struct report *report)
 {
     uint64_t suppressed = 0, known = 0, kept = 0;
     FOR_EACH(finding, report->findings) {
-        suppressed += (*finding)->suppressed_by && finding_severity(*finding) != SEVERITY_NOTE;
+        suppressed += (*finding)->gate.suppressed_by && finding_severity(*finding) != SEVERITY_NOTE;
         kept += (*finding)->kind == KIND_KEPT && !((*finding)->type.flags & TYPE_IS_POOLED)
                     ? (*finding)->count
                     : 0;
-        known += finding_matters(*finding) && (*finding)->baseline == BASELINE_KNOWN;
+        known += finding_matters(*finding) && (*finding)->gate.baseline == BASELINE_KNOWN;
     }
     uint64_t left_at_once = 0;
     FOR_EACH(process, report->processes)
@@ -410,7 +412,7 @@ const char *wording_summary(const struct report *report)
 
 const char *wording_as_it_was(const struct finding *finding)
 {
-    struct amount before = finding->in_baseline;
+    struct amount before = finding->gate.in_baseline;
     return before.count < finding->count ? text_number(before.count)
            : before.bytes < finding->bytes
                ? text_bytes(before.bytes)

@@ -43,7 +43,7 @@ static const char *header(const struct view *view)
 static const char *row_text(const struct row *row)
 {
     const struct finding *finding = row->finding;
-    const char *shape = sparkline(finding->timeline, 8);
+    const char *shape = sparkline(finding->usage.timeline, 8);
     const char *text =
         pool_format("%11s %11s %+12.0f  %-8s  %-17s %s%s", text_number(finding->count),
                     finding->bytes ? text_bytes(finding->bytes) : "", row->rate, shape ? shape : "",
@@ -53,7 +53,7 @@ static const char *row_text(const struct row *row)
         text = pool_format("%s (%s references)", text,
                            text_number(finding_amount(finding).references));
     uint64_t peak = 0;
-    FOR_EACH(series, finding->timeline)
+    FOR_EACH(series, finding->usage.timeline)
         peak += series_peak_bytes(*series);
     return peak > finding->bytes ? pool_format("%s (peak %s)", text, text_bytes(peak)) : text;
 }

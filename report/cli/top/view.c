@@ -1,5 +1,6 @@
 #include "cli/top/view.h"
 
+#include "base/clock.h"
 #include "cli/pipeline.h"
 #include "diagnose/amounts/host_memory.h"
 #include "read/inputs.h"
@@ -8,7 +9,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 struct reading {
@@ -21,13 +21,6 @@ struct host_timeline {
     uint64_t key;
     struct ledger_host_memory memory;
 };
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 static int compare_rows(const void *left_row, const void *right_row, void *order)
 {
@@ -54,13 +47,15 @@ bool view_is_running(const struct view *view)
 
 double view_age(const struct view *view)
 {
-    return seconds_now() - view->read_at;
+    return (double)(clock_ns(CLOCK_MONOTONIC) - view->read_at_ns) / 1e9;
 }
 
 /* With no reading before it, the rate is that of the growth which the ledger's timeline shows. */
 static double first_rate(const struct finding *finding)
 {
-    return finding->growth_ms ? 1000 * (double)finding->growth / (double)finding->growth_ms : 0;
+    return finding->usage.growth_ms
+               ? 1000 * (double)finding->usage.growth / (double)finding->usage.growth_ms
+               : 0;
 }
 
 static void make_rows(struct view *view)
@@ -69,7 +64,8 @@ static void make_rows(struct view *view)
     for (size_t i = 0; i < view->reading_count; i++)
         *map_slot(&earlier, view->readings[i].key, 0) = &view->readings[i];
     struct reading *readings = allocate(view->report.findings.count, sizeof *readings);
-    double now = seconds_now();
+    double seconds = view_age(view);
+    view->read_at_ns = clock_ns(CLOCK_MONOTONIC);
     view->rows = (__typeof__(view->rows)){0};
     FOR_EACH(item, view->report.findings) {
         const struct finding *finding = *item;
@@ -87,14 +83,12 @@ static void make_rows(struct view *view)
         double change = (double)references - (before ? (double)before->references : 0);
         readings[view->rows.count] = (struct reading){key, references, first};
         APPEND(view->rows,
-               (struct row){finding, key,
-                            view->readings ? change / (now - view->read_at) : first_rate(finding),
-                            seen > finding->growth ? seen : finding->growth});
+               (struct row){finding, key, view->readings ? change / seconds : first_rate(finding),
+                            seen > finding->usage.growth ? seen : finding->usage.growth});
     }
     free(view->readings);
     view->readings = readings;
     view->reading_count = view->rows.count;
-    view->read_at = now;
 }
 
 /* For the processes that no `refaudit run` samples. */
@@ -149,7 +143,7 @@ bool view_refresh(struct view *view)
     if (!find_ledgers(view, &(text_list){0}))
         return false;
     pool_release();
-    pipeline_prepare(&view->options);
+    pipeline_reread_allowances(&view->options);
     text_list ledgers = {0};
     find_ledgers(view, &ledgers);
     view->report = (struct report){.is_watched = true};

@@ -22,7 +22,7 @@ struct view {
     size_t reading_count;
     struct host_timeline *timelines;
     size_t timeline_count;
-    double read_at;
+    uint64_t read_at_ns;
     struct report report;
     LIST(struct row) rows;
 };

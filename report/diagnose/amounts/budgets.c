@@ -37,7 +37,7 @@ static void check_count(struct recording *recording, const struct budget *budget
                                   : NULL;
     if (!finding)
         return;
-    finding->budget = budget->most;
+    finding->shortage.budget = budget->most;
     set_bytes(finding, whole->bytes ? whole->bytes->most.bytes : 0);
 }
 
@@ -72,13 +72,13 @@ static void check_bytes(struct recording *recording, const struct budget *budget
     const struct holding *largest = moment->largest.items;
     struct finding *finding = report_add(report, recording->process, KIND_LIMIT, &largest->type,
                                          largest->stack, moment->count);
-    if (!finding->moment || moment->bytes > finding->moment->bytes) {
-        finding->moment = moment;
-        finding->budget = budget->most;
+    if (!finding->shortage.moment || moment->bytes > finding->shortage.moment->bytes) {
+        finding->shortage.moment = moment;
+        finding->shortage.budget = budget->most;
         paths_add_leading_line(recording, finding);
     }
-    finding->trend = largest->is_growing ? TREND_GROWING : finding->trend;
-    APPEND(finding->timeline, largest->series);
+    finding->usage.trend = largest->is_growing ? TREND_GROWING : finding->usage.trend;
+    APPEND(finding->usage.timeline, largest->series);
     set_bytes(finding, moment->bytes);
 }
 

@@ -61,13 +61,14 @@ static void add_refusal(struct recording *recording, struct refusal refusal)
         report_add(recording->report, recording->process, KIND_EXHAUSTION,
                    type ? type : &(struct handle_type){.name = "resources", .api = stack->api},
                    stack, record->count);
-    if (finding->moment && (is_over || !finding->is_only_note))
+    if (finding->shortage.moment && (is_over || !finding->is_only_note))
         return;
     finding->is_only_note = is_over;
     finding->order = record->order;
     finding->bytes = finding->shares.items[finding->shares.count - 1].bytes = record->bytes;
-    finding->status = apis_fact(API_RUNS_OUT, stack->api, pool_format("%d", record->status));
-    finding->moment = moment_of(recording, record);
+    finding->shortage.status =
+        apis_fact(API_RUNS_OUT, stack->api, pool_format("%d", record->status));
+    finding->shortage.moment = moment_of(recording, record);
     paths_add_leading_line(recording, finding);
     recording->has_run_out |= !is_over;
     if (is_over && !stack->upper_key)

@@ -19,15 +19,17 @@ static double live_at(const struct series *series, uint64_t ms)
 static void measure(struct finding *finding, uint64_t since_ms)
 {
     double gain = 0;
-    FOR_EACH(series, finding->timeline) {
+    FOR_EACH(series, finding->usage.timeline) {
         uint64_t now = (*series)->process->duration_ms;
         uint64_t span = !since_ms ? now / 2 : since_ms < now ? since_ms : now;
         gain += live_at(*series, now) - (span < now ? live_at(*series, now - span) : 0);
-        finding->growth_ms = span > finding->growth_ms ? span : finding->growth_ms;
+        finding->usage.growth_ms =
+            span > finding->usage.growth_ms ? span : finding->usage.growth_ms;
     }
     /* One more may be just the handle that is in use. */
-    finding->growth = gain < 2 ? 0 : (uint64_t)gain;
-    finding->growth = finding->growth < finding->count ? finding->growth : finding->count;
+    finding->usage.growth = gain < 2 ? 0 : (uint64_t)gain;
+    finding->usage.growth =
+        finding->usage.growth < finding->count ? finding->usage.growth : finding->count;
 }
 
 /* Visits the ever longer runs of callers that lead to a site, and counts who shares each. */

@@ -30,10 +30,10 @@ bool sites_is_pools_own(const struct tally *site, const struct stack *stack)
 void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site)
 {
     enum trend trend = trend_of(recording, site);
-    if (trend > finding->trend)
-        finding->trend = trend;
-    finding->created += site->created;
-    APPEND(finding->timeline, recording_series(recording, site));
+    if (trend > finding->usage.trend)
+        finding->usage.trend = trend;
+    finding->usage.created += site->created;
+    APPEND(finding->usage.timeline, recording_series(recording, site));
 }
 
 struct finding *sites_add(struct recording *recording, enum finding_kind kind, struct tally *site,
@@ -44,10 +44,10 @@ struct finding *sites_add(struct recording *recording, enum finding_kind kind, s
         return NULL;
     struct finding *finding =
         report_add(recording->report, recording->process, kind, site->type, stack, count);
-    finding->freed_at_exit += site->ended_at_exit;
+    finding->usage.freed_at_exit += site->ended_at_exit;
     if (kind != KIND_RELEASED_AT_EXIT) {
         diagnose_add_site(recording, finding, site);
-        finding->completed += site->ended_complete;
+        finding->usage.completed += site->ended_complete;
     }
     return finding;
 }
@@ -192,7 +192,7 @@ static void add_backlog(struct recording *recording, struct tally *site)
     struct finding *finding = report_add(recording->report, recording->process, KIND_HOARD,
                                          site->type, stack, backlog.count);
     finding_add_size(finding, 0, backlog.bytes);
-    finding->is_backlog = true;
+    finding->usage.is_backlog = true;
 }
 
 static void add_released_at_exit(struct recording *recording, struct tally *site)

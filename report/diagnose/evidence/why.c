@@ -91,7 +91,7 @@ void why_add(struct map_entry **totals, struct call_patterns *patterns, struct f
     /* The least sure of a finding's handles sets its confidence, so that one speaks for it. */
     bool is_unsure = evidence.pattern->blame->confidence == CONFIDENCE_UNSURE;
     const char *why =
-        is_unsure || finding->confidence != CONFIDENCE_UNSURE ? word(own, evidence) : NULL;
+        is_unsure || finding->blame.confidence != CONFIDENCE_UNSURE ? word(own, evidence) : NULL;
     if (why)
-        finding->why = why;
+        finding->blame.why = why;
 }

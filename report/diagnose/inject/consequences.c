@@ -96,8 +96,8 @@ static struct finding caused_part(const struct judgement *judgement, const struc
     struct finding part = copy_finding(&judgement->judge->copies, found);
     part.count = count;
     part.bytes = found->bytes / found->count * count;
-    part.extra_references = part.growth = 0;
-    part.trend = TREND_NONE;
+    part.extra_references = part.usage.growth = 0;
+    part.usage.trend = TREND_NONE;
     FOR_EACH(share, caused)
         if (share->count)
             add_share(judgement, &part, *share, found->bytes / found->count);

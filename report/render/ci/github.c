@@ -23,10 +23,10 @@ static void put_message(FILE *out, const char *text)
 
 static void annotate(FILE *out, const struct finding *finding, const struct options *options)
 {
-    const struct frame *frame =
-        repository_frame(options, finding->moment ? subject_stack(finding) : wording_lead(finding));
+    const struct frame *frame = repository_frame(
+        options, finding->shortage.moment ? subject_stack(finding) : wording_lead(finding));
     const char *path = repository_path(options, frame->file);
-    fprintf(out, "::%s ", finding->fails_gate ? "error" : "warning");
+    fprintf(out, "::%s ", finding->gate.fails ? "error" : "warning");
     if (frame->file && frame->line) {
         fputs("file=", out);
         text_print_escaped(out, path ? path : frame->file, "%\r\n:,", percent_encode);

@@ -63,7 +63,7 @@ void render_junit(FILE *out, const struct report *report, const struct options *
         }
     }
     FOR_EACH(finding, report->findings) {
-        for (size_t i = 0; (*finding)->fails_gate && i < (*finding)->shares.count; i++) {
+        for (size_t i = 0; (*finding)->gate.fails && i < (*finding)->shares.count; i++) {
             struct test_case *test =
                 *map_slot(&by_name, process_identity((*finding)->shares.items[i].process), 0);
             failed += !test->failures.count;

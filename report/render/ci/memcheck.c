@@ -13,8 +13,8 @@ static const char *defect_line(const struct finding *finding)
     if (kinds[finding->kind].counts_calls && !has_run_out)
         return "Invalid free() / delete / delete[] / realloc()";
     return pool_format("%s bytes in %s blocks are %s lost in loss record 1 of 1",
-                       text_number(has_run_out ? finding->moment->bytes : finding->bytes),
-                       text_number(has_run_out ? finding->moment->count : finding->count),
+                       text_number(has_run_out ? finding->shortage.moment->bytes : finding->bytes),
+                       text_number(has_run_out ? finding->shortage.moment->count : finding->count),
                        finding->kind == KIND_LEAK ? "definitely" : "possibly");
 }
 
@@ -31,7 +31,7 @@ void render_memcheck(FILE *out, const struct report *report, const struct option
     FOR_EACH(item, report->findings) {
         const struct finding *finding = *item;
         int32_t pid = finding->shares.items[0].process->pid;
-        if (!finding->fails_gate)
+        if (!finding->gate.fails)
             continue;
         put_line(out, pid, defect_line(finding));
         put_line(out, pid,

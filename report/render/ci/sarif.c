@@ -108,13 +108,13 @@ static void put_result(struct json *json, const struct options *options,
     json_open(json, "partialFingerprints", '{');
     json_put_string(json, "refaudit/v1", finding->fingerprint);
     json_close(json, '}');
-    if (finding->baseline)
-        json_put_string(json, "baselineState", states[finding->baseline]);
+    if (finding->gate.baseline)
+        json_put_string(json, "baselineState", states[finding->gate.baseline]);
     json_open(json, "suppressions", '[');
-    if (finding->suppressed_by) {
+    if (finding->gate.suppressed_by) {
         json_open(json, NULL, '{');
         json_put_string(json, "kind", "external");
-        json_put_string(json, "justification", finding->suppressed_by);
+        json_put_string(json, "justification", finding->gate.suppressed_by);
         json_close(json, '}');
     }
     json_close(json, ']');

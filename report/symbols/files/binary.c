@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 struct candidate {
     Elf *elf;
@@ -61,17 +62,12 @@ static bool has_build_id(Elf *elf, const struct ledger_module *module)
            memcmp(id, module->build_id, (size_t)size) == 0;
 }
 
-static uint32_t checksum(Elf *elf)
+/* A .gnu_debuglink section holds the CRC-32 of the whole debug file. */
+static bool has_checksum(Elf *elf, GElf_Word checksum)
 {
     size_t size = 0;
-    const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
-    uint32_t sum = UINT32_MAX;
-    for (size_t i = 0; bytes && i < size; i++) {
-        sum ^= bytes[i];
-        for (int bit = 0; bit < 8; bit++)
-            sum = sum >> 1 ^ (sum & 1 ? 0xedb88320U : 0);
-    }
-    return ~sum;
+    const Bytef *bytes = (const Bytef *)elf_rawfile(elf, &size);
+    return crc32_z(0, bytes, size) == checksum;
 }
 
 static Dwarf *open_dwarf(Elf *elf)
@@ -111,7 +107,7 @@ static void try_debug(struct binary *binary, const char *path, const struct ledg
         return;
     bool matches = module->build_id_size
                        ? has_build_id(candidate.elf, module)
-                       : link_checksum && checksum(candidate.elf) == *link_checksum;
+                       : link_checksum && has_checksum(candidate.elf, *link_checksum);
     if (!matches || !(binary->dwarf = open_dwarf(candidate.elf))) {
         reject(candidate);
         return;

@@ -4,17 +4,6 @@
 #include "model/machines.h"
 #include "symbols/symbols.h"
 
-/* NULL unless the stack passes through one of the three. */
-static const char *language_of(const struct stack *stack)
-{
-    static const char *const languages[MACHINE_COUNT] = {
-        [MACHINE_MONO] = "mono", [MACHINE_DOTNET] = "dotnet", [MACHINE_NODE] = "javascript"};
-    for (unsigned machine = 0; stack->machine && machine < MACHINE_COUNT; machine++)
-        if (stack->machine == machines_of_module(machine << MODULE_MACHINE_SHIFT))
-            return languages[machine];
-    return NULL;
-}
-
 static bool is_nameless(const struct frame *frame)
 {
     return !frame->module && !frame->function && !frame->language;
@@ -47,7 +36,7 @@ static bool is_machines_own(const struct frame *frame)
 
 void tiers_even_out(struct stack *stack, size_t *boundary)
 {
-    const char *language = language_of(stack);
+    const char *language = stack->machine ? stack->machine->tiered_language : NULL;
     if (!language)
         return;
     bool has_names = stack->language, is_past_user = false;
