@@ -1,6 +1,6 @@
 /*
- * Every option, declared once for the command line, --help and REFAUDIT_OPTIONS, with the syntax
- * of that variable, which the recorder and the reporter both read.
+ * Declares each option once, for the command line, --help and REFAUDIT_OPTIONS. The parser of that
+ * variable is here too, since the recorder and the reporter both read it.
  */
 #pragma once
 
@@ -9,7 +9,10 @@
 #include <stdint.h>
 
 #define OPTIONS_VARIABLE "REFAUDIT_OPTIONS"
-/* "ID:OPTIONS", set by `refaudit run`: these options come last; and leave the report to it. */
+/*
+ * `refaudit run` sets this to "ID:OPTIONS". These options override those above, and tell the
+ * recorder to leave the report to that command.
+ */
 #define RUN_VARIABLE "REFAUDIT_RUN"
 #define MAX_STACK_DEPTH 512
 /* The value of `follow` that numbers every new handle. Any other is a list of those numbers. */
@@ -17,6 +20,7 @@
 /* How long one process may spend in all on searches for the handles that it follows. */
 #define FOLLOW_SECONDS 60
 
+/* The commands that accept an option. */
 enum {
     FOR_RUN = 1 << 0,
     FOR_REPORT = 1 << 1,
@@ -29,12 +33,26 @@ enum {
     FOR_ALL = FOR_GATE | FOR_TOP | FOR_DIFF,
 };
 
+/* The heading under which --help lists an option. */
+enum option_task {
+    TASK_OUTPUT,
+    TASK_GATE,
+    TASK_ACCEPT,
+    TASK_CAUSE,
+    TASK_FAILURES,
+    TASK_WATCH,
+    TASK_LATER,
+    TASK_RECORDER,
+    TASK_COUNT,
+};
+
 struct option_info {
     const char *name;
     const char *value;    /* its name in the help; NULL for a switch */
     uint32_t least, most; /* both 0 for a text */
     uint32_t preset;
     unsigned commands;
+    enum option_task task;
     const char *help;
 };
 
@@ -42,48 +60,90 @@ struct option_info {
 #define TAKES_TEXT(value) value, 0, 0, 0
 #define TAKES_NUMBER(value, least, most, preset) value, least, most, preset
 
-/* id, name, what it takes, commands, help */
+/*
+ * Each row has the option's id, name, value, commands, task and help. The rows of one task stand
+ * together, and the man page has the same order.
+ */
 /* clang-format off */
 #define OPTION_TABLE(X) \
-    X(FORMAT, "format", TAKES_TEXT("F"), FOR_ALL, "one of the formats below (default: text)") \
-    X(OUTPUT, "output", TAKES_TEXT("FILE"), FOR_ALL, "write the report here; repeat with --format for several") \
-    X(VERBOSE, "verbose", TAKES_NOTHING, FOR_ALL, "show whole stacks, notes and each handle's history") \
-    X(MIN_COUNT, "min-count", TAKES_NUMBER("N", 0, UINT32_MAX, 0), FOR_ALL, "hide findings smaller than N") \
-    X(FAIL_ON, "fail-on", TAKES_TEXT("LIST"), FOR_GATE, "kinds or severities that fail the gate (default: error)") \
-    X(EXIT_CODE, "exit-code", TAKES_NUMBER("N", 0, 255, 23), FOR_GATE | FOR_RECORDER, "the status of a failed gate") \
-    X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_RUN | FOR_REPORT | FOR_RECORDER, "fail above N handles of TYPE at once; N may be a size such as 500MiB, and TYPE bytes") \
-    X(REQUIRE_CALLS, "require-calls", TAKES_NOTHING, FOR_GATE, "fail when no call was seen") \
-    X(ALLOW_UNCHECKED, "allow-unchecked", TAKES_TEXT("PATTERN"), FOR_GATE, "children and libraries that match may run unseen; repeatable") \
-    X(SUPPRESSIONS, "suppressions", TAKES_TEXT("FILE"), FOR_ALL, "set aside the findings that its rules match; repeatable") \
-    X(NO_STOCK_SUPPRESSIONS, "no-stock-suppressions", TAKES_NOTHING, FOR_ALL | FOR_RECORDER, "turn the built-in rules off") \
-    X(OWN, "own", TAKES_TEXT("PATTERN"), FOR_ALL, "modules whose path matches are your own code; repeatable") \
-    X(GEN_SUPPRESSIONS, "gen-suppressions", TAKES_NOTHING, FOR_GATE, "print rules that would suppress the findings") \
-    X(BASELINE, "baseline", TAKES_TEXT("FILE"), FOR_GATE | FOR_TOP, "from --format baseline or json; only new or grown findings fail") \
-    X(SOURCE_ROOT, "source-root", TAKES_TEXT("DIR"), FOR_GATE, "what SARIF and GitHub paths are relative to") \
-    X(LEDGER_DIR, "ledger-dir", TAKES_TEXT("DIR"), FOR_LAUNCH | FOR_RECORDER, "keep the ledgers here") \
-    X(QUARANTINE, "quarantine", TAKES_NUMBER("N", 0, 1000000, 0), FOR_LAUNCH | FOR_RECORDER, "delay the last N final releases, to catch stale handles") \
-    X(TRACE, "trace", TAKES_TEXT("FILE"), FOR_RUN | FOR_REPORT | FOR_RECORDER, "also log every operation, in order; for Perfetto if FILE ends in .json") \
-    X(TRACE_TYPE, "trace-type", TAKES_TEXT("LIST"), FOR_RUN | FOR_REPORT, "limit the trace to these handle types") \
-    X(DEPTH, "depth", TAKES_NUMBER("N", 1, MAX_STACK_DEPTH, 64), FOR_LAUNCH | FOR_RECORDER, "frames to keep of each stack") \
-    X(MAX_LEDGER, "max-ledger", TAKES_NUMBER("MIB", 1, 16384, 4096), FOR_LAUNCH | FOR_RECORDER, "the largest size of one ledger") \
-    X(SCAN_SECONDS, "scan-seconds", TAKES_NUMBER("N", 0, 3600, 10), FOR_LAUNCH | FOR_RECORDER, "the longest search for who holds each handle; 0 turns it off") \
-    X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_LAUNCH | FOR_RECORDER, "compare each remembered stack with a fresh unwind, and each new one with libunwind's") \
-    X(UNWINDER, "unwinder", TAKES_TEXT("NAME"), FOR_LAUNCH | FOR_RECORDER, "auto (the default), or libunwind for every stack") \
-    X(LABEL, "label", TAKES_TEXT("TEXT"), FOR_LAUNCH | FOR_RECORDER, "a name for these processes, such as the test's") \
-    X(SINCE, "since", TAKES_TEXT("DURATION"), FOR_RUN | FOR_REPORT | FOR_TOP, "rank what is live by its growth in this time, such as 30s or 2h") \
-    X(HOLDERS, "holders", TAKES_NOTHING, FOR_REPORT, "have a running process searched now for who holds its handles") \
-    X(FAIL_AT, "fail-at", TAKES_TEXT("SPEC"), FOR_RUN | FOR_RECORDER, "make one call fail: as inject printed it, or CALL@FILE:LINE") \
-    X(EXPLAIN, "explain", TAKES_NOTHING, FOR_RUN, "if a leak's line is in doubt, run the command again and follow its references") \
-    X(FOLLOW, "follow", TAKES_TEXT("LIST"), FOR_RECORDER, "the handles to follow; --explain sets this for the recorder") \
-    X(JOBS, "jobs", TAKES_NUMBER("N", 1, 1024, 1), FOR_INJECT, "for inject: runs at a time") \
-    X(TIMEOUT, "timeout", TAKES_NUMBER("SECONDS", 1, 1000000, 0), FOR_INJECT, "for inject: a longer run hangs (default: 10 normal runs, plus 5 s)") \
-    X(FIRST, "first", TAKES_NUMBER("N", 1, 1000000, 0), FOR_INJECT, "for inject: fail each of a stack's first N calls, not only the second") \
-    X(ONLY, "only", TAKES_TEXT("PATTERN"), FOR_INJECT, "for inject: fail only calls whose name or stack matches; repeatable") \
-    X(ONLY_OWN, "only-own", TAKES_NOTHING, FOR_INJECT, "for inject: fail only calls that your own code makes") \
-    X(INTERVAL, "interval", TAKES_NUMBER("MS", 10, 3600000, 1000), FOR_TOP, "for top: the time between readings") \
-    X(SNAPSHOTS, "snapshots", TAKES_NUMBER("N", 1, UINT32_MAX, 0), FOR_TOP, "for top: print N snapshots, and stop") \
-    X(SYSROOT, "sysroot", TAKES_TEXT("DIR"), FOR_ALL, "look for the program's files under DIR") \
-    X(DEBUG_DIR, "debug-dir", TAKES_TEXT("DIR"), FOR_ALL, "look for binaries and debug files in DIR; repeatable")
+    X(FORMAT, "format", TAKES_TEXT("F"), FOR_ALL, TASK_OUTPUT, \
+      "one of the formats below (default: text)") \
+    X(OUTPUT, "output", TAKES_TEXT("FILE"), FOR_ALL, TASK_OUTPUT, \
+      "write the report to FILE, not to the terminal; repeat with --format to get several") \
+    X(VERBOSE, "verbose", TAKES_NOTHING, FOR_ALL, TASK_OUTPUT, \
+      "show whole stacks, notes and each handle's history") \
+    X(MIN_COUNT, "min-count", TAKES_NUMBER("N", 0, UINT32_MAX, 0), FOR_ALL, TASK_OUTPUT, \
+      "hide findings whose count is below N") \
+    X(SOURCE_ROOT, "source-root", TAKES_TEXT("DIR"), FOR_GATE, TASK_OUTPUT, \
+      "make the paths in SARIF and GitHub reports relative to DIR") \
+    X(LABEL, "label", TAKES_TEXT("TEXT"), FOR_LAUNCH | FOR_RECORDER, TASK_OUTPUT, \
+      "give these processes a name, such as the test's") \
+    X(FAIL_ON, "fail-on", TAKES_TEXT("LIST"), FOR_GATE, TASK_GATE, \
+      "the kinds or severities that fail the run, or none (default: error)") \
+    X(EXIT_CODE, "exit-code", TAKES_NUMBER("N", 0, 255, 23), FOR_GATE | FOR_RECORDER, TASK_GATE, \
+      "the exit status when a finding fails the run") \
+    X(MAX_LIVE, "max-live", TAKES_TEXT("TYPE=N"), FOR_RUN | FOR_REPORT | FOR_RECORDER, TASK_GATE, \
+      "fail if a process holds more than N handles of TYPE at once; N may be a size, as in cl_mem=500MiB, or bytes=2GiB for all memory") \
+    X(REQUIRE_CALLS, "require-calls", TAKES_NOTHING, FOR_GATE, TASK_GATE, \
+      "fail if no GPU call was seen") \
+    X(ALLOW_UNCHECKED, "allow-unchecked", TAKES_TEXT("PATTERN"), FOR_GATE, TASK_GATE, \
+      "do not fail for a child or library that refaudit cannot see, if it matches; repeatable") \
+    X(BASELINE, "baseline", TAKES_TEXT("FILE"), FOR_GATE | FOR_TOP, TASK_ACCEPT, \
+      "accept the findings in FILE, which --format baseline or json wrote, unless they have grown") \
+    X(SUPPRESSIONS, "suppressions", TAKES_TEXT("FILE"), FOR_ALL, TASK_ACCEPT, \
+      "accept the findings that the rules in FILE match; repeatable") \
+    X(GEN_SUPPRESSIONS, "gen-suppressions", TAKES_NOTHING, FOR_GATE, TASK_ACCEPT, \
+      "print rules that would suppress the findings") \
+    X(NO_STOCK_SUPPRESSIONS, "no-stock-suppressions", TAKES_NOTHING, FOR_ALL | FOR_RECORDER, TASK_ACCEPT, \
+      "turn the built-in rules off") \
+    X(EXPLAIN, "explain", TAKES_NOTHING, FOR_RUN, TASK_CAUSE, \
+      "if a leak's line is in doubt, run the command again and follow its references") \
+    X(HOLDERS, "holders", TAKES_NOTHING, FOR_REPORT, TASK_CAUSE, \
+      "ask a running process now which variables hold its handles") \
+    X(SINCE, "since", TAKES_TEXT("DURATION"), FOR_RUN | FOR_REPORT | FOR_TOP, TASK_CAUSE, \
+      "rank what is live by its growth in this time, such as 30s or 2h") \
+    X(QUARANTINE, "quarantine", TAKES_NUMBER("N", 0, 1000000, 0), FOR_LAUNCH | FOR_RECORDER, TASK_CAUSE, \
+      "hold the last N final releases back from the driver, to catch a handle that is used after its release") \
+    X(OWN, "own", TAKES_TEXT("PATTERN"), FOR_ALL, TASK_CAUSE, \
+      "treat modules whose path matches as your own code, so what they keep is a leak; repeatable") \
+    X(TRACE, "trace", TAKES_TEXT("FILE"), FOR_RUN | FOR_REPORT | FOR_RECORDER, TASK_CAUSE, \
+      "also write every operation to FILE, in order; a name that ends in .json gets Perfetto's format") \
+    X(TRACE_TYPE, "trace-type", TAKES_TEXT("LIST"), FOR_RUN | FOR_REPORT, TASK_CAUSE, \
+      "limit the trace to these handle types") \
+    X(FAIL_AT, "fail-at", TAKES_TEXT("SPEC"), FOR_RUN | FOR_RECORDER, TASK_FAILURES, \
+      "make one call fail: give CALL@FILE:LINE, or what inject printed") \
+    X(ONLY, "only", TAKES_TEXT("PATTERN"), FOR_INJECT, TASK_FAILURES, \
+      "fail only calls whose name or stack matches; repeatable") \
+    X(ONLY_OWN, "only-own", TAKES_NOTHING, FOR_INJECT, TASK_FAILURES, \
+      "fail only calls that your own code makes") \
+    X(FIRST, "first", TAKES_NUMBER("N", 1, 1000000, 0), FOR_INJECT, TASK_FAILURES, \
+      "fail each of the first N calls from a stack, not only the second") \
+    X(JOBS, "jobs", TAKES_NUMBER("N", 1, 1024, 1), FOR_INJECT, TASK_FAILURES, \
+      "allow N runs of the command at the same time") \
+    X(TIMEOUT, "timeout", TAKES_NUMBER("SECONDS", 1, 1000000, 0), FOR_INJECT, TASK_FAILURES, \
+      "count a run that takes longer as a hang (default: 10 normal runs, plus 5 s)") \
+    X(INTERVAL, "interval", TAKES_NUMBER("MS", 10, 3600000, 1000), FOR_TOP, TASK_WATCH, \
+      "the time between readings") \
+    X(SNAPSHOTS, "snapshots", TAKES_NUMBER("N", 1, UINT32_MAX, 0), FOR_TOP, TASK_WATCH, \
+      "print N readings, and stop") \
+    X(LEDGER_DIR, "ledger-dir", TAKES_TEXT("DIR"), FOR_LAUNCH | FOR_RECORDER, TASK_LATER, \
+      "keep the ledgers, in which each process records its handles, in DIR") \
+    X(SYSROOT, "sysroot", TAKES_TEXT("DIR"), FOR_ALL, TASK_LATER, \
+      "look for the program's files under DIR") \
+    X(DEBUG_DIR, "debug-dir", TAKES_TEXT("DIR"), FOR_ALL, TASK_LATER, \
+      "look for binaries and debug files in DIR; repeatable") \
+    X(DEPTH, "depth", TAKES_NUMBER("N", 1, MAX_STACK_DEPTH, 64), FOR_LAUNCH | FOR_RECORDER, TASK_RECORDER, \
+      "keep N frames of each stack") \
+    X(MAX_LEDGER, "max-ledger", TAKES_NUMBER("MIB", 1, 16384, 4096), FOR_LAUNCH | FOR_RECORDER, TASK_RECORDER, \
+      "stop recording when a ledger reaches this size") \
+    X(SCAN_SECONDS, "scan-seconds", TAKES_NUMBER("N", 0, 3600, 10), FOR_LAUNCH | FOR_RECORDER, TASK_RECORDER, \
+      "the time limit of each search for who holds the handles; 0 turns the search off") \
+    X(UNWINDER, "unwinder", TAKES_TEXT("NAME"), FOR_LAUNCH | FOR_RECORDER, TASK_RECORDER, \
+      "auto (the default), or libunwind to unwind every stack with that library") \
+    X(VERIFY_STACKS, "verify-stacks", TAKES_NOTHING, FOR_LAUNCH | FOR_RECORDER, TASK_RECORDER, \
+      "compare each remembered stack with a fresh unwind, and each new one with libunwind's") \
+    X(FOLLOW, "follow", TAKES_TEXT("LIST"), FOR_RECORDER, TASK_RECORDER, \
+      "the handles to follow; only --explain sets this")
 /* clang-format on */
 
 enum option_id {

@@ -328,14 +328,3 @@ const char *options_for_recorder(struct options given, const char *folder)
     free(text);
     return pooled;
 }
-
-void options_print_help(FILE *out, unsigned commands)
-{
-    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        const struct option_info *info = option_info(id);
-        if (info->commands & commands)
-            fprintf(out, "  %-26s %s%s\n",
-                    pool_format("--%s %s", info->name, info->value ? info->value : ""), info->help,
-                    info->preset ? pool_format(" (default: %u)", info->preset) : "");
-    }
-}

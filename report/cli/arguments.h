@@ -3,8 +3,6 @@
 
 #include "model/options.h"
 
-#include <stdio.h>
-
 struct options options_defaults(unsigned command);
 
 /* These name the first mistake and exit. */
@@ -16,5 +14,3 @@ const char *options_try_text(struct options *options, const char *text);
 
 /* The options that the recorder needs, in the syntax of REFAUDIT_OPTIONS. */
 const char *options_for_recorder(struct options given, const char *folder);
-
-void options_print_help(FILE *out, unsigned commands);

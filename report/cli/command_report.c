@@ -1,3 +1,7 @@
+/*
+ * `refaudit report`, and the reports that a recorder asks for: at exit, at a checkpoint, and to
+ * learn whether a call is the one that --fail-at names.
+ */
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"

@@ -1,3 +1,4 @@
+/* `refaudit run`: starts a command under the recorder, and reports when it has ended. */
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"

@@ -1,6 +1,8 @@
+/* Chooses the command from the first argument, and prints --help. */
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/option_help.h"
 #include "launch/descriptors.h"
 #include "render/formats.h"
 
@@ -12,14 +14,18 @@ static const struct command {
     int (*run)(struct options *options);
     const char *operands;
     const char *help;
+    const char *formats; /* NULL if it can write all of them */
 } commands[] = {
-    {"run", FOR_RUN, command_run, "-- COMMAND...", "run it, with its children, and report"},
+    {"run", FOR_RUN, command_run, "-- COMMAND...", "run a command with its children, and report",
+     NULL},
     {"report", FOR_REPORT, command_report, "LEDGER|DIR|PID...",
-     "report on kept ledgers, or a running process"},
-    {"top", FOR_TOP, command_top, "PID|DIR", "watch sites live"},
-    {"diff", FOR_DIFF, command_diff, "OLD NEW", "compare two ledgers, folders or JSON reports"},
+     "report on a crashed, ended or running process", NULL},
+    {"top", FOR_TOP, command_top, "PID|DIR", "watch which lines hold handles, as the program runs",
+     "text, json, prometheus"},
+    {"diff", FOR_DIFF, command_diff, "OLD NEW", "compare two ledgers, folders or JSON reports",
+     "text, json"},
     {"inject", FOR_INJECT, command_inject, "-- COMMAND...",
-     "fail each call stack in turn; report what that leaks"},
+     "make each GPU call fail in turn, and report what leaks", NULL},
 };
 
 static int print_help(const struct command *only)
@@ -30,13 +36,15 @@ static int print_help(const struct command *only)
         if (!only || only == command)
             printf("  refaudit %-36s %s\n",
                    pool_format("%s [OPTIONS] %s", command->name, command->operands), command->help);
-    puts("\noptions:");
-    options_print_help(stdout, only ? only->id : ~0U);
-    printf("  --help, --version\n\nformats: %s\n\n", format_names());
-    puts("LD_PRELOAD=librefaudit.so COMMAND works too, with " OPTIONS_VARIABLE
-         "='name=value ...'.\n"
-         "Exit status: the command's own if not 0; else 23 if the gate failed, 125 if refaudit "
-         "did.");
+    option_help_print(stdout, only ? only->id : ~0U);
+    printf("\nAbout refaudit:\n  --help, --version\n\nformats: %s\n\n",
+           only && only->formats ? only->formats : format_names());
+    if (!only)
+        puts("refaudit COMMAND --help lists only the options of that command.");
+    puts(
+        "LD_PRELOAD=librefaudit.so COMMAND works too, with " OPTIONS_VARIABLE "='name=value ...'.\n"
+        "The exit status is your command's, if that failed. Otherwise it is 23 if a finding fails\n"
+        "the run, 125 if refaudit could not check everything, and 0 if all is well.");
     return 0;
 }
 

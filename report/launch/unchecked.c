@@ -189,8 +189,8 @@ void unchecked_explain_silence(struct report *report, const struct run_log *log,
     else
         report_note(
             report,
-            pool_format("refaudit ran in %s, and %s",
-                        text_counted(log->arrivals, "process", "processes"),
-                        evidence ? pool_format("no handle was made or used, although %s", evidence)
-                                 : "none has a GPU API that it checks in its files"));
+            pool_format(
+                "refaudit ran in %s, and %s", text_counted(log->arrivals, "process", "processes"),
+                evidence ? pool_format("no handle was made or used, although %s", evidence)
+                         : "found no supported GPU API in the programs or their libraries"));
 }

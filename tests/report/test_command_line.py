@@ -130,6 +130,29 @@ def test_preload_without_the_reporter_prints_raw_frames(leaky, tmp_path):
     assert report(ledger).brief() == [("leak", 3, "cl_event", line_of(SOURCE))]
 
 
+@pytest.mark.parametrize("command, heading, option", [
+    ("run", "Deciding what fails the run", "require-calls"), ("report", "Finding the cause", "holders"),
+    ("top", "Watching a running program", "interval"), ("diff", "Writing the report", "format"),
+    ("inject", "Making calls fail", "jobs")])
+def test_help_of_a_command_groups_its_options_by_task(command, heading, option):
+    printed = run(REFAUDIT, command, "--help").stdout
+    groups = re.findall(r"^([A-Z].*):\n((?:  .*\n)*)", printed, re.M)
+    assert len(dict(groups)) == len(groups) > 2 and f"  --{option} " in dict(groups)[heading]
+    assert all(lines.startswith("  --") and len(max(lines.splitlines(), key=len)) <= 100 for _, lines in groups)
+    assert sum(lines.count("  --") for _, lines in groups) == printed.count("\n  --")
+    headings = re.findall(r"^\.SS (.*)", (ROOT / "docs/refaudit.1").read_text(), re.M)
+    assert list(dict(groups)) == [known for known in headings if known in dict(groups)]
+
+
+@pytest.mark.parametrize("command, operands", [("top", ["1"]), ("diff", ["a", "b"])])
+def test_help_of_a_command_lists_the_formats_that_it_writes(command, operands):
+    def listed(*words):
+        return re.search(r"^formats: (.*)", run(REFAUDIT, *words, "--help").stdout, re.M).group(1).split(", ")
+
+    assert listed(command) == [name for name in listed()
+                               if f"not {name}" not in run(REFAUDIT, command, "--format", name, *operands).stderr]
+
+
 def test_help_and_man_page_list_every_option():
     declared = re.findall(r'X\(\w+, "([\w-]+)"', (ROOT / "common/option_table.h").read_text())
     manual = (ROOT / "docs/refaudit.1").read_text().replace("\\-", "-")

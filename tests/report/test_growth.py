@@ -1,5 +1,6 @@
 """A slow leak in a service that never exits, behind a helper that a cache shares."""
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -55,6 +56,18 @@ def test_top_ranks_by_growth_and_takes_suppressions(service, tmp_path):
         output = run(REFAUDIT, "top", "--snapshots=2", "--interval=10", "--suppressions", rules, service.pid,
                      input="live:serve_request\n").stdout
         assert output.count("refaudit top:") == 2 and "make_buffer" in output and "serve_request" not in output
+
+
+def test_top_follows_an_edit_of_its_suppressions(service, tmp_path):
+    (tmp_path / "rules").write_text("live:serve_request\n")
+    (tmp_path / "edited").write_text("# nothing\n")
+    with subprocess.Popen([REFAUDIT, "top", "--snapshots=1000", "--interval=10", "--suppressions", tmp_path / "rules",
+                           str(service.pid)], stdout=subprocess.PIPE, text=True) as top:
+        first = "".join(itertools.takewhile(str.strip, top.stdout))
+        (tmp_path / "edited").rename(tmp_path / "rules")
+        is_shown = any("serve_request" in line for line in top.stdout)
+        top.kill()
+    assert "make_buffer" in first and "serve_request" not in first and is_shown
 
 
 def test_diff_names_the_caller_and_sees_references(service, tmp_path):

@@ -73,6 +73,16 @@ def test_debug_file_is_found_by_its_link(stripped):
     assert audit(stripped).findings[0]["site"]["line"] == line_of(SOURCE)
 
 
+def test_link_without_a_build_id_is_judged_by_its_checksum(tmp_path):
+    program = shutil.copy(build(SOURCE, OPENCL, "-Wl,--build-id=none"), tmp_path / "app")
+    run("objcopy", "--only-keep-debug", "app", "symbols", cwd=tmp_path, check=True)
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=symbols", "app", cwd=tmp_path, check=True)
+    assert audit(program).findings[0]["site"]["line"] == line_of(SOURCE)
+    with open(tmp_path / "symbols", "ab") as symbols:
+        symbols.write(b"\0")
+    assert audit(program).findings[0]["site"]["line"] is None
+
+
 def test_source_edited_since_the_build_is_not_quoted(tmp_path):
     source = tmp_path / "app.c"
     shutil.copy(TESTS / SOURCE, source)

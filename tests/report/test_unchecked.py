@@ -139,7 +139,7 @@ def test_many_children_at_once_all_arrive(leak_events):
 @pytest.mark.parametrize("command, env, cause", [
     ("LEAKER", {"OCL_ICD_VENDORS": "/nowhere"}, "clGetPlatformIDs failed with -1001, so the program found no driver"),
     ("LISTER", {}, "the program called clGetPlatformIDs, but made no context"),
-    ("true", {}, "refaudit ran in 1 process, and none has a GPU API that it checks in its files"),
+    ("true", {}, "refaudit ran in 1 process, and found no supported GPU API in the programs or their libraries"),
     ("NAMES", {}, "no handle was made or used, although may_look_up names cuInit"),
     ("env -i LEAKER", {}, NOT_CHECKED + "leak_events")])
 def test_run_without_calls_gives_its_cause(leak_events, command, env, cause):
