@@ -17,7 +17,7 @@ enum {
     MOST_PAUSES = 16,
     MOST_GROWTH_MS = 1000,
     MOST_REFUSAL_MS = 2000,
-    /* All pauses together may take this long, and one part in so many of the time gone by. */
+    /* All pauses together may take this long, plus 1/PARTS_OF_ELAPSED of the time gone by. */
     FIRST_ALLOWANCE_MS = 250,
     PARTS_OF_ELAPSED = 50,
     LEAST_USEFUL_MS = 50,
@@ -30,19 +30,21 @@ enum {
 };
 
 static PER_PROCESS struct {
-    uint8_t lock; /* nobody waits for it: other threads go on */
+    uint8_t lock; /* a thread that finds it taken goes on, except under --explain */
     bool has_given_up;
     bool has_had_refusal;
     uint32_t count;
     uint32_t not_before_ms;
     int64_t spent_ms;
-    int64_t needed_ms; /* twice the last limit that was too short */
+    int64_t needed_ms; /* twice the last time limit that proved too short */
 } pauses;
 
 static struct unwinder unwinder;
 static uint32_t startup_filters;
 
-/* The numbers of "Seccomp:" and "Seccomp_filters:" as one, which any new filter changes. */
+/*
+ * Joins the digits of "Seccomp:" and "Seccomp_filters:" into a number that any new filter changes.
+ */
 static uint32_t read_filters(void)
 {
     static const char key[] = "\nSeccomp";
@@ -73,7 +75,7 @@ void pauses_note_startup(void)
     errno = saved_errno;
 }
 
-/* Such a filter may kill the program for starting the helper. */
+/* A seccomp filter that the program has added may kill it for starting the helper process. */
 static bool has_own_filter(void)
 {
     int cancel_state = slow_work_begin();
@@ -82,12 +84,15 @@ static bool has_own_filter(void)
     return filters != startup_filters;
 }
 
-/* A driver runs callbacks on threads of its own too, where no intercepted call is under way. */
+/*
+ * A driver also runs callbacks on its own threads. No intercepted call is under way there, so only
+ * the stack shows that the driver is the caller.
+ */
 static bool is_called_by_driver(const struct unwound_stack *stack)
 {
     for (size_t i = 0; i < stack->depth; i++) {
         const struct image *image = stack->frames[i].image;
-        /* The program itself, which has no path here, may have a loader linked in. */
+        /* Skip the program itself, whose path is empty: it may have an API's loader linked in. */
         for (unsigned api = 0; api < API_COUNT; api++)
             if (!apis[api].is_layer && image_implements(image, api) && *image->elf.path)
                 return true;
@@ -100,7 +105,7 @@ static void set_due(uint32_t bits)
     __atomic_fetch_or(&ledger_header()->pauses.due, bits, __ATOMIC_SEQ_CST);
 }
 
-/* Returns those of the bits that were set. */
+/* Returns which of the given bits were set. */
 static uint32_t clear_due(uint32_t bits)
 {
     return __atomic_fetch_and(&ledger_header()->pauses.due, ~bits, __ATOMIC_SEQ_CST) & bits;
@@ -136,7 +141,10 @@ static void answer_request(const uintptr_t *words)
     ADD(shared->answers, 1);
 }
 
-/* A timer that repeats is no deadline, and its tick only comes late. */
+/*
+ * How long a pause may take, given the program's alarm. A repeating timer sets no limit, since it
+ * is no deadline: a pause only delays its next tick.
+ */
 static int64_t limit_before_alarm_ms(void)
 {
     struct itimerval timer = {0};
@@ -155,7 +163,7 @@ static void pause_unasked(const uintptr_t *words)
 {
     bool is_refusal = due_searches() & DUE_FOR_REFUSAL;
     bool is_exempt = is_refusal && !pauses.has_had_refusal;
-    /* The last pause is kept for the first refusal. */
+    /* The last of the pauses is reserved for the first call that the driver refuses. */
     uint32_t most_pauses = is_refusal || pauses.has_had_refusal ? MOST_PAUSES : MOST_PAUSES - 1;
     if (pauses.count >= most_pauses || ledger_header()->at_exit.calls ||
         (pauses.has_given_up && !is_exempt) || has_own_filter()) {
@@ -212,7 +220,7 @@ COLD void pauses_take(const uintptr_t *words)
     record_unlock(&pauses.lock);
 }
 
-/* The wait has an end, since the other thread's search may need a lock that this thread has. */
+/* The wait times out, since the other thread's search may need a lock that this thread holds. */
 static bool wait_for_turn(void)
 {
     uint32_t began_ms = ledger_now_ms();

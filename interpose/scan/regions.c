@@ -10,14 +10,17 @@ enum {
     HINTS = 4096,
     HINT_SHIFT = 18,
     PAGES_AT_ONCE = 512,
-    /* Marks are mapped part by part, since a process that was refused memory has little left. */
+    /*
+     * The marks are allocated for this much of a region at a time, since a process that has been
+     * refused memory has little left.
+     */
     MARKED_PART = 2 << 20,
-    /* Asking costs about as much as reading this much. */
+    /* Asking the kernel which pages were written costs about as much as reading this many bytes. */
     LEAST_WORTH_ASKING = 64 << 10,
 };
 
 static GROWING(struct region) regions;
-static GROWING(uintptr_t) joins; /* where a region goes on in another mapping */
+static GROWING(uintptr_t) joins; /* addresses where two mappings of one region meet */
 static struct span first_stack;
 static long page_map;
 static size_t page_size;
@@ -32,7 +35,7 @@ static bool is_continued_at(const struct region *region, uintptr_t address, bool
     return region->span.end == address && region->is_break == is_break && !region->stack.end;
 }
 
-/* "start-end rw-p offset device inode [name]" */
+/* Parses a line of /proc/PID/maps: "start-end rw-p offset device inode [name]". */
 static void add_line(const char *line)
 {
     char *rest;
@@ -46,9 +49,9 @@ static void add_line(const char *line)
     if (rest[4] != 'p' || (name && *name != '['))
         return;
     /*
-     * mlock, madvise and mprotect cut a mapping in pieces, even in the middle of a block. A page
-     * that cannot be read ends a region, except in the heap, whose chain of blocks goes on after
-     * it.
+     * mlock, madvise and mprotect cut a mapping in pieces, even in the middle of a block, so
+     * mappings that touch are joined. An unreadable page ends a region, except in "[heap]", whose
+     * chain of blocks goes on after that page.
      */
     size_t count = regions.count;
     bool is_writable = strncmp(rest, " rw", 3) == 0;
@@ -97,7 +100,10 @@ static size_t first_ending_beyond(uintptr_t address)
     return low;
 }
 
-/* A module's zeroed data is an anonymous mapping too, which may have merged with the next. */
+/*
+ * Cuts a module's segment out of the regions. Its .bss is an anonymous mapping too, and may have
+ * merged with the next mapping.
+ */
 void regions_leave_out(struct span segment)
 {
     uintptr_t start = segment.start & ~(page_size - 1);

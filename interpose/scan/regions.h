@@ -1,6 +1,7 @@
 /*
- * The memory that a pointer may be followed into: private, anonymous and outside every module. That
- * leaves out devices, files and the ledger.
+ * Lists the regions of memory into which the search may follow a pointer: private, anonymous and
+ * outside every module. That leaves out devices, files and the ledger. Each region also has marks,
+ * which say what the search has visited.
  */
 #pragma once
 
@@ -21,7 +22,10 @@ enum {
     SCAN_PAGE = 4096
 };
 
-/* A search inside a runtime overlooks that API's handles, so each has marks of its own. */
+/*
+ * The part of the search that starts in an API's runtime ignores that API's handles. It must not
+ * hide blocks from the rest of the search, so each API has its own set of marks.
+ */
 enum {
     MARK_BLOCK,
     MARK_POINTER,
@@ -31,15 +35,18 @@ enum {
 
 struct region {
     struct span span;
-    bool is_break;     /* the kernel calls it the heap */
-    struct span stack; /* the part that is a thread's stack, of which only the live end counts */
-    uint64_t *(*marks)[MARK_KINDS]; /* for each part of it, a bit for each word */
+    bool is_break;     /* it is "[heap]", the area that brk extends */
+    struct span stack; /* the part that is a thread's stack; pointers into it are not followed */
+    uint64_t *(*marks)[MARK_KINDS]; /* for each 2 MiB and kind of mark, a bit for each word */
     bool has_been_surveyed;
-    uint64_t *chunk_starts; /* where glibc has a heap in it: a bit for each 16 bytes */
-    uintptr_t first_heap;   /* where those bits begin */
+    uint64_t *chunk_starts; /* in glibc's heaps, a bit for each 16 bytes, set at a chunk's start */
+    uintptr_t first_heap;   /* the address that the first of those bits stands for */
 };
 
-/* Before anything else is mapped for the scan. Returns false if the kernel does not say. */
+/*
+ * Reads the list of mappings from /proc. Call it before anything is mapped for the search. Returns
+ * false if the list cannot be read, or there is no memory.
+ */
 bool regions_read(void);
 void regions_leave_out(struct span segment);
 struct span regions_first_stack(void);
@@ -48,13 +55,16 @@ struct region *region_at(uintptr_t address);
 /* The region that holds the address, or else the next one; NULL after the last. */
 struct region *region_from(uintptr_t address);
 
-/* A region is one or more mappings that touch. This takes an address in a region. */
+/*
+ * A region is one or more mappings that touch. Returns the start of the mapping that holds the
+ * address, which must lie in a region.
+ */
 uintptr_t regions_mapping_start(uintptr_t address);
 
-/* Start from NULL, which is also the end. */
+/* Iterates over the regions. Pass NULL to get the first; returns NULL after the last. */
 struct region *regions_next(struct region *region);
 
-/* Marks a word. Returns false if it had been marked, or cannot be. */
+/* Marks a word. Returns false if it was marked already, or there is no memory for the mark. */
 bool region_mark(struct region *region, uintptr_t address, unsigned mark);
 bool region_is_marked(const struct region *region, uintptr_t address, unsigned mark);
 

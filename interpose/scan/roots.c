@@ -15,10 +15,12 @@
 
 enum {
     RED_ZONE = 128,
-    /* In glibc's descriptor of a thread, from its robust list to past its keys and start routine.
+    /*
+     * How much of glibc's descriptor of a thread is read: from the head of its robust futex list to
+     * past its pthread keys and start routine.
      */
     DESCRIPTOR_REST = 1024,
-    /* Where a thread's control block points at the vector of its modules' storage. */
+    /* Where a thread's control block points at the vector of its thread-local storage (the DTV). */
     VECTOR_OFFSET = BY_MACHINE(8, 0),
     VECTOR_ENTRY = 16,
     LARGEST_FIBER = 1 << 20,
@@ -38,14 +40,14 @@ struct data {
 
 struct task {
     uint32_t id;
-    uintptr_t stack_pointer; /* 0 for one that is running */
+    uintptr_t stack_pointer; /* 0 for a thread that is running */
     uintptr_t robust_list;
 };
 
 static struct {
     GROWING(struct storage) storage;
     GROWING(struct task) tasks;
-    GROWING(struct data) callers, bystanders; /* by whether a recorded stack passes through them */
+    GROWING(struct data) callers, bystanders; /* modules on recorded stacks, and the others */
     GROWING(struct span) drivers;
     uintptr_t pointer_from_list; /* what to add to a robust list's address for the thread pointer */
     volatile size_t next_task;
@@ -70,13 +72,17 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
     bool is_ours = elf_is_recorder(&module), is_program = !*module.path;
     bool is_allocator = blocks_meet(&module, info->dlpi_tls_data);
     uint8_t api = is_ours || is_program ? NO_API : api_implemented_by(&module);
-    /* A loader's layer sees every handle, and may list them as a driver does. */
+    /* A layer of an API's loader sees every handle, and may list them as a driver does. */
     bool is_driver = (api != NO_API && !apis[api].is_layer) || driver_modules_is_layer(whole.start);
     if (is_driver)
         search_add_driver(whole);
     if (api != NO_API && !apis[api].lists_handles)
         api = NO_API;
-    /* A driver lists its own objects, an allocator its free blocks, and the linker dead stacks. */
+    /*
+     * Some modules point at what the program no longer holds, so they are not roots. A driver lists
+     * all its objects, an allocator its free blocks, and the dynamic linker the stacks of dead
+     * threads.
+     */
     bool is_root =
         is_program || !(is_ours || is_driver || is_allocator || module.bias == _r_debug.r_ldbase);
     for (const ElfW(Phdr) *header = module.headers; header < module.headers + module.header_count;
@@ -91,7 +97,9 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
                  (struct storage){info->dlpi_tls_modid, header->p_memsz, is_root, api});
         } else if (header->p_type == PT_LOAD && (header->p_flags & PF_W)) {
             struct origin origin = {0, HOLDER_GLOBAL, api};
-            /* A virtual machine has stale copies of whatever passed through it, so it comes last.
+            /*
+             * A virtual machine keeps stale copies of the values that passed through it, so its
+             * data is searched last.
              */
             if (is_root && image_is_on_a_stack(module.start) && !machine_of(&module))
                 PUSH(roots.callers, (struct data){data, origin});
@@ -104,7 +112,9 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
     return 0;
 }
 
-/* The kernel ends the line with the stack pointer and the program counter, unless the thread runs.
+/*
+ * /proc/self/task/ID/syscall ends with the thread's stack pointer and program counter, unless the
+ * thread is running.
  */
 static uintptr_t stack_pointer_of(long folder, const char *name)
 {
@@ -160,10 +170,10 @@ void roots_survey(uintptr_t live_stack)
             blocks_meet_thread(roots.tasks.items[i].robust_list + roots.pointer_from_list);
 }
 
-/* Its descriptor names the function that it started in. */
+/* A thread's descriptor holds the address of its start routine. */
 static bool is_started_by_driver(struct span descriptor)
 {
-    /* The keys come first, and their values may point into a driver too. */
+    /* Skip the pthread keys, which come first: their values may point into a driver too. */
     for (uintptr_t at = descriptor.start + 3 * DESCRIPTOR_REST / 4; at < descriptor.end;
          at += sizeof at)
         if (search_is_in_driver(word_at(at)))
@@ -171,7 +181,10 @@ static bool is_started_by_driver(struct span descriptor)
     return false;
 }
 
-/* Returns the lowest address of the storage that lies within the stack's mapping. */
+/*
+ * Adds a thread's thread-local storage to the roots, if `counts` is set. glibc puts some of that
+ * storage at the top of the stack's mapping, so this returns where the stack proper ends.
+ */
 static uintptr_t add_storage(uintptr_t thread_pointer, struct span stack, struct origin origin,
                              bool counts)
 {
@@ -198,7 +211,9 @@ static void add_task(const struct task *task)
     struct origin origin = {is_first ? 0 : task->id, HOLDER_THREAD, NO_API};
     struct region *home = region_at(task->robust_list), *in_use = region_at(task->stack_pointer);
     struct span stack = {0}, descriptor = {task->robust_list, task->robust_list + DESCRIPTOR_REST};
-    /* The first thread's descriptor is apart, and a stack that the program gave may be in a heap.
+    /*
+     * A thread's descriptor lies at the top of its stack's mapping. But the first thread's lies
+     * elsewhere, and a stack that the program supplied may be in a heap.
      */
     if (home && !is_first && !home->is_break && !home->stack.end) {
         home->stack = (struct span){regions_mapping_start(descriptor.start), descriptor.end};

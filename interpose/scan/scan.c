@@ -19,9 +19,9 @@
 #include <unistd.h>
 
 enum {
-    /* A smaller value is an index, which memory is full of. */
+    /* A smaller handle is an index. Memory is full of small numbers, so it cannot be sought. */
     LEAST_ADDRESS = 1 << 16,
-    /* Of more handles than this, only a sample get paths. */
+    /* If there are more handles than this, paths are recorded only for a sample of them. */
     MOST_SAMPLES = 20000,
     LEAST_SAMPLES_OF_SITE = 4,
 };
@@ -113,7 +113,10 @@ static bool list_targets(void)
     return true;
 }
 
-/* What a higher layer's handle has inside is held by that handle, even if that is itself lost. */
+/*
+ * Makes each handle of a higher layer a root. The handles inside that object count as held by it,
+ * even if it is itself lost.
+ */
 static void add_layer_handles(void)
 {
     while (next_layer_handle < targets.count) {
@@ -151,7 +154,10 @@ static bool are_most_named_by_script(void)
 
 static int be_helper(void)
 {
-    /* Its copies would keep a pipe or a socket open after another thread has closed it. */
+    /*
+     * Close the helper's copies of the program's descriptors. They would keep a pipe or a socket
+     * open after another thread has closed it.
+     */
     syscall(SYS_close_range, 0, ~0U, 0);
     search_prepare();
     if (is_for_followed) {
@@ -179,7 +185,7 @@ static bool has_time(void)
 
 static void name_holder(struct ledger_gauge *site, struct origin origin)
 {
-    /* A global says more than a thread's stack, which a value may only be passing through. */
+    /* Prefer a global as the holder: a value on a thread's stack may only be passing through. */
     if (site->holder_kind && site->holder_kind <= origin.kind)
         return;
     site->holder = origin.value;
@@ -231,7 +237,10 @@ static uintptr_t address_of(const struct sighting *sighting)
     return trail.visits.items[sighting->visit].start + sighting->word * sizeof(uintptr_t);
 }
 
-/* The leads are the global from which the search came, if any, and then pointers to the block. */
+/*
+ * Describes a word that holds a handle. If the word is in a heap block, its `leads` are the global
+ * from which the search came, if any, and then the addresses of pointers to that block.
+ */
 static struct ledger_slot describe_slot(const struct sighting *sighting)
 {
     const struct visit *visit = &trail.visits.items[sighting->visit];
@@ -241,7 +250,10 @@ static struct ledger_slot describe_slot(const struct sighting *sighting)
         return slot;
     }
     struct span block = visit_span(visit);
-    /* Such memory is read in whole pages, and an allocator's block starts after a header. */
+    /*
+     * Memory whose blocks are not known is read in whole pages. That tells it from an allocator's
+     * block, which starts after a header.
+     */
     slot.address += (block.start | block.end) % SCAN_PAGE ? 0 : SLOT_IS_UNBOUNDED;
     slot.block = block.start;
     slot.block_end = block.end;
@@ -257,7 +269,7 @@ static struct ledger_slot describe_slot(const struct sighting *sighting)
 static void record_slots(const struct target *target)
 {
     GROWING(struct ledger_slot) slots = {0};
-    /* One more than can be recorded is enough to tell that there are too many. */
+    /* Collect one slot more than can be recorded, which shows that there are too many. */
     for (size_t i = 0; i < trail.slots.count && slots.count <= MOST_FOLLOWED_SLOTS; i++)
         if (trail.slots.items[i].value == target->address)
             PUSH(slots, describe_slot(&trail.slots.items[i]));
@@ -272,12 +284,15 @@ static const char *scan(const struct scan_request *request)
         return "it cannot run under valgrind";
     is_for_followed = request->is_for_followed;
     deadline_ns = ledger_now_ns() + request->most_ns;
-    /* Paths to some of the handles are better than none, but a verdict has to be whole. */
+    /*
+     * A search that only records paths settles for what it has after half its time. One that judges
+     * handles as held or lost has to finish.
+     */
     settle_ns =
         request->cause > SEARCH_AT_CHECKPOINT ? deadline_ns - request->most_ns / 2 : UINT64_MAX;
     if (!regions_read() || !list_targets())
         return scratch_ran_out() ? "there was not enough memory" : "/proc is not mounted";
-    /* A child that was forked meanwhile would inherit the dynamic linker's lock, held. */
+    /* Make fork wait, or the child would inherit the dynamic linker's lock while it is held. */
     int cancel_state = slow_work_begin();
     roots_survey(request->live_stack);
     python_paths_prepare();
@@ -332,7 +347,7 @@ void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, cons
     if (cause == SEARCH_AT_EXIT && followed_is_any_live())
         scan_run(&(struct scan_request){SEARCH_ON_REQUEST, live_stack, checkpoint,
                                         settings.scan_seconds * 1000000000, NULL, true});
-    /* Only the first of several threads that exit at once has its locals named. */
+    /* If several threads exit at once, only the first has its local variables named. */
     static struct unwinder unwinder;
     static PER_PROCESS uint8_t unwinder_lock;
     bool has_frames = words && record_try_lock(&unwinder_lock);

@@ -9,25 +9,28 @@
 
 struct scan_request {
     enum ledger_search_cause cause;
-    uintptr_t live_stack; /* the calling thread's stack counts from here up */
+    uintptr_t live_stack; /* the calling thread's stack is searched from here up */
     uint32_t checkpoint;
     uint64_t most_ns;
     const struct unwound_stack *frames; /* of the calling thread, to name its locals; or NULL */
-    bool is_for_followed; /* only list the slots of the handles that --explain follows */
+    /* For --explain: only list the slots (words of memory) that hold the handles it follows. */
+    bool is_for_followed;
 };
 
 /*
- * Records the paths to the live handles. At the exit or a checkpoint it also marks each as held or
- * lost. Returns why it could not finish, or NULL. The thread must not be recording.
+ * Runs one search, and records the paths to the live handles. A search at exit or at a checkpoint
+ * also marks each handle as held or lost. Returns why the search could not finish, or NULL. The
+ * calling thread must not be in the middle of recording a call.
  */
 const char *scan_run(const struct scan_request *request);
 
 /*
- * Judges the live handles since the checkpoint that have not been judged, so it costs nothing when
- * there is none. The words, which may be NULL, are those of the call that the thread is making.
+ * Marks as held or lost the live handles that were created since the checkpoint and have no such
+ * mark yet. If there are none, no search runs. `words` are those of the call that the thread is
+ * making (see base/words.h), or NULL.
  */
 void scan_new_handles(enum ledger_search_cause cause, uintptr_t live_stack, const uintptr_t *words,
                       uint32_t checkpoint);
 
-/* What was found in mid-run says nothing about the exit. */
+/* Clears the held and lost marks, since a search in mid-run says nothing about the exit. */
 void scan_forget(void);

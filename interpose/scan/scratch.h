@@ -1,9 +1,12 @@
-/* The scan's own memory. It is mapped by system calls alone, which no sanitizer or preload sees. */
+/*
+ * Temporary memory and growing lists for one search. The memory is mapped by raw system calls,
+ * which no sanitizer or preloaded library sees.
+ */
 #pragma once
 
 #include "base/base.h"
 
-/* Zeroed; NULL when there is none. All of it lasts until scratch_release. */
+/* Returns zeroed memory that lasts until scratch_release, or NULL if there is none. */
 void *scratch_take(size_t size);
 void scratch_release(void);
 bool scratch_ran_out(void);
@@ -17,7 +20,7 @@ bool scratch_ran_out(void);
 
 bool scratch_grow(void *items, size_t *capacity, size_t item_size);
 
-/* Drops the item when there is no memory. */
+/* Appends to a GROWING list. If there is no memory, the item is dropped. */
 #define PUSH(list, ...)                                                                       \
     ((list).count < (list).capacity ||                                                        \
              scratch_grow(&(list).items, &(list).capacity, sizeof(__typeof__(*(list).items))) \
@@ -34,7 +37,7 @@ static inline void bit_set(uint64_t *bits, size_t index)
     bits[index / 64] |= UINT64_C(1) << index % 64;
 }
 
-/* The search survives a fault here. */
+/* This read may fault. The search catches that: see search_try. */
 static inline uintptr_t word_at(uintptr_t address)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the search survives its faults */

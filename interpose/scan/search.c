@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 enum {
-    /* How far to read from a pointer into a block whose bounds nobody knows. */
+    /* How far to read from a pointer into unbounded memory, whose blocks are not known. */
     UNBOUNDED_REACH = 64 << 10,
     FETCH_AHEAD = 12,
     MOST_POINTERS_KEPT = 1 << 18,
-    /* How much more is read for the sake of better paths, once the verdict is known. */
+    /* How much more is read to find better paths, once it is known which handles are held. */
     EXTRA_WORDS = 1 << 22,
     WORDS_FOR_A_VISIT = 8,
     WORDS_BETWEEN_CLOCKS = 1 << 16,
@@ -24,7 +24,7 @@ enum {
 
 enum phase {
     FROM_PROGRAM,
-    FROM_DRIVERS, /* only marks their blocks, so that those are not taken for lost ones */
+    FROM_DRIVERS, /* only marks the drivers' blocks, so that they are not taken for lost ones */
     IN_LOST_BLOCKS,
 };
 
@@ -33,14 +33,14 @@ struct trail trail;
 static struct {
     struct sought *table;
     size_t mask;
-    struct span values; /* all handles lie within */
+    struct span values; /* every handle's value lies in this range */
     size_t wanted;
     size_t found;
     GROWING(struct span) drivers;
     struct span all_drivers;
     enum phase phase;
     bool counts_slots;
-    size_t unbounded_visit; /* one more than the last whose bounds nobody knows */
+    size_t unbounded_visit; /* one more than the index of the last visit to unbounded memory */
     bool has_verdict;       /* what has not been found by now is lost */
     size_t most_pointers;
     ptrdiff_t extra_words;
@@ -75,7 +75,7 @@ static void widen(struct span *span, struct span part)
     span->end = part.end > span->end ? part.end : span->end;
 }
 
-/* Two layers may know one address, so equal ones follow each other. */
+/* Handles of two APIs may have the same address, so the table can have several entries for one. */
 struct sought *search_add_handle(uintptr_t address, uint8_t api, bool is_wanted, bool is_opaque)
 {
     size_t slot = mix(address) & search.mask;
@@ -121,7 +121,7 @@ void search_add_root(struct span span, struct origin origin)
         PUSH(trail.visits, (struct visit){span.start, words_in(span), NO_VISIT, origin});
 }
 
-/* Start with no previous one. */
+/* Iterates over the entries that have this value. Pass NULL to get the first. */
 static inline struct sought *next_with_value(uintptr_t value, const struct sought *previous)
 {
     if (!span_holds(search.values, value))
@@ -135,7 +135,10 @@ static inline struct sought *next_with_value(uintptr_t value, const struct sough
 struct sought *search_sample_at(uintptr_t value)
 {
     struct sought *sample = NULL;
-    /* The first block of a pool has its segment's address, and the block is what scripts hold. */
+    /*
+     * The first block of PyTorch's pool has the same address as the segment that it was cut from.
+     * Prefer the block, since that is what scripts hold.
+     */
     for (struct sought *entry = NULL; (entry = next_with_value(value, entry));)
         if (entry->whole->is_sample && (!sample || entry->api == API_torch))
             sample = entry->whole;
@@ -170,13 +173,13 @@ static void note_slot(struct sought *sought, struct origin origin)
     }
 }
 
-/* Returns whether the value is a handle, through which no search passes. */
+/* Returns whether the value is a handle, in which case the search must not follow it. */
 static inline bool note_if_handle(uintptr_t value, struct origin origin)
 {
     bool is_handle = false;
     for (struct sought *entry = NULL; (entry = next_with_value(value, entry));) {
         struct sought *sought = entry->whole;
-        /* The program's own objects are plain memory, which may hold other handles. */
+        /* Objects declared through refaudit.h are plain memory, which may hold other handles. */
         is_handle |= sought->api != API_user;
         if (sought->is_wanted && sought->api != origin.inside && search.phase != FROM_DRIVERS)
             note_slot(sought, origin);
@@ -184,22 +187,25 @@ static inline bool note_if_handle(uintptr_t value, struct origin origin)
     return is_handle;
 }
 
-/* A slot of a driver's table may have been given one of our stubs. */
+/* Whether a driver's dispatch table could hold this value. It may hold the recorder's stubs. */
 static bool could_fill_slot(uintptr_t value)
 {
     return search_is_in_driver(value) || elf_is_own_code(value);
 }
 
 /*
- * Devices and platforms are in no ledger, but like any object of a driver's they start with the
- * address of a table of its functions.
+ * Devices and platforms are not in the ledger. But like any object of a driver, they start with the
+ * address of the driver's dispatch table.
  */
 static bool is_driver_object(uintptr_t address)
 {
     uintptr_t table = address % sizeof address ? 0 : word_at(address);
     if (table % sizeof table || !search_is_in_driver(table) || !could_fill_slot(word_at(table)))
         return false;
-    /* The program's own structure may start with a platform, whose first word is such a table. */
+    /*
+     * A structure of the program's may start with a platform handle, which points into the driver
+     * too. But a platform's first word leads to a table, whereas a table's leads to code.
+     */
     return !could_fill_slot(word_at(word_at(table) & ~(uintptr_t)7));
 }
 
@@ -226,7 +232,10 @@ void search_add_block(uintptr_t address, struct origin origin)
     add_pointer(address, NO_VISIT, origin);
 }
 
-/* Each page is read once. */
+/*
+ * Returns the pages to read from a pointer into unbounded memory, and marks them so that each is
+ * read only once.
+ */
 static struct span unbounded_reach(struct region *region, uintptr_t address, struct origin origin)
 {
     uintptr_t start = address & ~(uintptr_t)(SCAN_PAGE - 1), end = start;
@@ -238,14 +247,17 @@ static struct span unbounded_reach(struct region *region, uintptr_t address, str
     return (struct span){start, end};
 }
 
-/* What there is to read behind a pointer. */
+/* Returns the memory that a pointer leads to, or an empty span if it is not to be read. */
 static struct span resolve(uintptr_t address, struct origin origin)
 {
     struct region *region = region_at(address);
     struct span block;
     enum block_answer answer = blocks_find(region, address, &block);
     bool is_ours_to_read = search.phase == FROM_DRIVERS;
-    /* A collected heap is such memory, and its dead objects look like its live ones. */
+    /*
+     * Under a virtual machine, memory from no known allocator is not read. It includes the
+     * garbage-collected heap, whose dead objects look like live ones.
+     */
     if (answer == BLOCK_UNKNOWN && !is_ours_to_read && !image_of_machine() &&
         !is_driver_object(address))
         return unbounded_reach(region, address, origin);
@@ -312,12 +324,12 @@ static void read_span(struct visit visit)
         rest.start = part.end;
         note_progress(words_in(part));
     }
-    /* An array of handles may be longer than the reach. */
+    /* An array of handles may be longer than UNBOUNDED_REACH, so read on if this part had some. */
     if (search.found > found_before && span.end - span.start == UNBOUNDED_REACH)
         add_pointer(span.end, (uint32_t)search.next, visit.origin);
 }
 
-/* Blocks are looked at only now, when the processor has had time to fetch them. */
+/* A pointer's block is looked up here, not when it is queued, so that it can be prefetched. */
 static void read_queue(void)
 {
     while (search.next < trail.visits.count && is_worth_going_on()) {
@@ -328,7 +340,7 @@ static void read_queue(void)
         }
         uintptr_t integer = 0;
         if (visit->words == UNRESOLVED) {
-            /* After a fault here, there is nothing to read. */
+            /* Set this first, so that a fault in the lookup leaves an empty visit. */
             visit->words = 0;
             struct span block = resolve(visit->start, visit->origin);
             visit->start = block.start;
@@ -358,7 +370,7 @@ static void each_opaque_block(void (*visit)(struct region *, struct span))
     }
 }
 
-/* A pointer into the middle of a driver's object must not lead through it either. */
+/* Marks a driver's object as read, so that a pointer into its middle cannot lead through it. */
 static void close_block(struct region *region, struct span block)
 {
     region_mark(region, block.start, MARK_BLOCK);
@@ -376,7 +388,9 @@ static void on_fault(int number)
     __builtin_longjmp(search.after_fault, 1);
 }
 
-/* By the system call, since a sanitizer's sigaction would record it as the program's handler. */
+/*
+ * Uses the raw system call, since a sanitizer's sigaction would take the handler for the program's.
+ */
 static void catch_faults(void)
 {
     const unsigned long has_restorer = 0x04000000;
@@ -418,7 +432,7 @@ __attribute__((noinline)) bool search_try(void (*work)(void *), void *data)
     return has_ended;
 }
 
-/* Other threads still run, and may unmap what was there a moment ago. */
+/* Other threads still run, and may unmap memory. After a fault, go on at the next page. */
 static void go_on_after_faults(void (*work)(void *), void *data)
 {
     while (!search_try(work, data))

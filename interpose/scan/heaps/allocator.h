@@ -1,4 +1,6 @@
-/* What the readers of all allocators share. They take no lock, and write nothing of the program's.
+/*
+ * What the readers of glibc's, jemalloc's and tcmalloc's heaps share. The readers take no lock, and
+ * never write to the program's memory.
  */
 #pragma once
 
@@ -10,14 +12,20 @@ enum block_answer {
     BLOCK_IN_USE,
 };
 
-/* Whether so many bytes lay in the program's anonymous memory when the search began. */
+/*
+ * Whether the range is word-aligned, and lay in the program's anonymous memory when the search
+ * began.
+ */
 static inline bool is_readable(uintptr_t address, size_t size)
 {
     const struct region *region = address % sizeof address ? NULL : region_at(address);
     return region && size <= region->span.end - address;
 }
 
-/* The search passes over a block that is marked, as it does over one that it has read. */
+/*
+ * Marks a block as already read, so that the search skips it. The functions with `pass` in their
+ * names do this to free blocks.
+ */
 static inline void pass_over(uintptr_t block)
 {
     struct region *region = region_at(block);
@@ -25,7 +33,7 @@ static inline void pass_over(uintptr_t block)
         region_mark(region, block, MARK_BLOCK);
 }
 
-/* Pages that hold one block, which is empty if they are free. */
+/* Pages that hold a single block. `block` is empty if the pages are free. */
 struct large_block {
     struct span pages;
     struct span block;
@@ -51,7 +59,7 @@ static inline enum block_answer large_blocks_find(const large_blocks *list, uint
     return block->start < block->end ? BLOCK_IN_USE : BLOCK_FREE;
 }
 
-/* Calls visit for each word of a sparse table that is not 0, until it returns false. */
+/* Calls visit with the address of each non-zero word of a sparse table, until it returns false. */
 static inline void visit_table(struct span table, bool (*visit)(uintptr_t slot, uintptr_t context),
                                uintptr_t context)
 {

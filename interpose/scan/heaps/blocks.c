@@ -26,9 +26,12 @@ static const struct allocator {
 };
 
 static struct {
-    /* Thread-local storage, counted from the thread pointer. Empty if it is not loaded. */
+    /*
+     * Each allocator's thread-local storage, as offsets from the thread pointer. Empty if the
+     * allocator is not loaded.
+     */
     struct span storage[COUNT_OF(allocators)];
-    const struct allocator *first; /* which is the one that malloc binds to */
+    const struct allocator *first; /* the first in load order, which malloc binds to */
     GROWING(uintptr_t) threads;
     volatile size_t next_step;
     const struct kept_memory *volatile next_kept;
@@ -87,7 +90,10 @@ void blocks_meet_thread(uintptr_t thread_pointer)
     PUSH(known.threads, thread_pointer);
 }
 
-/* The search marks the last word of each page that it has read without knowing a block's bounds. */
+/*
+ * Marks pages as read. Where blocks are not known, the search keeps that mark on a page's last
+ * word.
+ */
 static void close_pages(struct span span)
 {
     for (uintptr_t page = span.start & ~(uintptr_t)(SCAN_PAGE - 1); page < span.end;
@@ -97,7 +103,10 @@ static void close_pages(struct span span)
 
 void blocks_survey(void)
 {
-    /* A cache can be read only with the tables, and not every thread leads to those. */
+    /*
+     * Go over the threads twice: first to find the allocators' tables, then to read the caches. A
+     * cache can be read only with the tables, and not every thread leads to them.
+     */
     size_t steps = known.threads.count * COUNT_OF(allocators);
     while (known.next_step < 2 * steps) {
         size_t step = known.next_step++, index = step % COUNT_OF(allocators);
@@ -109,7 +118,10 @@ void blocks_survey(void)
                                 thread + known.storage[index].end});
     }
     glibc_heap_find_mapped();
-    /* Both lists have addresses that are not the program's: of handles, and of modules' ends. */
+    /*
+     * Skip the recorder's memory and the dynamic linker's list of modules. They hold addresses that
+     * are not the program's references: of handles, and of modules' ends.
+     */
     while (known.next_kept) {
         const struct kept_memory *kept = known.next_kept;
         known.next_kept = kept->previous;
@@ -129,7 +141,10 @@ const char *blocks_doubt(void)
                                                                                : known.first->doubt;
 }
 
-/* CPython's pools of small objects, of 16 KiB since 3.10. Their headers check themselves. */
+/*
+ * Finds a block in CPython's pools of small objects, which have 16 KiB since 3.10. A pool is
+ * recognised by two fields of its header that must agree.
+ */
 static enum block_answer python_block(struct region *region, uintptr_t address, uintptr_t pool_size,
                                       struct span *block)
 {
@@ -139,7 +154,7 @@ static enum block_answer python_block(struct region *region, uintptr_t address, 
     uintptr_t size = ((word_at(pool + 32) >> 32) + 1) * 16, offsets = word_at(pool + 40);
     if (size > LARGEST_POOLED || offsets >> 32 != pool_size - size)
         return BLOCK_UNKNOWN;
-    /* Its free blocks are marked as seen, once. */
+    /* The first time that a pool is met, mark its free blocks so that the search skips them. */
     uintptr_t free = region_mark(region, pool, MARK_BLOCK) ? word_at(pool + 8) : 0;
     while (free - pool < pool_size - 8 && region_mark(region, free, MARK_BLOCK))
         free = word_at(free);
@@ -156,7 +171,7 @@ uintptr_t blocks_python_integer(struct span block)
     if (block.end - block.start != 32 || !known.python_integer_type ||
         word_at(block.start + 8) != known.python_integer_type)
         return 0;
-    /* The count of digits is shifted by 3 since 3.12. One that is not used holds anything. */
+    /* Since 3.12 the count of digits is shifted left by 3. An unused digit may hold anything. */
     uintptr_t count = word_at(block.start + 16), digits = word_at(block.start + 24);
     return (uint32_t)digits | (count == 2 || count == 2 << 3 ? digits >> 32 << 30 : 0);
 }
@@ -166,7 +181,10 @@ static bool is_addressable(uintptr_t address)
     return *(const volatile int8_t *)((address >> 3) + known.shadow_offset) >= 0;
 }
 
-/* Red zones surround each block, and a freed one is poisoned. */
+/*
+ * Finds a block from AddressSanitizer's shadow memory. Red zones surround each block, and a freed
+ * block is poisoned.
+ */
 static enum block_answer sanitized_block(const struct region *region, uintptr_t address,
                                          struct span *block)
 {

@@ -1,4 +1,7 @@
-/* The bounds of the block that an address lies in, from whichever allocator made it. */
+/*
+ * Finds the heap block that an address lies in, and whether it is free, whichever allocator made
+ * it.
+ */
 #pragma once
 
 #include "linker/elf_image.h"
@@ -7,29 +10,33 @@
 void blocks_begin(void);
 
 /*
- * Shown each module in load order, with its thread-local storage in the calling thread. Returns
- * whether it is an allocator.
+ * Call this for each module in load order, with the module's thread-local storage in the calling
+ * thread. Returns whether the module defines malloc.
  */
 bool blocks_meet(const struct elf_image *module, const void *storage);
 void blocks_meet_thread(uintptr_t thread_pointer);
 
 /*
- * In the helper, before any block is asked for: reads the allocators' tables, and marks the free
- * blocks in their caches, and the recorder's and the dynamic linker's own. After a fault, a second
- * call goes on.
+ * Call this in the helper process, before blocks_find. It reads the allocators' tables, and marks
+ * what the search must skip: the free blocks in their caches, and the memory of the recorder and
+ * the dynamic linker. After a fault, call it again and it resumes.
  */
 void blocks_survey(void);
 
-/* After the search: why the blocks of the program's malloc were not known, or NULL. */
+/* After the search: why the heap of the program's malloc could not be read, or NULL. */
 const char *blocks_doubt(void);
 
 enum block_answer blocks_find(struct region *region, uintptr_t address, struct span *block);
 
 /*
- * Keeps the search from reading these pages as memory without bounds. The first thread's storage
- * lies in such pages, and there the part of a driver or an allocator is next to the program's.
+ * Keeps the search from reading these pages whole, as it does where no allocator knows the blocks.
+ * The first thread's thread-local storage lies in such pages, with a driver's or an allocator's
+ * part next to the program's.
  */
 void blocks_close_pages(struct span span);
 
-/* CPython keeps a large integer in 30-bit digits. Returns the value, or 0 for any other block. */
+/*
+ * If the block is a CPython integer, returns its value, and otherwise 0. CPython splits a large
+ * integer into 30-bit digits, so a handle in one would not be seen as a word.
+ */
 uintptr_t blocks_python_integer(struct span block);

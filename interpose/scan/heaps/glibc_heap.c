@@ -1,4 +1,7 @@
-/* A chunk is the previous one's size, its own size with three flags, and then the user's bytes. */
+/*
+ * A chunk holds the previous chunk's size, its own size with three flags, and then the user's
+ * bytes.
+ */
 #include "scan/heaps/glibc_heap.h"
 
 enum {
@@ -13,10 +16,16 @@ enum {
     ANY_SIZE = 0,
     /* Since 2.43, the lowest bit of a mapped chunk's first word says that its pages are huge. */
     HAS_HUGE_PAGES = 1,
-    /* A sanitizer or a virtual machine may reserve terabytes, so not all of a mapping is tried. */
+    /*
+     * The search for mapped chunks leaves a region after this many bytes without one, since a
+     * sanitizer or a virtual machine may reserve terabytes.
+     */
     LONGEST_GAP = 256 << 20,
     FETCH_AHEAD = 2048,
-    /* The heaps of further arenas have this size and alignment, and say how much is in use. */
+    /*
+     * Arenas other than the main one have heaps of this size and alignment. The header of such a
+     * heap says how much of it is in use.
+     */
     HEAP_SIZE = 64 << 20,
     HEAP_USED_OFFSET = 16,
     /* In an arena, the fast bins lie just before the pointer to the top chunk. */
@@ -47,7 +56,10 @@ static size_t bit_of(const struct region *region, uintptr_t chunk)
     return (chunk - region->first_heap) / ALIGNMENT;
 }
 
-/* Returns where the chain ends: at the top chunk, or where it breaks. */
+/*
+ * Follows the chain of chunks, and notes their starts if a region is given. Returns where it
+ * stopped: at the top chunk, where the chain breaks, or after `most` chunks.
+ */
 static uintptr_t walk(struct region *region, uintptr_t chunk, uintptr_t end, size_t most)
 {
     for (uintptr_t size; most-- && (size = size_of(chunk)) >= LEAST_CHUNK && !(size % ALIGNMENT) &&
@@ -65,20 +77,22 @@ static bool is_last(uintptr_t chunk, uintptr_t end)
     return size_of(chunk) == end - chunk || end - chunk <= 2 * (uintptr_t)LEAST_CHUNK;
 }
 
-/* The chunks on these lists look as if they were in use. */
+/*
+ * A fast bin, or a list in a thread's cache. Its chunks are free, but look as if they were in use.
+ */
 struct free_list {
-    uintptr_t head;   /* the address of the pointer to the first */
+    uintptr_t head;   /* the address of the pointer to the first chunk */
     uintptr_t size;   /* of each chunk */
     uintptr_t offset; /* from a chunk to where its links point */
 };
 
-/* Since glibc 2.32 a link is stored mixed with its own address. */
+/* Since glibc 2.32, a link is stored XORed with its own address shifted right ("safe-linking"). */
 static uintptr_t link_in(uintptr_t chunk, bool is_mixed)
 {
     return word_at(chunk + HEADER) ^ (is_mixed ? (chunk + HEADER) >> 12 : 0);
 }
 
-/* Returns whether it is such a list to its end. */
+/* Returns whether the whole list is well formed. With should_pass, it also marks the chunks. */
 static bool follow_list(struct free_list list, uintptr_t link, bool is_mixed, bool should_pass)
 {
     for (size_t i = 0; link && i < LONGEST_BIN; i++) {
@@ -93,7 +107,10 @@ static bool follow_list(struct free_list list, uintptr_t link, bool is_mixed, bo
     return !link;
 }
 
-/* A list that is broken, or that its thread has just changed, may lead to blocks in use. */
+/*
+ * Marks the chunks of a free list, but checks the list first. One that is broken, or that its
+ * thread has just changed, may lead to blocks in use.
+ */
 static bool pass_list(struct free_list list)
 {
     uintptr_t first = word_at(list.head);
@@ -107,13 +124,13 @@ static void pass_fast_bins(uintptr_t bins)
     for (uintptr_t i = 0; i < FAST_BINS; i++) {
         uintptr_t head = bins + i * sizeof head, block = word_at(head) + HEADER;
         const struct region *region = region_at(block);
-        /* Each heap of an arena leads here. */
+        /* This runs for each heap of the arena, so skip a list that is marked already. */
         if (region && !region_is_marked(region, block, MARK_BLOCK))
             pass_list((struct free_list){head, LEAST_CHUNK + i * ALIGNMENT, 0});
     }
 }
 
-/* A cache is a block with a count for each list, and then the lists. */
+/* A thread's cache (tcache) is a block with a count for each list, and then the lists' heads. */
 static bool pass_cache(uintptr_t cache, size_t bins, size_t count_size)
 {
     size_t size = bins * (count_size + sizeof cache), broken = 0;
@@ -129,7 +146,7 @@ static bool pass_cache(uintptr_t cache, size_t bins, size_t count_size)
 
 void glibc_heap_pass_cache(struct span storage)
 {
-    /* From 2.30, from 2.42, and before 2.30. */
+    /* The layouts of glibc 2.30 to 2.41, of 2.42 and later, and of releases before 2.30. */
     static const struct {
         uint8_t bins, count_size;
     } layouts[] = {{SMALL_CACHE_BINS, 2}, {SMALL_CACHE_BINS + 12, 2}, {SMALL_CACHE_BINS, 1}};
@@ -143,11 +160,13 @@ bool glibc_heap_is_understood(void)
     return glibc.has_cache;
 }
 
-/* Returns the top chunk, or 0. A second bit, after a start, says that nothing is known from there.
+/*
+ * Notes where each chunk of a heap starts, and returns the top chunk. If the chain breaks, it
+ * returns 0 and sets two bits in a row, which means that nothing is known from there on.
  */
 static uintptr_t survey_heap(struct region *region, uintptr_t first, uintptr_t end)
 {
-    /* Large buffers may lie before it in one mapping, and they need no bits. */
+    /* Start the bits at this heap. Large buffers may precede it in the mapping, and need none. */
     if (!region->chunk_starts) {
         region->first_heap = first & ~(uintptr_t)(SCAN_PAGE - 1);
         region->chunk_starts = scratch_take((region->span.end - region->first_heap) / 128 + 16);
@@ -164,7 +183,7 @@ static uintptr_t survey_heap(struct region *region, uintptr_t first, uintptr_t e
     return 0;
 }
 
-/* How much of the heap of a further arena is in use, or 0 if none starts here. */
+/* If a heap of an arena other than the main one starts here, how much of it is in use; else 0. */
 static uintptr_t used_in_heap(const struct region *region, uintptr_t heap)
 {
     if (heap % HEAP_SIZE || heap < region->span.start)
@@ -181,7 +200,7 @@ static void survey_further_heap(struct region *region, uintptr_t heap)
     uintptr_t used = used_in_heap(region, heap);
     if (!used)
         return;
-    /* What precedes the first chunk differs in size between releases. */
+    /* The headers before the first chunk differ in size between releases, so try each offset. */
     for (uintptr_t first = heap + 32; first < heap + SCAN_PAGE - HEADER; first += ALIGNMENT) {
         uintptr_t reached =
             word_at(first + 8) & PREVIOUS_IN_USE ? walk(NULL, first, heap + used, 8) : first;
@@ -212,8 +231,9 @@ static NOINLINE void survey(struct region *region)
 }
 
 /*
- * The first word of a mapped chunk says how far into its mapping it lies. Its size reaches to the
- * end of the mapping, or since 2.43 to one header before that. The pages are empty for any other.
+ * Reads a chunk that has a mapping of its own, or returns empty spans if this is none. Its first
+ * word says how far into the mapping it lies. Its size reaches to the end of the mapping, or since
+ * 2.43 to one header before that.
  */
 static struct large_block mapped_chunk(const struct region *region, uintptr_t chunk)
 {
@@ -276,7 +296,7 @@ static NOINLINE enum block_answer block_outside_chains(const struct region *regi
     enum block_answer answer = large_blocks_find(&glibc.mapped, address, block);
     if (answer || region->is_break)
         return answer;
-    /* The arena itself lists the free chunks. */
+    /* This page may hold the arena, which points at the free chunks, so it must not be read. */
     if (address % HEAP_SIZE < SCAN_PAGE && used_in_heap(region, address - address % HEAP_SIZE))
         return BLOCK_FREE;
     if (address % ALIGNMENT || address - HEADER < region->span.start)
@@ -285,7 +305,7 @@ static NOINLINE enum block_answer block_outside_chains(const struct region *regi
     return block->end ? BLOCK_IN_USE : BLOCK_UNKNOWN;
 }
 
-/* The last marked place at or before the address, within one heap; or 0. */
+/* The last bit of chunk_starts at or before the address in the same heap, as an address; or 0. */
 static uintptr_t start_before(const struct region *region, uintptr_t address)
 {
     uintptr_t floor = region->is_break ? 0 : address & ~(uintptr_t)(HEAP_SIZE - 1);

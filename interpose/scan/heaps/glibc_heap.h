@@ -1,20 +1,20 @@
-/* Block bounds from the headers of glibc's malloc, wherever they form an unbroken chain. */
+/* Finds blocks from the chunk headers of glibc's malloc, wherever they form an unbroken chain. */
 #pragma once
 
 #include "scan/heaps/allocator.h"
 
-/* libc_data is where the first arena lies. */
+/* libc_data is the C library's writable data, which holds the main arena. */
 void glibc_heap_begin(struct span libc_data);
 
-/* Lists the blocks that have a mapping of their own. After a fault, a second call goes on. */
+/* Lists the blocks that have a mapping of their own. After a fault, a second call resumes. */
 void glibc_heap_find_mapped(void);
 
-/* storage is libc's thread-local storage in one thread. */
+/* Marks the free blocks in one thread's cache. `storage` is libc's thread-local storage there. */
 void glibc_heap_pass_cache(struct span storage);
 
-/* Whether a thread's cache was found. There is none if another allocator has taken its place. */
+/* Whether a thread's cache was found. There is none if another allocator has replaced glibc's. */
 bool glibc_heap_is_understood(void);
 enum block_answer glibc_heap_block(struct region *region, uintptr_t address, struct span *block);
 
-/* The first chunk whose bytes start beyond an address, in use or not. Only its start is given. */
+/* Finds the first block that starts beyond `after`, in use or not. Sets only block->start. */
 bool glibc_heap_next(struct region *region, uintptr_t after, struct span *block);

@@ -1,7 +1,8 @@
 /*
- * A tree of two levels maps a page to its extent. An extent is one large block, or a slab of small
- * ones with a bit for each that is free. The tree has all pages of a slab, but only the first and
- * last of any other extent. Blocks in a thread's cache count as used in both.
+ * jemalloc has a two-level tree that maps a page to its extent. An extent is one large block, or a
+ * slab of small blocks with a bit for each that is free. The tree lists all pages of a slab, but
+ * only the first and last page of any other extent. A free block in a thread's cache looks as if it
+ * were in use, in both kinds of extent.
  */
 #include "scan/heaps/jemalloc.h"
 
@@ -14,7 +15,7 @@ enum {
     CLASS_SHIFT = 48,
     ENTRY_FLAGS = 63,
     IS_SLAB = 1,
-    /* A free extent has a state other than 0, or before 5.3 the class after the last. */
+    /* A free extent has a non-zero state, or, before 5.3, a size class one past the last. */
     STATE_BITS = 7 << 2,
     CLASSES = 232,
     EXTENT_ADDRESS = 8,
@@ -128,7 +129,11 @@ static bool survey_leaf(uintptr_t slot, uintptr_t root)
     return true;
 }
 
-/* A thread remembers pairs of an address and its leaf, and the root has the same leaf. */
+/*
+ * Tries a word of jemalloc's data as a slot of the tree's root. Each thread caches pairs of an
+ * address and its leaf, and the root's slot for that address must hold the same leaf. Returns false
+ * once the root is found.
+ */
 static bool try_root(uintptr_t slot, uintptr_t pair)
 {
     uintptr_t root = slot - 8 * (word_at(pair) >> LEAF_SHIFT);
@@ -138,7 +143,7 @@ static bool try_root(uintptr_t slot, uintptr_t pair)
     heap.large.count = heap.good_slabs = heap.bad_slabs = 0;
     visit_table((struct span){root, root + LEVEL_SIZE}, survey_leaf, root);
     heap.root = root;
-    /* A running thread can spoil the sums of a few slabs, but another layout spoils most. */
+    /* A running thread can make a few slabs fail the check, but with a wrong layout most fail. */
     heap.is_trusted = heap.good_slabs > 8 * heap.bad_slabs;
     return !heap.is_trusted;
 }
@@ -170,13 +175,13 @@ enum block_answer jemalloc_block(uintptr_t address, struct span *block)
                                                                                  : BLOCK_IN_USE;
 }
 
-/* A bin is a stack of pointers that grows down. */
+/* Marks the free blocks in one bin of a thread's cache: a stack of pointers that grows down. */
 static void pass_stack(uintptr_t top, size_t bytes, uintptr_t size_class)
 {
     struct span block;
     if (!is_readable(top, bytes))
         return;
-    /* Above the top are the addresses of blocks that it has handed out. */
+    /* Skip the stack's own block: beyond the top, it still points at blocks that it handed out. */
     if (jemalloc_block(top + bytes - sizeof top, &block) == BLOCK_IN_USE)
         pass_over(block.start);
     for (uintptr_t slot = top; slot < top + bytes; slot += sizeof slot) {
@@ -188,7 +193,7 @@ static void pass_stack(uintptr_t top, size_t bytes, uintptr_t size_class)
     }
 }
 
-/* A bin has the top of its stack, and the low 16 bits of the base. */
+/* A bin holds the address of its stack's top, and the low 16 bits of the base's address. */
 static void pass_bins(uintptr_t bin, uintptr_t end)
 {
     heap.has_cache = true;
@@ -198,7 +203,7 @@ static void pass_bins(uintptr_t bin, uintptr_t end)
     }
 }
 
-/* Before 5.3, it has a count and the base. */
+/* Before 5.3, a bin holds a count of its blocks and the address of its stack's base. */
 static void pass_old_bins(uintptr_t bin, uintptr_t end, uintptr_t size_class)
 {
     heap.has_cache = true;

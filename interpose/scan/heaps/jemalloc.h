@@ -1,4 +1,4 @@
-/* Block bounds and free blocks from the tables of jemalloc 5, with pages of 4 KiB. */
+/* Finds blocks, and which are free, from the tables of jemalloc 5 with pages of 4 KiB. */
 #pragma once
 
 #include "scan/heaps/allocator.h"

@@ -1,8 +1,8 @@
 /*
- * A tree of two levels maps a page to its run of pages, which tcmalloc calls a span. A run is one
- * large block, or is cut into small ones of one class. The tree has all pages of the second kind,
- * but only the first and last of any other. A small block that is free is on a list of its run's,
- * of a thread's cache, or of the cache that all threads share.
+ * tcmalloc has a two-level tree that maps a page to its run of pages, which tcmalloc calls a span.
+ * A run is one large block, or is cut into small blocks of one size class. The tree lists all pages
+ * of a run of small blocks, but only the first and last page of any other run. A free small block
+ * is on a list in its run, in a thread's cache, or in the cache that all threads share.
  */
 #include "scan/heaps/tcmalloc.h"
 
@@ -59,7 +59,7 @@ static bool is_free(uintptr_t run)
     return word_at(run + RUN_STATE) >> 24 & 3;
 }
 
-/* The size of its small blocks, or 0. */
+/* The size of the run's small blocks, or 0 if it is free or one large block. */
 static uint32_t block_size_of(uintptr_t run)
 {
     return is_free(run) ? 0 : heap.sizes[(word_at(run + RUN_STATE) >> 16) % MOST_CLASSES];
@@ -93,7 +93,7 @@ enum block_answer tcmalloc_block(uintptr_t address, struct span *block)
 
 struct list {
     uintptr_t first, last;
-    size_t length; /* SIZE_MAX if it is no list of blocks of that size, or if it has changed */
+    size_t length; /* SIZE_MAX unless it is a list of blocks of the right size, and unchanged */
 };
 
 static struct list read_list(uintptr_t head, uintptr_t size)
@@ -143,7 +143,10 @@ static bool survey_leaf(uintptr_t slot, uintptr_t root)
     return true;
 }
 
-/* The root has the leaf that leads to the run of a known block. */
+/*
+ * Tries a word of tcmalloc's data as the root's slot for a known block: it must point at a leaf
+ * that leads to that block's run. Returns false once the root is found.
+ */
 static bool try_root(uintptr_t slot, uintptr_t block)
 {
     uintptr_t root = slot - 8 * (block >> LEAF_SHIFT), leaf = word_at(slot);
@@ -156,12 +159,12 @@ static bool try_root(uintptr_t slot, uintptr_t block)
     heap.root = root;
     heap.large.count = heap.good_runs = heap.bad_runs = 0;
     visit_table((struct span){root, root + ROOT_SIZE}, survey_leaf, root);
-    /* A running thread can spoil the sums of a few runs, but another layout spoils most. */
+    /* A running thread can make a few runs fail the check, but with a wrong layout most fail. */
     heap.is_trusted = heap.good_runs > 8 * heap.bad_runs;
     return !heap.is_trusted;
 }
 
-/* The shared cache is the array whose elements have their own index as their class. */
+/* The shared cache is recognised as an array in which each element's size class is its index. */
 static bool try_shared_cache(uintptr_t slot, uintptr_t unused)
 {
     (void)unused;
@@ -207,7 +210,10 @@ static uint32_t size_in_cache(uintptr_t cache, size_t size_class)
     return (uint32_t)word_at(cache + size_class * LIST_SIZE + LIST_BLOCK_SIZE);
 }
 
-/* In a thread's cache, the sizes rise from 8 in class 1. Returns 0 for anything else. */
+/*
+ * Counts the size classes in a thread's cache, whose sizes rise from 8 in class 1. Returns 0 if
+ * this is no such cache.
+ */
 static size_t count_classes(uintptr_t cache)
 {
     if (!is_readable(cache, (size_t)MOST_CLASSES * LIST_SIZE) || size_in_cache(cache, 1) != 8 ||

@@ -1,4 +1,4 @@
-/* Block bounds and free blocks from the tables of gperftools' tcmalloc, with pages of 8 KiB. */
+/* Finds blocks, and which are free, from the tables of gperftools' tcmalloc with 8 KiB pages. */
 #pragma once
 
 #include "scan/heaps/allocator.h"

@@ -9,7 +9,7 @@ enum {
     /* Other pointers to a chosen block may be its true owners, or close a cycle. */
     MOST_REFERRERS = 16,
     LEAST_ROOM_FOR_REFERRERS = 2000,
-    /* A global's pointers are kept this far to each side, which covers a container's other ends. */
+    /* Pointers this near to a chosen global are kept too, to cover the rest of a container. */
     GLOBAL_REACH = 96,
     DIGIT_BITS = 12,
 };
@@ -83,7 +83,7 @@ static bool is_block(const struct visit *visit)
            visit->origin.kind == HOLDER_HANDLE;
 }
 
-/* Chooses the visit that saw a pointer, and those that led to it. */
+/* Chooses the block or root in which a pointer was seen, and those that led the search to it. */
 static void choose(struct sighting sighting)
 {
     uintptr_t slot = trail.visits.items[sighting.visit].start + sighting.word * sizeof slot;
@@ -113,7 +113,7 @@ static void choose_referrers(void)
     }
 }
 
-/* The end of a vector may lie just past its block. */
+/* A vector's end pointer may point just past its block, so that counts too. */
 static bool points_at_chosen(uintptr_t value)
 {
     size_t count = count_below(&choice.by_address, value + 1);

@@ -1,6 +1,6 @@
 /*
  * Chooses the blocks that lead to the sampled handles, and the pointers among them. The reporter
- * finds the paths in that, since only it knows the types.
+ * finds the paths in this graph, since only the reporter knows the types.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct sample {
     uint32_t weight; /* how many handles it stands for */
 };
 
-/* Addresses in modules are still as the process has them. */
+/* Addresses here are the process's own. graph_record turns those in modules into offsets. */
 extern struct graph {
     GROWING(struct sample) samples;
     GROWING(struct ledger_node) nodes;
@@ -23,5 +23,5 @@ extern struct graph {
 void graph_begin(void);
 void graph_add_sample(struct sought *sought, ledger_ref gauge, uint32_t weight);
 
-/* In the helper, after the search. */
+/* Call this in the helper process, after the search. */
 void graph_choose(void);

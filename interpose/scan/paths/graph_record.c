@@ -16,7 +16,10 @@ static struct known_text {
     ledger_ref ref;
 } known_texts[KNOWN_TEXTS];
 
-/* Any other value is the program's data, which the ledger must not hold. */
+/*
+ * Encodes an address in a module as the ledger does a frame. Any other value becomes 0, since it is
+ * the program's data, which the ledger must not hold.
+ */
 static uint64_t as_frame(uintptr_t address)
 {
     struct image *image = address && !region_at(address) ? image_at(address) : NULL;
@@ -87,7 +90,7 @@ void graph_record(enum ledger_search_cause cause, const struct unwound_stack *fr
     add_samples();
     size_t nodes_size = graph.nodes.count * sizeof *graph.nodes.items;
     size_t links_size = graph.links.count * sizeof *graph.links.items;
-    /* A piece that does not fit leaves the end of its granule unused. */
+    /* Allow for waste: a piece that does not fit in the ledger's granule leaves its end unused. */
     if (!ledger_can_spare((nodes_size + links_size) / 8 * 9 + PIECE_SIZE))
         return;
     ledger_ref nodes = add_pieces(graph.nodes.items, nodes_size);

@@ -1,11 +1,14 @@
 /*
- * As in the collector, an object is held from outside a set if it has more references than the set
- * explains. That is true of any set, so an object or a link that is left out can only hide a cycle.
+ * The test is that of Python's collector: an object is held from outside a set if its reference
+ * count exceeds the references from within the set. That is true of any set, so leaving out an
+ * object or a link can hide a cycle, but never invent one.
  */
 #include "scan/python/garbage.h"
 
 enum {
-    /* The heads of the collector's lists lie within this much of the interpreter's state. */
+    /*
+     * The heads of the collector's lists lie in this many first bytes of the interpreter's state.
+     */
     STATE_SEARCHED = 8 << 10,
     GC_FLAGS = 3,
     LINKS_FOR_AN_OBJECT = 8,
@@ -40,14 +43,17 @@ static uint32_t *slot_of(uintptr_t object)
     return &set.slots[slot];
 }
 
-/* A header is the next one's address and then the previous one's. Returns 0 if they disagree. */
+/*
+ * The collector's header of an object points to the next header, and then to the previous one.
+ * Returns the previous one, or 0 if that does not point back.
+ */
 static uintptr_t header_before(uintptr_t header)
 {
     uintptr_t previous = peek(header + sizeof header) & ~(uintptr_t)GC_FLAGS;
     return (peek(previous) & ~(uintptr_t)GC_FLAGS) == header ? previous : 0;
 }
 
-/* The lists are found by their shape, since their place changes even between patch releases. */
+/* The collector's lists are found by their shape, since they move even between patch releases. */
 static void list_candidates(size_t most)
 {
     for (uintptr_t head = interpreter.state; head < interpreter.state + STATE_SEARCHED;

@@ -1,7 +1,7 @@
-/* Finds the objects that nothing holds but each other, which wait for Python's collector. */
+/* Finds the objects that are held only by each other, and so wait for Python's cycle collector. */
 #pragma once
 
 #include "scan/python/nodes.h"
 
-/* Adds a node for each, among the newest objects that the walk has not marked. */
+/* Adds a node for each such object, looking among the newest that the walk has not marked. */
 void garbage_add_nodes(size_t most_objects);

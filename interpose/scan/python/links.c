@@ -12,7 +12,7 @@ enum {
     DEQUE_BLOCK_ITEMS = 64, /* between the links to the previous block and the next */
     DICT_KEYS = 32,
     DICT_VALUES = 40,
-    MANAGED_VALUES = 32, /* these two lie before the object */
+    MANAGED_VALUES = 32, /* this and the next are counted backwards from the object */
     MANAGED_DICT = 24,
     VALUES_ARE_VALID = 3,
     CELL_CONTENTS = 16,
@@ -83,7 +83,10 @@ static bool visit_deque(uintptr_t deque, size_t slice, link_visitor *visit)
     return block && slice_end(slice, count) < count;
 }
 
-/* Each value follows its key, unless the keys are shared and the values lie apart. */
+/*
+ * A dict's entries. Each value follows its key, unless the keys are shared between dicts: then the
+ * values are in an array of their own.
+ */
 struct entries {
     uintptr_t keys, values;
     size_t count, key_stride, value_stride;
@@ -164,7 +167,10 @@ uintptr_t links_captured_name(uintptr_t code, uintptr_t closure, size_t index)
     return tuple_item(names, peek(names + OBJECT_LENGTH) - peek(closure + OBJECT_LENGTH) + index);
 }
 
-/* The interpreter keeps the top of a running frame's stack in a register, which reads as none. */
+/*
+ * Returns the top of a frame's value stack. While a frame runs, the interpreter keeps that in a
+ * register, and the result is 0.
+ */
 static uintptr_t stack_top(uintptr_t frame, uintptr_t end_of_locals)
 {
     uintptr_t at = frame + object_layout->frame.top;
@@ -244,8 +250,8 @@ static void visit_exception(uintptr_t exception, link_visitor *visit)
 }
 
 /*
- * nanobind's instance says how far away its C++ object is. If that is elsewhere, the instance is
- * smaller than its type says.
+ * A nanobind instance holds the offset of its C++ object. If that object lies elsewhere, the
+ * instance is smaller than its type says. Returns how many bytes of the instance to read.
  */
 static size_t visit_nanobind(uintptr_t object, size_t size, link_visitor *visit)
 {

@@ -1,25 +1,27 @@
-/* The references that a CPython object or a running frame holds, and what the program calls each.
+/*
+ * Lists the references that a CPython object or a running frame holds, each with the name that the
+ * program knows it by.
  */
 #pragma once
 
 #include "scan/python/objects.h"
 
-/* The comments say what the label is. */
+/* How a link leads to its target. Each comment says what the link's label or target is. */
 enum step {
     STEP_UNNAMED,
-    STEP_ITEM,       /* its index */
-    STEP_KEY,        /* the key under which the target is stored */
+    STEP_ITEM,       /* the label is the item's index */
+    STEP_KEY,        /* the label is the key under which the target is stored */
     STEP_IN_KEYS,    /* the target is itself a key */
-    STEP_ATTRIBUTE,  /* its name */
-    STEP_MEMBER,     /* its name, as a C string */
+    STEP_ATTRIBUTE,  /* the label is the attribute's name */
+    STEP_MEMBER,     /* the label is the member's name, as a C string */
     STEP_ATTRIBUTES, /* the target is a dict whose keys are attributes */
-    STEP_GLOBALS,    /* the target is a module's dict; its name, or 0 for the main one */
+    STEP_GLOBALS,    /* the target is a module's dict; the label is its name, 0 for __main__ */
     STEP_CLASS,      /* the target is the object's class, or a base of it */
-    STEP_LOCAL,      /* its name, or 0 for a value that has none */
+    STEP_LOCAL,      /* the label is the variable's name, or 0 for a temporary */
     STEP_CLOSURE,    /* the target is the tuple of a function's cells */
-    STEP_CAPTURED,   /* the name of a cell in that */
+    STEP_CAPTURED,   /* the label is the name of a cell in that tuple */
     STEP_DEFAULTS,
-    STEP_NATIVE, /* the target is any word of an extension's, and may be no reference at all */
+    STEP_NATIVE, /* the target is any word in an extension's memory, and may be no reference */
 };
 
 struct link {
@@ -36,9 +38,10 @@ enum {
 typedef void link_visitor(struct link link);
 
 /*
- * A large container is visited a slice at a time, so that it cannot keep the others waiting. Start
- * with slice 0. Returns whether there is another. The caller must limit the slices, even empty
- * ones, since the length of a container that was just freed may be any number.
+ * Visits the references that an object holds. A large container is visited a slice at a time, so
+ * that it cannot keep other objects waiting. Start with slice 0. Returns whether there is another
+ * slice. The caller must limit the number of slices, even empty ones, since the length of a
+ * container that was just freed may be any number.
  */
 bool links_of_object(uintptr_t object, size_t slice, link_visitor *visit);
 void links_of_frame(uintptr_t frame, link_visitor *visit);

@@ -1,4 +1,7 @@
-/* What the walk has reached, and by which link from where. */
+/*
+ * The objects and blocks that the walk over Python's objects has reached. Each node records its
+ * parent and the link from that parent, which give its path.
+ */
 #pragma once
 
 #include "scan/python/links.h"
@@ -13,8 +16,8 @@ struct node {
     uint32_t parent;
     uint32_t root; /* where its path starts, or a node of the ring that holds it */
     uint16_t slice;
-    bool is_block : 1;  /* memory of an extension's, not an object */
-    bool is_marked : 1; /* this node is the one that reads its target */
+    bool is_block : 1;  /* plain memory of an extension module, not a Python object */
+    bool is_marked : 1; /* this node has marked its target, so no other node reads it */
     bool is_lost : 1;
 };
 
@@ -23,8 +26,14 @@ extern struct nodes {
     size_t count, capacity;
 } nodes;
 
-/* Fills in the root, and folds links that repeat. Returns NO_NODE when there is no memory. */
+/*
+ * Adds a node and returns its index, or NO_NODE when there is no memory. Links that repeat, as in
+ * `head.next.next`, are folded into one.
+ */
 uint32_t nodes_add(uint32_t parent, struct link link);
 
-/* A dict's keys may be attributes and a tuple's items variables, which only the parent shows. */
+/*
+ * Refines a link by what its parent is: a key of a __dict__ or of a module's globals becomes an
+ * attribute, and an item of a closure's tuple becomes a captured variable.
+ */
 struct link nodes_name_link(uint32_t parent, struct link link);

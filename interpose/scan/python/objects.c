@@ -146,7 +146,7 @@ static void add_members(struct type *type, uintptr_t declaring_type)
     }
 }
 
-/* A type's type is `type`, or a class whose own type is, and so on. */
+/* Going from a type to its type, and so on, must reach `type` itself within a few steps. */
 static bool is_type(uintptr_t address)
 {
     uintptr_t above = peek(address + OBJECT_TYPE);
@@ -169,7 +169,7 @@ static struct type describe_type(uintptr_t address)
     type.dict_offset = dict < type.size ? (uint32_t)dict : 0;
     know_word(&type, type.dict_offset);
     know_word(&type, peek(address + TYPE_WEAK_LIST_OFFSET));
-    /* A named tuple's members are its items again. */
+    /* Skip a tuple's members. A named tuple's are its items, which would then be visited twice. */
     for (size_t depth = 0; type.kind != KIND_TUPLE && address && depth < MOST_BASES; depth++) {
         add_members(&type, address);
         address = peek(address + TYPE_BASE);
@@ -207,7 +207,7 @@ struct member type_member(const struct type *type, size_t index)
 
 uintptr_t integer_value(uintptr_t integer)
 {
-    /* Since 3.12 the count of digits is shifted, and has the sign below it. */
+    /* Since 3.12 the count of digits is shifted left by 3, and the low bits hold the sign. */
     uintptr_t count = peek(integer + OBJECT_LENGTH), digits = peek(integer + INTEGER_DIGITS);
     if (object_layout->minor_version >= 12)
         count = count & 3 ? 0 : count >> 3;

@@ -1,4 +1,4 @@
-/* What a CPython object is: its type, and the value of a string or an integer. */
+/* Reads CPython objects from memory: an object's type, and the value of a string or an integer. */
 #pragma once
 
 #include "scan/python/peek.h"
@@ -16,7 +16,7 @@ enum {
     TYPE_DICT = 264,
 };
 
-/* The offsets that differ, beyond those that stacks need. 0 is "has none". */
+/* The offsets that differ between versions, beyond those in stacks/python.h. 0 is "has none". */
 struct object_layout {
     unsigned minor_version;
     unsigned tuple_items, shared_keys, dict_values, traceback;
@@ -71,7 +71,7 @@ struct type {
     uintptr_t address;
     uint32_t flags, size, dict_offset;
     uint32_t first_member, member_count;
-    uint64_t known_words; /* a bit for each of the first words whose meaning is known */
+    uint64_t known_words; /* bit n is set if the meaning of an instance's word n is known */
     enum kind kind;
     bool is_from_nanobind;
 };
@@ -85,10 +85,10 @@ bool object_is(uintptr_t object, enum kind kind);
 struct member type_member(const struct type *type, size_t index);
 bool type_knows_word(const struct type *type, size_t offset);
 
-/* 0 if it is negative, or too large for an address. */
+/* Returns 0 if the integer is negative, or too large for an address. */
 uintptr_t integer_value(uintptr_t integer);
 
-/* 0 and "empty" for anything but a string whose characters follow its header. */
+/* Anything but a compact string, whose characters follow its header, counts as having length 0. */
 size_t text_length(uintptr_t text);
 uint32_t text_character(uintptr_t text, size_t index);
 bool text_is(uintptr_t text, const char *ascii);

@@ -15,7 +15,7 @@ struct place {
     size_t count;
 };
 
-/* Outermost first. */
+/* The nodes of a path, starting with the one nearest to the root. */
 struct chain {
     uint32_t nodes[MOST_LINKS];
     size_t count;
@@ -31,7 +31,7 @@ static struct {
 
 static char line[4096];
 static struct writer out;
-static uintptr_t open_function; /* its name follows the whole expression that starts at a local */
+static uintptr_t open_function; /* the code of a local's function, named after the expression */
 static bool needs_dot;
 
 bool path_text_begin(size_t most_paths)
@@ -51,7 +51,7 @@ static const struct link *link_of(uint32_t node)
     return &nodes.items[node].link;
 }
 
-/* The nearest links, up to a root or once around a ring. */
+/* The last links of the path to a node, back as far as a root or once around a ring. */
 static struct chain chain_to(uint32_t node)
 {
     struct chain chain = {.count = 0};
@@ -67,7 +67,7 @@ static struct chain chain_to(uint32_t node)
     return chain;
 }
 
-/* Equal for nodes whose paths differ only in their keys and indices. */
+/* Nodes whose paths differ only in their keys and indices get the same place. */
 static struct place *place_of(uint32_t node)
 {
     struct chain chain = chain_to(node);
@@ -111,7 +111,7 @@ static void put(const char *text)
     write_text(&out, text);
 }
 
-/* Controls, lone surrogates, and the marks that break a line or turn its direction. */
+/* Control characters, lone surrogates, and the marks that break a line or change its direction. */
 static bool needs_escape(uint32_t c)
 {
     return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
@@ -162,7 +162,7 @@ static void put_c_name(uintptr_t name)
     }
 }
 
-/* Of `outer.<locals>.step`, only the last part. */
+/* Writes only the last part of a name such as `outer.<locals>.step`. */
 static void put_function(uintptr_t code)
 {
     uintptr_t name = peek(code + (size_t)interpreter.layout->code.name);
@@ -253,7 +253,7 @@ static void put_from_root(uint32_t node)
 {
     struct chain chain = chain_to(node);
     if (chain.nodes[0] != nodes.items[node].root) {
-        /* The variable's name is one link below a module. */
+        /* The chain may have been cut. Keep the root, and the next link, which names a variable. */
         uint32_t top = chain.nodes[0], root = nodes.items[node].root;
         for (int i = 0; i < 1024 && nodes.items[top].parent != root; i++)
             top = nodes.items[top].parent;
@@ -284,7 +284,7 @@ static void put_type(uint32_t node)
     needs_dot = true;
 }
 
-/* The place in the ring of an instance like this one, or the ring's length. */
+/* The index in the ring of an instance of this node's class, or else the ring's length. */
 static size_t place_in_ring(const struct chain *ring, uint32_t node)
 {
     size_t at = is_instance(node) ? 0 : ring->count;
@@ -293,14 +293,17 @@ static size_t place_in_ring(const struct chain *ring, uint32_t node)
     return at;
 }
 
-/* Starts at the nearest holder whose class takes part in the ring. */
+/*
+ * Writes a reference cycle, and then the path from it to the node. Both start at the node's nearest
+ * holder whose class takes part in the cycle.
+ */
 static void put_from_ring(uint32_t node)
 {
     struct chain tail = chain_to(node), ring = chain_to(nodes.items[node].root);
     size_t owner = tail.count, start = ring.count;
     while (owner && start == ring.count)
         start = place_in_ring(&ring, tail.nodes[--owner]);
-    /* The ring may have only lists and the like. */
+    /* The ring may have only lists and the like. Then start at its member nearest to the node. */
     for (size_t i = 0; start == ring.count && i < tail.count * ring.count; i++)
         if (tail.nodes[owner = tail.count - 1 - i / ring.count] == ring.nodes[i % ring.count])
             start = i % ring.count;
@@ -313,7 +316,7 @@ static void put_from_ring(uint32_t node)
         for (size_t i = 1; i <= ring.count; i++) {
             uint32_t member = ring.nodes[(start + i) % ring.count];
             put_link(member);
-            /* A long ring is mostly one link, over and over. */
+            /* A long ring mostly repeats itself, so stop when the first class comes up again. */
             bool is_back = i == ring.count || (!is_whole && is_instance(member) &&
                                                type_of(member) == type_of(ring.nodes[start]));
             if (is_back || is_instance(member)) {
@@ -330,7 +333,7 @@ static void put_from_ring(uint32_t node)
         put_link(tail.nodes[owner]);
 }
 
-/* Both ends say most: the variable, and the field that has the handle. */
+/* Cuts out the middle of a long path. The ends say most: the variable, and the handle's field. */
 static void shorten(void)
 {
     if (out.at - line <= LONGEST_PATH)

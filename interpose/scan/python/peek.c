@@ -2,7 +2,7 @@
 
 #include <link.h>
 
-static GROWING(struct span) module_data; /* highest first, as modules are mostly loaded */
+static GROWING(struct span) module_data; /* highest first, the usual order of loading */
 static struct region *first_region;
 static uint64_t **marks; /* for each region, a bit for each word */
 

@@ -1,12 +1,12 @@
 /*
- * Reads through pointers that may be stale, since other threads still run. Only the search's
- * regions and the modules' data are read, so no device's memory is touched.
+ * Reads the program's memory through pointers that may be stale, since other threads still run.
+ * Only the search's regions and the modules' data are read, so no device's memory is touched.
  */
 #pragma once
 
 #include "scan/regions.h"
 
-/* In the program's own thread, since it lists the modules. */
+/* Call this in the program's own thread, not in the helper, since it lists the modules. */
 void peek_prepare(void);
 
 bool peek_is_in_module(uintptr_t address);
@@ -32,8 +32,8 @@ static inline int32_t peek_int(uintptr_t address)
     return (int32_t)(peek(address & ~(uintptr_t)7) >> (address & 4) * 8);
 }
 
-/* Marks that are apart from the search's. What lies outside the regions counts as marked. */
+/* The Python walk has its own marks. An address outside the regions counts as marked. */
 bool peek_is_marked(uintptr_t address);
 
-/* Returns false if it had been marked. */
+/* Returns false if the address was marked already, or there is no memory for the mark. */
 bool peek_mark(uintptr_t address);

@@ -9,16 +9,19 @@
 enum stage {
     FROM_MAIN, /* and from the running frames */
     FROM_OWN_MODULES,
-    FROM_LARGE_CONTAINERS, /* what was left of the program's, so that they starve nothing else */
+    FROM_LARGE_CONTAINERS, /* the rest of the program's large ones, which could starve others */
     FROM_LIBRARIES,
-    FROM_LIBRARY_CODE, /* their classes and functions, which are many and seldom hold anything */
+    FROM_LIBRARY_CODE, /* libraries' classes and functions, which are many and seldom hold any */
     FROM_GARBAGE,
     FROM_AFAR, /* what lies deep inside an extension */
     STAGES,
 };
 
 enum {
-    /* A hop is a pointer of an extension's. A tensor is two from its data's address. */
+    /*
+     * A hop follows a pointer in an extension's memory. A tensor is two hops from the address of
+     * its data.
+     */
     MOST_NEAR_HOPS = 3,
     MOST_PLAIN_HOPS = 2,
     QUEUES_OF_STAGE = MOST_NEAR_HOPS + 1,
@@ -62,7 +65,7 @@ static struct {
     bool has_sought_garbage;
 } walk;
 
-/* Stands in a sample until its path is written. */
+/* A sample's script_path from when its holder is found until its path is written. */
 static const char claimed[] = "";
 
 static enum stage current_stage(void)
@@ -94,7 +97,10 @@ static struct node *enqueue(size_t queue, uint32_t parent, struct link link)
     return &nodes.items[node];
 }
 
-/* Returns whether the value is a handle. */
+/*
+ * If the value is a sampled handle that has no holder yet, makes the current node its holder.
+ * Returns whether the value is a handle.
+ */
 static bool claim(uintptr_t value)
 {
     struct sought *sample = search_sample_at(value);
@@ -127,7 +133,10 @@ static void add_globals(uintptr_t dict)
         node->is_marked = true;
 }
 
-/* A C++ object may have a type in its second word too, but no count of references in its first. */
+/*
+ * Whether a Python object starts here. A C++ object may also have a Python type in its second word,
+ * but its first word is then no reference count.
+ */
 static bool starts_object(uintptr_t address)
 {
     uintptr_t references = peek(address);
@@ -140,10 +149,10 @@ static bool has_vtable(uintptr_t address)
 }
 
 /*
- * Beyond the first hops, a block must be a C++ object with a vtable, or the items of a vector in
- * such an object. An autograd graph is made of those. The lists of an allocator or a map are not,
- * nor is a tensor's data, whose unused bytes may be stale pointers. The link's label is the end of
- * the items if it may be a vector's.
+ * Queues a block of an extension's memory. Beyond the first hops, it must be a C++ object with a
+ * vtable, or the items of a vector in such an object. An autograd graph is made of those. The lists
+ * of an allocator or a map are not, nor is a tensor's data, whose unused bytes may be stale
+ * pointers. If the link may be a vector's pointer to its items, its label is where they end.
  */
 static void add_block(struct link link)
 {
@@ -165,7 +174,10 @@ static void add_block(struct link link)
         link.target = block.start;
     if (peek_is_marked(link.target) || !(may_be_anything || is_vector || has_vtable(link.target)))
         return;
-    /* The header of a Python object leads to its neighbours in the collector's list. */
+    /*
+     * Never read a Python object as plain memory: its header leads to its neighbours in the
+     * collector's list.
+     */
     for (uintptr_t at = block.start; at < block.end && at <= block.start + MOST_OBJECT_PREFIX;
          at += GC_HEADER)
         if (starts_object(at))
@@ -179,10 +191,13 @@ static void add_block(struct link link)
 static void add_object(struct link link, const struct type *type)
 {
     enum stage stage = current_stage();
-    /* What serves as a key, as a parameter does in an optimiser, mostly has an owner elsewhere. */
+    /*
+     * A key costs a hop. An object that is used as a key, as a parameter is in an optimiser, mostly
+     * has its owner elsewhere.
+     */
     size_t hops = current_hops() + (link.step == STEP_NATIVE || link.step == STEP_IN_KEYS);
     if (type->kind == KIND_INTEGER) {
-        /* A number may be only a note of the address, so any real owner comes before it. */
+        /* An integer may be a mere copy of the address, so queue it last, after any real owner. */
         if (search_sample_at(integer_value(link.target)))
             enqueue(queue_at(stage, MOST_NEAR_HOPS), walk.node, link);
         return;
@@ -190,12 +205,17 @@ static void add_object(struct link link, const struct type *type)
     if (type->kind != KIND_OTHER && type->kind < KIND_DICT)
         return;
     if (walk.node != NO_NODE && nodes.items[walk.node].is_block) {
-        /* The pointer may be stale, or borrowed. */
+        /*
+         * A pointer from an extension's block to an object may be stale or borrowed: try it last.
+         */
         if (!is_in_library())
             enqueue(queue_at(FROM_AFAR, 1), walk.node, link);
         return;
     }
-    /* A lost object may point to one in use, which the collector then does not list as lost. */
+    /*
+     * A lost object may point to one that is in use. Tracked objects that are lost too have their
+     * nodes already, from garbage.c, so do not follow a link to any tracked one.
+     */
     bool is_tracked = (type->flags & TYPE_IS_COLLECTED) && peek(link.target - GC_HEADER);
     if (walk.node != NO_NODE && nodes.items[walk.node].is_lost && is_tracked)
         return;
@@ -290,7 +310,7 @@ static void read_queues(void *unused)
     }
 }
 
-/* Outermost first, since a caller's variable says more than the parameter that it is passed as. */
+/* Outermost first, since a caller's variable is a better name than the callee's parameter. */
 static void add_frames_of(uintptr_t thread)
 {
     static uintptr_t frames[MOST_FRAMES];
@@ -322,7 +342,7 @@ static void add_module(struct link link)
         links_of_object(link.target, 0, follow);
 }
 
-/* sys.modules is known by its contents, since its place changes even between patch releases. */
+/* sys.modules is recognised by its contents, since it moves even between patch releases. */
 static void add_modules(void *unused)
 {
     (void)unused;

@@ -4,8 +4,11 @@
  */
 #pragma once
 
-/* In the program's own thread, once the regions are known. */
+/* Call this in the program's own thread, once the regions are known. */
 void python_paths_prepare(void);
 
-/* In the helper, before the search. Sets each sample's script_path and is_in_cycle, if it can. */
+/*
+ * Call this in the helper process, before the main search. Sets each sample's script_path and
+ * is_in_cycle, if it can.
+ */
 void python_paths_find(void);
