@@ -148,10 +148,10 @@ struct machine {
     bool has_extra_data;
     int64_t code_factor;
     int64_t data_factor;
-    int64_t bytes_to_go; /* from the instruction that the rules describe to the one asked for */
+    int64_t bytes_to_go; /* from the address that the rules now describe to the one asked for */
 };
 
-/* Reads the entry that functions share, up to its instructions. */
+/* Reads the entry that several functions share (the CIE), up to its instructions. */
 static bool read_common(struct machine *machine, struct bytes *entry)
 {
     uint64_t id = take_fixed(entry, 4), version = take_fixed(entry, 1);
@@ -197,7 +197,10 @@ static struct cfi_place *place_of(struct cfi_rule *rule, int64_t number)
                                                : NULL;
 }
 
-/* Signal frames and realigned ones need "register plus offset", perhaps loaded; no more is read. */
+/*
+ * Reads only expressions of the form "register plus offset", perhaps followed by a load. Signal
+ * frames and realigned frames need those. Any other gives ANCHOR_LOST.
+ */
 static struct cfi_place take_expression(struct bytes *code, bool *is_loaded)
 {
     struct bytes expression = take_sized_block(code);

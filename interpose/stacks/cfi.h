@@ -1,10 +1,13 @@
-/* Reads from .eh_frame how to get from one frame to its caller's. It takes no lock or memory. */
+/*
+ * Reads from .eh_frame, the call frame information (CFI), how to get from one frame to its
+ * caller's. It takes no lock and allocates no memory.
+ */
 #pragma once
 
 #include "base/words.h"
 #include "linker/elf_image.h"
 
-/* As DWARF numbers them. */
+/* DWARF's numbers for the registers. */
 enum {
     REGISTER_FRAME_POINTER = BY_MACHINE(6, 29),
     REGISTER_BASE_POINTER = BY_MACHINE(3, 19),
@@ -12,7 +15,10 @@ enum {
     REGISTER_RETURN_ADDRESS = BY_MACHINE(16, 30),
 };
 
-/* What an address in a frame is counted from. Compilers use no other register for that. */
+/*
+ * The base from which an offset in a frame is counted. Compilers use no other registers for that.
+ * The frame's top is DWARF's canonical frame address (CFA).
+ */
 enum cfi_anchor {
     ANCHOR_FRAME_POINTER,
     ANCHOR_BASE_POINTER, /* rbx, in the realigned frames of Intel's classic compilers */
@@ -20,7 +26,7 @@ enum cfi_anchor {
     ANCHOR_STACK_POINTER = SAVED_ANCHORS,
     ANCHOR_FRAME_TOP,
     ANCHOR_UNCHANGED, /* the register still has the caller's value */
-    ANCHOR_LOST,      /* the table says it in a way that is not read here */
+    ANCHOR_LOST,      /* the table has a kind of rule that is not read here */
     ANCHOR_UNDEFINED, /* for the return address, this marks the outermost frame */
 };
 
@@ -33,14 +39,14 @@ struct cfi_rule {
     struct cfi_place top; /* the caller's stack pointer */
     struct cfi_place return_address;
     struct cfi_place saved[SAVED_ANCHORS];
-    bool top_is_stored; /* at that place, rather than being its address */
+    bool top_is_stored; /* `top` says where that pointer is stored, rather than what it is */
     bool is_signal_frame;
 };
 
-/* The sorted list of an image's functions. Both offsets are counted from the base. */
+/* The sorted list of an image's functions, from .eh_frame_hdr. Offsets count from `base`. */
 struct cfi_index {
     uintptr_t base;
-    size_t count; /* 0 if it has none */
+    size_t count; /* 0 if the image has no such list */
     const struct cfi_index_entry {
         int32_t start, entry;
     } * entries;
@@ -48,13 +54,14 @@ struct cfi_index {
 
 struct cfi_index cfi_index_of(const struct elf_image *image);
 
-/* False where the image says nothing about the address. */
+/* Returns false if the image's tables do not cover the address. */
 bool cfi_find_rule(const struct elf_image *image, uintptr_t address, struct cfi_rule *rule);
 
 /*
- * On aarch64 the record that a frame pointer points to may lie anywhere in its frame, and GCC puts
- * it at the bottom. So a frame without a table does not tell where its caller's stack pointer was.
- * The caller's own rule does, since it says where the caller's record lies.
+ * A frame pointer points to a frame record: the saved frame pointer and return address. On aarch64
+ * that record may lie anywhere in its frame, and GCC puts it at the bottom. So a frame without a
+ * table does not tell where its caller's stack pointer was. The caller's own rule does, if it says
+ * where the caller's record lies.
  */
 static inline bool cfi_places_frame_record(const struct cfi_rule *rule)
 {

@@ -1,8 +1,10 @@
-/* One record in the ledger for all equal stacks. */
+/* Stores stacks in the ledger, so that all equal stacks share one record. */
 #pragma once
 
 #include "ledger/ledger.h"
 
-/* Sets the hash of wanted, whose frames are given apart, and its self if it is new. NULL once the
- * ledger is out of room. */
+/*
+ * Finds or adds the record that equals `wanted` with these frames. Sets wanted->hash, and also
+ * wanted->self if the record is new. Returns NULL once the ledger is out of room.
+ */
 struct ledger_stack *depot_intern(struct ledger_stack *wanted, const uint64_t *frames);

@@ -8,7 +8,7 @@ enum {
     LONGEST_SWITCH_BACK = 64,
     LONGEST_RETURN_TO_C = 48,
     LONGEST_REST_OF_CALLER = 512,
-    /* Of asmcgocall's result, above its return address and its two arguments. */
+    /* The offset of asmcgocall's result, which lies above its return address and two arguments. */
     RESULT_OFFSET = 24,
 };
 

@@ -1,4 +1,4 @@
-/* Names a stack in a way that another run of the same build can recognise. */
+/* Hashes a stack so that another run of the same build gets the same value for it. */
 #pragma once
 
 #include "common/ledger_format.h"

@@ -86,7 +86,7 @@ static int32_t note_frame(void *method, int32_t offset, int32_t il_offset, int32
     return cache->is_cut;
 }
 
-/* No dot comes first, even after the empty namespace. */
+/* Appends a part of a dotted name. The name never starts with a dot, even with no namespace. */
 static void write_component(struct writer *writer, const char *start, const char *name)
 {
     if (writer->at > start)
@@ -108,7 +108,7 @@ static void describe(const struct mono_functions *mono, struct managed_frame fra
         write_component(&function, line->function, mono->class_get_name(types[--count]));
     write_component(&function, line->function, mono->method_get_name(frame.method));
 
-    /* The offset is that of the return address, which may be the next line's first. */
+    /* The offset is a return address, which may belong to the next line, so look one byte back. */
     struct source_location *location =
         mono->debug_enabled()
             ? mono->debug_lookup_source_location(frame.method, frame.offset - (frame.offset > 0),
@@ -133,7 +133,10 @@ static struct ledger_stack *join(struct mono_cache *cache, const struct ledger_s
         .flags = (uint16_t)((native->flags & ~not_inherited) |
                             (cache->is_cut ? STACK_TRUNCATED | WALK_END_DEPTH << STACK_END_SHIFT
                                            : WALK_END_OUTERMOST << STACK_END_SHIFT))};
-    /* From the first generated frame on, the native walk was a guess. One frame stands for them. */
+    /*
+     * From the first generated frame on, the native walk was a guess. A single placeholder frame
+     * replaces that part.
+     */
     for (; wanted.depth + 1 < native->depth &&
            native->frames[wanted.depth] >> FRAME_SHIFT != FRAME_NO_MODULE;
          wanted.depth++)
@@ -146,7 +149,7 @@ static struct ledger_stack *join(struct mono_cache *cache, const struct ledger_s
     return depot_intern(&wanted, cache->joined);
 }
 
-/* A method that has been freed leaves its address to another, so its name is part of the key. */
+/* A new method may reuse the address of a freed one, so methods' names are part of the key. */
 static uint64_t key_of(const struct mono_cache *cache, const struct ledger_stack *native)
 {
     uint64_t key = 2 * (uint64_t)native->self + cache->is_cut;
@@ -185,7 +188,10 @@ NOINLINE struct ledger_stack *mono_extend_stack(struct mono_cache **cache,
     const struct mono_functions *mono = &(*cache)->mono;
     if (mono->runtime_is_shutting_down() || !mono->domain_get())
         return native;
-    /* In a P/Invoke the collector does not wait for this thread, and Mono's locks are barred. */
+    /*
+     * During a P/Invoke, Mono's collector does not wait for this thread, and the thread may not
+     * take Mono's locks. So leave that state for the length of the walk.
+     */
     int error_number = errno;
     void *stack_mark = NULL, *cookie = mono->threads_enter_gc_unsafe_region(&stack_mark);
     struct ledger_stack *stack = walk(*cache, native);

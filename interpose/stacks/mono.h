@@ -6,8 +6,11 @@
 
 #include "ledger/ledger.h"
 
-/* A thread that never runs managed code has none. */
+/* State for one thread. It is allocated only once the thread has run managed code. */
 struct mono_cache;
 
-/* Returns the native stack itself if Mono cannot be asked now, or has no frames on this thread. */
+/*
+ * Returns a stack record with the managed frames added to `native`. Returns `native` itself if Mono
+ * cannot be asked now, or has no frames on this thread.
+ */
 struct ledger_stack *mono_extend_stack(struct mono_cache **cache, struct ledger_stack *native);

@@ -4,7 +4,9 @@
 
 static PER_PROCESS uint32_t kept;
 
-/* A ledger gets passed around, so it must not hold the program's data. */
+/*
+ * Ledgers get shared, and must not hold the program's data. So keep only what looks like a pointer.
+ */
 static uint64_t only_address(uintptr_t value)
 {
     return value % sizeof value == 0 && value >> 16 && !(value >> 47) ? value : 0;

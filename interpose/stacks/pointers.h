@@ -1,4 +1,7 @@
-/* Keeps what the reporter needs in order to tell which object made a call. */
+/*
+ * Copies to the ledger the pointers in a call's registers and innermost frames. With debug
+ * information, the reporter can tell from them which object made the call.
+ */
 #pragma once
 
 #include "ledger/ledger.h"
@@ -7,6 +10,6 @@
 ledger_ref pointers_keep(ledger_ref stack, const uintptr_t *words,
                          const struct unwound_stack *unwound);
 
-/* For --explain, which can afford more. The call starts zeroed. */
+/* Copies more of the stack, for --explain, which can afford that. *call must start zeroed. */
 void pointers_copy_call(struct ledger_call *call, const uintptr_t *words,
                         const struct unwound_stack *unwound);

@@ -21,7 +21,7 @@ enum {
     TEXT_IS_COMPACT = 1 << 5,
     TEXT_IS_ASCII = 1 << 6,
     OWNED_BY_C_STACK = 3, /* or any higher value */
-    REFERENCE_TAGS = 3,   /* from 3.14, in the low bits of a frame's code */
+    REFERENCE_TAGS = 3,   /* from 3.14, in the low bits of a frame's pointer to its code */
 };
 
 static struct {
@@ -93,7 +93,7 @@ struct python_interpreter python_interpreter(void)
 {
     if (!python_is_attached() || python.is_finalizing())
         return (struct python_interpreter){0};
-    /* Each of these only reads one field, and takes no lock. */
+    /* Each of these two functions only reads one field, and takes no lock. */
     const struct elf_image *elf = &python.image->elf;
     void *(*get_main)(void) = elf_find_function(elf, "PyInterpreterState_Main");
     void *(*get_first_thread)(void *) = elf_find_function(elf, "PyInterpreterState_ThreadHead");

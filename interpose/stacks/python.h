@@ -33,7 +33,7 @@ struct python_interpreter {
 struct python_frame {
     const void *code;
     int offset;    /* of the current instruction, in bytes */
-    bool is_entry; /* the outermost that one native frame of the interpreter runs */
+    bool is_entry; /* it is the outermost of those that one native frame of the interpreter runs */
 };
 
 struct python_line {
@@ -48,9 +48,9 @@ bool python_attach(const struct image *image);
 bool python_is_attached(void);
 struct python_interpreter python_interpreter(void);
 
-/* Innermost first. */
+/* Lists the calling thread's Python frames, innermost first, and returns how many there are. */
 size_t python_walk(struct python_frame *frames, size_t capacity, bool is_exiting);
 
-/* Differs for different lines, even once a code object's address has been reused. */
+/* A hash that differs for different lines, even once a code object's address has been reused. */
 uint64_t python_identify(const struct python_frame *frame);
 void python_describe(const struct python_frame *frame, struct python_line *line);

@@ -107,7 +107,10 @@ static struct ledger_stack *join(struct script_cache *state, const struct ledger
     return depot_intern(&wanted, state->joined);
 }
 
-/* HotSpot never gives a method's id to another, even once its class is unloaded. */
+/*
+ * Frames can be cached by their method's id: HotSpot never reuses one, even once its class is
+ * unloaded.
+ */
 static ledger_ref intern_java_frame(struct script_cache *state, const struct java_frame *frame)
 {
     struct known_java_frame *known =

@@ -1,12 +1,12 @@
-/* Joins a native stack and the Python or Java frames beneath it into one stack record. */
+/* Joins a native stack and the Python or Java frames that led to it into one stack record. */
 #pragma once
 
 #include "ledger/ledger.h"
 
-/* A thread that runs neither has none. */
+/* State for one thread. It is allocated only once the thread has run Python or Java. */
 struct script_cache;
 
-/* A frame of a stack record, for this line. */
+/* Returns the frame that stands for this source line in a stack record. */
 struct python_line;
 uint64_t script_stack_frame(const struct python_line *line);
 

@@ -7,7 +7,9 @@
 #include "stacks/python.h"
 #include "stacks/unwinder_choice.h"
 
-/* Part of a memo's context, since a stack that is cut short looks the same before and during exit.
+/*
+ * Set once this thread has begun to exit. It is part of a memo's context, since a stack that is cut
+ * short looks the same before and during exit.
  */
 static THREAD_LOCAL uint32_t exit_mark;
 
@@ -16,8 +18,10 @@ void stack_begin_exit(void)
     exit_mark = 1U << 31;
 }
 
-/* The interpreter takes other paths as it specialises a line, which must not split that line's
- * site. */
+/*
+ * Merges a run of the Python interpreter's native frames into one. The interpreter takes other
+ * paths as it specialises a line, and that must not split the line's site in two.
+ */
 static void add_interpreter_frame(struct ledger_stack *stack, uint64_t *frames, bool is_evaluator)
 {
     if (!stack->depth || frames[stack->depth - 1] >> FRAME_SHIFT != FRAME_INTERPRETER)
@@ -37,7 +41,10 @@ static NOINLINE void describe(const struct stack_origin *origin, struct ledger_s
         stack->flags |= STACK_TRUNCATED | (exit_mark ? STACK_AT_EXIT : 0);
         count = settings.depth;
     }
-    /* A framework's own frames may fill the stack, and the script's line is what its user needs. */
+    /*
+     * A framework's native frames may fill the whole depth, and hide the interpreter's. Look for
+     * Python frames anyway, since the script's line is what the user needs.
+     */
     if ((stack->flags & STACK_TRUNCATED) && python_is_attached())
         stack->flags |= STACK_IN_PYTHON;
     const struct api *upper = origin->within ? &apis[origin->within->api] : NULL;
@@ -55,7 +62,7 @@ static NOINLINE void describe(const struct stack_origin *origin, struct ledger_s
         if (!image || image != unwound->frames[i].image) {
             image = unwound->frames[i].image;
             module = image->elf.end ? catalog_module(image) : FRAME_NO_MODULE;
-            /* The reporter learns from this record whose generated code it is. */
+            /* Record the virtual machine's module, so the reporter knows who generated the code. */
             struct image *machine = image->elf.end ? NULL : image_of_machine();
             if (machine)
                 catalog_module(machine);
@@ -97,7 +104,7 @@ static NOINLINE struct ledger_stack *capture_afresh(const struct stack_origin *o
     struct ledger_stack *stack = wanted.function ? depot_intern(&wanted, cache->frames) : NULL;
     if (wanted.self)
         pointers_keep(wanted.self, origin->words, &cache->unwinder.stack);
-    /* Only a new stack has its self set here, so libunwind checks each one once. */
+    /* wanted.self is set only for a new stack, so libunwind checks each stack once. */
     if (wanted.self && settings.verify_stacks && !is_libunwinds &&
         unwinder_choice_disagrees(&cache->unwinder.stack, origin->words))
         ledger_stop(TROUBLE_UNWINDERS_DIFFER, 0);

@@ -22,15 +22,15 @@ struct stack_origin {
     const struct api_function *within; /* the intercepted call that this one runs inside */
 };
 
-/* NULL once the ledger is out of room. */
+/* Returns the record of the call's stack, or NULL once the ledger is out of room. */
 struct ledger_stack *stack_capture(const struct stack_origin *origin);
 
 struct hinted_stack {
     struct ledger_stack *stack;
-    struct stack_hint *hint; /* until the thread's next call */
+    struct stack_hint *hint; /* valid until the thread's next call */
 };
 
-/* The same, to be inlined. */
+/* Like stack_capture, but also returns the hint, and is meant to be inlined. */
 struct hinted_stack stack_recall(struct stack_origin origin);
 
 /* From now on, this thread's calls are those of exit handlers and destructors. */

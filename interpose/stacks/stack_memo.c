@@ -30,7 +30,7 @@ static inline bool passes(const struct memo_check *check, const uintptr_t *words
     return words[check->offset] == check->value;
 }
 
-/* Most of a call's cost is here, so it does not keep track of which check has failed. */
+/* Most of a call's cost is here, so for speed this does not track which check failed. */
 static inline bool all_pass(const struct memo *memo, size_t count, const uintptr_t *words)
 {
     const struct memo_check *check = memo->checks, *last = check + count;
@@ -45,7 +45,7 @@ static inline bool all_pass(const struct memo *memo, size_t count, const uintptr
     return check == last;
 }
 
-/* NULL if there is none. A word that can no longer be read differs. */
+/* Returns the first check that fails, or NULL. A word that can no longer be read fails. */
 static const struct memo_check *first_difference(const struct memo *memo, const uintptr_t *words,
                                                  uintptr_t *readable_page)
 {
@@ -83,7 +83,10 @@ static NOINLINE struct memo *recall_from_tree(const struct memo_store *store, st
                                               const uintptr_t *words, uint32_t context)
 {
     const struct memo_forks *forks = forks_of(store, root);
-    /* Unlike a comparison, a guess reads words that may lie beyond the end of a fiber's stack. */
+    /*
+     * A guess reads words out of order, so they might lie beyond the end of a fiber's stack. Guess
+     * only on the thread's own stack.
+     */
     if (!unwinder_is_own_stack(words, words + forks->farthest))
         return descend(store, root, words, context);
     uint64_t hash = root->root;
@@ -115,7 +118,7 @@ struct memo *memo_recall(const struct memo_store *store, const uintptr_t *words,
     return LIKELY(all_pass(root, root->count, words)) ? root : NULL;
 }
 
-/* With room for the forks, which its root may not have yet. */
+/* The bytes that a new memo may need, including a memo_forks in case its root has none yet. */
 static size_t most_needed(size_t check_count)
 {
     return sizeof(struct memo) + check_count * sizeof(struct memo_check) +
@@ -159,7 +162,9 @@ static bool make_room(struct memo_store *store, size_t slot_count)
         return true;
     if (store->arena_size < LAST_ARENA)
         return start_afresh(store, 4 * store->arena_size);
-    /* More stacks come back than fit, so be choosier rather than learn them over and over. */
+    /*
+     * More stacks recur than fit. Require more sightings of each, rather than keep relearning them.
+     */
     store->overflows += store->overflows < MAX_BACKOFF;
     return start_afresh(store, LAST_ARENA);
 }
@@ -181,7 +186,10 @@ static void add_fork(struct memo_store *store, struct memo *root, uint32_t index
     forks->farthest = offset > forks->farthest ? (uint16_t)offset : forks->farthest;
 }
 
-/* Follows the tree as descend does, and notes in *place how far. Returns the missing link. */
+/*
+ * Follows the tree as descend does, and notes in *place how far it got. Returns the unused link
+ * where the new memo belongs, or NULL.
+ */
 static struct memo_link *find_place(struct memo_store *store, const uintptr_t *words,
                                     struct memo_link *key, struct memo *place)
 {
@@ -203,7 +211,10 @@ static struct memo_link *find_place(struct memo_store *store, const uintptr_t *w
     }
 }
 
-/* Equal words lead the unwinder to equal slots, so those compared on the way are its first. */
+/*
+ * The unwinder reads the same slots for as long as it finds the same values. So the checks that
+ * passed on the way through the tree are also the first checks of the new stack.
+ */
 static bool insert(struct memo_store *store, const uintptr_t *words, uint32_t context,
                    struct ledger_stack *stack, const struct unwound_stack *unwound)
 {

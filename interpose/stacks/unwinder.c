@@ -17,7 +17,7 @@ static THREAD_LOCAL struct {
     uintptr_t low;
     uintptr_t high;
     bool is_whole;
-    bool is_under_valgrind; /* which would report each probe as the program's mistake */
+    bool is_under_valgrind; /* valgrind would report each probe as the program's mistake */
 } own;
 
 static void explore_own_stack(uintptr_t stack_pointer)
@@ -40,7 +40,10 @@ struct walk {
     uintptr_t readable_page;
     uintptr_t stack_pointer;
     uintptr_t top;
-    /* Most saved registers decide nothing, so each is read only when a frame is counted from it. */
+    /*
+     * Where each saved register lies. Most do not affect the walk, so one is read only when a rule
+     * uses it as a base.
+     */
     uintptr_t saved_at[SAVED_ANCHORS];
     uintptr_t goroutine_top; /* 0 unless the walk is on a goroutine's stack */
 };
@@ -78,7 +81,10 @@ static inline bool read_slot(struct walk *walk, uintptr_t slot, uintptr_t *value
     if (slot % sizeof *value || !slot)
         return false;
     if (UNLIKELY(!is_on_own_stack(slot))) {
-        /* Only a call from another stack has its remembered words probed before they are read. */
+        /*
+         * A memo's words are probed before they are read only if the call came from another stack.
+         * So a walk that starts on the thread's own stack and leaves it cannot be remembered.
+         */
         stack->slots_are_lasting &= !is_on_own_stack((uintptr_t)walk->words);
         if (!unwinder_can_read((const uintptr_t *)slot, &walk->readable_page))
             return stack->slots_are_lasting = false;
@@ -92,7 +98,7 @@ static inline bool read_slot(struct walk *walk, uintptr_t slot, uintptr_t *value
     return true;
 }
 
-/* 0 where the place is not in memory, or cannot be found. */
+/* Returns the address of a place, or 0 if it is not in memory or cannot be found. */
 static inline uintptr_t locate(struct walk *walk, struct cfi_place place)
 {
     uintptr_t anchor = place.anchor == ANCHOR_FRAME_TOP ? walk->top : walk->stack_pointer;
@@ -146,7 +152,7 @@ static inline uintptr_t step(struct walk *walk, const struct known_rule *known)
 static NOINLINE uintptr_t enter_goroutine(struct walk *walk, const struct known_rule *known)
 {
     const struct go_switch *go = &known->go_switch;
-    /* Such a stack moves, and is given to other goroutines, so none of its words is remembered. */
+    /* A goroutine's stack moves, and is reused by others, so this walk is never remembered. */
     walk->stack->slots_are_lasting = false;
     uintptr_t goroutine, depth, low, high, address;
     /* A goroutine's record begins with the bounds of its stack. */
@@ -206,7 +212,7 @@ bool unwinder_is_under_valgrind(void)
 
 bool unwinder_is_bare_signal_return(const struct image *image, uintptr_t address)
 {
-    /* Puts the number of rt_sigreturn in its register, and makes the system call. */
+    /* This code puts the number of rt_sigreturn in a register, and makes the system call. */
     static const char code[] =
 #ifdef __aarch64__
         "\x68\x11\x80\xd2\x01\x00\x00\xd4";
@@ -223,7 +229,7 @@ bool unwinder_is_bare_signal_return(const struct image *image, uintptr_t address
     for (size_t i = 0; i < size; i++)
         if (((const char *)address)[i] != code[i])
             return false;
-    /* Where aarch64's kernel gives this code a table, that leaves the interrupted function out. */
+    /* On aarch64, any table that the kernel gives this code leaves out the interrupted function. */
     struct cfi_rule rule;
     bool has_table = cfi_find_rule(&image->elf, address - 1, &rule) && rule.is_signal_frame;
     return !has_table || BY_MACHINE(false, true);
@@ -248,7 +254,7 @@ static bool is_out_of_reach(const struct walk *walk, struct cfi_place place)
            (place.anchor < SAVED_ANCHORS && !walk->saved_at[place.anchor]);
 }
 
-/* The address is what the last step gave. */
+/* Says why the walk ended. `address` is the result of the last step. */
 static enum walk_end explain_end(const struct walk *walk, const struct known_rule *known,
                                  uintptr_t address)
 {
@@ -282,7 +288,10 @@ static NOINLINE void learn_rule(struct known_rule *known, uintptr_t address, uin
             known->rule.top.offset += (int32_t)sizeof address;
         known->end = (uint8_t)unwinder_end_without_table(known->image, address);
     }
-    /* Compiled Java and Mono's code keep no frame pointer, and the machine is asked instead. */
+    /*
+     * Compiled Java and Mono's code keep no frame pointer, so stop here. The virtual machine is
+     * asked for the remaining frames.
+     */
     const struct image *machine = known->image->elf.end ? NULL : image_of_machine();
     if (machine && (machine->machine == MACHINE_JAVA || machine->machine == MACHINE_MONO))
         known->rule.return_address.anchor = ANCHOR_LOST;
@@ -290,7 +299,7 @@ static NOINLINE void learn_rule(struct known_rule *known, uintptr_t address, uin
         known->rule.return_address.anchor = ANCHOR_LOST;
         known->end = WALK_END_SIGNAL_FRAME;
     }
-    /* An object may be loaded where there is none now. */
+    /* Do not cache a rule for an address outside every module: one may be loaded there later. */
     known->address = known->image->elf.end ? address : 0;
     known->unloads = unloads;
 }
@@ -309,19 +318,19 @@ NOINLINE void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, si
     struct known_rule *known = NULL;
     uintptr_t address = words[RETURN_ADDRESS_WORD], record;
     while (address >= SMALLEST_PAGE) {
-        /* A call that never returns can be the last instruction of its function. */
+        /* Look one byte back: a call that never returns can be its function's last instruction. */
         uintptr_t inside = address - !was_interrupted;
         bool was_guessed = BY_MACHINE(false, known && known->is_guess);
         known = &unwinder->rules[mix(inside) % KNOWN_RULES];
         if (UNLIKELY(known->address != inside || known->unloads != unloads)) {
             learn_rule(known, inside, unloads);
-            /* What is no address of code may have been read from beyond the end of a fiber. */
+            /* An address outside every module may have been read from beyond a fiber's stack. */
             stack->slots_are_lasting &= known->address || is_on_own_stack(walk.stack_pointer);
         }
         if (was_guessed && cfi_places_frame_record(&known->rule) &&
             read_slot(&walk, walk.saved_at[ANCHOR_FRAME_POINTER], &record))
             walk.stack_pointer = cfi_stack_pointer_by_record(&known->rule, record);
-        inside += known->end == WALK_END_SIGNAL_FRAME; /* which no call precedes */
+        inside += known->end == WALK_END_SIGNAL_FRAME; /* no call precedes a signal's return */
         stack->frames[stack->depth++] =
             (struct unwound_frame){inside + 1, known->image, walk.stack_pointer};
         was_interrupted = known->rule.is_signal_frame;

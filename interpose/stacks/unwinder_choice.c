@@ -39,7 +39,10 @@ static void replace(const struct unwound_stack *theirs, void *data)
 NOINLINE bool unwinder_choice_run(struct unwinder *unwinder, const uintptr_t *words)
 {
     struct unwound_stack *stack = &unwinder->stack;
-    /* This also learns where the thread's stack lies, and serves if libunwind cannot be had. */
+    /*
+     * Always run our own unwinder. It also learns where the thread's stack lies, and its result is
+     * used if libunwind is not available.
+     */
     unwinder_run(unwinder, words, settings.depth + 1);
     if (LIKELY(!settings.always_libunwind && stack->end != WALK_END_HARD_RULE &&
                stack->end != WALK_END_SIGNAL_FRAME))
@@ -65,14 +68,16 @@ static void compare(const struct unwound_stack *theirs, void *data)
     const struct unwound_stack *own = comparison->own;
     for (size_t i = 0; i < own->depth && i < theirs->depth; i++)
         comparison->differs |= own->frames[i].address != theirs->frames[i].address;
-    /* Each has its limits, so a shorter stack is wrong only if ours claims to be whole. */
+    /*
+     * Either unwinder may stop early, so a shorter stack is wrong only if ours claims to be whole.
+     */
     comparison->differs |= own->end == WALK_END_OUTERMOST && theirs->depth > own->depth;
 }
 
 NOINLINE bool unwinder_choice_disagrees(const struct unwound_stack *own, const uintptr_t *words)
 {
     struct comparison comparison = {own, false};
-    /* A walk that has run off the end of a fiber has read words that others may be changing. */
+    /* A walk that ran off the end of a fiber's stack read words that other threads may change. */
     bool is_steady = own->end == WALK_END_OUTERMOST || own->end == WALK_END_DEPTH ||
                      unwinder_is_own_stack(words, words);
     if (is_steady && can_use_libunwind())

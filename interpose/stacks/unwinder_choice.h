@@ -1,9 +1,12 @@
-/* Decides which unwinder gives a stack, and checks the one against the other. */
+/* Chooses between the recorder's own unwinder and libunwind, and checks one against the other. */
 #pragma once
 
 #include "stacks/unwinder.h"
 
-/* Fills unwinder->stack, with one frame more than is kept. Returns whether libunwind did. */
+/*
+ * Fills unwinder->stack, with up to one frame more than --depth keeps. Returns whether the frames
+ * came from libunwind.
+ */
 bool unwinder_choice_run(struct unwinder *unwinder, const uintptr_t *words);
 
 /* Whether libunwind finds other frames than the recorder's own unwinder has just found. */

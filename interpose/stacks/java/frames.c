@@ -5,8 +5,10 @@
 
 #include <string.h>
 
-/* A JavaVM or a jvmtiEnv points at its table. Each function takes that first, and returns 0 or an
- * error. */
+/*
+ * A JavaVM or a jvmtiEnv points at its table of functions. Each function takes that object as its
+ * first argument, and returns 0 or an error.
+ */
 typedef void *const *const *interface;
 #define FUNCTION(object, slot, ...) ((int32_t(*)(interface, __VA_ARGS__))(*(object))[slot])
 
@@ -33,7 +35,7 @@ static interface find_machine(void)
     return LOAD(machine);
 }
 
-/* No lock is held while the JVM may wait, so threads that race here each make an environment. */
+/* The JVM may block, so no lock is held here. Threads that race each make a JVMTI environment. */
 static bool open_tool(interface jvm)
 {
     static const uint32_t wanted[JAVA_CAPABILITY_WORDS] = {JAVA_CAN_GET_FILES | JAVA_CAN_GET_LINES};
@@ -47,7 +49,7 @@ static bool open_tool(interface jvm)
 
 size_t java_walk(struct java_frame *frames, size_t capacity)
 {
-    /* A signal handler may have interrupted the recorder, or a call of its to the JVM. */
+    /* A signal handler may have interrupted the recorder, even inside a call to the JVM. */
     interface jvm = recording_depth > 1 || tables_locked ? NULL : find_machine();
     void *environment = NULL;
     /* This fails on a thread that is not Java's, and once the JVM has been destroyed. */
@@ -113,7 +115,7 @@ static uint32_t line_of(const struct java_frame *frame)
     return (uint32_t)best.line;
 }
 
-/* The class is as in "org/example/Scene$Layer", and is changed. */
+/* class_name has the form "org/example/Scene$Layer", and is overwritten. */
 static void write_names(struct java_line *line, char *class_name, const char *method,
                         const char *file)
 {
@@ -132,15 +134,18 @@ static void write_names(struct java_line *line, char *class_name, const char *me
 }
 
 /*
- * The references to the class and its loader go when the native method returns. To delete them
- * would take a JNI call, which is not allowed in a critical region.
+ * The JNI references to the class and its loader are freed when the native method returns. Deleting
+ * them here would take a JNI call, which is not allowed in a critical region.
  */
 bool java_describe(const struct java_frame *frame, struct java_line *line)
 {
     void *class = ask(JAVA_GET_METHOD_DECLARING_CLASS, frame->method);
     char *signature = class ? ask_class_signature(class) : NULL,
          *method = ask_method_name(frame->method);
-    /* Only a hidden class, such as a lambda's, has a dot. What follows differs in each run. */
+    /*
+     * Only a hidden class, such as a lambda's, has a dot in its signature. It is left out, since
+     * what follows the dot differs in each run.
+     */
     bool is_shown = signature && method && !strchr(signature, '.');
     if (is_shown) {
         char *file = ask(JAVA_GET_SOURCE_FILE_NAME, class);

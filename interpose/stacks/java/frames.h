@@ -1,6 +1,6 @@
 /*
  * Asks the JVM for the calling thread's frames, through JVMTI. That runs no Java code, takes
- * nothing from the Java heap and leaves a pending exception alone, but it may wait for a
+ * nothing from the Java heap and leaves a pending exception alone, but it may wait for a garbage
  * collection.
  */
 #pragma once
@@ -17,8 +17,8 @@ struct java_line {
     bool is_of_platform; /* the boot loader has loaded its class */
 };
 
-/* Innermost first. Returns 0 wherever it is not safe to ask. */
+/* Lists the frames, innermost first, and returns their number: 0 if it is not safe to ask now. */
 size_t java_walk(struct java_frame *frames, size_t capacity);
 
-/* For a frame of the last walk. Returns false for one that Java's own stack traces hide. */
+/* Describes a frame of the last walk. Returns false for one that Java's own stack traces hide. */
 bool java_describe(const struct java_frame *frame, struct java_line *line);

@@ -12,7 +12,10 @@ enum {
     LEAST_FREE_STACK = 128 << 10,
 };
 
-/* One of HotSpot's tables. Each part of a row is at an offset that a variable of its own gives. */
+/*
+ * The names of the variables that describe one of HotSpot's tables: where its rows are, how far
+ * apart they lie, and the offset of each column in a row.
+ */
 struct table {
     const char *rows, *stride, *owner, *name, *value;
 };
@@ -31,7 +34,10 @@ static struct {
     int32_t thread_size, state, stack_base, stack_size, system_thread, thread_id, in_native;
 } layout;
 
-/* Where a thread's JNIEnv lies in its record. A forked child has to find that again, and cannot. */
+/*
+ * The offset of the JNIEnv in HotSpot's record of a thread. A forked child forgets it and fails to
+ * find it again, so the child never calls the JVM.
+ */
 static PER_PROCESS uintptr_t environment_offset;
 
 #define FIELD(type, object, offset) (*(type const *)((object) + (uintptr_t)(offset))) /* NOLINT */
@@ -85,7 +91,10 @@ static bool has_room_on_own_stack(uintptr_t thread)
     return used < size && size - used >= LEAST_FREE_STACK;
 }
 
-/* HotSpot keeps the record under a key of the thread's. A forked child's has its parent's id. */
+/*
+ * HotSpot keeps the thread's record under a pthread key. In a forked child that record still has
+ * the parent's thread id, so it does not match.
+ */
 static uintptr_t find_environment_offset(uintptr_t environment)
 {
     for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
@@ -106,7 +115,9 @@ bool hotspot_can_be_called(const void *environment)
     if (!offset && (offset = find_environment_offset((uintptr_t)environment)))
         STORE(environment_offset, offset);
     uintptr_t thread = (uintptr_t)environment - offset;
-    /* In a downcall that is linked as critical, the JVM thinks that the thread still runs Java. */
+    /*
+     * In a foreign call that is linked as critical, the JVM thinks that the thread still runs Java.
+     */
     return offset && FIELD(int32_t, thread, layout.state) == layout.in_native &&
            has_room_on_own_stack(thread);
 }

@@ -1,6 +1,6 @@
 /*
- * Whether a thread may call into the JVM now. No public interface says, so this reads HotSpot's
- * record of the thread, by the tables of fields that it exports for debuggers.
+ * Tells whether a thread may call into the JVM now. No public interface says, so this reads
+ * HotSpot's record of the thread, using the tables of fields that HotSpot exports for debuggers.
  */
 #pragma once
 

@@ -28,18 +28,18 @@ struct home {
     struct libunwind_copy copy;
     struct unwound_stack room;
     void *escape[5];
-    uint8_t lock; /* never contended; taking it holds signals back */
+    uint8_t lock; /* never contended; it is taken only to block signals */
 };
 
 static struct place {
-    uint8_t is_taken; /* for ever, if its walk was cut off by a fork or a failure */
+    uint8_t is_taken; /* stays set for ever if a fork or a failure cut its walk off */
     struct home *home;
 } places[MOST_COPIES];
 
 static bool has_opened, is_absent;
 static THREAD_LOCAL struct home *running;
 
-/* What libunwind gets for abort, and for any function that a walk has no business calling. */
+/* Abandons the walk. libunwind gets this in place of abort, and of any import not listed below. */
 static void give_up(void)
 {
     __builtin_longjmp(running->escape, 1);
@@ -55,7 +55,10 @@ static int refuse(void)
     return -1;
 }
 
-/* A sanitizer that saw these two could not tell that threads take turns with a copy. */
+/*
+ * Stand-ins for memcpy and memset. A sanitizer intercepts the real ones, and could not tell that
+ * threads take turns with a copy.
+ */
 static void *copy_bytes(void *to, const void *from, size_t size)
 {
     for (size_t i = 0; i < size; i++)
@@ -104,14 +107,16 @@ static void *import(const char *name)
         {"sysconf", sysconf},
         {"__errno_location", __errno_location},
         {"__stack_chk_guard", &stack_guard},
-        /* Signals are held back already, and no other thread has this copy. */
+        /* Signals are blocked already, and no other thread has this copy. */
         {"sigfillset", do_nothing},
         {"sigprocmask", do_nothing},
         {"pthread_sigmask", do_nothing},
         {"pthread_mutex_init", do_nothing},
         {"pthread_mutex_lock", do_nothing},
         {"pthread_mutex_unlock", do_nothing},
-        /* It prepares a pipe with which to test addresses, but leaves that to our accessor. */
+        /*
+         * libunwind prepares a pipe for testing addresses, but leaves the tests to access_memory.
+         */
         {"pipe2", refuse},
         {"mincore", do_nothing},
     };
@@ -187,14 +192,17 @@ static NOINLINE void do_job(struct job *job)
     job->is_done = true;
 }
 
-/* The C library's setjmp would be seen by sanitizers, which keep track of the program's own. */
+/* Uses the builtin, since sanitizers intercept the C library's setjmp to track the program's. */
 static void try_job(void *job)
 {
     if (!__builtin_setjmp(running->escape))
         do_job(job);
 }
 
-/* The search for handles leaves this memory out, as it must: a walk leaves registers in it. */
+/*
+ * A walk leaves copies of registers here, which may hold handles. So this uses memory_keep, whose
+ * memory the search for holders skips.
+ */
 static struct home *new_home(void)
 {
     struct home *home = memory_keep(sizeof *home);

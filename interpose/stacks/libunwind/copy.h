@@ -1,16 +1,20 @@
 /*
- * Private copies of libunwind, each with a stack of its own. One walk uses a copy at a time, and a
- * walk that finds none free opens another. So nothing waits, in a signal handler or a forked child.
+ * Keeps private copies of libunwind, each with a stack of its own. A copy serves one walk at a
+ * time, and a walk that finds none free opens another. So a walk never waits, which matters in a
+ * signal handler or a forked child.
  *
- * Only the interface for unwinding other processes is used. There libunwind asks its caller for
- * each table and each word, so it neither lists the loaded objects nor reads a bad address.
+ * Only libunwind's interface for unwinding other processes is used. Through that, libunwind asks
+ * its caller for each table and each word, so it neither lists the loaded objects nor reads a bad
+ * address.
  */
 #pragma once
 
 #include "stacks/unwinder.h"
 
-/* The part of libunwind's binary interface that is used. Declared here, it needs no headers for
- * the machine that a build is for. */
+/*
+ * The part of libunwind's binary interface that is used. It is declared here so that a build needs
+ * no libunwind headers for its target machine.
+ */
 enum {
     UNW_BAD_REGISTER = -3,
     UNW_STOP = -5,
@@ -33,7 +37,7 @@ struct unw_table {
     void *links[2];
     uintptr_t start, end, global_pointer;
     int32_t format, padding;
-    uintptr_t words[8]; /* whose places differ between releases */
+    uintptr_t words[8]; /* their offsets differ between releases */
 };
 
 struct libunwind_copy {
@@ -45,19 +49,19 @@ struct libunwind_copy {
     int (*search_table)(void *space, uintptr_t address, struct unw_table *table, void *found,
                         int with_rules, void *walk);
     void *space;
-    unsigned table_word; /* where the words of a table begin in this release */
+    unsigned table_word; /* the first of unw_table's words to fill in, in this release */
     uint32_t unloads;
     uintptr_t cursor[UNW_CURSOR_WORDS];
 };
 
-/* Room is an unwound stack that the work may use until it returns. */
+/* `room` is space for an unwound stack, which the work may use until it returns. */
 typedef void libunwind_work(struct libunwind_copy *copy, struct unwound_stack *room, void *data);
 
 /*
- * Does the work on the copy's stack, with signals held back. False if it was not done to its end.
+ * Runs `work` on a copy's stack, with signals blocked. Returns false if the work did not finish.
  * The accessors must be the same each time. Leaves errno alone.
  */
 bool libunwind_copy_run(const struct unw_accessors *accessors, libunwind_work *work, void *data);
 
-/* Whether opening it has failed. It is not tried again. */
+/* Whether opening libunwind has failed. It is not tried again. */
 bool libunwind_is_absent(void);

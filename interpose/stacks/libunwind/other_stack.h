@@ -1,5 +1,5 @@
-/* Runs code that needs more stack than a fiber or a signal handler may have left. */
+/* Calls a function on another stack, since a fiber or a signal handler may have too little left. */
 #pragma once
 
-/* The top is aligned to 16 bytes. Hold signals back meanwhile, or their handlers run there too. */
+/* `top` must be aligned to 16 bytes. Block signals first, or their handlers run there too. */
 void other_stack_call(void *argument, void (*function)(void *), void *top);

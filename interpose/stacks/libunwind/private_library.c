@@ -103,7 +103,10 @@ static bool relocate(uintptr_t bias, const uintptr_t *tags, size_t table_tag, si
     return true;
 }
 
-/* An even entry is the place of a pointer. An odd one has a bit for each of the next 63 words. */
+/*
+ * Applies DT_RELR relocations. An even entry is the offset of a pointer. An odd entry has a bit for
+ * each of the next 63 words.
+ */
 static void relocate_packed(uintptr_t bias, const uintptr_t *entries, size_t count)
 {
     uintptr_t place_offset = 0;

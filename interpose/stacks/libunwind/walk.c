@@ -1,7 +1,7 @@
 /*
- * libunwind is given one frame at a time, with that frame's registers, and only frames that have a
- * table. What it does without one differs between its releases, and is often wrong: on x86-64 it
- * knows no signal frame then, and 1.6 loses the stack pointer.
+ * libunwind is given one frame at a time, with that frame's registers, and only frames that have an
+ * unwind table. What it does without a table differs between its releases, and is often wrong: on
+ * x86-64 it then recognises no signal frame, and release 1.6 loses the stack pointer.
  */
 #include "stacks/libunwind/walk.h"
 
@@ -22,7 +22,7 @@ enum {
 };
 
 #define BIT(number) (UINT64_C(1) << (number))
-/* Those that a function must keep for its caller, and the stack pointer. */
+/* The callee-saved registers, and the stack pointer. */
 #define KEPT_REGISTERS BY_MACHINE(UINT64_C(0xf0c8), UINT64_C(0xbff80000))
 
 struct registers {
@@ -54,7 +54,7 @@ static void set(struct registers *registers, int number, uintptr_t value)
     registers->known |= BIT(number);
 }
 
-/* The instruction that was running: a call, unless a signal came. */
+/* An address inside the frame's current instruction, which is a call unless a signal came. */
 static uintptr_t inside(const struct registers *registers)
 {
     return registers->values[REGISTER_PROGRAM_COUNTER] - !registers->was_interrupted;
@@ -130,7 +130,10 @@ static int find_registered_code(void *space, uintptr_t *list, void *walk)
     return UNW_NO_INFO;
 }
 
-/* Some releases have one more word before a table's. The right place finds our own code. */
+/*
+ * Some releases have one more word in unw_table before the words that we fill in. Try both offsets:
+ * with the right one, libunwind finds this very function.
+ */
 static void find_table_word(struct walk *walk)
 {
     uintptr_t own = (uintptr_t)find_table_word, *found = walk->copy->cursor;
@@ -155,7 +158,10 @@ static enum walk_end step_by_table(struct walk *walk, struct registers *caller)
                : !status               ? WALK_END_OUTERMOST
                : walk->met_bad_address ? WALK_END_BAD_FRAME
                                        : WALK_END_HARD_RULE;
-    /* On x86-64 this tells of the frame that was left. On aarch64 no table marks one. */
+    /*
+     * On x86-64, is_signal_frame describes the frame that the step has just left. On aarch64, no
+     * table marks a signal frame.
+     */
     caller->was_interrupted = BY_MACHINE(copy->is_signal_frame(copy->cursor) > 0, false);
     uintptr_t value;
     for (int number = 0; number < REGISTER_PROGRAM_COUNTER; number++)
@@ -165,7 +171,10 @@ static enum walk_end step_by_table(struct walk *walk, struct registers *caller)
     if (copy->get_reg(copy->cursor, REGISTER_RETURN_ADDRESS, &value) != 0)
         return WALK_END_BAD_FRAME;
     set(caller, REGISTER_PROGRAM_COUNTER, unwinder_without_signature(value));
-    /* A function that was interrupted may have no frame, and a handler a stack of its own. */
+    /*
+     * The stack pointer must rise. But an interrupted function may have no frame, and a signal
+     * handler may have a stack of its own.
+     */
     return caller->values[REGISTER_STACK_POINTER] + walk->now.was_interrupted >
                        walk->now.values[REGISTER_STACK_POINTER] ||
                    caller->was_interrupted
