@@ -1,6 +1,6 @@
 /*
- * Checks for leaks from inside a test. It links nothing, and every function does nothing and
- * returns 0 unless librefaudit.so is preloaded.
+ * Checks for leaks from inside a test. There is no library to link. Unless librefaudit.so is
+ * preloaded, every function does nothing and returns 0.
  */
 #ifndef REFAUDIT_H
 #define REFAUDIT_H
@@ -15,12 +15,12 @@
 #endif
 
 /*
- * What the counts below are once recording has failed, as on a full disk. It is large, so that a
- * check for leaks fails rather than pass unseen.
+ * The counting functions return this once recording has failed, as on a full disk. It is large, so
+ * that a check for leaks fails rather than passes unseen.
  */
 #define REFAUDIT_UNKNOWN 0x7fffffffL
 
-/* Released programs hold these numbers, so new requests go at the end. */
+/* These numbers are compiled into users' programs, so new requests go at the end. */
 enum refaudit_request {
     REFAUDIT_IS_ACTIVE,
     REFAUDIT_CHECKPOINT,
@@ -72,40 +72,45 @@ static inline long refaudit_leaked_since(long checkpoint)
 }
 
 /*
- * Prints their report on the current stderr, unless suppressions cover them all; or why recording
- * failed. Returns whether it printed.
+ * Prints a report of the handles leaked since the checkpoint on the current stderr, unless
+ * suppressions cover them all. If recording has failed, it prints why. Returns whether it printed.
  */
 static inline int refaudit_report_since(long checkpoint)
 {
     return refaudit_ask(REFAUDIT_REPORT_SINCE, (uintptr_t)checkpoint, NULL) != 0;
 }
 
-/* Of one type, such as "cl_event", or of all if type is NULL. -1 for an unknown type. */
+/*
+ * Counts the live handles of one type, such as "cl_event", or of all types if type is NULL. Returns
+ * -1 for an unknown type.
+ */
 static inline long refaudit_live_count(const char *type)
 {
     return refaudit_ask(REFAUDIT_LIVE_COUNT, 0, type);
 }
 
-/* Likewise their bytes. For NULL that is all memory, with a pool's blocks in place of its segments.
+/*
+ * Like refaudit_live_count, but returns the bytes that the handles hold. For NULL, each byte counts
+ * once: a pool's blocks count, and the segments that they were cut from do not.
  */
 static inline long refaudit_live_bytes(const char *type)
 {
     return refaudit_ask(REFAUDIT_LIVE_BYTES, 0, type);
 }
 
-/* Reports will show this name. */
+/* Gives the handle a name, which reports will show. */
 static inline void refaudit_name(const void *handle, const char *name)
 {
     refaudit_ask(REFAUDIT_NAME, (uintptr_t)handle, name);
 }
 
-/* It will not be reported as a leak. */
+/* Keeps the handle from being reported as a leak. */
 static inline void refaudit_ignore(const void *handle)
 {
     refaudit_ask(REFAUDIT_IGNORE, (uintptr_t)handle, NULL);
 }
 
-/* Nor will any that this thread creates between these two. They nest. */
+/* Handles that this thread creates between begin and end are not reported as leaks. Pairs nest. */
 static inline void refaudit_ignore_begin(void)
 {
     refaudit_ask(REFAUDIT_IGNORE_BEGIN, 0, NULL);
@@ -119,7 +124,7 @@ static inline void refaudit_ignore_end(void)
 typedef void refaudit_recorder(const char *type, const void *handle, size_t bytes,
                                const void *segment);
 
-/* Asks once for each function. *known is then 1 where there is no recorder. */
+/* Looks up one of the recorder's functions, and caches it in *known, where 1 means no recorder. */
 static inline refaudit_recorder *refaudit_entry_point(long *known, const char *name)
 {
     long address = __atomic_load_n(known, __ATOMIC_RELAXED);
@@ -131,12 +136,13 @@ static inline refaudit_recorder *refaudit_entry_point(long *known, const char *n
 }
 
 /*
- * These three have your own pool's blocks, or your own counted objects, checked like any handle.
- * Call refaudit_create once the handle exists, and refaudit_release before it can be used again.
+ * With these three functions, refaudit checks your own pool's blocks, or your own reference-counted
+ * objects, like any other handle. Call refaudit_create once the handle exists, and refaudit_release
+ * before it can be reused.
  *
  * Reports call the type "user.TYPE". A process may name 16 types, each with up to 63 characters.
- * bytes may be 0. segment is the allocation that a block was cut from, such as a cl_mem or a device
- * pointer, so that its memory is not counted twice; or NULL.
+ * `bytes` may be 0. `segment` is the allocation that a block was cut from, such as a cl_mem or a
+ * device pointer, so that its memory is not counted twice; or NULL.
  */
 static inline void refaudit_create(const char *type, const void *handle, size_t bytes,
                                    const void *segment)

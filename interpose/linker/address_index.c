@@ -1,7 +1,7 @@
 /*
- * The address space is cut into blocks of three sizes. A range is listed under the block that it
- * starts in, among the smallest blocks that are as long as it is. So the range that holds an
- * address starts in that address's block or in the one before, and few others do.
+ * The address space is cut into blocks, at three sizes. A range uses the smallest size that is
+ * longer than itself, and is listed under the block of that size in which it starts. So the range
+ * that holds an address starts in that address's block or in the one before, and few others do.
  */
 #include "linker/address_index.h"
 
@@ -30,7 +30,7 @@ void address_index_add(struct indexed_range *range)
     STORE(*bucket, range);
 }
 
-/* A search that has reached the range goes on from it, so the range keeps its own link. */
+/* The range keeps its `next`, since a lookup in another thread may be about to follow it. */
 void address_index_remove(struct indexed_range *range)
 {
     struct indexed_range **link = bucket_of(range);

@@ -4,8 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Its memory must never be freed, nor its bounds changed, since a search may still be reading it.
- */
+/* A range must never be freed, nor its bounds changed, since a lookup may still be reading it. */
 struct indexed_range {
     uintptr_t start;
     uintptr_t size;

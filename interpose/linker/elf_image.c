@@ -44,7 +44,10 @@ struct elf_image elf_from_info(const struct dl_phdr_info *info)
             image.dynamic = (const ElfW(Dyn) *)start;
         if (header->p_type == PT_LOAD && start < image.start)
             image.start = start;
-        /* An old dynamic linker has 2 MiB free before its data, and other objects may lie there. */
+        /*
+         * An old dynamic linker has a gap of 2 MiB before its data, and other objects may lie
+         * there. So the dynamic linker's range leaves out its data.
+         */
         bool is_past_gap = image.bias == _r_debug.r_ldbase && (header->p_flags & PF_W);
         if (header->p_type == PT_LOAD && start + header->p_memsz > image.end && !is_past_gap)
             image.end = start + header->p_memsz;
@@ -192,7 +195,7 @@ bool elf_defines_version(const struct elf_image *image, const char *version)
     return false;
 }
 
-/* A symbol without a version, as another preload's is, satisfies any. */
+/* A symbol without a version, as in another preloaded library, satisfies any version. */
 bool elf_provides_version(const struct elf_image *image, const char *name, const char *version)
 {
     const uint16_t *versions = dynamic_pointer(image, DT_VERSYM);

@@ -48,7 +48,10 @@ static inline bool elf_is_own_code(uintptr_t address)
 
 bool elf_is_own(const struct elf_image *image);
 
-/* This recorder, or another copy that was preloaded too. Calls go past both. */
+/*
+ * Whether the image is this recorder, or another copy that was preloaded too. Calls are forwarded
+ * to neither.
+ */
 bool elf_is_recorder(const struct elf_image *image);
 const char *elf_own_path(void);
 
@@ -61,14 +64,21 @@ const char *elf_needed_version(const struct elf_image *image, const char *name);
 bool elf_provides_version(const struct elf_image *image, const char *name, const char *version);
 bool elf_defines_version(const struct elf_image *image, const char *version);
 
-/* Sums the names of the functions that it defines with this prefix, as scripts/abi.py does. */
+/* Sums hashes of the names of the image's functions with this prefix, as scripts/abi.py does. */
 uint32_t elf_fingerprint(const struct elf_image *image, const char *prefix);
+/* The first definition in the objects that were loaded after the recorder, or NULL. */
 void *elf_find_function_after_own(const char *name);
 
-/* The same for a function of the C library, which may itself have been preloaded ahead of us. */
+/*
+ * Like elf_find_function_after_own, but then tries the libraries before the recorder too, since the
+ * C library may itself have been preloaded ahead of it.
+ */
 void *elf_find_system_function(const char *name);
 
-/* The same for a reference to the version that the function's default one has replaced. */
+/*
+ * Like elf_find_system_function, but returns the older symbol version that the default one has
+ * replaced, if there is one.
+ */
 void *elf_find_replaced_function(const char *name);
 
 /* The n-th DT_NEEDED name, or NULL. */

@@ -17,7 +17,7 @@ uint32_t image_unloads;
 uint32_t image_closes_in_flight;
 static THREAD_LOCAL uint32_t own_closes;
 static struct image *images;
-/* Unloaded ones, by identity. One that is loaded again keeps its record, and so its stacks. */
+/* Unloaded images, by identity. One that is loaded again keeps its record, and so its stacks. */
 static struct image *retired[RETIRED_BUCKETS];
 static struct image nowhere;
 static struct image *machine;
@@ -55,7 +55,7 @@ static bool is_named_python(const char *path)
 
 static void describe(struct image *image, bool precedes_own)
 {
-    /* Whatever runs beneath one of these is cleaning up for the end of the process. */
+    /* Any code that these functions call is cleaning up for the end of the process. */
     static const char *const exit_functions[] = {"exit", "Py_FinalizeEx", "ijl_atexit_hook"};
     for (size_t i = 0; i < COUNT_OF(exit_functions) && !image->exit_function.size; i++)
         image->exit_function = range_of(&image->elf, exit_functions[i]);
@@ -117,7 +117,7 @@ static struct image *loaded_at(uintptr_t address)
     return range ? (struct image *)((char *)range - offsetof(struct image, range)) : NULL;
 }
 
-/* A visitor, for the sake of the list's lock: the object cannot go away meanwhile. */
+/* Runs inside link_map_visit, whose lock keeps the object from being unloaded meanwhile. */
 static int remember_holder(struct dl_phdr_info *info, size_t size, void *address)
 {
     (void)size;
@@ -151,7 +151,9 @@ NOINLINE struct image *image_at(uintptr_t address)
 
     int cancel_state = slow_work_begin();
     if (!link_map_visit(remember_holder, (void *)address)) {
-        /* A walk may end in generated code, and never reach the machine that made it. */
+        /*
+         * A stack walk may end in generated code, and never reach the virtual machine that made it.
+         */
         uintptr_t in_machine = image_of_machine() ? 0 : machine_find();
         if (in_machine)
             link_map_visit(remember_holder, (void *)in_machine);
@@ -200,7 +202,7 @@ static int mark_listed(struct dl_phdr_info *info, size_t size, void *has_loaded_
     return 0;
 }
 
-/* Most entries are empty, and a page that is never written takes no memory. */
+/* Writes only the entries that are set. Most are not, and an unwritten page takes no memory. */
 static void forget_exports(struct image *image)
 {
     void **exports = LOAD(image->exports);
@@ -239,7 +241,7 @@ static void retire_unlisted(bool has_loaded_since)
     }
 }
 
-/* A visitor too, so that the list's lock is always taken before ours. */
+/* Runs inside link_map_visit, so that the dynamic linker's lock is always taken before ours. */
 static int retire_unloaded(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;

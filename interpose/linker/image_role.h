@@ -1,15 +1,21 @@
-/* What a loaded object has been seen to be, beneath an API. calls/driver_modules.c fills it in. */
+/*
+ * The role that a loaded object has been seen to play in an API's implementation: driver, driver's
+ * helper, loader or loader's layer. calls/driver_modules.c fills it in.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 struct image_role {
-    /* A bit for each API in which its calls are not the program's. */
+    /* For a driver or a layer: a bit for each API in which its calls are not the program's. */
     uint32_t drives;
-    /* The same for a module that a driver has loaded, but only while it works for that driver. */
+    /*
+     * The same bits for a module that a driver has loaded. They apply only while it works for that
+     * driver.
+     */
     uint32_t helps;
-    uint32_t passed_on; /* the bits that the modules which it needs have been given */
+    uint32_t passed_on; /* the bits that have been handed on to the modules that it depends on */
     uint32_t layer_of;  /* a bit for each API whose loader has opened it as a layer */
     bool was_called;
     bool is_loader;

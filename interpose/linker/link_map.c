@@ -31,7 +31,10 @@ static int find_mutex_taken_twice(struct dl_phdr_info *info, size_t size, void *
     return 1;
 }
 
-/* Its place in the dynamic linker's data differs between releases, so it is found by taking it. */
+/*
+ * The lock's place in the dynamic linker's data differs between releases. So two nested calls of
+ * dl_iterate_phdr take it, and the inner one looks for a mutex that this thread holds twice.
+ */
 static int search_dynamic_linker(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
@@ -62,7 +65,7 @@ static bool lock_is_abandoned(void)
     const pthread_mutex_t *lock = LOAD(list_lock);
     if (!lock || !LOAD(lock->__data.__lock))
         return false;
-    /* A child can be made without fork's handlers. */
+    /* A child can be made without running fork's handlers, so also test that the owner exists. */
     int owner = LOAD(lock->__data.__owner), saved_errno = errno;
     bool is_gone = owner && syscall(SYS_tgkill, getpid(), owner, 0) != 0 && errno == ESRCH;
     errno = saved_errno;
@@ -107,9 +110,9 @@ static bool is_being_changed_here(void)
 }
 
 /*
- * For a few instructions a thread has the lock without being written down as its owner. Another
- * thread soon gets past them. This one does not, if it is in a signal handler that interrupted it
- * there, and it would wait for itself for ever.
+ * For a few instructions, a thread holds the lock without being recorded as its owner. Another
+ * thread soon gets past them. But if a signal handler has interrupted this thread there, the thread
+ * would wait for itself for ever.
  */
 static bool is_half_taken_here(void)
 {

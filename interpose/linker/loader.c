@@ -167,7 +167,10 @@ static const struct first_namespace *first_namespace(void)
     return NULL;
 }
 
-/* An object leaves this scope before it goes, but another thread's dlopen may replace the array. */
+/*
+ * dlclose takes an object out of this scope before it unloads it. But another thread's dlopen may
+ * replace the array, so an entry is read again if that has happened.
+ */
 static NOINLINE void try_global_scope(struct search *search)
 {
     const struct first_namespace *namespace = first_namespace();

@@ -1,4 +1,4 @@
-/* Works out what the dynamic linker would have done had the recorder not been there. */
+/* Looks symbols up as the dynamic linker would have done had the recorder not been there. */
 #pragma once
 
 #include "linker/elf_image.h"
@@ -9,9 +9,9 @@ enum loader_scope {
     SCOPE_GLOBAL = 1 << 2,       /* what has been opened with RTLD_GLOBAL since */
     SCOPE_DEPENDENCIES = 1 << 3, /* the caller and what it needs */
     SCOPE_ANYWHERE = 1 << 4,
-    SCOPE_PAST_CALLER = 1 << 5,  /* as for RTLD_NEXT */
-    SCOPE_SAME_VERSION = 1 << 6, /* as the caller imports */
-    SCOPE_VARIABLES = 1 << 7,    /* as well as functions */
+    SCOPE_PAST_CALLER = 1 << 5,  /* skip the caller and what precedes it, as RTLD_NEXT does */
+    SCOPE_SAME_VERSION = 1 << 6, /* only the symbol version that the caller imports */
+    SCOPE_VARIABLES = 1 << 7,    /* find variables as well as functions */
 };
 
 /* Notes which objects came with the program. Must precede the first dlopen. */
@@ -26,8 +26,9 @@ bool loader_precedes_own(const struct elf_image *image);
 void *loader_find_function(const char *name, uintptr_t caller, unsigned scopes);
 
 /*
- * The same for an object's import, from within link_map_visit. The dependencies are those of the
- * object that dlopen was asked for, which may have brought the importer with it.
+ * Like loader_find_function, for an object's import. Call it from within link_map_visit.
+ * SCOPE_DEPENDENCIES then starts at `opened`: the object that dlopen was asked for, which may have
+ * brought the importer with it.
  */
 void *loader_find_import(const char *name, const struct elf_image *importer,
                          const struct elf_image *opened, unsigned scopes);
