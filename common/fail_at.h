@@ -13,7 +13,10 @@
 #include <string.h>
 
 #define FAIL_AT_LIST "*"
-/* In place of a checkpoint, asks the reporter whether the latest attempt is at the place. */
+/*
+ * The recorder passes this to the reporter in place of a checkpoint, to ask whether the latest
+ * ledger_attempt is at the place that --fail-at names.
+ */
 #define FAIL_AT_QUESTION "fail-at"
 
 struct fail_at {

@@ -13,17 +13,20 @@
 #include <stdint.h>
 
 #define LEDGER_MAGIC "refaudit"
-/* 2: the recorder looks for who holds each handle, so a reader needs no list of libraries. */
+/*
+ * Since version 2 the recorder searches for who holds each handle, so a reader needs no list of
+ * libraries.
+ */
 #define LEDGER_VERSION 2
 #define LEDGER_SUFFIX ".ledger"
-/* Comes before the name that a program gives a type of its own. */
+/* The prefix of a type's name where the program has named that type itself. */
 #define USER_TYPE_PREFIX "user."
 #define LEDGER_UNIT 32
 #define LEDGER_HEADER_SIZE 4096
 #define LEDGER_SAMPLES 32
 #define LEDGER_MAX_SIZE (UINT64_C(16) << 30)
 
-/* A record's offset in units; 0 is none. */
+/* A record's offset in the file, counted in units. 0 means no record. */
 typedef uint32_t ledger_ref;
 
 enum ledger_trouble {
@@ -53,8 +56,10 @@ static inline const char *ledger_trouble_text(uint32_t trouble)
     return trouble && trouble < sizeof texts / sizeof *texts ? texts[trouble] : "unknown cause";
 }
 
-/* Sent to `refaudit run`, on the abstract socket that bears its id, when not even its log can be
- * written. */
+/*
+ * Says why a process has no ledger. If the recorder cannot write the run's log either, it sends
+ * this to `refaudit run`, on an abstract socket that is named after the run's id.
+ */
 struct ledger_distress {
     int32_t pid;
     uint32_t trouble;
@@ -75,7 +80,10 @@ struct ledger_activity {
     uint32_t ms;
 };
 
-/* The memory of all types. Each byte counts once: a pool's blocks do, and its segments do not. */
+/*
+ * Bytes held in handles of all types. Each byte counts once: `held` includes the blocks that a pool
+ * hands out, but not the segments that the pool cuts them from.
+ */
 struct ledger_memory {
     uint64_t held;
     uint64_t in_segments;
@@ -91,14 +99,21 @@ enum {
     DUE_ON_REQUEST = 1 << 2, /* set by `refaudit report --holders`, from outside the process */
 };
 
-/* Searches for holders in mid-run. The recorder clears a bit when it begins that search. */
+/*
+ * The state of searches for holders in mid-run. The recorder clears a DUE_ bit in `due` when it
+ * begins that search.
+ */
 struct ledger_pauses {
     uint32_t due;
     uint32_t takes_requests; /* 0 in older ledgers */
     uint32_t scan_seconds;
-    uint32_t answers;    /* rises when a requested search has ended */
-    char trouble[96];    /* why the last of those could not finish, or empty */
-    uint32_t has_helper; /* which shares the mapping, and outlives a killed process by a moment */
+    uint32_t answers; /* rises when a requested search has ended */
+    char trouble[96]; /* why the last requested search could not finish, or empty */
+    /*
+     * Set while a helper process is searching. The helper shares the ledger's mapping, and outlives
+     * a killed process by a moment.
+     */
+    uint32_t has_helper;
     uint32_t reserved;
 };
 
@@ -114,30 +129,31 @@ struct ledger_header {
     int32_t exit_status;
     uint32_t trouble;
     int32_t trouble_errno;
-    uint32_t exited_ms; /* this and every other _ms count from the first call */
+    uint32_t exited_ms; /* this and every other _ms field count from the first call */
     uint32_t traced;
     ledger_ref command; /* text: each argument ends in a NUL */
     ledger_ref label;
     char host[72];
-    struct ledger_killing killing; /* filled in by `refaudit run`, if a signal ended it */
+    struct ledger_killing killing; /* filled in by `refaudit run`, if a signal ended the process */
     struct ledger_memory memory;
     struct ledger_activity at_exit; /* when the exit began; all zeros until then */
     struct ledger_pauses pauses;
     uint32_t ending_flags;
-    uint32_t
-        seen_status; /* filled in by `refaudit run`: one more than the status that a parent saw */
+    /* Filled in by `refaudit run`: the exit status that the parent saw, plus 1. 0 if unknown. */
+    uint32_t seen_status;
 };
 
 enum {
-    ENDS_WITHOUT_LIBC =
-        1 << 0,            /* its runtime, which is Go's, ends it by a system call of its own */
-    LEFT_AT_ONCE = 1 << 1, /* it called _exit(0), and was searched then */
+    /* A Go program: its runtime exits by a system call of its own. */
+    ENDS_WITHOUT_LIBC = 1 << 0,
+    /* The process called _exit(0), and the search for holders ran then. */
+    LEFT_AT_ONCE = 1 << 1,
 };
 
 #define LEDGER_HOST_OFFSET 2048
 #define LEDGER_HOST_SAMPLES 64
 
-/* Each amount is the least that was read from this time until the next sample's. */
+/* Each amount is the lowest reading between this sample's time and the next sample's. */
 struct ledger_host_sample {
     uint64_t ms;
     uint64_t anonymous;  /* resident bytes that no file backs */
@@ -148,7 +164,7 @@ struct ledger_host_sample {
 struct ledger_host_memory {
     uint64_t resident;
     uint64_t peak_resident;
-    uint64_t span_ms; /* of one sample, once they have been thinned out */
+    uint64_t span_ms; /* the time that one sample covers, once the samples have been thinned out */
     uint64_t count;
     struct ledger_host_sample samples[LEDGER_HOST_SAMPLES];
 };
@@ -202,17 +218,23 @@ enum {
     TYPE_IS_COMPLETES = 1 << 1,
     TYPE_IS_CHILDREN_FIRST = 1 << 2,
     TYPE_IS_ONLY_WHEN_CREATED = 1 << 3,
-    /* Older ledgers may have the next two bits set. */
+    /* Bits 4 and 5 are skipped, since older ledgers may have them set. */
     TYPE_IS_KNOWN_BY_PARTS = 1 << 6,
-    TYPE_IS_VIEW = 1 << 7, /* its size is that of addresses, or of memory that is counted already */
-    TYPE_IS_COSTLY = 1 << 8, /* a few dozen are too many */
-    TYPE_IS_POOLED = 1 << 9, /* a framework's block, which the program cannot release by a call */
+    /* The size is that of an address range, or of memory that is counted already. */
+    TYPE_IS_VIEW = 1 << 7,
+    TYPE_IS_COSTLY = 1 << 8, /* each handle takes so much that a few dozen are too many */
+    /* A block of a framework's allocator, which the program has no call to release. */
+    TYPE_IS_POOLED = 1 << 9,
     TYPE_IS_KEPT_BY_COMMANDS = 1 << 10,
     TYPE_IS_CACHED = 1 << 11, /* small, and libraries keep one for each shape that they meet */
-    TYPE_IS_ENDS_WITH_PARENT = 1 << 12, /* so while its pool is not destroyed, that is the leak */
+    /* The handle ends with its pool. If the pool is never destroyed, the pool is the leak. */
+    TYPE_IS_ENDS_WITH_PARENT = 1 << 12,
 };
 
-/* Tags differ between releases; this record gives a tag its meaning within one file. */
+/*
+ * The numbers of types differ between releases. This record says which type its tag means within
+ * one file.
+ */
 struct ledger_type {
     struct ledger_head head;
     ledger_ref name;
@@ -225,14 +247,14 @@ struct ledger_function {
     struct ledger_head head;
     ledger_ref name;
     ledger_ref api;
-    ledger_ref undone_by; /* where it differs from the type's released_by */
+    ledger_ref undone_by; /* what releases this function's handles, if not the type's released_by */
 };
 
 enum {
     MODULE_IS_RUNTIME = 1 << 0,
     MODULE_IS_PROGRAM = 1 << 1,
-    MODULE_IS_LOADER_LAYER = 1 << 2, /* a loader passes calls to its drivers through it */
-    MODULE_MACHINE_SHIFT = 5,        /* the top three bits are a ledger_machine */
+    MODULE_IS_LOADER_LAYER = 1 << 2, /* a loader passes calls to its drivers through this module */
+    MODULE_MACHINE_SHIFT = 5,        /* the top three bits of the flags are a ledger_machine */
 };
 
 /* A virtual machine with a collected heap, whose generated code lies in no module. */
@@ -248,7 +270,7 @@ enum ledger_machine {
 struct ledger_module {
     struct ledger_head head;
     ledger_ref path;
-    uint16_t number; /* as in frames */
+    uint16_t number; /* the number by which frames refer to this module */
     uint8_t flags;
     uint8_t build_id_size;
     uint32_t loaded_ms;
@@ -257,16 +279,22 @@ struct ledger_module {
     uint8_t build_id[32];
 };
 
-/* A frame is a module's number above a return address as that module's file has it. */
+/*
+ * A frame is one 64-bit word. The bits from FRAME_SHIFT up hold a module's number. The bits below
+ * hold the frame's value: the return address, less the module's load address.
+ */
 #define FRAME_SHIFT 48
 #define FRAME_VALUE_MASK ((UINT64_C(1) << FRAME_SHIFT) - 1)
 enum {
     FRAME_NO_MODULE = 0, /* generated code; the value is the address */
     FRAME_LAST_MODULE = 0xffef,
-    FRAME_INTERPRETER =
-        0xfffd,              /* stands for a run of its frames; the value counts its evaluators */
-    FRAME_SCRIPT = 0xfffe,   /* the value is a ledger_script_line */
-    FRAME_BOUNDARY = 0xffff, /* the frames before it ran inside another intercepted call */
+    /*
+     * Stands for consecutive frames of an interpreter. The value says how many of them were frames
+     * of its evaluation function.
+     */
+    FRAME_INTERPRETER = 0xfffd,
+    FRAME_SCRIPT = 0xfffe,   /* the value is the ref of a ledger_script_line */
+    FRAME_BOUNDARY = 0xffff, /* the frames before this one ran inside another intercepted call */
 };
 
 enum {
@@ -274,11 +302,13 @@ enum {
     STACK_IN_PYTHON = 1 << 1,
     STACK_TRUNCATED = 1 << 2,
     STACK_IN_MONO = 1 << 10,
-    STACK_BENEATH_LAYER = 1 << 3, /* in a call to a higher API, which counts this memory itself */
+    /* Inside a call to a higher API, whose own handles account for this memory. */
+    STACK_BENEATH_LAYER = 1 << 3,
     STACK_BY_LIBUNWIND = 1 << 4,
-    STACK_MADE_ORDERED_QUEUE = 1 << 5, /* set afterwards, so it is no part of its identity */
+    /* The call made an in-order queue. Being set later, this is no part of a stack's identity. */
+    STACK_MADE_ORDERED_QUEUE = 1 << 5,
     STACK_IN_JAVA = 1 << 11,
-    STACK_END_SHIFT = 12, /* the top four bits are a walk_end */
+    STACK_END_SHIFT = 12, /* the top four bits of the flags are a walk_end */
 };
 
 /* Why a stack has no more frames. */
@@ -286,23 +316,23 @@ enum walk_end {
     WALK_END_UNKNOWN, /* in older ledgers */
     WALK_END_OUTERMOST,
     WALK_END_DEPTH,
-    WALK_END_NO_TABLE,     /* and no frame pointer either */
-    WALK_END_BAD_FRAME,    /* the table leads to what cannot be a caller's frame */
-    WALK_END_HARD_RULE,    /* the table says what the unwinder cannot work out */
-    WALK_END_SIGNAL_FRAME, /* one without a table */
+    WALK_END_NO_TABLE,     /* the code has neither an unwind table nor a frame pointer */
+    WALK_END_BAD_FRAME,    /* the unwind table leads to what cannot be a caller's frame */
+    WALK_END_HARD_RULE,    /* the unwind table has a rule that the unwinder cannot work out */
+    WALK_END_SIGNAL_FRAME, /* a signal frame without an unwind table */
 };
 
 struct ledger_stack {
     struct ledger_head head;
     ledger_ref function;
-    ledger_ref within; /* the function behind the first boundary */
+    ledger_ref within; /* the intercepted function at the first FRAME_BOUNDARY */
     ledger_ref gauges;
     ledger_ref next;
     ledger_ref self;
     uint32_t hash;
     uint16_t flags;
     uint16_t depth;
-    uint64_t frames[]; /* native ones innermost first, then script ones likewise */
+    uint64_t frames[]; /* native frames and then script frames, each innermost first */
 };
 
 enum {
@@ -312,8 +342,9 @@ enum {
 };
 
 /*
- * What looked like an address in the innermost frames, when a stack was first seen. With debug
- * information, that tells which object made the call. Any other value is written as 0.
+ * The registers and stack words of the innermost frames, from when a stack was first seen. With
+ * debug information, they tell which object made the call. A value that does not look like an
+ * address is written as 0.
  */
 struct ledger_pointers {
     struct ledger_head head; /* tag: the number of words */
@@ -326,13 +357,13 @@ struct ledger_pointers {
 };
 
 enum {
-    SCRIPT_IS_ENTRY = 1 << 0,       /* the outermost that one native frame of Python's ran */
-    SCRIPT_IS_NATIVE = 1 << 1,      /* a Java method that is declared so */
-    SCRIPT_IS_OF_PLATFORM = 1 << 2, /* its class is one of the JVM's own */
+    SCRIPT_IS_ENTRY = 1 << 0, /* the outermost script frame that one native frame of Python's ran */
+    SCRIPT_IS_NATIVE = 1 << 1,      /* a Java method that is declared native */
+    SCRIPT_IS_OF_PLATFORM = 1 << 2, /* the method's class is one of the JVM's own */
 };
 
 struct ledger_script_line {
-    struct ledger_head head; /* tag: those flags */
+    struct ledger_head head; /* tag: the SCRIPT_IS_ flags */
     ledger_ref function;
     ledger_ref file;
     uint32_t line;
@@ -353,12 +384,15 @@ struct ledger_sample {
 
 enum ledger_holder_kind {
     HOLDER_NONE,
-    HOLDER_GLOBAL, /* its address, written as a frame is */
-    HOLDER_HANDLE, /* of a higher layer: the gauge of its site */
-    HOLDER_THREAD, /* its id, or 0 for the first */
+    HOLDER_GLOBAL, /* `holder` is the variable's address, in the form of a frame */
+    HOLDER_HANDLE, /* a higher layer's handle; `holder` is the gauge of its site */
+    HOLDER_THREAD, /* `holder` is the thread's id, or 0 for the first thread */
 };
 
-/* The live count of one type: in the whole process, or (with a stack) from one site. */
+/*
+ * The count of live handles of one type. Without a stack, the gauge covers the whole process. With
+ * a stack, it covers the handles that this stack created, and is called a site.
+ */
 struct ledger_gauge {
     struct ledger_head head;
     ledger_ref stack;
@@ -370,14 +404,21 @@ struct ledger_gauge {
     uint32_t stride;
     uint8_t sample_count;
     uint8_t lock;
-    /* What the latest search of memory found of a site's handles, and the holder of one. */
+    /*
+     * For a site: the latest search of memory found found_held of its handles and missed
+     * found_lost. holder_kind and holder say what holds one of those that were found.
+     */
     uint8_t holder_kind;
-    uint8_t crowding; /* how often in a row its threads have only passed credit around */
+    /*
+     * How many times in a row a thread has had to take other threads' credit, without raising the
+     * peak. It is counted only if the gauge has several threads.
+     */
+    uint8_t crowding;
     uint64_t holder;
     uint32_t found_held;
     uint32_t found_lost;
     ledger_ref exit_release; /* the stack that last ended one of a site's handles during exit */
-    ledger_ref bytes;        /* of a sized type; 0 in older ledgers */
+    ledger_ref bytes;        /* the ledger_bytes of a sized type; 0 in older ledgers */
     struct ledger_sample samples[LEDGER_SAMPLES];
 };
 
@@ -386,22 +427,26 @@ struct ledger_range {
     uint32_t high;
 };
 
-/* A gauge's record is this long, except in older ledgers. */
+/* The whole record of a gauge. Older ledgers have only its first member. */
 struct ledger_long_gauge {
     struct ledger_gauge gauge;
-    /* Of a site, unless its type completes. */
+    /*
+     * The process's activity at a site's first peak and at its latest. They are not kept for a type
+     * that completes.
+     */
     struct ledger_activity at_first;
     struct ledger_activity at_peak;
-    ledger_ref next_alike;        /* the next site, or the next type */
+    ledger_ref next_alike;        /* the next gauge in the list of all sites, or of all types */
     uint32_t searched_at;         /* a site's live count at the latest search in mid-run */
-    struct ledger_range interval; /* since the last sample */
-    struct ledger_range ranges[LEDGER_SAMPLES]; /* each up to its sample, from the one before */
+    struct ledger_range interval; /* the extremes of the live count since the last sample */
+    /* The extremes of the live count between each sample and the one before it. */
+    struct ledger_range ranges[LEDGER_SAMPLES];
 };
 
 struct ledger_share {
     uint64_t bytes;
     uint32_t count;
-    uint32_t number; /* of the peak, or of the wait, that it belongs to */
+    uint32_t number; /* the number of the peak, or of the wait, that this amount belongs to */
 };
 
 struct ledger_byte_sample {
@@ -412,7 +457,7 @@ struct ledger_byte_sample {
 
 enum ledger_bytes_role {
     BYTES_OF_MEMORY,
-    BYTES_OF_SEGMENTS, /* blocks, or a higher API's handles, are cut from them */
+    BYTES_OF_SEGMENTS, /* a pool's blocks, or a higher API's handles, are cut from these bytes */
     BYTES_OF_VIEWS,
 };
 
@@ -420,16 +465,21 @@ enum ledger_bytes_role {
 struct ledger_bytes {
     struct ledger_head head;
     ledger_ref stack;
-    ledger_ref of_type; /* a site's: the record of its whole type */
+    ledger_ref of_type; /* for a site: the ledger_bytes of its whole type */
     ledger_ref next;
     uint8_t role;
-    uint8_t is_in_pool; /* a pool whose blocks are followed has made these */
+    uint8_t is_in_pool; /* the memory belongs to a pool whose blocks are recorded */
     uint16_t reserved;
     uint32_t live_count;
     uint64_t live;
-    struct ledger_share peak; /* when the bytes were most; its number counts how often they rose */
-    struct ledger_share most; /* when the handles were most */
-    /* A site's. Where the number is not the latest peak's, the live amount is also that peak's. */
+    /* The amount when the bytes were highest. Its number counts how often that peak has risen. */
+    struct ledger_share peak;
+    struct ledger_share most; /* the amount when the count of handles was highest */
+    /*
+     * What a site held at the peaks of the process and of its type. If the number in one of these
+     * is not that of the latest peak, the site has not changed since, so `live` is its amount at
+     * that peak.
+     */
     struct ledger_share at_process_peak;
     struct ledger_share at_type_peak;
     /* A site's handles that were released while commands may still have been using them. */
@@ -445,41 +495,55 @@ struct ledger_holding {
     ledger_ref gauge;
 };
 
-/* The calls from one stack that were refused for lack of memory or resources, and the last one. */
+/*
+ * Counts the calls from one stack that were refused for lack of memory or resources, and describes
+ * the latest of them.
+ */
 struct ledger_refusal {
     struct ledger_head head;
     ledger_ref stack;
     ledger_ref next;
-    int32_t status; /* 0 where the call has none */
+    int32_t status; /* 0 where the function returns no status */
     uint64_t count;
     uint64_t bytes;
     uint32_t order;
     uint16_t holding_count;
-    uint8_t makes_handle; /* of the type in the tag */
+    uint8_t makes_handle; /* whether the call was to make a handle, of the type in the tag */
     uint8_t reserved;
     struct ledger_activity activity;
     struct ledger_memory memory;
     struct ledger_holding holdings[];
 };
 
-/* One thread's share of a gauge. The live count is the peak less every cell's spare credit. */
+/*
+ * One thread's share of a gauge. A cell's spare credit is `credit` less `taken`, and the gauge's
+ * live count is its peak less the spare credit of all its cells.
+ */
 struct ledger_cell {
     struct ledger_head head;
     ledger_ref gauge;
-    int32_t least_spare; /* since its last sample; older ledgers have other things in these two */
-    uint32_t taken;      /* of its credit, by other threads */
+    /*
+     * This and most_spare are the extremes of the spare credit since the cell's last sample. Older
+     * ledgers have other things in these two fields.
+     */
+    int32_t least_spare;
+    uint32_t taken; /* how much of the credit other threads have taken */
     int32_t most_spare;
     uint32_t credit;
     uint32_t until_sample;
-    ledger_ref usual_release; /* the last to end a handle that had no other history */
+    /*
+     * The stack that last ended a handle with no other history. Its call pattern need not be
+     * recorded again.
+     */
+    ledger_ref usual_release;
     uint64_t created;
     uint64_t ended;
     union {
         struct {
             uint64_t ended_at_exit;
             union {
-                uint64_t ended_complete; /* of a type that completes */
-                uint64_t bytes_at_exit;  /* of one that is sized */
+                uint64_t ended_complete; /* for a type that completes */
+                uint64_t bytes_at_exit;  /* for a sized type */
             };
         } site;
         struct {
@@ -496,17 +560,22 @@ enum {
     HANDLE_SHOWN = 1 << 3,   /* a callback will be given it */
     HANDLE_HOLDS_PARENT = 1 << 4,
     HANDLE_SUPERSEDED = 1 << 5, /* its address no longer means this handle */
-    HANDLE_AGED = 1 << 6,       /* was already dead at the last sweep */
+    HANDLE_AGED = 1 << 6,       /* it was already dead at the last sweep of the index */
     HANDLE_COMPLETE = 1 << 7,
     HANDLE_QUARANTINED = 1 << 8,
     HANDLE_IGNORED = 1 << 9,
-    HANDLE_PREPAID = 1 << 10,   /* released in a callback before its create returned */
-    HANDLE_ORPHANED = 1 << 11,  /* ended with its parent, without a release of its own */
-    HANDLE_COMPLETES = 1 << 12, /* the extent is finishes.begun, of the parent at its birth */
-    HANDLE_REFUSED = 1 << 13,   /* the driver refused its release because of its children */
-    HANDLE_HELD = 1 << 14,      /* its value could be reached when the exit began */
+    HANDLE_PREPAID = 1 << 10,  /* a callback released it before its create had returned */
+    HANDLE_ORPHANED = 1 << 11, /* it ended with its parent, without a release of its own */
+    /*
+     * An event on a queue. Its extent.finishes.begun is how many finishes had begun on that queue
+     * when the event was created, so any later finish completes it.
+     */
+    HANDLE_COMPLETES = 1 << 12,
+    HANDLE_REFUSED = 1 << 13, /* the driver refused its release because of its children */
+    HANDLE_HELD = 1 << 14,    /* the search found its value in memory when the exit began */
     HANDLE_LOST = 1 << 15,
-    HANDLE_UNSEARCHABLE = HANDLE_HELD | HANDLE_LOST, /* its value is a small number */
+    /* Its value is a small number, which the search cannot look for. */
+    HANDLE_UNSEARCHABLE = HANDLE_HELD | HANDLE_LOST,
 };
 
 struct ledger_handle {
@@ -517,7 +586,11 @@ struct ledger_handle {
     uint64_t address;
     union {
         uint64_t bytes;
-        uint64_t part; /* of a type that has parts: one that the program was given */
+        /*
+         * For a type that is known by its parts: a part that the program was given, such as one of
+         * a module's kernels.
+         */
+        uint64_t part;
         struct {
             uint32_t begun;
             uint32_t done;
@@ -530,8 +603,11 @@ struct ledger_handle {
     ledger_ref last_release;
     ledger_ref history;
     ledger_ref next;
-    uint32_t
-        era; /* of resets and the like; older ledgers have a time here, which no reader needs */
+    /*
+     * The era of resets in which the handle was made, or its number in a backlog. Older ledgers
+     * have a time here, which no reader needs.
+     */
+    uint32_t era;
     uint32_t checkpoint;
     uint32_t operations;
 };
@@ -548,9 +624,10 @@ enum ledger_role {
     ROLE_RETAIN,
     ROLE_RELEASE,
     ROLE_LEND,
-    ROLE_NAME,     /* first is a text */
-    ROLE_ARGUMENT, /* the key is a kernel argument's index; first is the handle bound to it */
-    ROLE_REFUSED,  /* in a trace: the driver refused the operation before it */
+    ROLE_NAME, /* the entry's `first` is the ref of a text */
+    /* The key is a kernel argument's index, and `first` is the handle that is bound to it. */
+    ROLE_ARGUMENT,
+    ROLE_REFUSED, /* in a trace: the driver refused the preceding operation */
 };
 
 /* What one stack did to one handle. A handle's entries form a tree. */
@@ -559,9 +636,14 @@ struct ledger_entry {
     uint32_t key;            /* a stack, unless the role says otherwise */
     ledger_ref child[2];
     uint32_t count;
-    uint32_t first; /* in the handle's own order of operations */
+    /*
+     * `first` and `last` give the positions of this stack's first and latest operations, among all
+     * operations on the handle.
+     */
+    uint32_t first;
     uint32_t last;
-    uint16_t level; /* the higher of the counts before and after the first such operation */
+    /* The higher of the handle's reference counts before and after the stack's first operation. */
+    uint16_t level;
     uint8_t thread;
     uint8_t reserved;
 };
@@ -577,7 +659,10 @@ enum {
     PATTERN_MISUSED,
 };
 
-/* The whole life of one handle. Balanced ones show which sites belong together. */
+/*
+ * The call pattern of one handle. Balanced patterns show which creates, retains and releases belong
+ * together.
+ */
 struct ledger_pattern {
     struct ledger_head head;
     uint16_t purpose;
@@ -590,7 +675,11 @@ enum ledger_misuse_kind {
     MISUSE_USE_AFTER_RELEASE,
     MISUSE_LATE_RELEASE,
     MISUSE_EARLY_RELEASE,
-    MISUSE_ABANDONED, /* a mapping ended with its memory; there is a record for each creator too */
+    /*
+     * A mapping was still open when its memory was freed. There is a record for each pair of
+     * freeing stack and mapping stack.
+     */
+    MISUSE_ABANDONED,
     MISUSE_KINDS,
 };
 
@@ -600,32 +689,37 @@ struct ledger_misuse {
     ledger_ref stack;
     ledger_ref created;
     ledger_ref last_release;
-    ledger_ref pattern; /* the calls that the handle had seen by then */
+    ledger_ref pattern; /* the handle's call pattern up to this call */
     ledger_ref next;
     uint32_t order;
     uint64_t count;
     uint32_t doubts_in_flight; /* suspect calls that have not returned: a crash confirms them */
-    ledger_ref child_gauge;    /* early release: where one of the children came from */
+    ledger_ref child_gauge;    /* for an early release: the site of one of the children */
     uint32_t children;
     uint32_t reserved;
-    uint64_t bytes; /* of what was abandoned */
+    uint64_t bytes; /* the total size of the abandoned mappings */
 };
 
 enum {
     ATTEMPT_FAILED = 1 << 0,
     ATTEMPT_WENT_ON = 1 << 1,     /* something was acquired or released afterwards */
-    ATTEMPT_CALLED_EXIT = 1 << 2, /* rather than return from main */
+    ATTEMPT_CALLED_EXIT = 1 << 2, /* the program called exit, rather than return from main */
 };
 
-/* Under --fail-at, one stack of a call that can be made to fail. They lie in order of first sight.
+/*
+ * Under --fail-at, one stack of a call that can be made to fail. These records lie in the order in
+ * which their stacks were first seen.
  */
 struct ledger_attempt {
     struct ledger_head head; /* tag: the flags above */
     ledger_ref stack;
-    uint64_t identity; /* equal in every run of one build */
+    uint64_t identity; /* a hash of the stack that is the same in every run of one build */
     uint32_t calls;
-    /* Since the failure: calls that have not returned, and the earliest stack that made a handle
-     * which the failing thread then ended, other than by an exit handler. */
+    /*
+     * These two describe what followed the failure. in_flight counts the calls that have not
+     * returned. oldest_ended is the earliest stack that made a handle which the failing thread then
+     * ended, other than in an exit handler.
+     */
     uint32_t in_flight;
     ledger_ref oldest_ended;
     uint32_t reserved;
@@ -639,8 +733,8 @@ enum ledger_note_kind {
     NOTE_UNKNOWN_ABI,     /* text: a library or function whose calls passed unchecked */
     NOTE_SCAN_UNFINISHED, /* text: why */
     NOTE_TOO_MANY_TYPES,  /* text: a name given to refaudit.h */
-    NOTE_SCAN_UNSURE,     /* text: why it could not tell lost from held */
-    NOTE_NO_LIBUNWIND,    /* it was wanted, and could not be opened */
+    NOTE_SCAN_UNSURE,     /* text: why the search could not tell lost from held */
+    NOTE_NO_LIBUNWIND,    /* libunwind was needed, and could not be opened */
     NOTE_USM_UNPOOLED,    /* text: the variable that turned off the pools of SYCL's memory */
     NOTE_OUTPUT_UNSEEN,   /* text: a function that wrote its output after it had returned */
 };
@@ -660,15 +754,16 @@ struct ledger_trace {
     ledger_ref stack;
     uint32_t count;
     uint64_t address;
-    uint64_t ns; /* since the first call; unique within the file */
+    uint64_t ns; /* the time since the first call; unique within the file */
 };
 
 enum {
     MOST_FOLLOWED = 32,
-    FOLLOWED_SLOTS = 0xff, /* in place of a role */
-    FOLLOWED_CALL = 0xfe,  /* likewise */
-    SLOT_IS_ON_STACK = 1,  /* added to its address */
-    SLOT_IS_UNBOUNDED = 2, /* likewise: in memory whose blocks are not known, so it may be free */
+    FOLLOWED_SLOTS = 0xff, /* a tag, in place of a role: the record lists slots */
+    FOLLOWED_CALL = 0xfe,  /* a tag, in place of a role: the record holds a ledger_call */
+    SLOT_IS_ON_STACK = 1,  /* a flag that is added to a slot's address */
+    /* A second such flag: the slot is in memory whose blocks are not known, so it may be free. */
+    SLOT_IS_UNBOUNDED = 2,
     MOST_FOLLOWED_SLOTS = 256,
     SLOT_LEADS = 5,
     CALL_FRAMES = 32,
@@ -678,9 +773,9 @@ enum {
 /* A word of memory that holds a followed handle's value. */
 struct ledger_slot {
     uint64_t address;
-    uint64_t block; /* the bounds of its heap block, or 0 */
+    uint64_t block; /* the bounds of the heap block that holds the slot, or 0 */
     uint64_t block_end;
-    uint64_t leads[SLOT_LEADS]; /* where pointers lie that lead to the block, up to a 0 */
+    uint64_t leads[SLOT_LEADS]; /* the addresses of pointers to that block, up to a 0 */
 };
 
 /* The calling thread's stack at a retain or release of a followed handle. */
@@ -690,23 +785,31 @@ struct ledger_call {
         uint64_t stack_pointer;
     } frames[CALL_FRAMES];
     uint64_t start;             /* the address of the first word */
-    uint64_t words[CALL_WORDS]; /* what is no address is written as 0 */
+    uint64_t words[CALL_WORDS]; /* a word that is not an address is written as 0 */
 };
 
 /*
- * Under --explain. The first run has one for each create. The second has, for a few handles, one
- * for each operation, and one for each search for the slots that hold the handle's value.
+ * Written under --explain, which runs the program twice. The first run writes a record for each
+ * create. The second follows a few handles: it writes a record for each operation on them, and for
+ * each search for the slots that hold their values.
  */
 struct ledger_followed {
     struct ledger_head head; /* tag: the role */
     uint32_t order;
     ledger_ref stack;
-    ledger_ref pointers; /* of this very call, or 0 if no search came just before it */
-    uint64_t birth;      /* from its creating stack, and how many that stack had made before */
+    /* The ledger_pointers of this call, or 0 if no search came just before the call. */
+    ledger_ref pointers;
+    /*
+     * Identifies the handle in both runs: a hash of the stack that created it, and of how many
+     * handles that stack had made before.
+     */
+    uint64_t birth;
     uint64_t address;
-    /* FOLLOWED_CALL has a ledger_call here. The second run's other records have their thread's id,
-     * and then a search has its ledger_slots, up to one at 0 or the record's end, and an operation
-     * has the ref of its FOLLOWED_CALL, or 0. */
+    /*
+     * A FOLLOWED_CALL record has a ledger_call here. The second run's other records start with the
+     * thread's id. After that, a search has its ledger_slots, up to one whose address is 0 or to
+     * the record's end, and an operation has the ref of its FOLLOWED_CALL record, or 0.
+     */
     uint64_t words[];
 };
 
@@ -722,12 +825,16 @@ enum ledger_search_cause {
 struct ledger_search {
     struct ledger_head head; /* tag: the cause */
     uint32_t ms;
-    ledger_ref nodes; /* these two are the first pieces of their arrays */
+    ledger_ref nodes; /* `nodes` and `links` each refer to the first ledger_piece of an array */
     ledger_ref links;
-    uint32_t saw_every_slot; /* it went on until no root was left, and kept all that it chose */
+    /* Whether the search went on until no root was left, and recorded all that it chose. */
+    uint32_t saw_every_slot;
 };
 
-/* An array may be longer than a record can be. Each piece lies after the one before. */
+/*
+ * A part of an array that may be too long for one record. Each piece lies later in the file than
+ * the one before it.
+ */
 struct ledger_piece {
     struct ledger_head head;
     ledger_ref next;
@@ -735,20 +842,23 @@ struct ledger_piece {
     uint64_t words[];
 };
 
-/* Each comment says what the node's detail is. Addresses in modules are written as frames are. */
+/*
+ * The comment on each kind says what a node's `detail` holds. An address in a module is written in
+ * the form of a frame.
+ */
 enum ledger_node_kind {
-    NODE_HANDLE,     /* its site's gauge. The size is how many handles this one stands for */
-    NODE_BLOCK,      /* its first word, if that points into a module, as a vtable pointer does */
-    NODE_LOST_BLOCK, /* likewise */
-    NODE_STRETCH,    /* none; it is memory whose blocks are not known */
-    NODE_GLOBALS,    /* its own address */
-    NODE_THREAD,     /* the id of the thread whose stack or storage it is, or 0 for the first */
-    NODE_FRAME,      /* its return address. It lies within a thread's node, innermost first */
+    NODE_HANDLE,     /* the site's gauge; `size` is how many handles the node stands for */
+    NODE_BLOCK,      /* the block's first word, if it points into a module like a vtable pointer */
+    NODE_LOST_BLOCK, /* the same as for NODE_BLOCK */
+    NODE_STRETCH,    /* nothing; the node is memory whose blocks are not known */
+    NODE_GLOBALS,    /* the node's own address */
+    NODE_THREAD,     /* the id of the thread whose stack or storage this is; 0 for the first */
+    NODE_FRAME,      /* the return address; frames lie within a thread's node, innermost first */
     NODE_UPPER,      /* the gauge of the higher layer's handle that this block is */
 };
 
 enum {
-    NODE_IS_IN_CYCLE = 1 << 0, /* a handle whose script path is a ring */
+    NODE_IS_IN_CYCLE = 1 << 0, /* a handle that is lost in a cycle of a script's objects */
 };
 
 struct ledger_node {
@@ -756,20 +866,20 @@ struct ledger_node {
     uint64_t detail;
     uint32_t size;
     ledger_ref script_path; /* a text: how a script's objects hold this handle */
-    uint32_t slots;         /* how many were seen to hold this handle */
+    uint32_t slots;         /* how many slots were seen to hold this handle */
     uint8_t kind;
     uint8_t flags;
     uint16_t reserved;
 };
 
 enum {
-    /* A handle with this many more references than slots that hold it has leaked some. */
+    /* A handle has leaked references if it has this many more of them than slots that hold it. */
     SPARE_REFERENCES = 16,
-    /* Only so many of one handle's slots are sure to be among the links. */
+    /* At most this many of one handle's slots are sure to be among the links. */
     MOST_SLOTS_KEPT = 8,
 };
 
-/* A word of one node that points into another, or that is a handle. */
+/* A word of one node that points into another node, or that holds a handle. */
 struct ledger_link {
     uint64_t slot;
     uint64_t value;

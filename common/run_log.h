@@ -1,11 +1,12 @@
 /*
- * The log in which the processes of one `refaudit run` tell of each other. A parent says that it is
- * starting a command, and the command's recorder says that it has arrived. A start that nothing
- * answers is a command that ran unseen.
+ * The log in which the processes of one `refaudit run` record which commands they start. A parent
+ * writes that it is starting a command, and the command's recorder writes that it has arrived. A
+ * start without an arrival is a command that ran unseen.
  *
- * Each user on each host has a file, refaudit-RUN-UID@HOST.unchecked. Every process maps its first
- * part at start-up, and so can still write there once it has changed its user or entered a sandbox.
- * That part begins with a count of the bytes in use. Further events are appended after it.
+ * Each user on each host has a file, refaudit-RUN-UID@HOST.unchecked. Every process maps the first
+ * part of that file at start-up, and so can still write there once it has changed its user or
+ * entered a sandbox. That part begins with a count of the bytes in use. Further events are appended
+ * after it.
  *
  * An event is six texts, each ending in a NUL. Events may have zeros between them.
  */
@@ -22,36 +23,50 @@ enum {
 
 enum run_log_field {
     RUN_LOG_EVENT,
-    RUN_LOG_PID,  /* 0 for the shell of system or popen, which is known by its line instead */
-    RUN_LOG_TIME, /* Unix ms; and after a point, six more digits */
+    RUN_LOG_PID,  /* 0 for the shell of system or popen, which its command line identifies */
+    RUN_LOG_TIME, /* Unix time in milliseconds, with six decimal places */
     RUN_LOG_FOLDER,
     RUN_LOG_FILE,
-    RUN_LOG_ARGUMENTS, /* the first few, each after a space; or a shell's line */
+    RUN_LOG_ARGUMENTS, /* the first few, each after a space; or a shell's command line */
     RUN_LOG_FIELDS,
 };
 
 enum run_event {
-    /* The starts differ in what the parent could see that might keep the recorder out. */
+    /*
+     * A command is being started. The last three kinds name something that the parent could see,
+     * and that might keep the recorder out of the command.
+     */
     RUN_START,
     RUN_START_WITHOUT_VARIABLES,
     RUN_START_WITHOUT_FOLDER,
     RUN_START_WITHOUT_LIBRARY,
-    /* The reader's name for a plain start whose process then ended as RUN_ENDED tells. */
+    /*
+     * Never written. The reporter turns a RUN_START into this if a RUN_ENDED follows for that
+     * process before any arrival.
+     */
     RUN_START_CUT_SHORT,
     RUN_START_FAILED,
     RUN_ARRIVED,
-    /* An earlier preload gets all calls of one API. The folder is the API, the arguments its path.
+    /*
+     * An earlier preload gets all calls of one API. The folder field names the API, and the
+     * arguments field is the preload's path.
      */
     RUN_OVERSHADOWED,
-    /* The file is the wait status. Only a signal, or STATUS_NOT_LOADED, is told. */
+    /*
+     * A process was killed by a signal, or exited with STATUS_NOT_LOADED. The file field is its
+     * wait status.
+     */
     RUN_ENDED,
-    /* No ledger could be made. The folder is where, and the file is the value of errno. */
+    /* No ledger could be made in the folder. The file field is the value of errno. */
     RUN_NO_LEDGER,
-    /* The file is a function that lists platforms, and the arguments are its status. */
+    /*
+     * The program listed the platforms. The file field names the function, and the arguments field
+     * is the status that it returned.
+     */
     RUN_LISTED,
-    /* The file is the name of the ledger that the process has made. */
+    /* The process has made a ledger, whose name is in the file field. */
     RUN_RECORDING,
-    /* The file is the status of a process that no signal ended. */
+    /* A process has exited, other than as in RUN_ENDED. The file field is its exit status. */
     RUN_EXITED,
     RUN_EVENTS,
 };
