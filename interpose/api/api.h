@@ -1,4 +1,7 @@
-/* The generated form of the tables in this folder. */
+/*
+ * The structures that scripts/generate_api.py generates from the .api tables in this folder. They
+ * describe each API, its types of handle, and what each of its functions does to handles.
+ */
 #pragma once
 
 #include "api_ids.h"
@@ -62,13 +65,13 @@ enum shortcut_kind {
 };
 
 struct api_function {
-    const struct effect *effects; /* those that precede the forwarded call come first */
-    uint32_t abis;                /* a bit for each of its API's that it describes */
-    int32_t failure; /* the status that --fail-at gives it; 0 if it is never made to fail */
-    uint16_t id;     /* its place in api_functions */
+    const struct effect *effects; /* those that apply before the call is forwarded come first */
+    uint32_t abis;                /* a bit for each of the API's ABIs that this entry describes */
+    int32_t failure; /* the status that --fail-at makes it return; 0 if it is never made to fail */
+    uint16_t id;     /* its index in api_functions */
     uint16_t since;  /* the oldest version that a lookup by version may ask for */
     uint8_t api;
-    uint8_t quirk; /* QUIRK_NONE, or one in calls/ */
+    uint8_t quirk; /* QUIRK_NONE, or the number of a quirk in calls/ */
     uint8_t stack_words;
     uint8_t result;
     uint8_t before_count;
@@ -91,13 +94,14 @@ struct api_function {
     bool is_poll;
     uint8_t slot_count;
     bool deferrable;
-    bool shows_table; /* what it returns starts with a pointer to a table of these slots */
+    /* The handles that it returns start with a pointer to a driver's table of these `slots`. */
+    bool shows_table;
     uint8_t shortcut;
     const uint16_t *slots;
     const char *name;
-    const char *shown_as; /* in reports; NULL for its name */
+    const char *shown_as; /* the name to use in reports; NULL to use `name` */
     const char *undone_by;
-    const struct api_function *variant; /* the same name in other ABIs */
+    const struct api_function *variant; /* the entry for the same function in other ABIs */
 };
 
 struct api_type {
@@ -105,47 +109,50 @@ struct api_type {
     const char *released_by;
     uint8_t api;
     uint16_t flags;
-    uint8_t
-        wraps; /* a lower layer's type whose handles it may hand out as its own, or TYPE_COUNT */
+    /* A lower layer's type whose handles this type may hand out as its own, or TYPE_COUNT. */
+    uint8_t wraps;
 };
 
 /* One release's set of signatures, and how its library is recognised. */
 struct api_abi {
     const char *symbol_version;
     const char *prefix;
-    const uint32_t *fingerprints; /* of the functions that start with the prefix; ends in 0 */
+    /* Fingerprints of the set of functions that start with the prefix. The list ends in 0. */
+    const uint32_t *fingerprints;
 };
 
 struct api {
     const char *name;
     const char *marker;        /* a symbol that only the API's loaders and drivers define */
     const char *layer_entry;   /* what a loader looks up in each of its layers; may be empty */
-    const int32_t *bad_handle; /* statuses, ending in 0 */
+    const int32_t *bad_handle; /* this and the next three are lists that end in 0 */
     const int32_t *shut_down;
     const int32_t *runs_out;
-    const int32_t *devices;     /* the kinds whose calls are recorded, where a call names one */
-    const char *plain;          /* functions with no effect on handles, each ending in a NUL */
-    const char *driver_names;   /* patterns, packed likewise, of its modules that lack the marker */
+    const int32_t *devices; /* the kinds of device whose calls are recorded */
+    const char *plain;      /* functions with no effect on handles, each ending in a NUL */
+    /* Patterns for the driver's modules that lack the marker, each ending in a NUL. */
+    const char *driver_names;
     const struct api_abi *abis; /* none where signatures never change */
     uint8_t abi_count;
     bool doubts_misuse;    /* handles come from places that the table cannot list */
     bool is_layer;         /* its objects hold handles of other APIs */
-    bool lists_handles;    /* so its own data would lead to every one, lost or not */
-    int32_t also_succeeds; /* a status besides 0 */
+    bool lists_handles;    /* its own data leads to every one of its handles, lost or not */
+    int32_t also_succeeds; /* a status besides 0 that means success */
     int32_t newest; /* the latest version, in a lookup by version, that the table describes */
 };
 
 extern const struct api apis[API_COUNT];
 extern const struct api_type api_types[TYPE_COUNT];
-extern const struct api_function
-    api_functions[ENTRY_COUNT]; /* sorted by name, and then their variants */
+/* The functions, sorted by name, followed by their variants. */
+extern const struct api_function api_functions[ENTRY_COUNT];
 
 /* Calls no library function, so it is safe before any constructor has run. */
 const struct api_function *api_find_function(const char *name);
 bool api_is_plain(const struct api *api, const char *name);
 /*
- * A pattern is a whole name, or a prefix and a star. fnmatch may allocate and take kilobytes of
- * stack, which an exit from a signal handler or on a small stack cannot afford.
+ * Whether the file's name matches one of driver_names. A pattern is a whole name, or a prefix and a
+ * star. fnmatch is not used, since it may allocate and take kilobytes of stack, which an exit from
+ * a signal handler or on a small stack cannot afford.
  */
 bool api_names_driver(const struct api *api, const char *file_name);
 bool api_status_among(const int32_t *statuses, int32_t status);

@@ -15,9 +15,12 @@ enum {
     SPINS_BEFORE_YIELD = 64,
     YIELDS_BEFORE_SLEEP = 64,
     NAP_NS = 50000,
-    /* A fork or exit in a signal handler may have interrupted the very work that it waits for. */
+    /*
+     * Waits are bounded, since a fork or exit in a signal handler may have interrupted the very
+     * work that it waits for.
+     */
     MOST_NAPS = 2000,
-    KEEP_BLOCK = (64 << 10) - 64, /* which leaves room for its entry in the list */
+    KEEP_BLOCK = (64 << 10) - 64, /* leaves room for the block's kept_memory entry */
 };
 
 extern char __start_refaudit_process[] __attribute__((visibility("hidden")));
@@ -32,8 +35,8 @@ static THREAD_LOCAL uint32_t slow_work_depth;
 static THREAD_LOCAL bool is_forking;
 static PER_PROCESS uint32_t exit_delays;
 static PER_PROCESS struct {
-    uint8_t may_be_left; /* the highest kind of lock that its holder may never drop */
-    uint8_t taken_over;  /* likewise */
+    uint8_t may_be_left; /* the highest lock_kind that an interrupted holder may never drop */
+    uint8_t taken_over;  /* the highest lock_kind that has been taken over */
     bool is_for_good;
     uint32_t openings;
 } interruption;
@@ -47,7 +50,10 @@ static void nap(void)
     syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
 }
 
-/* Only one of several waiters may open a lock, or the second would open it behind the first. */
+/*
+ * Forces open a lock that its holder may never drop. Only one of several waiters may do so, or the
+ * second would open the lock again after the first had taken it.
+ */
 static void open_left_lock(uint8_t *lock, enum lock_kind kind, uint32_t openings_seen)
 {
     if (!__atomic_compare_exchange_n(&interruption.openings, &openings_seen, openings_seen + 1,
@@ -90,7 +96,10 @@ static THREAD_LOCAL struct {
 
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
-/* A fault must still reach its handler, and the C library needs the first two real-time signals. */
+/*
+ * Blocks all signals but those of faults, which must still reach their handlers, and the first two
+ * real-time signals, which the C library needs.
+ */
 static void hold_signals(void)
 {
     const uint64_t held = ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) |
@@ -136,7 +145,7 @@ bool locks_were_broken(void)
 
 static void wait_for_zero(const uint32_t *counter)
 {
-    /* It is below zero in a child that forgot the count while it was part of it. */
+    /* The counter goes below zero in a forked child that zeroed it while its thread was counted. */
     for (int naps = 0; (int32_t)LOAD(*counter) > 0 && naps < MOST_NAPS; naps++)
         nap();
 }
@@ -147,10 +156,10 @@ void *memory_map(size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* A forked child has the memory too, so it keeps the list. */
+/* Not PER_PROCESS: a forked child inherits the memory, so it keeps the list too. */
 static const struct kept_memory *last_kept;
 
-/* The list's entry follows the bytes that were asked for, so that they start a page. */
+/* The list's entry goes after the requested bytes, so that those start on a page boundary. */
 static void *map_and_list(size_t size)
 {
     char *memory = memory_map(size + sizeof *last_kept);
@@ -190,8 +199,8 @@ void *memory_keep(size_t size)
 
 bool memory_is_readable(uintptr_t address)
 {
-    /* Wakes and moves no waiter, but has the kernel read the word. */
-    uint32_t unused = 0; /* valgrind checks it */
+    /* This futex call wakes and moves no waiter, but makes the kernel read the word. */
+    uint32_t unused = 0; /* initialised because valgrind checks it */
     int saved_errno = errno;
     bool is_readable = syscall(SYS_futex, address & ~(uintptr_t)3, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0,
                                &unused, 0) >= 0 ||
@@ -234,7 +243,10 @@ int slow_work_begin(void)
     tables_locked++;
     if (slow_work_depth++)
         return cancel_state;
-    /* The wait is bounded: this thread may hold a lock that another fork handler needs. */
+    /*
+     * Waits for any fork that is under way. The wait is bounded, since this thread may hold a lock
+     * that another fork handler needs.
+     */
     for (int naps = 0;
          ADD(slow_workers, 1) && LOAD(forks_waiting) && !is_forking && naps < MOST_NAPS; naps++) {
         SUBTRACT(slow_workers, 1);

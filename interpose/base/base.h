@@ -1,4 +1,4 @@
-/* What every part of the recorder stands on: atomics, locks, private memory and fork safety. */
+/* The basics that all of the recorder uses: atomics, locks, private memory and fork safety. */
 #pragma once
 
 #include "base/old_systems.h"
@@ -10,7 +10,7 @@
 #define EXPORTED __attribute__((visibility("default")))
 #define COLD __attribute__((cold, noinline))
 #define NOINLINE __attribute__((noinline))
-/* With link-time optimisation, inlines all that it calls which is not COLD or NOINLINE. */
+/* With link-time optimisation, inlines every callee that is not COLD or NOINLINE. */
 #define FLATTEN __attribute__((flatten))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -24,13 +24,14 @@
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define ADD(place, amount) __atomic_add_fetch(&(place), amount, __ATOMIC_SEQ_CST)
 #define SUBTRACT(place, amount) __atomic_sub_fetch(&(place), amount, __ATOMIC_SEQ_CST)
-/* For a counter with one writer at a time, which others only read. */
+/* Adds without a locked instruction, for a counter that has only one writer at a time. */
 #define BUMP(place, amount) STORE(place, (place) + (amount))
 
 /*
- * There are two kinds of lock. A record's lock guards one handle or gauge, which is whole at every
- * instant. Any other guards a table, which may not be. That matters when a signal handler
- * interrupts the holder, and then makes calls or exits: see locks_note_interruption.
+ * There are two kinds of lock. A record's lock guards one handle or gauge, which is consistent at
+ * every instant. A table's lock guards any other structure, which may be inconsistent while it is
+ * locked. The difference matters when a signal handler interrupts the lock's holder, and then makes
+ * calls or exits: see locks_note_interruption.
  */
 enum lock_kind {
     LOCK_OF_RECORD = 1,
@@ -77,24 +78,29 @@ static inline void busy_lock_drop(uint8_t *lock)
 }
 
 /*
- * These two also hold signals back, so no handler can meet the lock. That takes two system calls,
- * which a table that changes on many calls cannot afford; it uses the two above, and only while its
- * thread is recording.
+ * Like busy_lock_take and busy_lock_drop, but these also block signals, so that no signal handler
+ * can find the lock held by its own thread. That costs two system calls. A table that changes on
+ * many calls cannot afford them, so it uses the busy_lock functions, and only while its thread is
+ * recording.
  */
 void lock_take(uint8_t *lock);
 void lock_drop(uint8_t *lock);
 
 /*
- * A signal handler has interrupted this thread's recording, which may never go on. From now on,
- * whoever waits very long for a record's lock takes it over. If the handler exits, so that the
- * recording certainly ends here, that goes for the tables that it has locked too.
+ * Notes that a signal handler has interrupted this thread's recording, which may never resume. From
+ * now on, a thread that waits very long for a record's lock takes the lock over. is_for_good means
+ * that the recording certainly ends here, as when the handler exits. If this thread then has a
+ * table locked, tables' locks can be taken over too.
  */
 void locks_note_interruption(bool is_for_good);
 
 /* Whether a lock was taken over where that may have damaged the records. */
 bool locks_were_broken(void);
 
-/* More than 0 while this thread records, and more than 1 where a signal handler's call is too. */
+/*
+ * 1 while this thread is recording a call, plus 1 for each call from a signal handler that has
+ * interrupted that.
+ */
 extern THREAD_LOCAL uint8_t recording_depth;
 
 static inline uint64_t mix(uint64_t value)
@@ -103,7 +109,7 @@ static inline uint64_t mix(uint64_t value)
     return value ^ (value >> 32);
 }
 
-/* strcmp for code that runs before a sanitizer, which intercepts the real one, is ready. */
+/* A strcmp for code that may run before a sanitizer is ready. Sanitizers intercept the real one. */
 static inline int compare_text(const char *left, const char *right)
 {
     while (*left && *left == *right)
@@ -114,24 +120,27 @@ static inline int compare_text(const char *left, const char *right)
 /* Zeroed memory that does not come from the program's allocator; NULL when there is none. */
 void *memory_map(size_t size);
 
-/* The same, never to be freed. Requests up to the limit share pages. */
+/* Like memory_map, for memory that is never freed. Requests up to the limit share pages. */
 #define MEMORY_KEEP_SHARED_LIMIT (16 << 10)
 void *memory_keep(size_t size);
 
-/* The mappings of memory_keep, each from its start to this entry. The search leaves them out. */
+/*
+ * A list of the mappings that memory_keep has made, which the search for holders leaves out. Each
+ * mapping reaches from `start` to its own entry in the list.
+ */
 struct kept_memory {
     const void *start;
     const struct kept_memory *previous;
 };
 const struct kept_memory *memory_last_kept(void);
 
-/* Asks the kernel, so it cannot fault. Leaves errno alone. */
+/* These ask the kernel, so they cannot fault. They leave errno alone. */
 bool memory_is_readable(uintptr_t address);
 bool memory_is_writable(uintptr_t address);
 
 /* Builds text in a buffer; snprintf would take two kilobytes of what may be a fiber's stack. */
 struct writer {
-    char *at; /* reaches the end only if the text did not fit */
+    char *at; /* reaches `end` only if the text did not fit */
     char *end;
 };
 
@@ -140,16 +149,17 @@ void write_text(struct writer *writer, const char *text);
 void write_number(struct writer *writer, uint64_t number, unsigned base);
 
 /*
- * Brackets work that makes system calls or takes the C library's locks: the thread cannot be
- * cancelled or interrupted inside, and fork waits for it, so that no child inherits such a lock
- * held.
+ * These bracket work that makes system calls or takes the C library's locks. Between them the
+ * thread cannot be cancelled or interrupted, and fork waits, so that no child inherits such a lock
+ * while it is held.
  */
 int slow_work_begin(void);
 void slow_work_end(int cancel_state);
 
 /*
  * A thread's first call, or a new stack, can take milliseconds to record. If the process ended
- * meanwhile, a release that it had begun would show as a leak, so exit waits for such calls.
+ * meanwhile, a release that the thread had begun would show as a leak, so exit waits for such
+ * calls.
  */
 extern THREAD_LOCAL bool is_delaying_exit;
 void exit_delay_begin(void);

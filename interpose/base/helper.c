@@ -19,7 +19,7 @@ enum {
     PIDS_REMEMBERED = 8,
 };
 
-/* The name that sanitizers do not intercept. They would take the helper for a fork. */
+/* clone, under the name that sanitizers do not intercept. They would take the helper for a fork. */
 int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
 static PER_PROCESS struct {
@@ -29,7 +29,10 @@ static PER_PROCESS struct {
     pid_t pids[PIDS_REMEMBERED];
 } helpers;
 
-/* The result comes back in shared memory, since a raw wait of the program's may take the status. */
+/*
+ * The result comes back in shared memory, not as an exit status: the program could reap the helper
+ * with a raw wait system call.
+ */
 struct job {
     int (*work)(void);
     int result;
@@ -56,7 +59,10 @@ static pid_t *pid_at(uint32_t changes)
 #define OWN_NAMESPACE "/proc/thread-self/ns/pid"
 #define CHILDRENS_NAMESPACE "/proc/thread-self/ns/pid_for_children"
 
-/* In older kernels the link leads nowhere until that namespace has its first process. */
+/*
+ * Whether this thread's children start in another namespace of pids. In older kernels, the link to
+ * that namespace leads nowhere until the namespace has its first process.
+ */
 static bool children_go_elsewhere(void)
 {
     static struct stat own, childrens;
@@ -71,7 +77,7 @@ static long open_namespace(const char *link)
     return syscall(SYS_openat, AT_FDCWD, link, O_RDONLY | O_CLOEXEC);
 }
 
-/* Sends this thread's next children to a namespace, and closes its descriptor. */
+/* Makes this thread's next children start in the namespace, and closes the descriptor. */
 static bool send_children_to(long namespace)
 {
     bool is_done = namespace >= 0 && syscall(SYS_setns, namespace, CLONE_NEWPID) == 0;
@@ -91,7 +97,7 @@ static int start_and_wait(struct job *job, char *stack, bool (*should_wait)(void
     STORE(helpers.owner, getpid());
     pid_t *pid = pid_at(ADD(helpers.changes, 1));
     long helper = __clone(begin, stack + STACK_SIZE, flags | CLONE_PARENT_SETTID, job, pid);
-    /* A namespace that cannot be opened has no process yet, so a new one is as good. */
+    /* A namespace that could not be opened had no process yet, so a new one is as good. */
     if (has_namespace && !send_children_to(namespace))
         syscall(SYS_unshare, CLONE_NEWPID);
     while (helper > 0 && !syscall(SYS_wait4, helper, NULL, __WALL | WNOHANG, NULL)) {
@@ -131,7 +137,7 @@ static bool can_see_helper(int options)
 uint32_t helper_before_wait(int options)
 {
     uint32_t changes;
-    /* A child that was made without fork's handlers has a copy of its parent's count. */
+    /* A child made without fork's handlers has a copy of its parent's count, but no helper. */
     while ((changes = LOAD(helpers.changes)) % 2 && can_see_helper(options) &&
            LOAD(helpers.owner) == getpid())
         pause_briefly();

@@ -1,11 +1,11 @@
-/* What glibc 2.28, Linux 4.18 and gcc 8, the oldest that are supported, do not have. */
+/* Supplies what is missing from glibc 2.28, Linux 4.18 and gcc 8, the oldest supported versions. */
 #pragma once
 
 #include <stdint.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* An older kernel answers ENOSYS. The number is the same on every machine. */
+/* An older kernel answers ENOSYS. The number is the same on every architecture. */
 #ifndef SYS_close_range
 #define SYS_close_range 436
 #endif
@@ -17,8 +17,10 @@ static inline pid_t gettid(void)
 }
 #endif
 
-/* These are hooked, since the program may be run with a later glibc than the recorder was built
- * with. */
+/*
+ * These are hooked even where the build's glibc lacks them, since the program may run with a later
+ * glibc.
+ */
 #if !__GLIBC_PREREQ(2, 34)
 pid_t _Fork(void);
 int execveat(int folder, const char *file, char *const arguments[], char *const environment[],

@@ -30,7 +30,7 @@ static void read_options(struct option_values *values, char *text)
 {
     for (char *name, *value; text && (name = option_next(&text, &value));) {
         enum option_id id = option_find(name);
-        /* Even with a mistake in it, since a gate must not pass for that. */
+        /* This is set even if the value is bad, since a mistake must not make the gate pass. */
         settings.sets_exit_code |= id == OPTION_EXIT_CODE;
         if (id != OPTION_COUNT)
             option_set(values, id, value);

@@ -1,4 +1,4 @@
-/* The recorder's options and surroundings, taken before the program can change them. */
+/* The recorder's options and environment, captured before the program can change them. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,13 +7,13 @@
 struct settings {
     const char *options;   /* as text, for the reporter; may be NULL */
     const char *run_id;    /* NULL unless `refaudit run` will report */
-    const char *start_dir; /* NULL under `refaudit run`, whose paths are whole */
+    const char *start_dir; /* NULL under `refaudit run`, which passes absolute paths */
     const char *ledger_dir;
     const char *label;
     const char *fail_at;
     const char *follow;
-    bool logs_operations; /* for a trace, or to follow handles */
-    bool changes_calls;   /* by a quarantine or a failure */
+    bool logs_operations; /* for --trace, or to follow handles */
+    bool changes_calls;   /* calls may be held in quarantine, or made to fail */
     bool sets_exit_code;
     bool has_budget;
     bool trace;

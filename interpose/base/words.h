@@ -1,4 +1,4 @@
-/* How the entry code lays out a call's arguments. */
+/* How the entry code, in assembly, lays out a call's arguments and registers as an array. */
 #pragma once
 
 #include <stdint.h>
@@ -11,11 +11,13 @@
 #error "the recorder has entry code for x86-64 and aarch64 only"
 #endif
 
-/* A call's words: the argument registers, the registers that the caller's frame may be counted
- * from, its return address, and then the arguments on the stack. */
+/*
+ * A call's words are, in order: the argument registers, the registers that the caller's frame may
+ * be addressed from, the return address, and the arguments on the stack.
+ */
 enum {
     REGISTER_WORDS = BY_MACHINE(6, 8),
-    R12_WORD = REGISTER_WORDS,                             /* and on to r15; only on x86-64 */
+    R12_WORD = REGISTER_WORDS,                             /* r12 to r15; only on x86-64 */
     BASE_POINTER_WORD = REGISTER_WORDS + BY_MACHINE(5, 1), /* after a word of padding */
     FRAME_POINTER_WORD,
     RETURN_ADDRESS_WORD,

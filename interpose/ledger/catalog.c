@@ -23,7 +23,7 @@ static PER_PROCESS struct {
     ledger_ref functions[ENTRY_COUNT];
 } catalog;
 
-/* A forked child keeps these. */
+/* Not PER_PROCESS: a forked child keeps the names. */
 static char user_names[USER_TYPES][sizeof USER_TYPE_PREFIX + LONGEST_USER_TYPE];
 static uint32_t user_types_named;
 
@@ -98,7 +98,7 @@ ledger_ref catalog_function(const struct api_function *function)
 
 static char line[PATH_MAX + 128];
 
-/* The kernel names a mapping's file at once, but only if it is given the mapping's exact bounds. */
+/* /proc/self/map_files names a mapping's file quickly, but needs the mapping's exact bounds. */
 static const char *path_of_first_segment(const struct elf_image *elf)
 {
     static char link[64];
@@ -120,7 +120,7 @@ static const char *path_of_first_segment(const struct elf_image *elf)
     return line;
 }
 
-/* This takes time for each mapping that lies below the address. */
+/* The slow way: this reads a line of /proc/self/maps for each mapping below the address. */
 static const char *path_among_mappings(uintptr_t address)
 {
     static char block[4096];
@@ -152,7 +152,10 @@ static const char *path_among_mappings(uintptr_t address)
     return path;
 }
 
-/* The dynamic linker has no name for the program, and a relative name may have gone stale. */
+/*
+ * Asks the kernel unless the path is absolute: the dynamic linker has no name for the program, and
+ * a relative name may have gone stale.
+ */
 static const char *path_of(const struct elf_image *elf)
 {
     if (*elf->path == '/')

@@ -12,6 +12,9 @@ uint16_t catalog_module(struct image *image);
 /* The path of the module that a frame lies in, or NULL. */
 const char *catalog_frame_path(uint64_t frame);
 
-/* The type that the program has given this name, or TYPE_COUNT if there is none and no room. */
+/*
+ * Returns the type that the program has given this name, and assigns one if the name is new.
+ * Returns TYPE_COUNT if all the types for that purpose are taken.
+ */
 unsigned catalog_user_type(const char *name);
 const char *catalog_type_name(unsigned type);

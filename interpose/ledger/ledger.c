@@ -21,7 +21,10 @@ enum {
     CURSOR_UNITS = 128,
     MAX_TEXT = 32 << 10,
     NS_PER_MS = 1000000,
-    /* Under a limit, the ledger leaves the rest to the program, which could not do without it. */
+    /*
+     * Under a limit on address space, the ledger takes at most one part in this many. The program
+     * needs the rest.
+     */
     ADDRESS_SPACE_SHARE = 16,
 };
 
@@ -68,7 +71,10 @@ static int map_granules(int descriptor, uint32_t count)
     off_t offset = (off_t)file.granules * GRANULE_SIZE;
     size_t size = (size_t)count * GRANULE_SIZE;
 
-    /* Growing past the limit would raise SIGXFSZ, and touching a hole on a full disk SIGBUS. */
+    /*
+     * Growing past the limit on file size would raise SIGXFSZ. Touching a hole on a full disk would
+     * raise SIGBUS, so the space is allocated first.
+     */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && (rlim_t)offset + size > limit.rlim_cur)
         return EFBIG;
@@ -92,7 +98,7 @@ static int map_granules(int descriptor, uint32_t count)
     return 0;
 }
 
-/* Returns 0 or an errno value, which is -1 at the cap. */
+/* Returns 0, an errno value, or -1 if the ledger has reached --max-ledger. */
 static int try_to_grow(void)
 {
     uint64_t room = (settings.max_ledger_mib << 20) / GRANULE_SIZE - file.granules;
@@ -214,8 +220,9 @@ static bool is_used(ledger_ref ref)
 }
 
 /*
- * Another thread may take the unused units that have just been passed, so what follows them may be
- * the inside of its record. That record's head is written first, so a second look finds it.
+ * Returns the next record's ref, or `end`. Another thread may allocate the unused units that the
+ * loop has just passed, so the next used unit may be the inside of that thread's record. A record's
+ * head is written first, so a second pass finds it.
  */
 static ledger_ref skip_unused(ledger_ref first, ledger_ref end)
 {
@@ -314,11 +321,14 @@ static int create_file(void)
     if (!choose_path(host))
         return ENAMETOOLONG;
 
-    /* The file takes its name only when it can be read. */
+    /* The file gets its real name only once it has a header, so that no reader sees it sooner. */
     stpcpy(stpcpy(partial, path), ".partial");
     const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC | O_NOFOLLOW;
     int descriptor = open(partial, flags, 0600);
-    /* A run that has ended has removed its folder, and nobody would read a new one. */
+    /*
+     * Under `refaudit run`, a missing folder means that the run has ended, so nobody would read a
+     * new one.
+     */
     if (descriptor < 0 && errno == ENOENT && !settings.run_id) {
         make_folders(partial);
         descriptor = open(partial, flags, 0600);
@@ -326,7 +336,10 @@ static int create_file(void)
     if (descriptor < 0)
         return errno;
 
-    /* The mapping keeps this lock until the process dies or execs: readers see it as "running". */
+    /*
+     * The mapping keeps this lock until the process dies or execs. Readers take the lock to mean
+     * that the process is still running.
+     */
     flock(descriptor, LOCK_EX | LOCK_NB);
     fchmod(descriptor, 0600);
     struct stat status;
@@ -365,8 +378,9 @@ NOINLINE void ledger_stop(enum ledger_trouble trouble, int error_number)
 }
 
 /*
- * If the fork was made in a signal handler, the call that it interrupted goes on in the child, and
- * writes where the ledger was. In the middle of a recording it also reads there.
+ * Puts private mappings where the ledger was. If a signal handler made the fork, the call that it
+ * interrupted goes on in the child, and writes at those addresses. If that call was being recorded
+ * it also reads there, so the child then gets a private copy of the file.
  */
 void ledger_leave_to_parent(void)
 {

@@ -15,7 +15,10 @@ struct ledger_cursor {
     ledger_ref end;
 };
 
-/* The file is mapped piece by piece as it grows: reserving address space could hit a limit. */
+/*
+ * The address of each granule of the file. The file is mapped piece by piece as it grows, since
+ * reserving address space for all of it could hit a limit.
+ */
 extern char *ledger_granules[];
 
 static inline void *ledger_at(ledger_ref ref)
@@ -36,7 +39,7 @@ static inline struct ledger_header *ledger_header(void)
 
 /*
  * Points at the number of the ledger being written, or at 0 when there is none. The kernel zeroes
- * it in a child, even one made without fork()'s handlers.
+ * the number in a child, even in one made without fork()'s handlers.
  */
 extern uint32_t *ledger_number;
 
@@ -51,7 +54,7 @@ int ledger_create(void);
 /* Gives up recording; the report will say that it is incomplete. */
 void ledger_stop(enum ledger_trouble trouble, int error_number);
 
-/* In a forked child, which must not write in its parent's ledger. */
+/* Called in a forked child, which must not write in its parent's ledger. */
 void ledger_leave_to_parent(void);
 
 const char *ledger_path(void);
@@ -59,15 +62,18 @@ uint32_t ledger_now_ms(void);
 uint64_t ledger_now_ns(void);
 
 /*
- * These return 0 when there is no room, having stopped the recording. A new record is zeroed and
- * counts as free until it is published. Without a cursor it comes from a shared one.
+ * These stop the recording and return 0 when there is no room. A new record is zeroed, and counts
+ * as free until it is published. If the cursor is NULL, a shared one is used.
  */
 ledger_ref ledger_allocate(struct ledger_cursor *cursor, size_t size);
 ledger_ref ledger_add_bytes(const char *bytes, size_t length);
 ledger_ref ledger_add_text(const char *text);
 void ledger_write_text(ledger_ref ref, const char *bytes, size_t length);
 
-/* For what a report can do without: makes room, and never stops the recording for lack of it. */
+/*
+ * For records that a report can do without. Tries to make room for `size` bytes and returns whether
+ * it could, but never stops the recording.
+ */
 bool ledger_can_spare(size_t size);
 
 /* The first record of a kind that lies after ref, or 0. Start from 0. */

@@ -6,7 +6,7 @@ enum {
     SIZE_CLASSES = 11 /* 32 bytes to 32 KiB */
 };
 
-/* A spare record's length is the next spare one. */
+/* A list of spare records for each size. A spare record's `length` holds the ref of the next. */
 static PER_PROCESS struct {
     uint8_t lock;
     ledger_ref spare[SIZE_CLASSES];

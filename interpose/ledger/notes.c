@@ -28,7 +28,7 @@ NOINLINE void notes_add(enum ledger_note_kind kind, const char *text)
 {
     if (!ledger_current())
         return;
-    /* One of these decides the verdict, so there is always room for it. */
+    /* The last place is kept for these two kinds, since one such note decides the verdict. */
     size_t room =
         kind == NOTE_UNKNOWN_ABI || kind == NOTE_TOO_MANY_TYPES ? MAX_NOTES : MAX_NOTES - 1;
     if (kind == NOTE_UNKNOWN_ABI)
