@@ -57,7 +57,10 @@ bool family_is_complete(const struct ledger_handle *event)
                                      parent ? LOAD(parent->extent.finishes.done) : 0);
 }
 
-/* Unlocks the handle. Returns its parent, locked, if that may have to let go of its own. */
+/*
+ * Unlocks the handle, and detaches it from its parent if it is dead. Returns the parent, locked, if
+ * that may now have to be detached from its own parent.
+ */
 static inline struct ledger_handle *leave(struct handle_cache *cache, struct ledger_handle *handle)
 {
     bool lets_go =
@@ -69,7 +72,10 @@ static inline struct ledger_handle *leave(struct handle_cache *cache, struct led
     if (!parent_ref || LIKELY(leases_count_child(cache, parent_ref, -1)))
         return NULL;
     struct ledger_handle *parent = ledger_at(parent_ref);
-    /* Whoever releases the parent locks it first, so one of us sees the other's change. */
+    /*
+     * A thread that releases the parent locks it first, so either that thread sees this change or
+     * this thread sees the lock.
+     */
     if (state_add_children(parent, UINT32_MAX) || (!LOAD(parent->lock) && LOAD(parent->count)))
         return NULL;
     record_lock(&parent->lock);

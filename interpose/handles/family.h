@@ -1,4 +1,6 @@
-/* Parents and children. A child's lock may be held while its parent's is taken, never the reverse.
+/*
+ * Links handles to their parents, which stay alive while they have children. A thread may take a
+ * parent's lock while it holds the child's, but never the reverse.
  */
 #pragma once
 
@@ -11,11 +13,14 @@ void family_join(struct handle_cache *cache, struct ledger_handle *child, ledger
 void family_rejoin(struct ledger_handle *child);
 bool family_is_complete(const struct ledger_handle *event);
 
-/* Drops the lock. If nothing keeps the handle alive any more, it lets go of its parent. */
+/*
+ * Unlocks the handle. If it has neither references nor children left, it stops counting as a child
+ * of its parent.
+ */
 void family_unlock(struct handle_cache *cache, struct ledger_handle *handle);
 
-/* Some owned handle that descends from this one, or NULL. Scans the whole ledger. */
+/* Returns a descendant of this handle that the program owns, or NULL. Scans the whole ledger. */
 const struct ledger_handle *family_find_child(const struct ledger_handle *parent);
 
-/* Whether an ancestor that had to outlive it has been destroyed, which ended it too. */
+/* Whether an ancestor that had to outlive the handle has been destroyed, and so has ended it. */
 bool family_has_ended_ancestor(const struct ledger_handle *handle);

@@ -13,7 +13,7 @@ enum {
     SITES = 1 << 14,
     MOST_NUMBERED = 1 << 20,
     MOST_RECORDS_WITH_CALLS = 1 << 15,
-    /* A reference is most often moved soon after it was taken. */
+    /* A program most often moves a reference soon after it has taken it. */
     SEARCHES_AFTER_OPERATION = 4,
 };
 
@@ -28,7 +28,7 @@ static PER_PROCESS struct {
     uint32_t count;
     int32_t searches_due;
     struct site *sites;
-    const struct ledger_handle *handles[MOST_FOLLOWED]; /* NULL for one that has ended */
+    const struct ledger_handle *handles[MOST_FOLLOWED]; /* NULL for a handle that has ended */
     uint64_t births[MOST_FOLLOWED];
 } followed;
 
@@ -163,7 +163,7 @@ COLD ledger_ref followed_add_call(const uintptr_t *words, const struct unwound_s
     return ref;
 }
 
-/* The address 0 stands for any. */
+/* An address of 0 matches any followed handle. */
 static bool has_live_handle(uintptr_t address)
 {
     for (uint32_t i = 0; i < LOAD(followed.count); i++) {

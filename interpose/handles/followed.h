@@ -1,13 +1,16 @@
-/* For --explain: numbers new handles, and logs all that happens to those that were asked for. */
+/*
+ * Records what --explain needs. In its first run, each new handle gets an identity, called its
+ * birth. In the second, every operation is logged on the few handles that are to be followed.
+ */
 #pragma once
 
 #include "handles/operation.h"
 #include "stacks/unwinder.h"
 
-/* The pointers of the call that this thread is making, or 0 if no search came before it. */
+/* The ledger_pointers of this thread's current call, or 0 if no search came before the call. */
 extern THREAD_LOCAL ledger_ref followed_pointers;
 
-/* The record of that call's frames, or 0. */
+/* The FOLLOWED_CALL record of that call, or 0. */
 extern THREAD_LOCAL ledger_ref followed_call;
 
 void followed_add_operation(const struct operation *operation, const struct ledger_handle *handle,
@@ -16,11 +19,14 @@ void followed_add_slots(const struct ledger_handle *handle, const struct ledger_
                         size_t count);
 ledger_ref followed_add_call(const uintptr_t *words, const struct unwound_stack *unwound);
 
-/* 0 unless the handle is being followed. */
+/* Returns the handle's birth, or 0 if the handle is not being followed. */
 uint64_t followed_birth(const struct ledger_handle *handle);
 
 bool followed_is_any_live(void);
 bool followed_is_first_argument(const uintptr_t *words);
 
-/* True for the next few times after each operation on a followed handle. */
+/*
+ * Whether to search for slots now. It is true the first few times that it is called after each
+ * operation on a followed handle.
+ */
 bool followed_take_due_search(void);

@@ -13,7 +13,7 @@ static PER_PROCESS uint32_t early_callbacks[TYPE_COUNT];
 
 static PER_PROCESS uint32_t bulk_ended_before[API_COUNT];
 
-/* For a type whose handles a higher layer has handed out as its own: one more than that layer's. */
+/* For each type whose handles a higher layer has handed out as its own: the higher type, plus 1. */
 static uint8_t wrapped_as[TYPE_COUNT];
 
 void handle_note_bulk_ending(unsigned api)
@@ -107,7 +107,7 @@ enum direction {
     DO = 1,
 };
 
-/* A retain or release that leaves the handle owned, or the taking back of one. */
+/* Counts a retain, or a release that is not the last. With UNDO, takes one back. */
 static inline bool count_step(struct operation *operation, struct ledger_handle *handle,
                               struct ledger_cell *total, enum ledger_role role,
                               enum direction direction)
@@ -133,7 +133,7 @@ static bool add_reference(struct operation *operation, struct ledger_handle *han
     return count_step(operation, handle, total, ROLE_RETAIN, DO);
 }
 
-/* The release that leaves no reference, or the taking back of it. */
+/* Counts the release of the last reference. With UNDO, takes it back. */
 static inline void count_ending(struct operation *operation, struct ledger_handle *handle,
                                 struct ledger_cell *site, enum direction direction)
 {
@@ -157,16 +157,19 @@ static inline void count_ending(struct operation *operation, struct ledger_handl
     trace(operation, handle, direction == DO ? ROLE_RELEASE : ROLE_REFUSED);
 }
 
-/* Deals with what was known at a new handle's address. Returns whether the record can be reused. */
+/*
+ * Retires and unlocks the old record at a new handle's address. Returns whether the caller may try
+ * again to claim that address.
+ */
 static COLD bool make_way(struct operation *operation, struct ledger_handle *handle)
 {
-    /* The driver freed it, but the program never did. */
+    /* The driver freed the old handle in bulk, but the program never released it. */
     if (handle->count && handle->era < LOAD(bulk_ended_before[api_types[handle->head.tag].api])) {
         state_apply(handle, HANDLE_ENDS_WITH_PARENT);
         record_unlock(&handle->lock);
         return true;
     }
-    /* It was ended by something that we do not see. */
+    /* If the old handle is still owned, something that the recorder does not see has ended it. */
     struct ledger_cell *site =
         handle->count ? gauge_cell_of(operation->cache, handle->gauge) : NULL;
     if (site)
@@ -176,7 +179,7 @@ static COLD bool make_way(struct operation *operation, struct ledger_handle *han
     return site || !handle->count;
 }
 
-/* Returns whether the create only adds to a handle that the program has already. */
+/* Returns whether the create concerns a handle that is recorded already, and makes no new one. */
 static NOINLINE bool joins_existing(struct operation *operation, const struct effect *effect,
                                     struct ledger_handle *handle, struct ledger_cell *total)
 {
@@ -258,7 +261,7 @@ void handle_adopt(struct operation *operation, unsigned type, uintptr_t address)
     if (handle->count) {
         add_reference(operation, handle, gauge_total(operation->cache, site));
     } else {
-        /* With nothing known to keep the old handle alive, this may well be another. */
+        /* Nothing is known to have kept the old handle alive, so this may well be another. */
         if (!LOAD(handle->children) && !(handle->flags & HANDLE_QUARANTINED)) {
             state_apply(handle, HANDLE_IS_ADOPTED);
             STORE(handle->extent.bytes, 0);
@@ -346,7 +349,10 @@ static bool release(struct operation *operation, unsigned type, uintptr_t addres
     return counted;
 }
 
-/* The higher layer cannot own more references to an object than there are. */
+/*
+ * After a release in the lower API, releases the higher layer's handle too if it would otherwise
+ * have more references than the object itself has.
+ */
 static NOINLINE void release_wrapper(struct operation *operation, unsigned type, uintptr_t address)
 {
     unsigned upper_type = LOAD(wrapped_as[type]) - 1U;
@@ -381,7 +387,7 @@ void handle_undo(struct operation *operation, enum ledger_role role, unsigned ty
         family_rejoin(handle);
     } else if (site && handle->count) {
         count_step(operation, handle, gauge_total(operation->cache, site), role, UNDO);
-        /* Another thread has released the reference that it had before. */
+        /* The retain was refused, and another thread has released the only other reference. */
         if (!handle->count)
             lifetime_end(operation->cache, handle, site);
     }
@@ -395,7 +401,10 @@ NOINLINE void handle_lend(struct operation *operation, unsigned type, uintptr_t 
     struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
     if (!handle)
         return;
-    /* The driver knows of something that keeps it alive, or it is another at the same address. */
+    /*
+     * If a query returns a dead handle, either something in the driver keeps it alive, or it is
+     * another handle at the same address.
+     */
     if (!handle->count && !LOAD(handle->children))
         state_apply(handle, HANDLE_IS_LENT_WHILE_DEAD);
     else

@@ -1,4 +1,6 @@
-/* One thread's own part of the handle records, so that threads on different handles share nothing.
+/*
+ * Each thread's private state for recording handles, so that threads that work on different handles
+ * share no memory.
  */
 #pragma once
 
@@ -17,7 +19,11 @@ struct found_handle {
 };
 
 struct lease {
-    uint64_t word; /* the parent above the credit that is left; 0 for none */
+    /*
+     * The high half is the parent's ref, and the low half is the lease's unused part. It is 0 if
+     * there is no lease.
+     */
+    uint64_t word;
     ledger_ref wanted;
     uint32_t uses;
 };

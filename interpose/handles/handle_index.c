@@ -8,7 +8,10 @@
 enum {
     SHARD_BITS = 6,
     FIRST_BUCKET_BITS = 9,
-    /* A chain that changes under a reader could lead it anywhere. */
+    /*
+     * A search without the lock stops after this many records, since a chain that changes meanwhile
+     * could lead it anywhere.
+     */
     UNLOCKED_STEPS = 8,
     LEAST_SWEEP_INTERVAL = 128,
 };
@@ -17,7 +20,7 @@ struct shard {
     /* The buckets' address, with the logarithm of their number in its low bits. */
     _Alignas(64) uintptr_t table;
     _Alignas(64) uint8_t lock;
-    uint32_t changes; /* odd during one */
+    uint32_t changes; /* odd while the shard is being changed */
     uint32_t count;
     uint32_t sweep_at;
     ledger_ref spare;
@@ -27,7 +30,10 @@ static PER_PROCESS struct shard shards[1 << SHARD_BITS];
 
 static inline uint64_t hash_of(uintptr_t address)
 {
-    /* Handles are aligned, and the shard comes from the top bits and the bucket from the bottom. */
+    /*
+     * Handles are aligned, so their low bits are rotated away. The hash's top bits choose the
+     * shard, and its bottom bits the bucket.
+     */
     return mix(address >> 4 ^ address << 60);
 }
 
@@ -52,7 +58,7 @@ static inline bool matches(const struct ledger_handle *handle, unsigned type, ui
            !(handle_flags(handle) & HANDLE_SUPERSEDED);
 }
 
-/* Without a record, the ref is where it gave up, or 0 at the chain's end. */
+/* If no record is found, the result's ref is where the steps ran out, or 0 at the chain's end. */
 static inline struct found_handle search(uint64_t hash, unsigned type, uintptr_t address,
                                          uint32_t steps)
 {
@@ -67,8 +73,10 @@ static inline struct found_handle search(uint64_t hash, unsigned type, uintptr_t
     return (struct found_handle){NULL, ref};
 }
 
-/* Devices and default streams have no record, and every thread names them, so a miss writes
- * nothing. */
+/*
+ * A miss normally writes nothing, not even the lock: devices and default streams have no record,
+ * and every thread passes them in its calls.
+ */
 static NOINLINE struct found_handle search_shard(struct found_handle *slot, unsigned type,
                                                  uintptr_t address)
 {
@@ -86,7 +94,7 @@ static NOINLINE struct found_handle search_shard(struct found_handle *slot, unsi
     return found;
 }
 
-/* A thread mostly names the few handles that it has just named. */
+/* The thread's cache of lookups. A thread mostly uses the few handles that it has just used. */
 static inline struct found_handle *recent(struct handle_cache *cache, uintptr_t address)
 {
     return &cache->recent[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
@@ -131,7 +139,7 @@ struct found_handle index_lock(struct handle_cache *cache, unsigned type, uintpt
     return LIKELY(lock_recent(found, type, address)) ? found : lock_afresh(cache, type, address);
 }
 
-/* Returns whether the record has been freed. */
+/* Marks a dead record as aged. If it is aged or superseded already, frees it and returns true. */
 static bool age(struct handle_cache *cache, struct ledger_handle *handle, uint32_t *dead)
 {
     if (LOAD(handle->count) || LOAD(handle->children))
@@ -168,7 +176,7 @@ static void sweep(struct handle_cache *cache, struct shard *shard)
             shard->count--;
         }
     }
-    /* Sweeping often keeps the dead few, but is wasted on a table that only grows. */
+    /* Frequent sweeps keep dead records few, but are wasted on a table that only grows. */
     uint32_t live = before - dead, interval = dead < live / 16 ? live / 2 : live / 8;
     shard->sweep_at =
         shard->count + (interval > LEAST_SWEEP_INTERVAL ? interval : LEAST_SWEEP_INTERVAL);

@@ -6,9 +6,13 @@ enum {
     SPARE_BATCH = 256,
     PATTERN_SLOTS = 1 << 14,
     MAX_PATTERN_STEPS = 256,
-    /* Lives that differ only in greater counts than this teach nothing new. */
+    /* Counts from this one up are treated as equal, since such call patterns teach nothing new. */
     MANY_TIMES = 3,
-    DEEP = 5, /* levels, which few trees but those of contexts and queues reach */
+    /*
+     * Entries at this depth of a tree or below get hints. Few trees but those of contexts and
+     * queues are so deep.
+     */
+    DEEP = 5,
 };
 
 static PER_PROCESS struct {
@@ -19,7 +23,7 @@ static PER_PROCESS struct {
     uint64_t *patterns;
 } shared;
 
-/* Ends whenever a deep tree is freed. */
+/* Rises whenever a deep tree is freed, which makes all hints to entries invalid. */
 static _Alignas(64) uint32_t deep_era;
 
 static struct ledger_entry *entry_at(ledger_ref ref)
@@ -180,7 +184,7 @@ NOINLINE void history_clear(struct handle_cache *cache, struct ledger_handle *ha
 struct pattern_steps {
     uint64_t hash;
     uint32_t count;
-    struct ledger_step *steps; /* NULL while they are only being counted */
+    struct ledger_step *steps; /* NULL while the steps are only being counted */
 };
 
 static inline void add_step(struct pattern_steps *pattern, struct ledger_step step)

@@ -4,7 +4,7 @@
 
 enum {
     CREDIT = 1024,
-    /* So that a parent with few children never has leases to recall. */
+    /* A lease is taken only after this many uses, so parents with few children have none. */
     USES_BEFORE_LEASE = 16,
 };
 
@@ -20,7 +20,11 @@ static struct lease *lease_for(struct handle_cache *cache, ledger_ref parent)
     return &cache->leases[parent / 2 % LEASES];
 }
 
-/* Its parent must be locked. Only the owner changes the credit meanwhile. */
+/*
+ * Ends the lease if it is on this parent, and subtracts its unused part from the parent's count of
+ * children. The parent must be locked. The lease's own thread may still be using the lease, hence
+ * the loop.
+ */
 static void settle(struct lease *lease, struct ledger_handle *parent)
 {
     uint64_t word = LOAD(lease->word);
@@ -49,7 +53,10 @@ static void enlist(struct handle_cache *cache)
         continue;
 }
 
-/* The caller may hold another handle's lock, so this never waits for one. */
+/*
+ * Ends the thread's old lease and takes a new one. The caller may hold another handle's lock, so
+ * this gives up rather than wait for a lock.
+ */
 static COLD void renew(struct handle_cache *cache, struct lease *lease, ledger_ref parent_ref)
 {
     ledger_ref old_ref = parent_in(LOAD(lease->word));
@@ -77,7 +84,7 @@ bool leases_count_child(struct handle_cache *cache, ledger_ref parent, int32_t c
 {
     struct lease *lease = lease_for(cache, parent);
     uint64_t word = LOAD(lease->word);
-    /* Some credit always stays, so that a parent with a lease never seems to have no children. */
+    /* A lease is never used up completely, so that its parent never seems to have no children. */
     if (LIKELY(word - ((uint64_t)parent << 32 | 2) < (uint64_t)2 * CREDIT))
         return __atomic_compare_exchange_n(&lease->word, &word, word - (uint64_t)(int64_t)change,
                                            false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);

@@ -1,15 +1,18 @@
-/* The steps that begin and end a handle's life. The handle is locked for each. */
+/*
+ * The steps that update a handle's record and its gauges when the program gains its first reference
+ * or loses its last. The handle must be locked for each.
+ */
 #pragma once
 
 #include "handles/handle_cache.h"
 
-/* Stamped on each new handle; refaudit.h's checkpoints advance it. */
+/* Each new handle stores this number. A checkpoint through refaudit.h advances it. */
 extern uint32_t handle_checkpoint;
-/* Likewise. It advances whenever a reset or the like ends handles in bulk. */
+/* Each new handle stores this too. It advances when a reset or the like ends handles in bulk. */
 extern uint32_t handle_era;
 extern THREAD_LOCAL uint32_t handle_ignore_depth;
 
-/* Whether its record can serve for a new handle as it is. */
+/* Whether the handle has ended completely, so that a new handle can reuse its record as it is. */
 bool lifetime_is_over(const struct ledger_handle *handle);
 
 void lifetime_create(struct handle_cache *cache, struct ledger_handle *handle,
@@ -21,10 +24,15 @@ void lifetime_begin(struct handle_cache *cache, struct ledger_handle *handle,
 void lifetime_end(struct handle_cache *cache, struct ledger_handle *handle,
                   struct ledger_cell *site);
 
-/* The last step of lifetime_begin, and the way back from a lifetime_end that the driver has
- * refused. */
+/*
+ * Adds a reference and counts the handle as live. This is the last step of lifetime_begin, and it
+ * also undoes lifetime_end when the driver has refused the release.
+ */
 void lifetime_count_in(struct handle_cache *cache, struct ledger_handle *handle,
                        struct ledger_cell *site);
 
-/* Keeps a life that has ended well, as evidence of which sites belong together. */
+/*
+ * Records the call pattern of a handle that was released properly, as evidence of which creates,
+ * retains and releases belong together.
+ */
 void lifetime_keep_pattern(const struct ledger_handle *handle, struct ledger_cell *site);

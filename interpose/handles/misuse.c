@@ -61,7 +61,7 @@ static void describe(struct ledger_misuse *misuse, const struct ledger_handle *h
     }
 }
 
-/* One record serves every such call from a stack, and describes the first handle. */
+/* One record serves every such call from a stack, and describes the handle of the first call. */
 static ledger_ref record_for(const struct operation *operation, enum ledger_misuse_kind what,
                              unsigned type, const struct ledger_handle *handle)
 {
@@ -89,7 +89,7 @@ static ledger_ref record_for(const struct operation *operation, enum ledger_misu
 static void accuse(struct operation *operation, ledger_ref ref, bool is_doubtful)
 {
     struct ledger_misuse *misuse = ref ? ledger_at(ref) : NULL;
-    /* Findings count calls, however many stale handles one wait list holds. */
+    /* A call counts once in a finding, however many stale handles its wait list holds. */
     if (!misuse || operation->accused == ref)
         return;
     operation->accused = ref;
@@ -119,14 +119,14 @@ static enum judgement judge(const struct ledger_handle *handle, enum ledger_misu
     if (what == MISUSE_USE_AFTER_RELEASE) {
         if ((handle->flags & HANDLE_VOUCHED) || ((handle->flags & HANDLE_LENT) && is_kept))
             return INNOCENT;
-        /* The driver keeps it alive until its callback has run, and we do not see that. */
+        /* The driver keeps the handle alive until its callback has run, which we do not see. */
         if (handle->flags & HANDLE_SHOWN)
             return DOUBTFUL;
         /* A command in flight keeps its queue and buffers alive, and we do not see it end. */
         if ((handle->flags & HANDLE_LENT) && !(handle->flags & HANDLE_QUARANTINED))
             return DOUBTFUL;
     }
-    /* Only while the driver keeps the old handle can no unseen create have taken its address. */
+    /* Unless the driver keeps the old handle, an unseen create may have reused its address. */
     bool may_be_another = !is_kept && !(handle->flags & HANDLE_QUARANTINED);
     bool has_unseen_creates = (handle->flags & HANDLE_VOUCHED) ||
                               LOAD(may_create_unseen[api_types[handle->head.tag].api]);
@@ -149,7 +149,7 @@ NOINLINE void misuse_stale(struct operation *operation, enum ledger_misuse_kind 
                is_doubtful || judgement == DOUBTFUL);
     if (what == MISUSE_OVER_RELEASE && judgement == GUILTY && settings.trace)
         trace_add(operation, handle, ROLE_RELEASE);
-    /* The driver is still owed one release of this handle, and must not get two. */
+    /* The quarantine will still pass on one release, and the driver must not get two. */
     if (what == MISUSE_OVER_RELEASE && (handle->flags & HANDLE_QUARANTINED))
         operation->repeats_withheld = operation->origin.function->deferrable;
     record_unlock(&handle->lock);

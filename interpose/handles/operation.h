@@ -1,4 +1,7 @@
-/* What the handle records need to know of one call, and what they have to tell it. */
+/*
+ * An operation is one call as the code in handles/ sees it. It carries what that code needs to know
+ * about the call, and what it found out for the caller.
+ */
 #pragma once
 
 #include "handles/handle_cache.h"
@@ -12,21 +15,24 @@ struct operation {
     struct handle_cache *cache;
     struct stack_origin origin;
     struct ledger_stack *stack;     /* unwound when first needed */
-    struct ledger_handle *withheld; /* it has put this handle in quarantine */
+    struct ledger_handle *withheld; /* the handle that this call has put in quarantine */
     uint64_t bytes;
     ledger_ref parent;
-    ledger_ref accused; /* the misuse record that it has been counted in */
-    uint32_t finish;    /* which of its queue's finishes this is */
+    ledger_ref accused; /* the misuse record that this call has been counted in */
+    uint32_t finish;    /* for a call that finishes a queue: its number among that queue's */
     uint8_t doubt_count;
     bool late; /* the runtime has shut down or been unloaded */
     bool has_callback;
     bool ends_handle;
     bool ends_complete_event;
-    bool repeats_withheld; /* it releases a handle that is in quarantine */
+    bool repeats_withheld; /* the call releases a handle that is in quarantine already */
     ledger_ref doubts[MAX_DOUBTS];
 };
 
-/* NULL once the ledger is out of room. Must be called before any handle is locked. */
+/*
+ * Returns the call's stack, or NULL once the ledger is out of room. It must first be called before
+ * any handle is locked.
+ */
 static inline struct ledger_stack *stack_of(struct operation *operation)
 {
     return operation->stack ? operation->stack

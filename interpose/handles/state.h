@@ -1,4 +1,4 @@
-/* A handle's counts and flags. They change nowhere but here. */
+/* The events that change a handle's counts and flags. Those change nowhere but here. */
 #pragma once
 
 #include "ledger/ledger.h"
@@ -77,14 +77,14 @@ static inline __attribute__((always_inline)) void state_apply(struct ledger_hand
     struct transition change = transitions[event];
     if (change.set || change.clear)
         STORE(handle->flags, (uint16_t)((handle->flags & ~change.clear) | change.set));
-    /* Last, since a reader takes a handle with references to be whole. */
+    /* The count changes last, since readers take a handle with references to be fully written. */
     if (change.references)
         STORE(handle->count, change.references > 0 ? handle->count + 1 : handle->count - 1);
     else if (event == HANDLE_LOSES_ALL_REFERENCES)
         STORE(handle->count, 0);
 }
 
-/* This alone needs no lock. Returns the number after it. */
+/* Unlike state_apply, this needs no lock. Returns the new count of children. */
 static inline uint32_t state_add_children(struct ledger_handle *handle, uint32_t amount)
 {
     return ADD(handle->children, amount);

@@ -29,7 +29,7 @@ bool usual_create(struct handle_cache *cache, struct hinted_stack from, unsigned
     return is_free;
 }
 
-/* Unlocks the handle. */
+/* Counts a retain, or a release that is not the last, and unlocks the handle. */
 static inline bool step(struct handle_cache *cache, struct hinted_stack from,
                         struct ledger_handle *handle, bool is_retain)
 {

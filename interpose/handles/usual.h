@@ -1,7 +1,7 @@
 /*
- * What nearly every call does: it names live handles, and makes, retains or releases one, with
- * nothing to note besides. Each of these returns false, having changed nothing, where that is not
- * so; handle.h has every case.
+ * The fast path for what nearly every call does: it uses live handles, and creates, retains or
+ * releases one, with nothing else to note. In any other case these functions return false, having
+ * changed nothing, and the caller must use handle.h, which covers every case.
  */
 #pragma once
 
@@ -16,6 +16,9 @@ bool usual_create(struct handle_cache *cache, struct hinted_stack from, unsigned
 bool usual_retain(struct handle_cache *cache, struct hinted_stack from, unsigned type,
                   uintptr_t address);
 
-/* Sets *was_complete for a last release, which the driver may yet refuse. */
+/*
+ * A last release of a complete event sets *was_complete, which is needed to undo the release if the
+ * driver refuses it.
+ */
 bool usual_release(struct handle_cache *cache, struct hinted_stack from, unsigned type,
                    uintptr_t address, bool *was_complete);

@@ -3,13 +3,16 @@
 #include "handles/amounts/bytes.h"
 
 enum {
-    /* Smaller buffers are not worth a cost on every call that follows. */
+    /* Smaller buffers are not watched, since watching slows every call that follows. */
     LEAST_WATCHED = 64 << 10
 };
 
 PER_PROCESS bool backlog_is_watching;
 
-/* Watched buffers are numbered as they are made. These are the latest number at each event. */
+/*
+ * Watched buffers are numbered as they are made. These hold the latest number: now, at the last
+ * command, and at the last wait.
+ */
 static PER_PROCESS struct {
     uint32_t made;
     uint32_t at_command;
@@ -28,7 +31,7 @@ NOINLINE void backlog_note_call(const struct api_function *function, const uintp
     }
 }
 
-/* No reset ends such handles in bulk, so their era is free to hold the number. */
+/* No reset ends such handles in bulk, so their `era` field is free to hold the buffer's number. */
 void backlog_note_create(struct ledger_handle *handle)
 {
     handle->era = handle->extent.bytes >= LEAST_WATCHED ? ADD(numbers.made, 1) : 0;

@@ -1,9 +1,11 @@
 /*
- * A driver keeps a released buffer until the commands that use it have run. So a program that never
- * waits can hold any amount of memory, with no reference to it.
+ * Measures each site's backlog: buffers that the program has released, but that the driver keeps
+ * until the commands that use them have run. A program that never waits can hold any amount of
+ * memory that way, with no reference to it.
  *
- * A buffer counts as such if a command was queued between its create and its last release, and the
- * program has not waited for anything since that create. Any wait, on any thread, ends the backlog.
+ * A buffer joins the backlog if a command was queued between its create and its last release, and
+ * the program has not waited for anything since that create. Any wait, on any thread, ends the
+ * backlog.
  */
 #pragma once
 
@@ -15,6 +17,6 @@ extern bool backlog_is_watching;
 
 void backlog_note_call(const struct api_function *function, const uintptr_t *words);
 
-/* The handle is locked, and is of a type that commands keep alive. */
+/* The handle must be locked, and of a type that is kept by commands. */
 void backlog_note_create(struct ledger_handle *handle);
 void backlog_note_end(const struct ledger_handle *handle, struct ledger_bytes *site);

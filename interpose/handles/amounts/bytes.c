@@ -118,7 +118,7 @@ static void subtract(struct ledger_bytes *record, uint64_t amount)
         record->interval.low = record->live;
 }
 
-/* Returns the site's type. */
+/* Takes the lock, and saves the site's amount at any new peak. Returns the record of its type. */
 static struct ledger_bytes *begin_change(struct ledger_bytes *site)
 {
     struct ledger_bytes *type = ledger_at(site->of_type);

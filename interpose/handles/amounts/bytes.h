@@ -1,19 +1,23 @@
 /*
- * The bytes that each site, each type and the whole process hold, and who held them at the peaks.
+ * Counts the bytes that each site, each type and the whole process hold, and what each site held at
+ * the peaks.
  *
- * A new peak does not copy every site. It only gets a number, and a site saves its amount when it
- * next changes and finds that number to be new. A site that has not changed since still has the
- * amount that it had at the peak.
+ * A new peak does not copy every site's amount. The peak only gets a number, and a site saves its
+ * amount when it next changes and finds that number to be new. A site that has not changed since
+ * still has the amount that it had at the peak.
  *
- * One lock guards all of this. Only types that have a size come here, and drivers take far longer
- * to allocate those.
+ * One lock guards all of this. That is cheap enough, because only types that have a size come here,
+ * and drivers take far longer to allocate those.
  */
 #pragma once
 
 #include "api/api.h"
 #include "ledger/ledger.h"
 
-/* For a new gauge of a sized type. A site's needs its type's record. 0 if there is no room. */
+/*
+ * Adds the record for a new gauge of a sized type. For a site, of_type is the record of the whole
+ * type. Returns 0 if there is no room.
+ */
 ledger_ref bytes_add_record(unsigned type, const struct ledger_stack *stack, ledger_ref of_type);
 
 static inline struct ledger_bytes *bytes_of(ledger_ref gauge)
@@ -28,12 +32,15 @@ void bytes_lower(struct ledger_bytes *site, uint64_t amount);
 void bytes_take_sample(struct ledger_bytes *record, size_t index);
 void bytes_halve_samples(struct ledger_bytes *record);
 
-/* A pool hands out blocks of this site's handles, so from now on the blocks count instead. */
+/*
+ * Notes that a pool cuts its blocks from this site's handles. From now on the blocks count towards
+ * the process's memory, and these handles do not.
+ */
 void bytes_mark_segments(struct ledger_bytes *site);
 
-/* Likewise for all memory that is made with this module on the stack, now and later. */
+/* Does the same for every site, present or future, that has this module on its stack. */
 void bytes_note_pool_module(uint16_t module);
 
-/* For whoever else changes a record. */
+/* Code in other files must hold this lock while it changes a ledger_bytes or copies the totals. */
 void bytes_lock(void);
 void bytes_unlock(void);

@@ -3,7 +3,7 @@
 #include "base/settings.h"
 #include "handles/amounts/bytes.h"
 
-/* These follow the counts at which the reporter can call a site a hoard. */
+/* These match the thresholds at which the reporter can call a site a hoard. */
 enum {
     HOARD = 1000,
     MANY_WITH_WORK = 100,
@@ -45,7 +45,10 @@ void due_note_peak(struct ledger_long_gauge *site)
     mark(DUE_FOR_GROWTH);
 }
 
-/* A retry, or the same refusal passed up through a framework, has nothing new to show. */
+/*
+ * No search is due unless a handle has been made since the last refusal. A retry, or the same
+ * refusal passed up through a framework, has nothing new to show.
+ */
 void due_note_refusal(uint64_t created)
 {
     static PER_PROCESS uint64_t created_at_last;

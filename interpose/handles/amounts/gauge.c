@@ -13,10 +13,10 @@ enum {
 static PER_PROCESS struct {
     uint8_t lock;
     ledger_ref totals[TYPE_COUNT];
-    ledger_ref sites, types, threads; /* the latest of each list */
+    ledger_ref sites, types, threads; /* the heads of three lists, newest first */
 } gauges;
 
-/* What a call seldom needs is kept out of the cell's first cache line. */
+/* The fields that a call seldom needs are kept out of the cell's first cache line. */
 struct linked_cell {
     struct ledger_cell cell;
     ledger_ref next;
@@ -170,8 +170,8 @@ static void restart_extremes(struct ledger_cell *cell)
 }
 
 /*
- * The extremes of a thread's spare credit tell how far it has moved the live count since it last
- * looked. Returns that count.
+ * Widens the gauge's range for the current interval, and returns the live count. The extremes of a
+ * thread's spare credit tell how far that thread has moved the count since they were last reset.
  */
 static uint32_t collect_extremes(struct ledger_gauge *gauge, const struct ledger_cell *cell)
 {
@@ -244,7 +244,10 @@ struct ledger_activity gauge_activity(void)
     return now;
 }
 
-/* Events are made too fast to afford this, and are judged by their number alone. */
+/*
+ * Types that complete are skipped: events are made too fast to afford this, and are judged by their
+ * number alone.
+ */
 static void note_activity_at_peak(struct ledger_gauge *gauge)
 {
     if (!gauge->stack || (api_types[gauge->head.tag].flags & TYPE_IS_COMPLETES))
@@ -254,10 +257,13 @@ static void note_activity_at_peak(struct ledger_gauge *gauge)
         whole(gauge)->at_first = whole(gauge)->at_peak;
 }
 
-/* Moves another thread's spare credit to this one. If that thread has overspent, this one pays. */
+/*
+ * Moves the other cell's spare credit to this thread's. If the other cell is below zero, this
+ * thread's cell makes up the difference.
+ */
 static void take_credit(struct ledger_cell *own, struct ledger_cell *other)
 {
-    /* The second look finds what its owner spent before it could see the first taking. */
+    /* The second pass finds credit that the other thread spent before it saw `taken` rise. */
     for (int look = 0; look < 2; look++) {
         int32_t spare = spare_credit(other);
         if (!spare || (look && spare > 0))
@@ -268,8 +274,9 @@ static void take_credit(struct ledger_cell *own, struct ledger_cell *other)
 }
 
 /*
- * Returns false if another thread ended a handle meanwhile, since its credit may have been missed.
- * Each operation lowers until_sample, which cannot rise again while the gauge is locked.
+ * Takes credit from other cells until this one has enough, or none is left. Returns false if
+ * another thread may have ended a handle meanwhile, since its credit may have been missed.
+ * until_sample shows that: each operation lowers it, and it cannot rise while the gauge is locked.
  */
 static bool gather_credit(const struct ledger_gauge *gauge, struct ledger_cell *own, int32_t wanted,
                           uint64_t *created)
@@ -369,7 +376,7 @@ static inline void lower_cell(struct ledger_cell *cell)
 
 void gauge_raise(struct handle_cache *cache, struct ledger_cell *site_cell)
 {
-    /* The type comes first, so that a site's new peak sees the whole process up to date. */
+    /* The type comes first, so that the process's totals are current if the site reaches a peak. */
     raise_cell(gauge_total(cache, site_cell));
     raise_cell(site_cell);
 }

@@ -1,15 +1,19 @@
 /*
- * Live counts and their peaks, with no shared write or locked instruction in the steady state.
+ * Counts live handles and their peaks, for each type and for each site (here, a stack that creates
+ * handles of one type). In the steady state that takes no shared write or locked instruction.
  *
- * Ending a handle gives the thread a credit, and creating one spends a credit. A thread with none
- * takes the others'; only when nobody has any does the peak rise.
+ * Each thread has its own cell in a gauge. Ending a handle adds a credit to the cell, and creating
+ * one spends a credit. A thread with no credit takes that of other threads, and the peak rises only
+ * when no thread has any.
  *
- * An owner may spend a credit just as it is taken. That leaves a debt, which the next operation
- * settles: counts stay exact, and a peak is never too high, though it can miss such a create.
+ * A thread may spend a credit just as another takes it. That leaves its cell below zero, which the
+ * next operation corrects. So counts stay exact, and a peak is never too high, though it can miss
+ * such a create.
  *
- * Many threads that each hold one handle at a time are seldom all at it, so they would pass too few
- * credits around for ever. Once that has gone on, each may owe one. The peak can then be low by one
- * for each thread, which is why a run with a budget does not allow it.
+ * If many threads each hold one handle at a time, they seldom all hold one at once, so they would
+ * pass too few credits around for ever. Once that has gone on for a while, each cell may go one
+ * below zero. The peak can then be low by one for each thread, so a run with a budget does not
+ * allow this.
  *
  * Plain atomic counts cost the same on one thread, and 40% more a call on two.
  */
@@ -23,21 +27,24 @@ struct ledger_cell *gauge_site_cell(struct handle_cache *cache, struct ledger_st
                                     unsigned type);
 struct ledger_cell *gauge_cell_of(struct handle_cache *cache, ledger_ref gauge);
 
-/* A thread that has a site's cell has its type's too. */
+/* The thread's cell for the site's whole type. It exists whenever the site's cell does. */
 static inline struct ledger_cell *gauge_total(const struct handle_cache *cache,
                                               const struct ledger_cell *site_cell)
 {
     return cache->totals[site_cell->head.tag];
 }
 
-/* Moves the site's live count and the type's together. */
+/* These change the live counts of the site and of its type together. */
 void gauge_raise(struct handle_cache *cache, struct ledger_cell *site_cell);
 void gauge_lower(struct handle_cache *cache, struct ledger_cell *site_cell);
 
-/* The latest site comes first. */
+/* Sites are visited newest first. */
 typedef void gauge_visitor(ledger_ref gauge, uint32_t live, void *data);
 void gauge_visit_sites(gauge_visitor *visit, void *data);
 
-/* How far the process has got, by the calls of all threads that have been added. */
+/*
+ * gauge_activity says how far the process has got. It counts the calls of every thread that has
+ * been passed to gauge_add_thread.
+ */
 void gauge_add_thread(ledger_ref thread);
 struct ledger_activity gauge_activity(void);

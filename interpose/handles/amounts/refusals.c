@@ -34,7 +34,7 @@ static bool is_smaller(const struct ledger_holding *left, const struct ledger_ho
     return left->bytes != right->bytes ? left->bytes < right->bytes : left->count < right->count;
 }
 
-/* Where there are more sites than fit, a site takes the place of a smaller one. */
+/* Where there are more sites than fit, a site may take the place of a smaller one. */
 static void add_site(ledger_ref ref, uint32_t live, void *data)
 {
     struct ledger_refusal *refusal = data;
@@ -57,7 +57,7 @@ static ledger_ref *link_for(ledger_ref stack)
     return link;
 }
 
-/* One record serves a stack, and is replaced by a larger one when it has to be. */
+/* Each stack has one record. This replaces it with a larger one if the live sites no longer fit. */
 static struct ledger_refusal *make_room(ledger_ref *link, ledger_ref stack, unsigned type)
 {
     struct ledger_refusal *old = *link ? ledger_at(*link) : NULL;
@@ -91,7 +91,7 @@ COLD void refusals_add(struct operation *operation, unsigned type, int32_t statu
     ledger_ref *link = link_for(operation->stack->self);
     struct ledger_refusal *refusal = *link ? ledger_at(*link) : NULL;
     struct ledger_activity now = gauge_activity();
-    /* A loop that only tries again does not pay for a new list each time. */
+    /* A loop of retries is cheap: the list of sites is kept if no handle was made or ended. */
     if (!refusal || refusal->activity.created != now.created ||
         refusal->activity.live != now.live) {
         refusal = make_room(link, operation->stack->self, type);

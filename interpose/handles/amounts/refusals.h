@@ -3,5 +3,5 @@
 
 #include "handles/operation.h"
 
-/* The type is that of the handle which the call was to make, or TYPE_COUNT. */
+/* `type` is that of the handle which the call was to make, or TYPE_COUNT if it makes none. */
 void refusals_add(struct operation *operation, unsigned type, int32_t status);
