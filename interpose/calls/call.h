@@ -1,4 +1,4 @@
-/* One intercepted call, however it came in. */
+/* The state of one intercepted call, whichever way it reached the recorder. */
 #pragma once
 
 #include "calls/forward.h"
@@ -13,15 +13,15 @@ struct call {
     uint64_t counted;        /* a bit for each retain or release that changed a count */
     uintptr_t output_before; /* what an even-on-failure output held on entry */
     uint32_t written;        /* stands in for a count output that the program left out */
-    int32_t status;          /* likewise */
+    int32_t status;          /* stands in for a status output that the program left out */
     bool forwarded;
     bool succeeded;
     bool keeps_handles;  /* a quirk has found that the releases in the table do not apply */
-    bool cannot_run_out; /* a quirk has found that its failure is no exhaustion */
-    bool ends_others;    /* it frees handles that it does not name */
+    bool cannot_run_out; /* a quirk has found that a failure does not mean a lack of resources */
+    bool ends_others;    /* the call frees handles that are not among its arguments */
 };
 
-/* Piece by piece: cleared as a whole, it takes a string instruction that costs 7 ns. */
+/* Clears the call piece by piece. Clearing it whole takes a string instruction that costs 7 ns. */
 static inline void call_begin(struct call *call, const struct target *target, uintptr_t *words)
 {
     struct operation *operation = &call->operation;
@@ -43,7 +43,10 @@ static inline uintptr_t call_word(const struct call *call, unsigned word)
     return word == RESULT_WORD ? call->result : word == NO_WORD ? 0 : call->words[word];
 }
 
-/* Nothing else tells a lack of memory from another failure, where the program does not ask. */
+/*
+ * Supplies a status output if the program passed none, since only the status tells a lack of memory
+ * from another failure.
+ */
 static inline void call_supply_status(const struct api_function *function, uintptr_t *words,
                                       int32_t *status)
 {

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* The functions to which some driver, or some helper of one, has a pointer. */
+/* The functions to which some driver, or a driver's helper module, has a pointer. */
 static bool is_pointed_to[FUNCTION_COUNT];
 
-/* A thread's own unwinder comes with a ledger, which a driver's calls are no reason to start. */
+/* A thread gets its own unwinder only with a ledger, which a driver's calls must not start. */
 static struct unwinder *spare_unwinder;
 
 void driver_calls_note_pointer(const struct image *holder, const struct api_function *function)
@@ -40,7 +40,10 @@ static bool is_inside_other_driver(const struct call_source *source)
            !apis[source->within->api].is_layer;
 }
 
-/* The program may use a driver's helper too, and the helper may call the program back. */
+/*
+ * Whether a helper module's call was made for a driver. Only the stack can tell, since the program
+ * may use the helper too, and the helper may call the program back.
+ */
 static bool leads_to_driver(const struct unwound_stack *stack, const struct call_source *source)
 {
     unsigned api = source->function->api;
@@ -72,7 +75,10 @@ static bool helper_works_for_driver(const struct call_source *source)
     return is_for_driver;
 }
 
-/* A call through a variable is the caller's own if that holds a stub, and not a callback. */
+/*
+ * Whether the calling instruction named one of our stubs. A call through a variable does so only if
+ * the variable holds a stub, rather than a callback.
+ */
 static bool names_our_stub(const struct call_source *source)
 {
 #ifdef __x86_64__
@@ -93,7 +99,7 @@ static bool names_our_stub(const struct call_source *source)
 
 NOINLINE enum call_maker driver_calls_find_maker(const struct call_source *source)
 {
-    /* The function that we called has ended in a tail call. */
+    /* The return address is ours, so the function that we called has ended in a tail call. */
     if (elf_is_own_code(source->words[RETURN_ADDRESS_WORD]))
         return is_inside_other_driver(source) ? MADE_BY_EITHER : MADE_BY_PROGRAM;
     if (!driver_modules_drives(source->caller, source->function->api) &&

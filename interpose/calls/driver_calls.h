@@ -9,7 +9,10 @@
 enum call_maker {
     MADE_BY_PROGRAM,
     MADE_BY_DRIVER,
-    /* A driver's call through a pointer looks the same as the tail call that ends a callback. */
+    /*
+     * The stack cannot tell: a driver's call through a pointer looks the same as a tail call at the
+     * end of one of the program's callbacks.
+     */
     MADE_BY_EITHER,
 };
 
@@ -18,11 +21,11 @@ struct call_source {
     const struct api_function *function;
     const struct api_function *within; /* the intercepted call that this one runs inside */
     struct image *caller;
-    bool is_slot;   /* it came through a driver's dispatch table */
+    bool is_slot;   /* the call came through a driver's dispatch table */
     bool is_direct; /* the calling instruction names its target, or the variable that holds it */
 };
 
-/* When this is false, the call is the program's. */
+/* A quick test. If it returns false, the call is the program's. */
 static inline bool driver_calls_may_include(const struct image *caller, unsigned api,
                                             uintptr_t return_address)
 {
@@ -32,5 +35,5 @@ static inline bool driver_calls_may_include(const struct image *caller, unsigned
 
 enum call_maker driver_calls_find_maker(const struct call_source *source);
 
-/* A module has been given a pointer to this function. */
+/* Notes that a module has been given a pointer to this function. */
 void driver_calls_note_pointer(const struct image *holder, const struct api_function *function);

@@ -18,7 +18,10 @@ THREAD_LOCAL uint32_t driver_modules_events_seen;
 static PER_PROCESS uint8_t lock;
 static struct image *to_pass_on;
 
-/* The latest calls of dlopen by loaders and drivers. A hook returns before the module is there. */
+/*
+ * The latest calls of dlopen by loaders and drivers. They are dealt with later, because the hook on
+ * dlopen returns before the module is loaded.
+ */
 static struct opening {
     struct image *opener;
     uint64_t name;
@@ -43,7 +46,10 @@ static bool is_library(const struct image *image)
     return image->elf.end && *image->elf.path && !elf_is_own(&image->elf);
 }
 
-/* What a higher API such as HIP makes in a lower one is recorded, as part of its own handles. */
+/*
+ * A higher API such as HIP is no driver: what it makes in a lower API is recorded, as part of its
+ * own handles.
+ */
 static bool could_be_driver(const struct image *image)
 {
     for (unsigned api = 0; api < API_COUNT; api++)
@@ -88,7 +94,7 @@ static void make_helper(struct image *image, const struct image *of)
 }
 
 struct module_search {
-    const char *needed; /* or else the hash of a file's name */
+    const char *needed; /* the library's name; if NULL, `name` is the hash of a file's name */
     uint64_t name;
     uintptr_t start;
 };
@@ -137,7 +143,10 @@ static void settle_opening(struct opening *opening)
     opening->opener = NULL;
 }
 
-/* Under a loader whose entry points are not intercepted, a layer's calls are all that is seen. */
+/*
+ * Treats a layer as part of the runtime, but only once a call to its loader has been seen. If the
+ * loader's entry points are not intercepted, the layer's calls are all that the recorder sees.
+ */
 static void settle_layer(const struct layer *layer)
 {
     struct image *image = layer->image;
@@ -175,7 +184,7 @@ static void add_marker_lookup(const struct event *event)
     judge_driver(event->looked_in);
 }
 
-/* A visitor, for the sake of the link map's lock: no object can go away meanwhile. */
+/* This is a visitor only to run under the link map's lock, so that no object can be unloaded. */
 static int apply_while_locked(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)info, (void)size;
@@ -184,7 +193,10 @@ static int apply_while_locked(struct dl_phdr_info *info, size_t size, void *data
     lock_take(&lock);
     bool is_first_call = event->called && !event->called->role.was_called;
     if (is_first_call) {
-        /* Other threads must come here, and wait, once they find the module marked. */
+        /*
+         * The event is counted first, so that a thread that sees was_called also comes here, and
+         * waits for the lock.
+         */
         ADD(driver_modules_events, 1);
         STORE(event->called->role.was_called, true);
         judge_driver(event->called);
@@ -226,7 +238,7 @@ COLD void driver_modules_update(struct image *called)
 
 void driver_modules_note_open(const char *path, uintptr_t caller)
 {
-    /* A process that uses no API pays nothing. */
+    /* No event has happened in a process that uses no API, so such a process pays nothing. */
     if (!path || !LOAD(driver_modules_events))
         return;
     int saved_errno = errno;

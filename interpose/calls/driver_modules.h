@@ -1,21 +1,25 @@
 /*
- * Tells drivers, their helper modules and loaders' layers from the program's libraries, by who
- * loads whom. An API's marker is not enough: a library that links a loader statically has it too.
+ * Gives each module its role: a driver, a helper module that a driver loads, a loader's layer, or
+ * else one of the program's libraries. The role follows from which module loads which. An API's
+ * marker is not enough, since a library that links a loader statically has the marker too.
  */
 #pragma once
 
 #include "linker/image.h"
 
-/* What the hooks on the dynamic linker see, before it acts. */
+/* The hooks on dlopen and dlsym call these before the dynamic linker acts. */
 void driver_modules_note_open(const char *path, uintptr_t caller);
 void driver_modules_note_lookup(void *handle, const char *name, uintptr_t caller);
 
-/* Counts the events that may have given some module a role, and those this thread has acted on. */
+/* How many events may have given a module a role, and how many this thread has acted on. */
 extern uint32_t driver_modules_events;
 extern THREAD_LOCAL uint32_t driver_modules_events_seen;
 void driver_modules_update(struct image *called);
 
-/* If so, an update must precede any use of roles. `called` is where a call is going, or NULL. */
+/*
+ * Whether driver_modules_update must run before any role is read. `called` is the module that a
+ * call is going to, or NULL.
+ */
 static inline bool driver_modules_need_update(const struct image *called)
 {
     return driver_modules_events_seen != LOAD(driver_modules_events) ||

@@ -10,7 +10,10 @@
 
 #include <string.h>
 
-/* A greater count is taken for garbage, which the driver may reject without reading the array. */
+/*
+ * A greater count is taken for garbage, and the array is not read. The driver may reject such a
+ * call without reading the array either.
+ */
 enum {
     MAX_ARRAY = 1 << 24
 };
@@ -96,14 +99,20 @@ void effects_before(struct call *call)
         if (UNLIKELY(effect->flags & EFFECT_EVEN_ON_FAILURE) && !(effect->flags & EFFECT_ARRAY) &&
             call->words[effect->word])
             call->output_before = *(const uintptr_t *)call->words[effect->word];
-        /* Nothing else tells how much of the array the driver fills. */
+        /*
+         * Supplies a count output if the program passed none, since nothing else tells how much of
+         * the array the driver fills.
+         */
         if (UNLIKELY(function->written_word != NO_WORD) && call->words[effect->word] &&
             !call->words[function->written_word])
             call->words[function->written_word] = (uintptr_t)&call->written;
     }
 }
 
-/* A change of count that the driver refused is taken back; one that it made unforeseen is added. */
+/*
+ * Corrects the counts once the driver has answered. A retain or release that it refused is taken
+ * back, and a retain that it accepted of an unowned handle is added.
+ */
 static COLD void reconcile(struct call *call, const struct effect *effect)
 {
     bool is_late = runtime_says_it_is_gone(call);
@@ -138,7 +147,10 @@ static NOINLINE void apply_answer(struct call *call, const struct effect *effect
         memcpy(&address, answer + at, sizeof address);
         if (address)
             handle_lend(&call->operation, effect->type, address);
-        /* Only lists of devices are long, and what follows their end is not ours to read. */
+        /*
+         * Without the answer's size, only a list of devices is read past its first handle. No other
+         * answer is long, and the rest of the buffer is not ours to read.
+         */
         if (!answered && !(api_types[effect->type].flags & TYPE_IS_ONLY_WHEN_CREATED))
             break;
     }
@@ -146,14 +158,17 @@ static NOINLINE void apply_answer(struct call *call, const struct effect *effect
 
 static void apply_new(struct call *call, const struct effect *effect)
 {
-    /* A returned handle counts whatever the status: clLinkProgram can give both. */
+    /* A returned handle counts whatever the status: clLinkProgram can return one with an error. */
     bool despite_failure = effect->word == RESULT_WORD || (effect->flags & EFFECT_EVEN_ON_FAILURE);
     if (!call->succeeded && !despite_failure)
         return;
     struct handles handles = outputs_of(call, effect);
     for (size_t i = 0; i < handles.count; i++) {
         uintptr_t address = handles.addresses[i];
-        /* An output that a failed call left as it was may or may not have been written. */
+        /*
+         * If a call failed and its output has the same value as before, the driver may or may not
+         * have written it.
+         */
         if (address && !call->succeeded && address == call->output_before &&
             !(effect->flags & EFFECT_ARRAY))
             handle_forget_if_dead(&call->operation, effect->type, address);
@@ -197,7 +212,10 @@ void effects_note_result(struct call *call, uintptr_t result)
             : status_of(call) == 0 || status_of(call) == apis[function->api].also_succeeds;
 }
 
-/* A failure that was injected says nothing about the program's needs, nor does what follows it. */
+/*
+ * Records a call that failed for lack of memory or resources, except under --fail-at. An injected
+ * failure says nothing about the program's needs, nor does what follows it.
+ */
 static COLD void note_if_refused(struct call *call)
 {
     const struct api_function *function = call->function;

@@ -11,8 +11,8 @@ struct handles {
 struct handles effects_inputs(const struct call *call, const struct effect *effect);
 
 /*
- * Releases are recorded before the driver sees them and creates after, or another thread could be
- * handed the same address in between.
+ * Releases are recorded before the driver sees them, and creates after it has returned. Otherwise
+ * the driver could hand the same address to another thread in between.
  */
 void effects_before(struct call *call);
 void effects_note_result(struct call *call, uintptr_t result);

@@ -8,7 +8,7 @@ typedef uintptr_t word;
 #define REGISTERS(w) (w)[0], (w)[1], (w)[2], (w)[3], (w)[4], (w)[5]
 #endif
 
-/* Surplus arguments are harmless, but reading past the real ones could leave the stack. */
+/* Passing surplus arguments is harmless, but reading past the real ones could run off the stack. */
 static inline word stack_word(const struct target *target, const word *w, unsigned i)
 {
     return i < target->function->stack_words ? w[FIRST_STACK_WORD + i] : 0;
@@ -30,7 +30,7 @@ uintptr_t forward(const struct target *target, const word *w)
     word (*next)(word, ...) = target->address;
     if (!target->function->stack_words)
         return next(REGISTERS(w));
-    /* Enough for the usual enqueues. */
+    /* Four words on the stack are enough for the usual enqueue calls. */
     if (target->function->stack_words <= 4)
         return next(REGISTERS(w), stack_word(target, w, 0), stack_word(target, w, 1),
                     stack_word(target, w, 2), stack_word(target, w, 3));

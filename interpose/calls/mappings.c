@@ -13,7 +13,7 @@ enum {
 struct mapping {
     struct mapping *next;
     uintptr_t pointer;
-    uintptr_t handle; /* the pointer, unless another mapping has that */
+    uintptr_t handle; /* the pointer, or a made-up value if another mapping uses the pointer */
     const struct ledger_stack *stack;
     uint32_t thread;
     ledger_ref memory;
@@ -77,7 +77,10 @@ static size_t likeness(const struct mapping *mapping, const struct operation *un
     while (shared < left->depth && shared < right->depth &&
            left->frames[left->depth - 1 - shared] == right->frames[right->depth - 1 - shared])
         shared++;
-    /* The same memory object first; after the callers, the map fewest calls beneath them. */
+    /*
+     * The order of preference: the same memory object, the most outer frames in common, the
+     * shortest stack, and the same thread.
+     */
     return (size_t)(mapping->memory == unmap->parent) << 48 | shared << 32 |
            (size_t)(UINT16_MAX - left->depth) << 1 | (mapping->thread == unmap->cache->thread);
 }

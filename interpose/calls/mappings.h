@@ -1,7 +1,7 @@
 /*
- * One pointer may be mapped many times over, and an unmap does not say which map it undoes. Each
- * map is a handle of its own, and an unmap ends the one whose callers are most like its own.
- * The operation's parent is the memory object.
+ * Pairs OpenCL's unmaps with its maps. One pointer may be mapped many times over, and an unmap does
+ * not say which map it undoes. So each map is a handle of its own, and an unmap ends the map whose
+ * stack is most like the unmap's. In these functions, the operation's parent is the memory object.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 /*
- * What a table cannot say. A quirk runs before its function's first effect, and again, with
- * call->forwarded set, after the last. Each that a table names is declared here for it.
+ * Declares the quirks: functions that do for a table entry what the table's language cannot say. A
+ * quirk runs twice for each call: before the entry's first effect, and after its last, with
+ * call->forwarded set.
  */
 #pragma once
 
@@ -11,5 +12,8 @@ typedef void quirk(struct call *call);
 #define DECLARE_QUIRK(name) quirk name;
 QUIRKS(DECLARE_QUIRK)
 
-/* On both runs of a quirk: the call releases a handle that is not among its arguments. */
+/*
+ * Records the release of a handle that is not among the call's arguments. A quirk must call this
+ * both times that it runs.
+ */
 void quirk_release_implied(struct call *call, unsigned type, uintptr_t address);

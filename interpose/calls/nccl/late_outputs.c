@@ -8,7 +8,7 @@ enum {
     MOST_OUTPUTS = 1024
 };
 
-/* NCCL puts this at the start of a communicator, and clears it when it frees one. */
+/* NCCL puts this value at the start of a communicator, and clears it when that is freed. */
 #define COMMUNICATOR_MAGIC UINT64_C(0x0280028002800280)
 
 static PER_PROCESS struct {
@@ -17,7 +17,7 @@ static PER_PROCESS struct {
     struct late_output {
         uintptr_t place;
         uintptr_t communicator;
-        const void *group; /* NULL once it is left to the background */
+        const void *group; /* NULL once NCCL is to write the output in the background */
         const struct api_function *function;
         struct ledger_stack *stack;
         uint8_t type;
@@ -68,7 +68,7 @@ void late_outputs_expect(struct call *call, unsigned type, uintptr_t output, boo
     for (uint32_t i = awaited.count; i--;)
         if (awaited.list[i].place == output)
             give_up(&awaited.list[i]);
-    /* It may have arrived since the table's effect read it. */
+    /* NCCL may have written the output since the table's effect read it. */
     uintptr_t handle = word_at(output);
     if (handle) {
         create(call, &late, handle);
@@ -94,7 +94,7 @@ void late_outputs_end_group(struct call *call, enum group_outcome outcome)
             output->group = NULL;
             continue;
         }
-        /* NCCL has written it during this very call, so the variable is still there. */
+        /* NCCL has written the output during this very call, so the variable still exists. */
         uintptr_t handle = outcome == GROUP_IS_DONE ? word_at(output->place) : 0;
         if (handle) {
             create(call, output, handle);
@@ -107,9 +107,10 @@ void late_outputs_end_group(struct call *call, enum group_outcome outcome)
 }
 
 /*
- * The program may have taken the value and reused the variable, so the value needs a second
- * witness: the program passes it as a communicator, or it has NCCL's mark. One that was destroyed
- * may keep the mark until the other ranks have been destroyed too.
+ * The program may have copied the handle and reused the variable, so the value needs confirming:
+ * either the program passes it as a communicator, or it points at COMMUNICATOR_MAGIC. A destroyed
+ * communicator may keep that mark until the other ranks have been destroyed too, so the mark
+ * confirms only a value that has no record.
  */
 static bool is_new_communicator(const struct call *call, uintptr_t value, uintptr_t named)
 {

@@ -1,10 +1,10 @@
-/* NCCL's groups, and what belongs to a communicator. */
+/* Quirks for NCCL: its groups of calls, and the handles that belong to a communicator. */
 #include "calls/nccl/late_outputs.h"
 #include "calls/quirk.h"
 #include "handles/handle.h"
 #include "handles/handle_index.h"
 
-/* The values of nccl.h, which the build does not need. */
+/* These values are copied from nccl.h, so that the build does not need that header. */
 enum {
     SPLIT_NOCOLOR = -1,
     IN_PROGRESS = 7,
@@ -33,7 +33,10 @@ void nccl_look_for_outputs(struct call *call)
     late_outputs_look(call, call_argument(call, 0));
 }
 
-/* A call that does not block may return plain success, so only the empty output shows it. */
+/*
+ * A non-blocking call may return plain success, so only an empty output shows that the communicator
+ * is still to come.
+ */
 void nccl_shrink(struct call *call)
 {
     if (!call->forwarded)
@@ -57,7 +60,7 @@ void nccl_register_window(struct call *call)
         late_outputs_expect(call, TYPE_ncclWindow, call_argument(call, 3), group_depth);
 }
 
-/* A registration begins with the bounds of its pages. */
+/* Whether a registration covers the buffer. Its structure begins with the bounds of its pages. */
 static bool covers(uintptr_t registration, uintptr_t buffer)
 {
     const uintptr_t *bounds = (const uintptr_t *)registration;
@@ -67,8 +70,8 @@ static bool covers(uintptr_t registration, uintptr_t buffer)
 }
 
 /*
- * A buffer inside a registered one gets the same handle again. For memory of the host, NCCL 2.30
- * succeeds and leaves the output as it was.
+ * A buffer inside a registered one gets the same handle again. For host memory, NCCL 2.30 succeeds
+ * but leaves the output as it was. So an unchanged output counts only if it covers the buffer.
  */
 void nccl_register(struct call *call)
 {
@@ -108,6 +111,6 @@ void nccl_destroy(struct call *call)
     struct found_handle found = index_peek(call->operation.cache, TYPE_ncclComm, address);
     if (found.record && LOAD(found.record->count))
         release_children(call, found.ref);
-    else /* It may be an awaited one, which must not be recorded once it has been destroyed. */
+    else /* The communicator may be a late output, which must not be recorded once destroyed. */
         late_outputs_give_up(0);
 }

@@ -1,8 +1,11 @@
-/* The sizes of CUDA's and HIP's arrays. HIP has CUDA's descriptors, and also some of its own. */
+/*
+ * Quirks that work out the sizes of CUDA's and HIP's arrays. HIP has CUDA's descriptors, and also
+ * some of its own.
+ */
 #include "calls/quirk.h"
 #include "calls/quirks/sizes.h"
 
-/* The values of cuda.h, which the build does not need. */
+/* These values are copied from cuda.h, so that the build does not need that header. */
 enum {
     LAYERED = 0x01,
     CUBEMAP = 0x04,
@@ -37,7 +40,7 @@ struct channel_description {
 
 static uint32_t pixel_bits(struct array_format format)
 {
-    /* Integers, halves and floats, of which a pixel has one for each channel. */
+    /* The bits in one channel, for the formats of integers, halves and floats. */
     static const uint8_t of_channel[] = {[0x01] = 8, 16, 32,          [0x08] = 8,
                                          16,         32, [0x10] = 16, [0x20] = 32};
     // clang-format off
@@ -67,7 +70,7 @@ static struct image_shape shape_of(struct extent extent, uint32_t flags, uint32_
 
 static uint64_t array_bytes(const struct solid_description *array, uint32_t levels)
 {
-    /* Such an array has no memory, until the program maps some that is counted already. */
+    /* Such an array has no memory until the program maps some, which is counted already. */
     if (!array || (array->flags & (SPARSE | DEFERRED_MAPPING)))
         return 0;
     struct image_shape shape = shape_of(array->extent, array->flags, levels);
@@ -111,7 +114,7 @@ static struct extent extent_at(const struct call *call, unsigned argument)
                                         : call_argument(call, argument));
 }
 
-/* On x86-64 the extent takes no register, so the arguments after it move up by one. */
+/* On x86-64 the extent takes no register, so each argument after it comes one register earlier. */
 static uint32_t argument_after_extent(const struct call *call, unsigned argument)
 {
     return (uint32_t)call_argument(call, BY_MACHINE(argument - 1, argument));

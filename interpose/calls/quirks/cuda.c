@@ -1,3 +1,4 @@
+/* Quirks for CUDA's primary contexts, and for child graphs that are moved into a parent graph. */
 #include "calls/quirk.h"
 #include "handles/handle.h"
 

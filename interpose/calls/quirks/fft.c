@@ -1,4 +1,4 @@
-/* A plan of cuFFT's is a 32-bit number, where every other handle fills a word. */
+/* Quirks for cuFFT, whose plans are 32-bit numbers. The tables expect a handle to fill a word. */
 #include "calls/quirk.h"
 #include "handles/handle.h"
 

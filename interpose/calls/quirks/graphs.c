@@ -1,4 +1,4 @@
-/* Graphs and their user objects, which CUDA and HIP treat alike. */
+/* Quirks for graphs and their user objects, which CUDA and HIP treat alike. */
 #include "calls/quirk.h"
 #include "handles/handle.h"
 
@@ -8,7 +8,10 @@ enum {
     USER_OBJECT_MOVE = 1,
 };
 
-/* Captures in progress that fill a graph which was there before, such as a conditional's body. */
+/*
+ * Captures in progress that fill an existing graph, such as a conditional node's body. Ending such
+ * a capture creates no graph.
+ */
 static PER_PROCESS struct {
     uint8_t lock;
     struct capture {
@@ -28,7 +31,10 @@ void graph_capture_into(struct call *call)
     lock_drop(&captures.lock);
 }
 
-/* A capture that failed has given no graph, and is known by its stream. */
+/*
+ * Returns whether the capture was listed. A capture that failed returns no graph, so it is then
+ * found by its stream.
+ */
 static bool forget_capture(uintptr_t stream, uintptr_t graph)
 {
     bool found = false;

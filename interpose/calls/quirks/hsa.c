@@ -1,8 +1,9 @@
+/* Quirks that count hsa_init and hsa_shut_down as references to the HSA runtime. */
 #include "calls/quirk.h"
 #include "handles/handle.h"
 #include "handles/handle_index.h"
 
-/* hsa_init is counted but returns no handle, so the runtime is given one. */
+/* Calls of hsa_init are counted like references, but return no handle, so this stands for one. */
 enum {
     THE_RUNTIME = 1
 };

@@ -1,7 +1,8 @@
+/* Quirks that work out the sizes of Level Zero's memory and images from their descriptors. */
 #include "calls/quirk.h"
 #include "calls/quirks/sizes.h"
 
-/* The values of ze_api.h, which the build does not need. */
+/* These values are copied from ze_api.h, so that the build does not need that header. */
 enum {
     IMPORT_FD = 0x19,
     IMPORT_WIN32 = 0x22,
@@ -14,7 +15,7 @@ enum {
     IMAGE_BUFFER = 5,
 };
 
-/* A longer chain is taken for a circle. */
+/* A longer chain of extensions is assumed to be circular. */
 enum {
     MOST_EXTENSIONS = 32
 };

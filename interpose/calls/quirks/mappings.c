@@ -1,4 +1,4 @@
-/* OpenCL's maps and unmaps. They are recorded once they have succeeded. */
+/* Quirks for OpenCL's maps and unmaps, which are recorded once they have succeeded. */
 #include "calls/mappings.h"
 
 #include "calls/quirk.h"

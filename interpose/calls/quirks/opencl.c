@@ -1,3 +1,7 @@
+/*
+ * Quirks for OpenCL: the sizes of images and pipes, callbacks, the handles that are bound to a
+ * kernel's arguments, and in-order queues.
+ */
 #include "calls/quirk.h"
 #include "calls/quirks/sizes.h"
 #include "handles/handle.h"
@@ -8,7 +12,7 @@
 
 #include <string.h>
 
-/* The values of cl.h, which the build does not need. */
+/* These values are copied from cl.h, so that the build does not need that header. */
 enum {
     CHANNEL_ORDER_FIRST = 0x10b0,
     CHANNEL_TYPE_FIRST = 0x10d0,
@@ -43,7 +47,7 @@ static uint64_t pixel_bytes(uintptr_t format_address)
 {
     const struct image_format *format = sizes_descriptor(format_address, sizeof *format);
     static const uint8_t channels[] = {1, 1, 2, 2, 3, 4, 4, 4, 1, 1, 2, 3, 4, 1, 1, 3, 4, 4, 4, 4};
-    /* Negative for the packed types, whose size is that of a whole pixel. */
+    /* The bytes in one channel. For a packed type, the negated size of a whole pixel. */
     static const int8_t sizes[] = {1, 2, 1, 2, -2, -2, -4, 1, 2, 4, 1, 2, 4, 2, 4, -4, -4};
     if (!format || format->channel_order - CHANNEL_ORDER_FIRST >= COUNT_OF(channels) ||
         format->channel_type - CHANNEL_TYPE_FIRST >= COUNT_OF(sizes))
@@ -79,7 +83,10 @@ void opencl_image(struct call *call)
     measure_image(call, 2);
 }
 
-/* Only memory that is imported has a handle, or a list of devices, among its properties. */
+/*
+ * Imported memory counts 0 bytes. Only such memory has an external handle, or a list of devices,
+ * among its properties.
+ */
 void opencl_discount_import(struct call *call)
 {
     const uint64_t *key;
@@ -117,7 +124,7 @@ void opencl_pipe(struct call *call)
         (uint64_t)(uint32_t)call_argument(call, 2) * (uint32_t)call_argument(call, 3);
 }
 
-/* Given a callback, the driver leaves the freeing to it. */
+/* If the program passes a callback, the driver frees nothing and leaves that to the callback. */
 void opencl_enqueue_free(struct call *call)
 {
     call->keeps_handles = call_word(call, call->function->callback_word);
@@ -130,8 +137,8 @@ void opencl_link(struct call *call)
 }
 
 /*
- * A 64-bit scalar can hold the same bits as a dead handle, and only the kernel knows which it
- * takes. So the driver is asked, in this one case.
+ * Judges a kernel argument whose value is that of a dead handle. A 64-bit scalar can hold the same
+ * bits, and only the kernel knows which it takes. So in this one case the recorder asks the driver.
  */
 static void suspect_argument(struct call *call, uintptr_t kernel, uint32_t index, unsigned type,
                              uintptr_t address)
@@ -207,7 +214,10 @@ static void find_stale_argument(const struct ledger_entry *entry, void *stale)
             (struct stale_argument){address, entry->key, LOAD(bound->head.tag)};
 }
 
-/* Setting an argument does not retain it, so it must still be owned at the launch. */
+/*
+ * Setting a kernel's argument does not retain the handle, so the program must still own it at the
+ * launch.
+ */
 void opencl_launch(struct call *call)
 {
     uintptr_t kernel = call_argument(call, 1);
@@ -223,7 +233,7 @@ void opencl_launch(struct call *call)
         suspect_argument(call, kernel, stale.index, stale.type, stale.address);
 }
 
-/* The argument no longer names whatever handle it did. */
+/* The argument is now a pointer, so any handle that was bound to it is forgotten. */
 void opencl_set_pointer_argument(struct call *call)
 {
     struct ledger_handle *record =
@@ -241,7 +251,9 @@ void opencl_set_pointer_argument(struct call *call)
     record_unlock(&record->lock);
 }
 
-/* SYCL's OpenCL adapter never lets go of an in-order queue's last event, which is no user's leak.
+/*
+ * Marks stacks that make in-order queues. SYCL's OpenCL adapter never releases the last event of
+ * such a queue, and that leak is not the user's.
  */
 static void note_order(struct call *call, uint64_t properties)
 {

@@ -1,4 +1,7 @@
-/* Blocks and objects that are not a driver's: PyTorch's, and those that refaudit.h is told of. */
+/*
+ * Quirks for handles that do not come from a driver: the blocks of PyTorch's allocator, and the
+ * objects that a program declares through refaudit.h.
+ */
 #include "calls/quirk.h"
 #include "handles/amounts/bytes.h"
 #include "handles/amounts/refusals.h"
@@ -8,7 +11,10 @@
 #include "ledger/notes.h"
 #include "stacks/depot.h"
 
-/* Only the allocator's own frame: no report needs the line at which a tensor happened to die. */
+/*
+ * All frees share one stack, which has only the allocator's own frame. No report needs the line at
+ * which a tensor happened to be freed.
+ */
 static struct ledger_stack *stack_of_frees(struct operation *operation)
 {
     static PER_PROCESS struct ledger_stack *shared;
@@ -36,7 +42,10 @@ void torch_block(struct call *call)
     }
     if (!stack_of(&call->operation))
         return;
-    /* The caller is the allocator, so what it asks of the driver is the pool. */
+    /*
+     * The caller is PyTorch's allocator, so the memory that its module gets from the driver is the
+     * pool.
+     */
     bytes_note_pool_module((uint16_t)(call->operation.stack->frames[0] >> FRAME_SHIFT));
     call->operation.bytes = (uint64_t)size;
     handle_create(&call->operation, &create, address);
@@ -48,7 +57,7 @@ void torch_out_of_memory(struct call *call)
         refusals_add(&call->operation, TYPE_torch_memory, 0);
 }
 
-/* TYPE_COUNT where there is nothing to record. */
+/* Returns TYPE_COUNT where there is nothing to record. */
 static unsigned user_type_of(const struct call *call)
 {
     const char *name = (const char *)call_argument(call, 0);

@@ -1,3 +1,4 @@
+/* Quirks for hipFFT and MIOpen, whose handles or counts have widths that tables cannot describe. */
 #include "calls/quirk.h"
 #include "handles/handle.h"
 
@@ -11,7 +12,7 @@ static void note_import(const struct elf_image *image, const struct elf_import *
     imports_rocfft |= strcmp(import->name, "rocfft_plan_destroy") == 0;
 }
 
-/* Over cuFFT a plan is not a pointer but cuFFT's own 32-bit number. */
+/* Where hipFFT is built on cuFFT, not rocFFT, a plan is a 32-bit number rather than a pointer. */
 static bool plans_are_pointers(const struct call *call)
 {
     imports_rocfft = false;
@@ -39,7 +40,7 @@ void hipfft_destroy(struct call *call)
         quirk_release_implied(call, TYPE_hipfftHandle, plan);
 }
 
-/* Its count is a size_t, where a table's `written` has 32 bits. */
+/* This function's count of solutions is a size_t, whereas a table's `written` has 32 bits. */
 void miopen_find_solutions(struct call *call)
 {
     static const struct effect create = {.kind = EFFECT_NEW, .type = TYPE_miopenDescriptor};

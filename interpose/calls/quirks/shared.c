@@ -1,3 +1,4 @@
+/* Quirks, and a helper for quirks, that are not specific to one API. */
 #include "calls/quirk.h"
 #include "calls/runtime.h"
 #include "handles/handle.h"
@@ -23,7 +24,10 @@ void quirk_release_implied(struct call *call, unsigned type, uintptr_t address)
         handle_undo(&call->operation, ROLE_RELEASE, type, address);
 }
 
-/* The first argument receives a part of the handle that the second names. */
+/*
+ * The first argument receives a part, such as a kernel, of the handle in the second. The search for
+ * holders then looks for that part too.
+ */
 void gives_part(struct call *call)
 {
     struct ledger_handle *whole =

@@ -1,5 +1,5 @@
 /*
- * For quirks that work out a size from a descriptor. The size is that of the elements that the
+ * Helps quirks to work out a size from a descriptor. The size is that of the elements that the
  * program asks for; a driver may add padding.
  */
 #pragma once
@@ -16,11 +16,11 @@ struct image_shape {
     bool is_in_blocks; /* compressed formats store whole blocks of 4 by 4 pixels */
 };
 
-/* UINT64_MAX where the size does not fit. */
+/* Returns bytes, or UINT64_MAX if the size overflows. */
 uint64_t sizes_of_image(const struct image_shape *shape);
 
 /*
- * The descriptor at an address, or NULL if it cannot be read. Quirks run before the driver, which
- * may refuse a call without looking at a bad pointer.
+ * Returns the descriptor at an address, or NULL if it cannot be read. A quirk reads it before the
+ * driver does, and must not crash on a bad pointer in a call that the driver would simply refuse.
  */
 const void *sizes_descriptor(uintptr_t address, size_t size);

@@ -1,8 +1,12 @@
+/*
+ * Quirks for the Unified Runtime: when its loader shuts down, and the sizes of images and pitched
+ * memory.
+ */
 #include "calls/quirk.h"
 #include "calls/quirks/sizes.h"
 #include "calls/runtime.h"
 
-/* The loader counts its users, and unloads its adapters with the last. */
+/* The loader counts its users, and unloads its adapters when the last one has gone. */
 static uint32_t users;
 
 void unified_runtime_start(struct call *call)
@@ -18,13 +22,13 @@ void unified_runtime_stop(struct call *call)
         runtime_set_shut_down(API_unified_runtime, true);
 }
 
-/* An adapter's objects go with its last reference. */
+/* Releasing an adapter's last reference frees the adapter's objects too. */
 void unified_runtime_release_adapter(struct call *call)
 {
     call->ends_others = true;
 }
 
-/* The values of ur_api.h, which the build does not need. */
+/* These values are copied from ur_api.h, so that the build does not need that header. */
 enum {
     IMAGE_3D = 1,
     IMAGE_2D_ARRAY = 2,
@@ -50,7 +54,7 @@ struct image_description {
 static uint32_t pixel_bits(const struct image_format *format)
 {
     static const uint8_t channels[] = {1, 1, 2, 2, 3, 4, 4, 4, 4, 1, 1, 2, 3, 4, 4};
-    /* Negative for the packed types, whose size is that of a whole pixel. */
+    /* The bits in one channel. For a packed type, the negated size of a whole pixel. */
     static const int16_t sizes[] = {8, 16, 8, 16, -16, -16, -32, 8, 16, 32, 8, 16, 32, 16, 32};
     if (!format || format->channel_order >= COUNT_OF(channels) ||
         format->channel_type >= COUNT_OF(sizes))
@@ -59,7 +63,7 @@ static uint32_t pixel_bits(const struct image_format *format)
     return (uint32_t)(size < 0 ? -size : size * channels[format->channel_order]);
 }
 
-/* For an image, and for the memory of a bindless one. */
+/* Measures an image, or the memory of a bindless image. */
 void unified_runtime_image(struct call *call)
 {
     const struct image_description *image =

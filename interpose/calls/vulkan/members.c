@@ -4,7 +4,10 @@ enum {
     BUCKETS = 1 << 16
 };
 
-/* A pool's members form a ring with one more node, whose handle is 0. Each is in a bucket too. */
+/*
+ * A pool's members of one type form a ring with a head node, whose handle is 0. Every node is also
+ * in a bucket of the hash table.
+ */
 struct node {
     struct member member;
     struct node *next_in_bucket;
@@ -81,7 +84,7 @@ uintptr_t members_take(uintptr_t pool, unsigned type)
 {
     busy_lock_take(&table.lock);
     struct node *head = table.buckets ? *link_to((struct member){pool, 0, type}) : NULL;
-    /* In an empty ring that is the head itself, which goes last. */
+    /* If the ring has no members left, head->next is the head itself, which is removed last. */
     uintptr_t handle = head ? head->next->member.handle : 0;
     if (head)
         unlink_node(link_to(head->next->member));

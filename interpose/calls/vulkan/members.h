@@ -1,4 +1,4 @@
-/* Lists the handles that were taken from each pool, so that they can end with it. */
+/* Lists the handles that were taken from each Vulkan pool, so that they can end with the pool. */
 #pragma once
 
 #include "handles/operation.h"
@@ -13,5 +13,5 @@ struct member {
 bool members_add(struct member member);
 void members_remove(struct member member);
 
-/* Takes any one out of the list of this pool and type. Returns it, or 0. */
+/* Removes any one handle of this type from the pool's list. Returns it, or 0 if none is left. */
 uintptr_t members_take(uintptr_t pool, unsigned type);

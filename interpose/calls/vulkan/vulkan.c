@@ -1,4 +1,4 @@
-/* What Vulkan keeps inside structures: sizes, counts, pools and names. */
+/* Quirks for what Vulkan passes inside structures: sizes, counts, pools and names. */
 #include "base/settings.h"
 #include "calls/quirk.h"
 #include "calls/vulkan/members.h"
@@ -7,7 +7,7 @@
 #include "handles/handle_index.h"
 #include "handles/misuse.h"
 
-/* The values and layouts of vulkan_core.h, which the build does not need. */
+/* Values and layouts are copied from vulkan_core.h, so that the build does not need that header. */
 enum {
     IMPORT_FD = 1000074000,
     IMPORT_HOST_POINTER = 1000178000,
@@ -47,7 +47,7 @@ struct name_request {
     const char *name;
 };
 
-/* A longer chain is taken for a circle. */
+/* A longer chain of extensions is assumed to be circular. */
 enum {
     MOST_EXTENSIONS = 32
 };
@@ -73,7 +73,7 @@ static void take_from_pool(struct call *call, unsigned pool_type, struct member 
     uintptr_t *handles = (uintptr_t *)call_argument(call, 2);
     struct operation *operation = &call->operation;
     if (!call->forwarded) {
-        /* Before the row's own effects, so that the pool is the parent rather than the device. */
+        /* This precedes the table's effects, so the parent is the pool, not the device. */
         handle_use(operation, &(struct effect){.type = (uint8_t)pool_type, .flags = EFFECT_PARENT},
                    member.pool);
         return;
@@ -81,7 +81,7 @@ static void take_from_pool(struct call *call, unsigned pool_type, struct member 
     const struct effect create = {
         .kind = EFFECT_NEW, .type = (uint8_t)member.type, .flags = EFFECT_SHARED};
     for (uint32_t i = 0; i < count; i++) {
-        /* A real failure sets them all to null, so an injected one must too. */
+        /* A real failure sets all the handles to null, so an injected one must too. */
         if (!call->succeeded && settings.fail_at)
             handles[i] = 0;
         if (!call->succeeded || !(member.handle = handles[i]))
@@ -129,7 +129,10 @@ void vulkan_empty_pool(struct call *call)
     unsigned type = member_type_of(call);
     for (uintptr_t handle;
          !call->forwarded && (handle = members_take(call_argument(call, 1), type));) {
-        /* A leaked pool of a destroyed device may have had this address, and these members. */
+        /*
+         * The member may be left over from a leaked pool of a destroyed device, which had the same
+         * address as this pool.
+         */
         const struct ledger_handle *record = index_peek(call->operation.cache, type, handle).record;
         if (record && LOAD(record->count) && !family_has_ended_ancestor(record))
             handle_release(&call->operation, type, handle);
@@ -144,14 +147,17 @@ void vulkan_swapchain_images(struct call *call)
         handle_lend(&call->operation, TYPE_VkImage, images[i]);
 }
 
-/* A batch that was deferred, or that partly failed, has made pipelines that were not recorded. */
+/* A batch that was deferred, or that partly failed, may make pipelines that are not recorded. */
 void vulkan_deferrable(struct call *call)
 {
     if (call->forwarded && !call->succeeded)
         misuse_expect_unseen_creates(call->function->api);
 }
 
-/* The request numbers types in its own way. So the value decides, if only one type has it. */
+/*
+ * Vulkan numbers object types in its own way, so the type is found from the handle's value. The
+ * name is set only if exactly one type has a live handle with that value.
+ */
 void vulkan_name(struct call *call)
 {
     const struct name_request *request = (const void *)call_argument(call, 1);
