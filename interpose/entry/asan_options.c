@@ -1,4 +1,6 @@
-/* AddressSanitizer's shared runtime refuses to start behind a preload, unless an option allows it.
+/*
+ * Sets the option that lets AddressSanitizer's shared runtime start although the recorder is loaded
+ * before it. By default it refuses to.
  */
 #include "base/base.h"
 #include "linker/elf_image.h"
@@ -7,7 +9,7 @@
 
 static const char *(*programs_options)(void);
 
-/* The options of the program, or else of a library, follow ours. */
+/* Returns our option, followed by the default options of the program, or else of a library. */
 EXPORTED const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {
@@ -20,7 +22,10 @@ const char *__asan_default_options(void)
     return options;
 }
 
-/* A slot that holds neither of these values has not been relocated yet. */
+/*
+ * Points the runtime's import at our function. A slot that holds neither the program's function nor
+ * an address in the runtime itself has not been relocated yet, and is left alone.
+ */
 static void take_over_import(const struct elf_image *image, const struct elf_import *import)
 {
     if (compare_text(import->name, OPTIONS_FUNCTION) == 0 &&
@@ -34,8 +39,9 @@ static void do_nothing(void)
 }
 
 /*
- * A program's own definition would hide ours, and the runtime asks before any constructor runs.
- * Only the resolver of an indirect function runs earlier: while the recorder is being relocated.
+ * If the program defines __asan_default_options, that hides ours, and the runtime calls it before
+ * any constructor runs. So the runtime's import is redirected in the resolver of an indirect
+ * function, the only code that runs earlier: while the recorder is being relocated.
  */
 __attribute__((used)) static void (*precede_programs_options(void))(void)
 {

@@ -20,7 +20,7 @@ static struct binding *by_function[FUNCTION_COUNT];
 static uint32_t stubs_used;
 static PER_PROCESS uint8_t lock;
 
-/* A call must go through even when no memory can be had. */
+/* The first bindings come from a reserve, since a call must go through even without free memory. */
 static struct binding *allocate_binding(void)
 {
     static struct binding reserve[2 * FUNCTION_COUNT];
@@ -50,13 +50,16 @@ static struct binding *intern(const struct api_function *function, void *target)
 static COLD struct binding *resolve_export(struct image *caller, uint32_t function_id)
 {
     const struct api_function *function = &api_functions[function_id];
-    /* A tail call or a call through a pointer comes from an object that may not need the loader. */
+    /*
+     * The search goes beyond the caller's dependencies: after a tail call or a call through a
+     * pointer, the apparent caller may not depend on the loader.
+     */
     void *target = loader_find_function(function->name, caller->elf.start,
                                         SCOPE_AFTER_OWN | SCOPE_GLOBAL | SCOPE_DEPENDENCIES |
                                             SCOPE_ANYWHERE | SCOPE_SAME_VERSION);
     struct binding *binding = target ? intern(function, target) : NULL;
     if (!binding) {
-        /* As the dynamic linker would have ended it. */
+        /* Ends the program as the dynamic linker would have. */
         dprintf(STDERR_FILENO, "%s: symbol lookup error: undefined symbol: %s\n",
                 program_invocation_name, function->name);
         _exit(127);
@@ -132,7 +135,9 @@ void *binding_wrap(const struct api_function *function, void *target)
     return !target || elf_is_own_code((uintptr_t)target) ? target : stub_for(function, target);
 }
 
-/* Most imports are never called, so they must not use up the stubs that lookups cannot do without.
+/*
+ * Imports get at most half of the pool's stubs. Most are never called, and can use the exported
+ * stub instead, whereas lookups cannot do without the pool.
  */
 void *binding_wrap_import(const struct api_function *function, void *target)
 {

@@ -1,9 +1,12 @@
-/* Where an intercepted call goes next, and the stubs that stand in for looked-up functions. */
+/*
+ * A binding says which real function an intercepted call goes to. This module finds bindings, and
+ * hands out the stubs that stand in for functions that were looked up.
+ */
 #pragma once
 
 #define STUB_SIZE 16
 #define POOL_STUBS 8192
-/* Marks a stub's number as a pool stub's; an exported stub's number is its function's. */
+/* This bit is set in the number of a pool stub. An exported stub's number is its function's id. */
 #define POOL_STUB_BIT 0x8000
 /* Offsets in a binding, for the entry code. */
 #define BINDING_FUNCTION 0
@@ -16,9 +19,10 @@
 
 struct binding {
     struct target target;
-    bool has_unknown_abi;     /* so nothing about its arguments is known */
-    bool is_slot;             /* of a driver's table, which its loader calls through too */
-    const char *unknown_name; /* of a function that no table has; the target has none then */
+    bool has_unknown_abi; /* nothing is known about the function's arguments */
+    bool is_slot;         /* a slot of a driver's table, which the loader calls through too */
+    /* The name of a function that no table has. target.function is NULL then. */
+    const char *unknown_name;
     void *stub;
     struct binding *next;
 };
@@ -29,8 +33,8 @@ _Static_assert(offsetof(struct binding, target.function) == BINDING_FUNCTION &&
                "the entry code reads these");
 
 /*
- * The call that this thread is passing on. An exception or longjmp leaves it stale, so it is
- * trusted only with other evidence.
+ * The binding of the call that this thread is forwarding, or NULL. An exception or longjmp leaves
+ * it stale, so it is trusted only together with other evidence.
  */
 extern THREAD_LOCAL const struct binding *binding_outer;
 
@@ -45,7 +49,7 @@ static inline uintptr_t binding_forward(const struct binding *binding, const uin
     return result;
 }
 
-/* What this caller's reference to an exported function would have reached. */
+/* The binding for the function that this caller would have reached without the recorder. */
 struct binding *binding_of_export(struct image *caller, uint32_t function_id);
 
 /* Returns what to hand the program in place of target. */

@@ -17,7 +17,10 @@ struct held {
     long bytes;
 };
 
-/* A framework's blocks come and go with its tensors, so they count only when asked for by name. */
+/*
+ * With TYPE_COUNT, sums all types but a framework's blocks. Those come and go with its tensors, so
+ * they count only when asked for by name.
+ */
 static struct held sum_held(unsigned type, uint32_t checkpoint, unsigned skipped_flags)
 {
     struct held sum = {0};
@@ -62,7 +65,7 @@ static long entry_point(const char *name)
     return function && function->api == API_user ? (long)binding_only_record(function) : 0;
 }
 
-/* Without a name, the handle is to be ignored. */
+/* Names the handle, or marks it as ignored if `name` is NULL. */
 static void mark(uintptr_t address, const char *name)
 {
     struct thread *thread = ledger_current() ? thread_begin_recording() : NULL;

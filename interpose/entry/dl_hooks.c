@@ -1,4 +1,7 @@
-/* Sees functions that programs look up by name, without changing what any lookup finds. */
+/*
+ * The hooks on dlopen, dlsym and their relatives. They wrap the functions that a program looks up
+ * by name, without changing which function any lookup finds.
+ */
 #include "calls/driver_calls.h"
 #include "entry/binding.h"
 #include "entry/driver_tables.h"
@@ -12,7 +15,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-/* Called by the entry code, with the hooked function's arguments. They return where to jump. */
+/* The entry code calls these with the hooked function's arguments. They return where to jump. */
 void *route_dlopen(const char *path, int flags, const void *unused, uintptr_t caller);
 void *route_dlmopen(Lmid_t namespace, const char *path, int flags);
 void *route_dlsym(void *handle, const char *name, const void *unused, uintptr_t caller);
@@ -70,7 +73,10 @@ static void *look_up_and_wrap(void *handle, const char *name, const char *versio
     const struct image *looker = image_at(caller);
     if (driver_modules_need_update(NULL))
         driver_modules_update(NULL);
-    /* A loader's lookups, and a driver's in a lower API, lie beneath calls that have been seen. */
+    /*
+     * A loader's lookups, and a driver's in a lower API, are not wrapped. They serve calls that the
+     * recorder has seen already.
+     */
     if (found && !image_implements(looker, function->api) &&
         !driver_modules_drives(looker, function->api)) {
         driver_calls_note_pointer(looker, function);
@@ -106,7 +112,7 @@ static void *watching_dlsym(void *handle, const char *name)
     return found;
 }
 
-/* The two special handles are left out, since what they find depends on who asks. */
+/* RTLD_NEXT and RTLD_DEFAULT are left out, since what they find depends on who calls dlsym. */
 static bool needs_watching(void *handle, const char *name, uintptr_t caller)
 {
     return handle != RTLD_NEXT && handle != RTLD_DEFAULT && name &&
@@ -121,7 +127,10 @@ static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)
     image_catch_up();
     if (handle != RTLD_NEXT)
         return true;
-    /* A later preload that forwards its own definition is reached through ours. */
+    /*
+     * A later preload that defines this function is looking for the next definition. Its calls have
+     * come through our stub already, so they need no second one.
+     */
     const struct image *image = image_at(caller);
     return image->precedes_own || !elf_find_function(&image->elf, name);
 }
@@ -161,14 +170,17 @@ static void *refusing_lookup(void *handle, const char *name)
 }
 
 /*
- * A sanitizer or an earlier preload that wraps one of these functions asks for the next one. Ours
- * have no default version, so dlsym itself would pass them by.
+ * Whether a sanitizer or an earlier preload, which wraps a hooked function of the C library, is
+ * asking for the next definition. Our hooks have no default version, so the real dlsym would skip
+ * them.
  */
 static bool is_next_libc_hook(void *handle, const char *name, uintptr_t caller)
 {
     if (handle != RTLD_NEXT || !name || !hooks_find(name))
         return false;
-    /* A sanitizer is not ready for dl_iterate_phdr. An object's code precedes its dynamic section.
+    /*
+     * This walks the link map, since a sanitizer is not ready for dl_iterate_phdr yet. The caller's
+     * object is recognised by its code lying between its load address and its dynamic section.
      */
     bool is_past_asker = false;
     for (const struct link_map *map = _r_debug.r_map; map && map->l_ld != _DYNAMIC;

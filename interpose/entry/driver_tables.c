@@ -16,7 +16,7 @@ typedef void **const *platform;
 
 typedef void *function_finder(platform id, const char *name);
 
-/* In slot 0, it tells a loader to ask for each function by name (cl_khr_icd 2.0). */
+/* This value in slot 0 tells a loader to ask for each function by name (cl_khr_icd 2.0). */
 static const uintptr_t ASK_BY_NAME_TAG = 0x4f50454e434c3331;
 
 static PER_PROCESS uint8_t lock;
@@ -38,7 +38,7 @@ void driver_tables_note_lookup(const struct api_function *function, void *found)
     lock_drop(&lock);
 }
 
-/* Nothing marks a table's end, but each version of OpenCL has added to it. */
+/* Nothing marks a table's end, so its length follows from the platform's version of OpenCL. */
 static NOINLINE size_t count_slots(platform id)
 {
     static const struct {
@@ -56,7 +56,9 @@ static NOINLINE size_t count_slots(platform id)
     return 0;
 }
 
-/* A table with the tag may end anywhere, so a slot counts only if it has the function of its name.
+/*
+ * A table with ASK_BY_NAME_TAG may end anywhere. So a slot counts only if it holds the function
+ * that the driver returns for the slot's name.
  */
 static bool has_named_function(platform id, size_t slot, const char *name, function_finder *find)
 {
@@ -105,7 +107,7 @@ static void watch(const struct api_function *shower, struct image *driver)
 
 COLD void driver_tables_watch(const struct api_function *shower)
 {
-    /* A driver may ask for the platforms while it is being asked. */
+    /* A driver may ask for the platforms while the recorder is asking that driver for them. */
     static THREAD_LOCAL bool is_watching;
     if (is_watching)
         return;

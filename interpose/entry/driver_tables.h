@@ -1,13 +1,14 @@
 /*
- * Each handle of an installable OpenCL driver starts with a pointer to the driver's table of
- * functions. A static loader, or the program itself, may call through that, so its slots get stubs.
+ * Puts stubs in the dispatch table of an installable OpenCL driver. Each of the driver's handles
+ * starts with a pointer to that table, and a static loader, or the program itself, may call through
+ * it.
  */
 #pragma once
 
 #include "api/api.h"
 
-/* A loader has looked up this function, so its owner may be an installable driver. */
+/* Notes a lookup of clGetExtensionFunctionAddress: the module that has it may be such a driver. */
 void driver_tables_note_lookup(const struct api_function *function, void *found);
 
-/* After a call that has given the program platforms or a context. */
+/* Puts the stubs in, after the function `shower` has given the program platforms or a context. */
 void driver_tables_watch(const struct api_function *shower);

@@ -64,7 +64,10 @@ enter:
 	.cfi_endproc
 	.size enter, . - enter
 
-/* The caller's registers may be all that holds a handle, so they are put where the scan looks. */
+/*
+ * The hook on exit. The caller's registers may be all that holds a handle, so they are pushed on
+ * the stack, where the search for holders looks.
+ */
 	.globl exit
 	.type exit, %function
 exit:
@@ -89,8 +92,9 @@ exit:
 	.size exit, . - exit
 
 /*
- * These functions act on behalf of whoever their return address points to. So a hook only asks
- * route(first, second, third, caller) where to go, and jumps there with the link register intact.
+ * dlopen, dlsym and their relatives act on behalf of the module that their return address lies in.
+ * So a hook only asks route(first, second, third, caller) where to go, and jumps there with the
+ * link register intact.
  */
 .macro ROUTED name, route
 	.globl \name

@@ -50,7 +50,10 @@
 	jmp *%r11
 .endm
 
-/* Every call that a loader passes to its driver comes by here, so that case is quick. */
+/*
+ * Every call that a loader passes on through a driver's table comes here. Such a call has been
+ * recorded already, so it jumps straight to the driver.
+ */
 	.balign 16
 	.type enter_from_pool, @function
 enter_from_pool:
@@ -68,7 +71,7 @@ enter_from_pool:
 	mov BINDING_FUNCTION(%rax), %rax
 	cmp BINDING_FUNCTION(%r10), %rax
 	jne enter
-	/* The call has now been passed on, so a further one is a callback's own. */
+	/* The loader has now passed the call on, so any further call must come from a callback. */
 	mov binding_outer@gottpoff(%rip), %rax
 	mov %r10, %fs:(%rax)
 	jmp *BINDING_ADDRESS(%r10)
@@ -93,8 +96,9 @@ enter:
 	.size enter, . - enter
 
 /*
- * The caller's registers may be all that holds a handle, so they are put where the scan looks. They
- * are laid out as a call's words, with the status in the places that are left.
+ * The hook on exit. The caller's registers may be all that holds a handle, so they are pushed on
+ * the stack, where the search for holders looks. They are laid out as a call's words, and the exit
+ * status fills the other places.
  */
 	.globl exit
 	.type exit, @function
@@ -115,8 +119,9 @@ exit:
 	.size exit, . - exit
 
 /*
- * These functions act on behalf of whoever their return address points to. So a hook only asks
- * route(first, second, third, caller) where to go, and jumps there with the stack untouched.
+ * dlopen, dlsym and their relatives act on behalf of the module that their return address lies in.
+ * So a hook only asks route(first, second, third, caller) where to go, and jumps there with the
+ * stack untouched.
  */
 .macro ROUTED name, route
 	.globl \name

@@ -43,9 +43,10 @@ static bool follows_direct_call(uintptr_t return_address)
 }
 
 /*
- * A runtime's calls to its own entry points are not the program's. A callback's calls are, even a
- * tail call, whose return address lies in the runtime: but after an indirect call. A call through
- * a driver's table is always indirect, so it is a callback's only if the program uses such tables.
+ * Whether the runtime is calling one of its own entry points. Such a call is not the program's, but
+ * a callback's call is. A callback's tail call also has a return address in the runtime, but that
+ * address follows an indirect call. A call through a driver's table is always indirect, so it is
+ * taken for a callback's only if the program uses such tables.
  */
 static bool is_runtime_own(const struct binding *binding, const struct image *caller,
                            uintptr_t return_address)
@@ -56,7 +57,10 @@ static bool is_runtime_own(const struct binding *binding, const struct image *ca
                           : follows_direct_call(return_address)))
         return true;
     const struct binding *outer = binding_outer;
-    /* A loader passes our calls on through the driver's table. */
+    /*
+     * The recorder has forwarded this call, and a loader is passing it on through the driver's
+     * table.
+     */
     if (UNLIKELY(binding->is_slot) &&
         (elf_is_own_code(return_address) ||
          (outer && !outer->is_slot && outer->target.function == function)))
@@ -90,7 +94,9 @@ static bool changes_programs_count(const struct api_function *function, const ui
     return changes;
 }
 
-/* Where the stack cannot tell, a call that gives back a handle of the program's must still count.
+/*
+ * Whether a driver makes this call for itself. Where the stack cannot tell, a call that retains or
+ * releases one of the program's handles counts as the program's.
  */
 static NOINLINE bool is_driver_own(const struct binding *binding, struct image *caller,
                                    const uintptr_t *words)
@@ -127,14 +133,17 @@ static COLD void note_unknown_abi(const struct image *provider)
     thread_end_recording();
 }
 
-/* What the program must find as it left it, and the ledger that the call began in. */
+/*
+ * What must be kept while a call is intercepted: chiefly errno, which the program must find as it
+ * left it, and the ledger that the call began in.
+ */
 struct visit {
     const struct binding *binding;
     int *error_number;
     int entry_errno;
     uint32_t ledger;
     uint32_t stub;
-    uint32_t unloads;  /* before its binding was found */
+    uint32_t unloads;  /* image_unloads, as it was before the binding was found */
     bool maker_varies; /* the next call from this instruction may be a driver's */
 };
 
@@ -156,7 +165,10 @@ static inline uintptr_t record_outcome(struct call *call, const struct visit *vi
     return call->result;
 }
 
-/* What the runtime does while it is told of the failure lies beneath the failed call. */
+/*
+ * Imitating a failure may call the runtime. binding_outer is set so that any calls that follow from
+ * that count as made inside the failed call.
+ */
 static COLD uintptr_t fail(const struct binding *binding, const struct call *call)
 {
     const struct binding *outer = binding_outer;
@@ -217,7 +229,10 @@ static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, boo
     return record(&call, visit);
 }
 
-/* Listing platforms is no reason to start a ledger, nor to call a run checked. */
+/*
+ * Forwards a call that lists platforms. That is no reason to start a ledger, nor to call a run
+ * checked.
+ */
 static COLD uintptr_t list_platforms(const struct binding *binding, const uintptr_t *words,
                                      bool is_own)
 {
@@ -236,7 +251,9 @@ static inline bool is_for_other_device(const struct api_function *function, cons
            !api_status_among(apis[function->api].devices, (uint8_t)words[function->device_word]);
 }
 
-/* What hipsolverDnCreate makes through hipsolverCreate lies beneath the call that the program made.
+/*
+ * Whether a layer is calling another of its own functions, as hipsolverDnCreate calls
+ * hipsolverCreate. What the inner call makes belongs to the call that the program made.
  */
 static inline bool is_within_same_layer(const struct api_function *function)
 {

@@ -1,18 +1,21 @@
-/* Takes any call from its stub, down through the records and the driver, and back. */
+/*
+ * The general path of an intercepted call: decides whether the call is the program's, records it,
+ * and forwards it to the driver. shortcut.c is the fast path.
+ */
 #pragma once
 
 #include "calls/call.h"
 #include "process/thread.h"
 
-/* Comes back in two registers. */
+/* What the entry code is to do next. The structure is returned in two registers. */
 struct way_out {
     uintptr_t result;
-    void *jump; /* where the call is to go instead, with its arguments untouched */
+    void *jump; /* if not NULL, the call is to jump here with its arguments untouched */
 };
 
 struct way_out intercept(uintptr_t *words, uint32_t stub);
 
-/* What a shortcut has done of a call whose outcome it cannot record itself. */
+/* What shortcut.c has already recorded of a call whose outcome it leaves to intercept_finish. */
 struct half_done {
     const struct target *target;
     uint32_t ledger;

@@ -17,7 +17,7 @@ static void note_unmodelled(unsigned api, const char *name)
     notes_add(NOTE_UNMODELLED, name);
 }
 
-/* Whether the newest version that the table knows would have been given the same function. */
+/* Whether a lookup with the newest version that the table knows finds the same function. */
 static NOINLINE bool is_known_version(const struct call *call, const void *found)
 {
     const struct api_function *getter = call->function;
@@ -32,7 +32,10 @@ static NOINLINE bool is_known_version(const struct call *call, const void *found
     return (int32_t)forward(call->target, words) == 0 && known == found;
 }
 
-/* A lookup leaves out the suffix that a function got when its arguments changed. */
+/*
+ * A lookup names a function without the _v2 suffix that it got when its arguments changed, so the
+ * version decides which table entry applies.
+ */
 static NOINLINE const struct api_function *revision_for(const struct api_function *first,
                                                         int32_t version)
 {
@@ -95,9 +98,9 @@ static NOINLINE void note_unmodelled_slot(const struct api_function *getter, siz
 }
 
 /*
- * The caller's table is as long as its own headers say, which we cannot know, and the loader fills
- * as much as the version asked for. So the loader fills a scratch table, and only the slots that it
- * wrote are passed on.
+ * The caller's table is as long as its own headers say, which the recorder cannot know, and the
+ * loader fills as many slots as the requested version has. So the loader fills a scratch table, and
+ * only the slots that it wrote are copied to the caller's.
  */
 NOINLINE uintptr_t lookups_fill_table(const struct call *call)
 {

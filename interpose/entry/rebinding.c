@@ -20,11 +20,11 @@ static THREAD_LOCAL struct {
     bool is_deep;
 } expected;
 
-/* One pass over the objects of a load. */
+/* The state of one pass over the objects that one dlopen has loaded. */
 struct load {
     struct elf_image importer; /* comes first, so that a visitor of imports can find the rest */
-    struct elf_image opened;   /* what dlopen was asked for */
-    struct link_map *handle;   /* of that object; NULL if it is not known */
+    struct elf_image opened;   /* the object that dlopen was asked for */
+    struct link_map *handle;   /* that object's handle; NULL if it is not known */
     size_t to_skip;
     unsigned scopes;
     bool is_deep;
@@ -77,7 +77,10 @@ static void rebind_deep_import(const struct elf_image *image, const struct elf_i
         elf_rebind(image, import->slot, stand_in);
 }
 
-/* The dynamic linker took our stub for the variable, and left the program's copy empty. */
+/*
+ * Handles a copy relocation of a variable that is named like an API's function. The dynamic linker
+ * took our stub for that variable, and left the program's copy empty.
+ */
 static void fill_copy(const struct load *load, const struct elf_import *import)
 {
     if (*import->slot || !api_find_function(import->name))
@@ -87,7 +90,9 @@ static void fill_copy(const struct load *load, const struct elf_import *import)
         elf_rebind(&load->importer, import->slot, *original);
 }
 
-/* An exported stub knows its caller only by the return address, which a tail call does not leave.
+/*
+ * An import whose target is outside the global scope gets a pool stub. An exported stub knows its
+ * caller only by the return address, which a tail call does not leave.
  */
 static void bind_function(const struct load *load, const struct elf_import *import)
 {
@@ -131,7 +136,10 @@ static void correct_import(const struct elf_image *image, const struct elf_impor
                    find_import(load, import->name, load->scopes | SCOPE_VARIABLES));
 }
 
-/* The objects of one load are listed together, each after one that needs it. */
+/*
+ * Whether the importer was loaded as a dependency of load->handle. The link map lists the objects
+ * of one load together, each after an object that needs it.
+ */
 static bool was_brought_along(const struct load *load, const struct link_map *importer)
 {
     const char *needed;
@@ -206,7 +214,7 @@ void rebinding_note_close(const void *handle)
             STORE(unmet_loads[i].handle, NULL);
 }
 
-/* These all have the same scope, so their calls need no correction. */
+/* The objects that came with the program share one scope, so their calls need no correction. */
 static int correct_startup_image(struct dl_phdr_info *info, size_t size, void *left)
 {
     (void)size;
@@ -221,7 +229,10 @@ struct initialised {
     size_t to_skip;
 };
 
-/* A load can get past the hooks on dlopen, and then nothing says which object was asked for. */
+/*
+ * Corrects the object that is being initialised. Its load may have bypassed the hooks on dlopen,
+ * and then nothing says which object was asked for.
+ */
 static int correct_initialised_image(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;

@@ -1,14 +1,23 @@
-/* Corrects references that the dynamic linker bound past the recorder, or to it by mistake. */
+/*
+ * Corrects imports that the dynamic linker has bound so that they bypass the recorder, or has bound
+ * to the recorder by mistake.
+ */
 #pragma once
 
 #include <stdbool.h>
 
-/* This thread is about to load objects. Deep ones prefer their own dependencies to our exports. */
+/*
+ * Notes that this thread is about to load objects. is_deep means RTLD_DEEPBIND, with which they
+ * prefer their own dependencies to our exports.
+ */
 void rebinding_expect_load(bool is_deep);
 
-/* Deals with those objects, if their initialisers have not done so. */
+/* Corrects the imports of those objects, unless that happened when they were initialised. */
 void rebinding_catch_up(void);
 
-/* The function for want of which dlopen would not have returned this handle, or NULL. */
+/*
+ * Without our exports, the dlopen that returned this handle might have failed for lack of a
+ * function. Returns that function's name, or NULL.
+ */
 const char *rebinding_missing_import(const void *handle);
 void rebinding_note_close(const void *handle);

@@ -1,7 +1,7 @@
 /*
- * The entry code's target. A simple call from an instruction that has made one before needs neither
- * its binding found nor its table entry interpreted, which halves its cost. Anything else, at any
- * point, goes on in intercept.c.
+ * The fast path, which the entry code calls first. If a simple call comes from an instruction that
+ * has made one before, its binding need not be found nor its table entry interpreted, which halves
+ * its cost. As soon as anything unusual turns up, intercept.c takes the call over.
  */
 #include "calls/runtime.h"
 #include "entry/binding.h"
@@ -43,7 +43,7 @@ static NOINLINE bool uses_array(struct thread *thread, const uintptr_t *words,
     return true;
 }
 
-/* Returns false unless every handle that the call names is in order. */
+/* Returns false if the call names a dead handle, or an array that is too long to check here. */
 static inline bool uses(struct thread *thread, const uintptr_t *words,
                         const struct api_function *function, ledger_ref *parent)
 {

@@ -7,8 +7,8 @@
 .endm
 
 /*
- * The size stays 0. If a program copies a library's variable of this name, the dynamic linker then
- * copies none of our code into it, and prints no warning.
+ * The symbol's size stays 0. If a program copies a library's variable of this name, the dynamic
+ * linker then copies none of our code into it, and prints no warning.
  */
 .macro EXPORT_STUB name, number
 	.balign STUB_SIZE

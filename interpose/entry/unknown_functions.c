@@ -27,7 +27,7 @@ static bool is_small_letter(char letter)
     return letter >= 'a' && letter <= 'z';
 }
 
-/* The small letters at the start are the prefix: "cu" in cuInit, and "hsa" in hsa_init. */
+/* An API's prefix is the small letters that start its marker, as in cuInit or hsa_init. */
 static bool has_prefix_of(const char *name, unsigned api)
 {
     const char *marker = apis[api].marker;

@@ -1,13 +1,17 @@
 /*
- * A later release of an API may have functions that its table lacks. One that ends a handle would
- * leave a false leak, and one that retains it a false over-release. So calls to functions that are
- * named like that are watched, and any handle that they are given is no longer judged.
+ * Watches functions that a later release of an API has, but that its table lacks. One that ends a
+ * handle would leave a false leak, and one that retains a handle a false over-release. So calls to
+ * functions whose names suggest either are intercepted, and any handle that they are given is no
+ * longer judged.
  */
 #pragma once
 
 #include "entry/binding.h"
 
-/* Whether no table has the name, though it starts as an API's do and speaks of a handle's end. */
+/*
+ * Whether no table has this function, though its name has an API's prefix and a word such as
+ * Destroy, Release or Retain.
+ */
 bool unknown_functions_may_count(const char *name);
 
 /* Returns what to hand the program in place of such a function. */

@@ -24,7 +24,7 @@ enum {
     PAGES_REMEMBERED = 16,
 };
 
-/* This is mapped for each start, since the stack may be a small one. */
+/* Working space, which is mapped for each start since the stack may be small. */
 struct description {
     uintptr_t readable_pages[PAGES_REMEMBERED];
     char folder[PATH_MAX];
@@ -33,9 +33,9 @@ struct description {
     char text[4 * PATH_MAX];
 };
 
-static bool is_under_valgrind; /* which would report each probe as the program's mistake */
+static bool is_under_valgrind; /* valgrind would report each probe as the program's mistake */
 
-/* The kernel answers a bad pointer with EFAULT, so reading one here must not crash. */
+/* The real call answers a bad pointer with EFAULT, so reading that pointer here must not crash. */
 static bool can_read(struct description *seen, const void *address)
 {
     uintptr_t page = (uintptr_t)address / SMALLEST_PAGE,
@@ -72,8 +72,9 @@ static const char *value_of(struct description *seen, char *const *environment, 
 }
 
 /*
- * This decides nothing about whether the command is seen, which only its own recorder can say. It
- * gives the report a cause to name. Returns RUN_EVENTS for a command of another, nested run.
+ * Finds what might keep the recorder out of the command, so that the report can name a cause.
+ * Whether the command is in fact seen, only its own recorder can say. Returns RUN_EVENTS for a
+ * command that belongs to another, nested run.
  */
 static enum run_event kind_of_start(struct description *seen, char *const *environment)
 {
@@ -129,7 +130,7 @@ static void find_file(struct description *seen, const struct command *command)
         write_text(&path, *seen->text ? "/" : "");
     }
     write_text(&path, seen->text);
-    /* The reporter would find its own file under such a name. */
+    /* The link is resolved here, since in the reporter /proc/self would mean the reporter. */
     if (strncmp(seen->text, "/proc/self/", strlen("/proc/self/")) == 0) {
         ssize_t length = readlink(seen->text, seen->file, sizeof seen->file - 1);
         seen->file[length > 0 ? (size_t)length : strlen(seen->file)] = '\0';
@@ -209,7 +210,10 @@ void children_note_end(pid_t pid, const char *line, int wait_status)
                                        .arguments = line});
 }
 
-/* The dynamic linker gives a call to the first preload that has the function. */
+/*
+ * Logs each API that an earlier preload implements. The dynamic linker gives a call to the first
+ * preload that has the function, so the recorder would not see that API's calls.
+ */
 static void note_earlier_runtimes(const char *program)
 {
     const struct link_map *map = _r_debug.r_map;
@@ -222,7 +226,7 @@ static void note_earlier_runtimes(const char *program)
     }
 }
 
-/* What system and popen pass to their shell: sh -c [--] LINE. */
+/* Returns LINE if these are the arguments that system and popen pass: sh -c [--] LINE. */
 static const char *shell_line(char *const *arguments)
 {
     if (!arguments || !arguments[0] || !arguments[1] || strcmp(arguments[0], "sh") != 0 ||

@@ -33,10 +33,10 @@ enum {
 static PER_PROCESS uint8_t lock;
 static char reporter[PATH_MAX];
 
-/* Under the lock. Little is on the stack, which may be a fiber's. */
+/* Guarded by the lock. This is static so that little is on the stack, which may be a fiber's. */
 static struct {
     const struct ledger_distress *distress;
-    char since[16]; /* a checkpoint, a question, or empty at exit */
+    char since[16]; /* a checkpoint, FAIL_AT_QUESTION, or empty at exit */
     char **environment;
     size_t environment_size;
     pid_t reporter;
@@ -47,8 +47,9 @@ static struct {
 } job;
 
 /*
- * Beside the library in a build folder, or in the bin of the prefix that holds it. The portable
- * archive has a folder of that name beside the library.
+ * The reporter lies beside the library in a build folder, or else in the bin folder of the
+ * library's prefix. In the portable archive, the "refaudit" beside the library is a folder, so only
+ * a regular file counts.
  */
 static bool find_reporter(void)
 {
@@ -70,7 +71,7 @@ static bool find_reporter(void)
     return false;
 }
 
-/* Other preloads, sanitizers among them, have no business in the reporter. */
+/* Drops LD_PRELOAD: other preloads, sanitizers among them, must not be loaded into the reporter. */
 static char **reporter_environment(void)
 {
     size_t count = 0, kept = 0;
@@ -104,7 +105,7 @@ static int run_reporter(void)
     char **environment = reporter_environment();
     pid_t child;
     int status;
-    /* Our own hook would list the reporter as a command that went unchecked. */
+    /* Bypasses our own hook, which would list the reporter as a command that went unchecked. */
     __typeof__(posix_spawn) *spawn = elf_find_system_function("posix_spawn");
     if (!environment || spawn(&child, reporter, NULL, NULL, arguments, environment) != 0) {
         PRINT("refaudit: this process can start no reporter; for the result run\n"
@@ -160,7 +161,10 @@ static int print_report(void)
 static int be_helper(void)
 {
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-    /* In mid-run the program has asked for the report, and chosen where stderr leads. */
+    /*
+     * The streams are restored only at exit. In mid-run the program has asked for the report, and
+     * has chosen where stderr leads.
+     */
     if (!*job.since)
         streams_restore();
     return print_report();
@@ -208,7 +212,7 @@ static int report(const struct ledger_distress *distress, const char *since)
     job.program_mask = &program_mask;
     job.reporter = 0;
     write_text(&WRITER(job.since), since);
-    /* valgrind ends a program that tries to share its memory with a process. */
+    /* valgrind ends a program that tries to share its memory with another process. */
     int verdict = helper_run(be_helper, pass_on_stop, !loader_is_under_valgrind());
     if (verdict == HELPER_NOT_ALLOWED && *since)
         print_text("refaudit: no report can be made in mid-run, since this thread starts its "
@@ -220,7 +224,10 @@ static int report(const struct ledger_distress *distress, const char *since)
     if (job.environment)
         munmap(job.environment, job.environment_size);
 
-    /* At exit any signal has come too late for the program, which still has to flush. */
+    /*
+     * A signal that arrived during the report at exit stays blocked. It has come too late for the
+     * program, which still has to flush its streams.
+     */
     bool stays_blocked = !*since && has_signal_waiting();
     lock_drop(&lock);
     pthread_setcancelstate(cancel_state, NULL);

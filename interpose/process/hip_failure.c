@@ -1,6 +1,9 @@
 #include "process/hip_failure.h"
 
-/* HIP stores its allocator's answer and only then tests it. Other outputs are left alone. */
+/*
+ * When an allocation fails, HIP has already stored the null pointer in the output. It leaves other
+ * outputs alone.
+ */
 static void clear_pointer(const struct call *call)
 {
     const struct api_function *function = call->function;
@@ -13,9 +16,10 @@ static void clear_pointer(const struct call *call)
 }
 
 /*
- * No function sets the last error, and releases differ in how long it lasts. So the runtime is
- * asked for more than any device has, which it refuses without trying. Unlike hipMalloc, this
- * function does not spoil a stream capture that is under way.
+ * HIP has no function that sets the last error, and releases differ in how long that error lasts.
+ * So this causes a real error, by asking for more memory than any device has, which the runtime
+ * refuses without trying. Unlike hipMalloc, hipExtMallocWithFlags does not spoil a stream capture
+ * that is under way.
  */
 static void set_last_error(const struct call *call)
 {

@@ -41,7 +41,10 @@ static bool is_listed(uint64_t identity)
     return false;
 }
 
-/* Where identities say which stack is meant, the reporter is spared the others. */
+/*
+ * Adds a ledger_attempt for a new stack, and decides whether --fail-at means that stack. If
+ * --fail-at lists identities, other stacks get no record, which saves the reporter work.
+ */
 static void describe(struct known_stack *known)
 {
     uint64_t identity = stack_identity(known->stack);
@@ -104,7 +107,10 @@ static bool is_to_fail(struct call *call)
     return fails;
 }
 
-/* What other threads do meanwhile is no clean-up. */
+/*
+ * Whether the call is part of the program's clean-up after the failure. Calls from other threads or
+ * from exit handlers are not.
+ */
 static bool is_reaction(const struct call *call)
 {
     return has_failed_here && !(call->operation.stack->flags & STACK_AT_EXIT);
@@ -120,8 +126,10 @@ static void note_ending(const struct ledger_handle *handle)
     lock_drop(&injection.lock);
 }
 
-/* Passing a null handle is a defined error that clean-up code relies on. A wait that is skipped is
- * not. */
+/*
+ * Passing a null handle is a defined error that clean-up code relies on, so it is no misuse. The
+ * exception is a null event in a wait, since the wait is then skipped.
+ */
 static bool is_wait(const struct api_function *function, const struct effect *effect)
 {
     return (api_types[effect->type].flags & TYPE_IS_COMPLETES) &&
@@ -180,7 +188,7 @@ static void clear_batch(const struct call *call)
     }
 }
 
-/* Kept whole under this name, for a debugger to break on. */
+/* This stays a separate function with this name, so that a debugger can break on it. */
 __attribute__((used)) COLD uintptr_t refaudit_fail_call(const struct call *call)
 {
     const struct api_function *function = call->function;

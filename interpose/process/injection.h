@@ -6,10 +6,10 @@
 enum injection_step {
     INJECTION_NONE,
     INJECTION_FAILS,   /* this call is not to reach the driver */
-    INJECTION_FOLLOWS, /* it comes after the failure, and injection_returned must follow it */
+    INJECTION_FOLLOWS, /* the call comes after the failure; call injection_returned after it */
 };
 
-/* While recording, before the call's effects. */
+/* Must be called while recording, before the call's effects are applied. */
 enum injection_step injection_consider(struct call *call);
 
 /* Sets the call's status, and returns its result. */

@@ -1,4 +1,4 @@
-/* Everything used here is in CPython's stable ABI, but for the table of built-in modules. */
+/* Everything used here is in CPython's stable ABI, except the table of built-in modules. */
 #include "process/python_exit.h"
 
 #include "base/base.h"
@@ -45,9 +45,9 @@ static const void *variable(const char *name)
 }
 
 /*
- * An import runs Python code, which the program's hooks would see and its signals interrupt. Since
- * 3.10 the module has no state of its own, so its function can be taken from the table of built-in
- * modules instead.
+ * Finds atexit.register without an import. An import runs Python code, which the program's hooks
+ * would see and its signals could interrupt. Since 3.10 the module has no state of its own, so the
+ * function can be taken from the table of built-in modules instead.
  */
 static struct method *find_register(void)
 {
@@ -75,7 +75,7 @@ static void *import_register(void)
     return function;
 }
 
-/* The interpreter's first thread runs this between two instructions. */
+/* The interpreter's main thread runs this between two bytecode instructions. */
 static int register_with_atexit(void *unused)
 {
     (void)unused;
@@ -86,7 +86,7 @@ static int register_with_atexit(void *unused)
     void *function = registrar ? CALL(void *, "PyCFunction_NewEx", &ours, NULL, NULL) : NULL;
     void *result =
         function ? CALL(void *, "PyObject_CallFunctionObjArgs", registrar, function, NULL) : NULL;
-    /* Any other exception is that of a signal's handler, and is the program's to see. */
+    /* Any exception but an ImportError comes from a signal handler, and the program must see it. */
     bool is_programs = !result && !CALL(int, "PyErr_ExceptionMatches",
                                         *(void *const *)variable("PyExc_ImportError"));
     if (!result && !is_programs)

@@ -1,7 +1,8 @@
-/* CPython takes its objects apart before it calls exit, so it has to be asked to tell us earlier.
+/*
+ * Gets a callback from CPython when the interpreter starts to exit. CPython destroys its objects
+ * before it calls exit, which is too late to search them for holders.
  */
 #pragma once
 
-/* If an interpreter is running, has it call this among its atexit functions. Never takes the GIL.
- */
+/* If an interpreter is running, registers at_exit with its atexit module. Never takes the GIL. */
 void python_exit_watch(void (*at_exit)(void));

@@ -27,14 +27,17 @@ enum {
 static char path[PATH_MAX];
 static char *mapped;
 
-/* Writing past the limit would raise a signal, and others may be appending too. */
+/*
+ * Writing past the limit on file size would raise a signal. Only half of the limit is used, since
+ * other processes may be appending too.
+ */
 static bool is_within_size_limit(uint64_t size)
 {
     struct rlimit limit;
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur / 2;
 }
 
-/* A mapping is not shared between hosts, and a private file cannot be shared between users. */
+/* Each host and user has its own log: hosts cannot share a mapping, nor users a private file. */
 static bool choose_path(void)
 {
     static struct utsname system;
@@ -82,7 +85,7 @@ bool run_log_is_open(void)
     return LOAD(mapped);
 }
 
-/* By the system call, since a preload may fake the time for one process and not for another. */
+/* Uses the system call, since a preload may fake the time for one process and not for another. */
 uint64_t run_log_now(void)
 {
     struct timespec now = {0};
@@ -90,7 +93,10 @@ uint64_t run_log_now(void)
     return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + (uint64_t)now.tv_nsec;
 }
 
-/* A count that is over ROOM tells the reader that events were lost. */
+/*
+ * Writes an event in the mapped part, if it fits within `room`. A count of used bytes that is over
+ * ROOM tells the reader that events were lost.
+ */
 static bool copy_in(const struct iovec *fields, size_t size, uint64_t room)
 {
     uint64_t *used = (uint64_t *)mapped;
@@ -131,7 +137,7 @@ bool run_log_add(struct run_log_entry entry)
     struct writer writer = WRITER(time);
     write_number(&WRITER(pid), (uint64_t)entry.pid, 10);
     write_number(&writer, unix_ns / NS_PER_MS, 10);
-    /* The leading 1 keeps the zeros that follow it, and then gives way to the point. */
+    /* Adding NS_PER_MS keeps the fraction's leading zeros, after a 1 that the point replaces. */
     char *point = writer.at;
     write_number(&writer, NS_PER_MS + unix_ns % NS_PER_MS, 10);
     *point = '.';

@@ -90,7 +90,7 @@ void session_note_fork(void)
 {
     int saved_errno = errno;
     ledger_leave_to_parent();
-    /* A recording that a signal handler has interrupted needs its tables until it ends. */
+    /* If a signal handler forked during a recording, that recording still needs its tables. */
     if (recording_depth)
         locks_note_interruption(true);
     else
@@ -117,7 +117,7 @@ static void resume_alarm(const struct itimerval *left)
 void session_begin_exit(uintptr_t live_stack, const uintptr_t *words)
 {
     int saved_errno = errno;
-    /* The child of a vfork shares the ledger. */
+    /* The child of a vfork shares its parent's ledger, and must leave it alone. */
     if (session_pid == getpid()) {
         stack_begin_exit();
         /* A signal handler has interrupted a recording, which will now never go on. */
@@ -146,7 +146,10 @@ NOINLINE void session_leave_at_once(void)
     ledger_header()->ending_flags |= LEFT_AT_ONCE;
 }
 
-/* Once main has returned, the frames of exit hold nothing but what main left there. */
+/*
+ * After main has returned, the frames of exit hold only stale values that main left there. So if
+ * this frame is near the top of the stack, the search skips the stack.
+ */
 static void begin_exit_from_here(void)
 {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0), top = (uintptr_t)__libc_stack_end;
@@ -210,7 +213,7 @@ static void end_session(int status, void *unused)
     children_note_arrival(NULL);
     if (!LOAD(session.tried) || session_pid != getpid())
         return;
-    /* Natively the process would be gone by now, so its alarm stays off. */
+    /* Without the recorder the process would be gone by now, so its alarm is not resumed. */
     stop_alarm();
     if (session.has_ledger) {
         exit_await_delays();
@@ -227,8 +230,9 @@ static void end_session(int status, void *unused)
 }
 
 /*
- * A destructor of ours would run before those of the program's libraries, which may still release
- * handles. Exit handlers run in reverse, and the one that runs destructors is registered later.
+ * The session ends in an exit handler. A destructor of ours would run before those of the program's
+ * libraries, which may still release handles. Exit handlers run in reverse order, and the one that
+ * runs destructors is registered after ours, so ours runs after all destructors.
  */
 void session_prepare(void)
 {
@@ -254,7 +258,10 @@ __attribute__((constructor)) static void on_load(int count, char **arguments)
     session_prepare();
     if (settings.scan_seconds)
         pauses_note_startup();
-    /* The C library calls its own exit when main returns, and that runs these first. */
+    /*
+     * When main returns, the C library calls its own exit, which bypasses our hook. That exit runs
+     * thread-local destructors first, so one is registered here.
+     */
     if (settings.scan_seconds)
         __cxa_thread_atexit_impl(on_main_return, NULL, &__dso_handle);
 }

@@ -7,7 +7,10 @@
 #include <pthread.h>
 
 enum {
-    /* A handler that leaves by longjmp adds one for the rest of the thread's life. */
+    /*
+     * A signal handler that leaves by longjmp adds one to recording_depth for as long as its thread
+     * runs.
+     */
     MOST_INTERRUPTIONS = 16
 };
 
@@ -16,7 +19,7 @@ static THREAD_LOCAL struct thread *thread_own;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-/* A finished thread's state passes to the next, so the ledger does not grow with thread churn. */
+/* A new thread reuses a finished thread's state, so the ledger does not grow with thread churn. */
 static PER_PROCESS struct {
     uint8_t lock;
     uint32_t count;

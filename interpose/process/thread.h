@@ -1,4 +1,4 @@
-/* What each thread keeps to itself, so that threads on different handles share nothing. */
+/* Each thread's own recording state, so that threads using different handles share no memory. */
 #pragma once
 
 #include "calls/forward.h"
@@ -9,7 +9,7 @@ enum {
     ROUTES = 512
 };
 
-/* Where the calls from one instruction have been found to go. */
+/* Remembers where the calls from one instruction go, for entry/shortcut.c. */
 struct route {
     uintptr_t return_address;
     uint32_t stub;
@@ -22,20 +22,26 @@ struct thread {
     uint32_t ledger;
     struct ledger_thread *record;
     struct thread *next_idle;
-    struct thread *in_handler; /* serves the calls that interrupt this one's recording */
+    struct thread *in_handler; /* the state for calls from a handler that interrupts recording */
     int *error_number;
     struct handle_cache handles;
     struct route routes[ROUTES];
     struct stack_cache stacks;
 };
 
-/* The calling thread's, if it has recorded in this ledger and is not recording now. */
+/*
+ * Returns the calling thread's state if the thread has recorded in this ledger, and is not
+ * recording now. Otherwise returns NULL.
+ */
 struct thread *thread_if_ready(void);
 
-/* The quicker brackets, for a thread that is ready. */
+/* Quicker forms of the two functions below, for a thread that thread_if_ready has accepted. */
 void thread_resume_recording(void);
 void thread_pause_recording(void);
 
-/* Bracket all recording, and start the session if need be. NULL when nothing can be recorded. */
+/*
+ * These bracket all recording. thread_begin_recording starts the session if need be, and returns
+ * NULL when nothing can be recorded.
+ */
 struct thread *thread_begin_recording(void);
 void thread_end_recording(void);

@@ -1,6 +1,7 @@
 /*
- * Notes each command that is started, and changes nothing about it. This may run in the child of a
- * vfork, so it takes no lock and leaves nothing allocated.
+ * The hooks on the C library's functions that start a command, fork or exit. They note each command
+ * that is started, and change nothing about it. A hook that starts a command may run in the child
+ * of a vfork, so it takes no lock and leaves nothing allocated.
  */
 #include "entry/libc/hooks.h"
 #include "process/children.h"
@@ -63,7 +64,7 @@ enum list_ending {
     LIST_AND_ENVIRONMENT,
 };
 
-/* A list of arguments cannot be passed on as it is, so it becomes an array, as in the C library. */
+/* Variadic arguments cannot be passed on, so they become an array, as in the C library. */
 static int exec_list(enum list_ending ending, const char *file, const char *first, va_list rest)
 {
     va_list counted;
@@ -94,7 +95,10 @@ DEFINE_LIST_HOOK(execl, LIST_ONLY)
 DEFINE_LIST_HOOK(execlp, LIST_AND_PATH)
 DEFINE_LIST_HOOK(execle, LIST_AND_ENVIRONMENT)
 
-/* The pid is known only afterwards, when the child may have arrived. So the start is dated back. */
+/*
+ * The child's pid is known only after the call, when the child may have logged its arrival already.
+ * So the start is logged with the time from before the call.
+ */
 static int spawn(__typeof__(posix_spawn) *next, pid_t *wanted, const struct command *command,
                  const posix_spawn_file_actions_t *actions, const posix_spawnattr_t *attributes)
 {
@@ -182,7 +186,10 @@ static bool substitutes_command(const char *words)
     return false;
 }
 
-/* Its shells get only parts of the words, so their arrivals could not be paired with this start. */
+/*
+ * wordexp's shells get only parts of the words, so their arrivals could not be paired with this
+ * start. It is therefore logged only if the recorder is known not to reach them.
+ */
 int hook_wordexp(const char *words, wordexp_t *result, int flags)
 {
     const struct command command = shell_command(words);
@@ -191,7 +198,7 @@ int hook_wordexp(const char *words, wordexp_t *result, int flags)
     return NEXT(wordexp)(words, result, flags);
 }
 
-/* Unlike fork, it runs no handlers, and it is the one that is meant for a signal handler. */
+/* Unlike fork, _Fork runs no fork handlers. It is the one that signal handlers are meant to use. */
 pid_t hook__Fork(void)
 {
     pid_t child = NEXT(_Fork)();
@@ -200,7 +207,10 @@ pid_t hook__Fork(void)
     return child;
 }
 
-/* Any other status may come from a crash handler or a watchdog, which must not be held up. */
+/*
+ * Only status 0 leads to a search for holders. Any other may come from a crash handler or a
+ * watchdog, which must not be held up.
+ */
 void hook__exit(int status)
 {
     __builtin_unwind_init();

@@ -12,7 +12,10 @@ void *hooks_find(const char *name)
     return NULL;
 }
 
-/* A later preload that wraps the function may ask for the C library's, and must not get itself. */
+/*
+ * Only the C library's own function is replaced. A later preload's wrapper may ask for the C
+ * library's function, and must not be led back to itself.
+ */
 void *hooks_find_for(const char *name, const void *function)
 {
     void *current = function ? hooks_find(name) : NULL;

@@ -1,5 +1,6 @@
 /*
- * The functions of the C library through which children are started, leave, and are waited for.
+ * Lists the hooked functions of the C library: those that start a child, end a process, or wait for
+ * one.
  *
  * A program may use most of these names for a function or variable of its own. So each hook is
  * exported only under the C library's symbol version, and not as the default one. The dynamic
@@ -67,11 +68,16 @@ LIBC_HOOKS(DECLARE_HOOK)
 #define DECLARE_REPLACED_HOOK(name, version) __typeof__(name) hook_replaced_##name;
 REPLACED_LIBC_HOOKS(DECLARE_REPLACED_HOOK)
 
-/* The search ends among the objects that came with the program, so a signal handler may make it. */
+/*
+ * The function that a hook passes its call on to. The lookup ends among the objects that came with
+ * the program, so it is safe in a signal handler.
+ */
 #define NEXT(name) ((__typeof__(name) *)elf_find_system_function(#name))
 
-/* Called by the entry code for exit, with the lowest address of the caller's saved registers and
- * live frames. Returns where to jump. */
+/*
+ * The entry code for exit calls this with the lowest address of the caller's saved registers and
+ * live frames. Returns where to jump.
+ */
 void *route_exit(uintptr_t live_stack);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * Only a parent learns how a process ended, so what it is told is passed on. A wait for children of
- * every kind would also meet our helper process, which is kept from it.
+ * The hooks on wait and its relatives. Only a parent learns how a process ended, so they copy that
+ * to the run's log. They also hide our helper process from a wait for children of every kind.
  */
 #include "base/helper.h"
 #include "entry/libc/hooks.h"
@@ -14,7 +14,7 @@ static pid_t pass_on(pid_t child, const int *status)
     return child;
 }
 
-/* Makes the call, which sets the variable `found` to a pid, until no helper has come into it. */
+/* Makes the call, which must set `found` to a pid, and repeats it if a helper has disturbed it. */
 #define WITHOUT_HELPER(options, call)                                                              \
     for (uint32_t helpers = helper_before_wait(options);; helpers = helper_before_wait(options)) { \
         call;                                                                                      \
