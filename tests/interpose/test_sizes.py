@@ -169,6 +169,20 @@ def test_level_zero_layouts_imports_and_bad_descriptors(tmp_path):
            for name in layouts}}, LEVEL_ZERO, env=level_zero_env())
 
 
+def test_opencl_images_on_intels_driver(tmp_path):
+    start = """#include "opencl_setup.h"
+        #define IMAGE(type, levels, ...) !clCreateImage(gpu.context, 0, &(cl_image_format){CL_RGBA, CL_UNORM_INT8}, \\
+            &(cl_image_desc){CL_MEM_OBJECT_IMAGE##type, __VA_ARGS__, .num_mip_levels = levels}, NULL, NULL)
+        int main(void) { struct gpu gpu = gpu_open();\n"""
+    assert_sizes(tmp_path, start, {
+        "IMAGE(1D, 0, 100, 9, 9, 9)": 100 * 4,
+        "IMAGE(2D, 0, 100, 30, 9, 9)": 100 * 30 * 4,
+        "IMAGE(1D_ARRAY, 2, 8, 9, 9, 5)": (8 + 4) * 5 * 4,
+        "IMAGE(2D, 3, 8, 8, 9, 9)": (64 + 16 + 4) * 4,
+        "IMAGE(2D_ARRAY, 2, 8, 8, 9, 5)": (64 + 16) * 5 * 4,
+        "IMAGE(3D, 2, 8, 8, 8, 9)": (512 + 64) * 4}, OPENCL, env=intel_env())
+
+
 def test_opencl_descriptor_that_the_driver_never_reads(tmp_path):
     start = '#include "opencl_setup.h"\nint main(void) { struct gpu gpu = gpu_open();\n'
     assert_sizes(tmp_path, start, {

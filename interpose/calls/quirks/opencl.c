@@ -72,10 +72,13 @@ static void measure_image(struct call *call, unsigned format_argument)
     }
     bool is_line = image->type >= IMAGE_1D && image->type <= IMAGE_1D_BUFFER;
     bool is_array = image->type == IMAGE_1D_ARRAY || image->type == IMAGE_2D_ARRAY;
-    call->operation.bytes = pixel_bytes(call_argument(call, format_argument)) * image->width *
-                            (is_line ? 1 : image->height) *
-                            (image->type == IMAGE_3D ? image->depth : 1) *
-                            (is_array ? image->array_size : 1);
+    call->operation.bytes = sizes_of_image(&(struct image_shape){
+        .width = image->width,
+        .height = is_line ? 0 : image->height,
+        .depth = image->type == IMAGE_3D ? image->depth : 0,
+        .layers = is_array ? image->array_size : 0,
+        .levels = image->mip_levels,
+        .pixel_bits = 8 * (uint32_t)pixel_bytes(call_argument(call, format_argument))});
 }
 
 void opencl_image(struct call *call)

@@ -82,15 +82,24 @@ void bytes_mark_segments(struct ledger_bytes *site)
     bytes_unlock();
 }
 
+/* Returns the free entry that the module is to take, or NULL if it is listed or none is free. */
+static uint16_t *entry_for_pool_module(uint16_t module)
+{
+    for (size_t k = 0; k < MOST_POOL_MODULES && LOAD(all.pool_modules[k]) != module; k++)
+        if (!LOAD(all.pool_modules[k]))
+            return &all.pool_modules[k];
+    return NULL;
+}
+
 void bytes_note_pool_module(uint16_t module)
 {
-    size_t k = 0;
-    while (k < MOST_POOL_MODULES && LOAD(all.pool_modules[k]) && all.pool_modules[k] != module)
-        k++;
-    if (k == MOST_POOL_MODULES || LOAD(all.pool_modules[k]) || module == FRAME_NO_MODULE)
+    if (module == FRAME_NO_MODULE || !entry_for_pool_module(module))
         return;
     bytes_lock();
-    STORE(all.pool_modules[k], module);
+    /* Another thread may have taken that entry before the lock was ours. */
+    uint16_t *entry = entry_for_pool_module(module);
+    if (entry)
+        STORE(*entry, module);
     for (ledger_ref ref = all.sites; ref; ref = ((struct ledger_bytes *)ledger_at(ref))->next)
         if (passes_through_pool(ledger_at(ref)))
             become_segments(ledger_at(ref));
