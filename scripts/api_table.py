@@ -1,4 +1,4 @@
-"""Parses the API tables in interpose/api/. docs/architecture.md describes their syntax.
+"""Parses the API tables in interpose/api/. docs/tables.md describes their syntax.
 
 The scripts that the build runs keep to Python 3.6, which is what RHEL 8 has.
 """

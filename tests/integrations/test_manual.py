@@ -13,7 +13,8 @@ import time
 
 import pytest
 
-from support.harness import REFAUDIT, ROOT, run
+from api_table import HANDLE_FLAGS, HANDLE_VERBS, OTHER_ROLES, PATTERN_TOPICS, POSITION_ROLES, TEXT_TOPICS, TYPE_FLAGS
+from support.harness import QUICK_BUILD, REFAUDIT, ROOT, run
 
 PAGES = ["getting-started.md", "running-out.md", "crashes.md", "slow-growth.md"]
 PATIENCE_SECONDS = 120
@@ -51,9 +52,7 @@ def in_background(command, folder):
             os.killpg(shell.pid, signal.SIGKILL)
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_page_shows_what_its_commands_print(page, tmp_path, monkeypatch):
-    folder = shutil.copytree(ROOT / "examples", tmp_path / "examples")
+def follow(page, folder, monkeypatch, env=None):
     monkeypatch.setenv("PATH", str(REFAUDIT.parent), prepend=os.pathsep)
     assert len(steps(page)) >= 3
     status, job = 0, ""
@@ -66,7 +65,7 @@ def test_page_shows_what_its_commands_print(page, tmp_path, monkeypatch):
             deadline = time.monotonic() + PATIENCE_SECONDS
             while True:
                 done = run("bash", "-c", "exec 2>&1; " + command.replace("$?", str(status)).replace("$!", job),
-                           cwd=folder)
+                           cwd=folder, env=env)
                 if matches(shown, done.stdout, is_live):
                     break
                 assert is_live and time.monotonic() < deadline, f"$ {command}\n{done.stdout}"
@@ -75,8 +74,40 @@ def test_page_shows_what_its_commands_print(page, tmp_path, monkeypatch):
             assert shown or status == 0, command
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_page_shows_what_its_commands_print(page, tmp_path, monkeypatch):
+    follow(page, shutil.copytree(ROOT / "examples", tmp_path / "examples"), monkeypatch)
+
+
+def test_function_can_be_added_to_a_table_as_its_page_shows(tmp_path, monkeypatch):
+    for folder in ("common", "examples", "include", "interpose", "report", "scripts"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    shutil.copy(ROOT / "Makefile", tmp_path)
+    follow("tables.md", tmp_path, monkeypatch, QUICK_BUILD | {"BUILD": None})
+
+
+def test_tables_page_explains_every_word_that_the_parser_knows():
+    parser = (ROOT / "scripts/api_table.py").read_text()
+    keywords = re.findall(r'"([\w-]+)"', "".join(re.findall(r"if keyword (?:==|in) (.*):", parser)))
+    words = {*keywords, *HANDLE_VERBS, *HANDLE_FLAGS, *POSITION_ROLES, *OTHER_ROLES, *TYPE_FLAGS, *PATTERN_TOPICS,
+             *TEXT_TOPICS}
+    explained = re.findall(r"(?:`|^)([\w-]+)(?=[` ])", (ROOT / "docs/tables.md").read_text(), re.M)
+    assert len(keywords) > 20 and words - set(explained) == set()
+
+
+def test_every_link_to_a_section_finds_it():
+    def sections(page):
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+                for heading in re.findall(r"^#+ (.*)", page.read_text(), re.M)}
+
+    links = [(page.parent / path if path else page, section) for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+             for path, section in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", page.read_text())]
+    assert len(links) > 20 and [(page.name, section) for page, section in links if section not in sections(page)] == []
+
+
 def test_every_page_with_commands_is_run():
-    assert {page.name for page in ROOT.glob("docs/*.md") if "```console" in page.read_text()} == set(PAGES)
+    with_commands = {page.name for page in ROOT.glob("docs/*.md") if "```console" in page.read_text()}
+    assert with_commands == {*PAGES, "tables.md"}
 
 
 def test_running_out_shows_the_exhaustion_that_is_checked_in_the_readme():

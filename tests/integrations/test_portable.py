@@ -10,14 +10,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support.harness import (BUILD, OPENCL, ROOT, SHARED, SYSTEM_PYTHON, TESTS, build, line_of, make, missing, need,
-                             run, toolchain)
+from support.harness import (BUILD, OPENCL, QUICK_BUILD, ROOT, SHARED, SYSTEM_PYTHON, TESTS, build, line_of, make,
+                             missing, need, run, toolchain)
 
 DEMO = ROOT / "examples/demo.c"
 PLACE = f"examples/demo.c:{line_of(DEMO, 'leaks')} in unmap"
 COMPILER = "x86_64-conda-linux-gnu-gcc"
 GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "ld-linux-x86-64.so.2"}
-QUICK_BUILD = {"CFLAGS": "-O0", "RECORDER_LTO": "", "MAKEFLAGS": None}
 NOBODY = 65534
 
 

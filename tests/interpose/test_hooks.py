@@ -59,7 +59,7 @@ def test_memory_beyond_a_switched_stack_may_go(words):
 
 @pytest.mark.parametrize("what", "exit exec spawn system dlopen dlsym dlclose report".split())
 def test_stack_that_each_hook_takes_is_as_documented(what, tiny_driver):
-    stated = re.search(r"at most ([\d,]+) bytes of the caller's stack", (ROOT / "docs/support.md").read_text())
+    stated = re.search(r"at most ([\d,]+) bytes of the caller's stack", (ROOT / "docs/side-effects.md").read_text())
     program = build("programs/hook_stacks.c", "-O2", "-Wl,-z,now", tiny_driver)
     command = program, what, build("programs/empty.c", *SHARED)
     env = {"LD_BIND_NOW": 1}

@@ -112,7 +112,7 @@ def test_fiber_with_a_stack_of_4_kib():
 
 def test_stack_that_a_call_takes_is_as_documented():
     program = build("programs/fiber.c", "-O2", "-Wl,-z,now", build("drivers/tiny_opencl.c", "-Wl,-z,now", *SHARED))
-    stated = re.search(r"at most ([\d,]+) bytes of the caller's stack", (ROOT / "docs/support.md").read_text())
+    stated = re.search(r"at most ([\d,]+) bytes of the caller's stack", (ROOT / "docs/side-effects.md").read_text())
     assert int(audit(program, 65536).stdout) <= int(stated.group(1).replace(",", ""))
 
 

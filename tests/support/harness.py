@@ -25,6 +25,7 @@ LAVAPIPE = ":".join(map(str, Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json
 DPCPP_RELEASES = {"2025.1": "dpcpp-2025.1", "2025.2": "dpcpp-2025.2", "2025.3": "dpcpp"}
 INTEL_ICD = Path("/etc/OpenCL/vendors/intel.icd")
 SHARED = ("-shared", "-fPIC")
+QUICK_BUILD = {"CFLAGS": "-O0", "RECORDER_LTO": "", "MAKEFLAGS": None}
 
 
 def missing(reason):
