@@ -1,4 +1,6 @@
-/* Builds a source file into the program, as a string. The Makefile lists which object needs which.
+/*
+ * EMBED_TEXT builds a source file into the program, as a string. The Makefile lists which object
+ * file depends on which embedded file.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* refaudit's own failures. */
+/* Prints refaudit's own error messages, as opposed to findings about the program. */
 #pragma once
 
 #include <stdarg.h>
@@ -13,5 +13,5 @@ enum {
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 _Noreturn void fail(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* The caller frees it. Exits when there is no memory. */
+/* Formats as vasprintf does. The caller frees the result. Exits when there is no memory. */
 char *format_arguments(const char *format, va_list arguments) PRINTF_LIKE(1, 0);

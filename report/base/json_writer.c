@@ -9,7 +9,7 @@ static void new_line(const struct json *json, unsigned depth)
     fprintf(json->out, "\n%*s", (int)(2 * depth), "");
 }
 
-/* Angle brackets are escaped too, so that the result is safe inside an HTML script element. */
+/* "<" is escaped too, so that the result is safe inside an HTML script element. */
 static void write_string(FILE *out, const char *text)
 {
     putc_unlocked('"', out);
@@ -84,7 +84,7 @@ void json_put_string(struct json *json, const char *key, const char *value)
 
 void json_put_number(struct json *json, const char *key, uint64_t value)
 {
-    /* Many readers hold integers in 63 bits; only a corrupt ledger gives more. */
+    /* Many JSON readers have only signed 64-bit integers. Only a corrupt ledger gives more. */
     char digits[24];
     snprintf(digits, sizeof digits, "%" PRIu64, value > INT64_MAX ? INT64_MAX : value);
     json_put_raw(json, key, digits);

@@ -1,4 +1,4 @@
-/* Writes JSON as it goes: a report on 10,000 stacks would be slow to build as a tree. */
+/* Writes JSON straight to a stream. A report on 10,000 stacks would be slow to build as a tree. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 struct json {
     FILE *out;
     unsigned depth;
-    unsigned indented_depth; /* deeper values share a line */
+    unsigned indented_depth; /* values that are nested deeper than this share a line */
     bool needs_comma;
 };
 
@@ -20,7 +20,7 @@ void json_put_number(struct json *json, const char *key, uint64_t value);
 void json_put_bool(struct json *json, const char *key, bool value);
 void json_put_raw(struct json *json, const char *key, const char *value);
 
-/* null unless is_known */
+/* Writes the value if is_known, and otherwise null. */
 void json_put_optional(struct json *json, const char *key, bool is_known, uint64_t value);
 
 void json_put_strings(struct json *json, const char *key, const char *const *texts, size_t count);

@@ -43,7 +43,10 @@ bool map_add(struct map_entry **map, uint64_t first_key, uint64_t second_key)
     return is_new;
 }
 
-/* Fingerprints are built on these two, and baselines hold fingerprints: they must never change. */
+/*
+ * Never change hash_number or hash_text: findings' fingerprints are built on them, and users'
+ * baselines hold those fingerprints.
+ */
 uint64_t hash_number(uint64_t hash, uint64_t number)
 {
     hash = (hash * UINT64_C(0x100000001b3) ^ number) * UINT64_C(0x9e3779b97f4a7c15);

@@ -1,13 +1,16 @@
-/* Maps and hashes. */
+/* A hash map whose key is a pair of 64-bit numbers, and the hash functions that make such keys. */
 #pragma once
 
 #include "base/memory.h"
 
-/* Maps 64-bit keys to pointers, in the pool. Returns the value's place, which starts as NULL. */
+/*
+ * A map is a pointer to this type, which starts as NULL; its entries live in the pool. map_slot
+ * returns the address of a key's value, and first adds a NULL value if the key is new.
+ */
 struct map_entry;
 void **map_slot(struct map_entry **map, uint64_t first_key, uint64_t second_key);
 
-/* The value for a key, which starts as size zeroed bytes. */
+/* Returns the value for a key. A new key gets a value of `size` zeroed bytes. */
 void *map_value(struct map_entry **map, uint64_t first_key, uint64_t second_key, size_t size);
 
 /* For a map that serves as a set. Returns whether the key is new. */

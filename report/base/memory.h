@@ -1,4 +1,7 @@
-/* Allocation that cannot fail, and a pool that lasts as long as one report does. */
+/*
+ * Allocation that exits rather than fails, and growing lists. Most of the reporter's memory comes
+ * from a pool, which lasts as long as one report does and is freed all at once.
+ */
 #pragma once
 
 #include "base/errors.h"
@@ -10,7 +13,10 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
-/* Zeroed. pool_* memory goes at the next pool_release; the other kind is the caller's to free. */
+/*
+ * New memory is zeroed. What the pool_* functions return is freed by the next pool_release. What
+ * the other three return is the caller's to free.
+ */
 void *allocate(size_t count, size_t size);
 char *copy_text(const char *text);
 char *format_text(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -19,14 +25,14 @@ char *pool_text(const char *text);
 char *pool_format(const char *format, ...) PRINTF_LIKE(1, 2);
 void pool_release(void);
 
-/* For what is needed only for a while. It starts zeroed. */
+/* A separate pool, for data with another lifetime than the report's. It starts zeroed. */
 struct pool {
     struct pool_block *blocks;
 };
 
 /*
- * From now on the pool_* functions, lists and maps use this pool. Returns the one they used before.
- * A list or a map must grow only while its own pool is in use.
+ * From now on the pool_* functions, lists and maps use this pool. Returns the previous pool. A list
+ * or a map must grow only while its own pool is in use.
  */
 struct pool *pool_use(struct pool *pool);
 

@@ -9,7 +9,10 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-/* One large ledger or debug file can take all the time, so a timer does the printing. */
+/*
+ * One large ledger or debug file can take all the time, so a timer's signal handler does the
+ * printing. It prints lines[current], while progress_reach fills the other line.
+ */
 static char lines[2][80];
 static volatile sig_atomic_t current, is_shown;
 static size_t total;

@@ -1,4 +1,7 @@
-/* A line on the terminal that appears only once reading has taken a second. */
+/*
+ * Shows progress on the terminal. The line about reading ledgers appears only once the reading has
+ * taken a second.
+ */
 #pragma once
 
 #include <stddef.h>

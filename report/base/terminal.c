@@ -43,7 +43,7 @@ void terminal_enter(void)
     keys.c_cc[VMIN] = 1;
     if (has_keyboard)
         tcsetattr(STDIN_FILENO, TCSANOW, &keys);
-    /* The other screen, no cursor, and no wrapping of long lines. */
+    /* Switch to the alternate screen, hide the cursor, and turn off the wrapping of long lines. */
     fputs("\033[?1049h\033[?25l\033[?7l", stdout);
     is_entered = true;
 }

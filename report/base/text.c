@@ -105,7 +105,7 @@ bool text_matches(const char *pattern, const char *text)
         size_t length = strcspn(pattern, "*");
         bool is_last = !pattern[length], must_end = is_last && length && pattern[length - 1] == '$';
         length -= must_end;
-        /* The first test is for speed alone: 0x20 is what tells the cases of a letter apart. */
+        /* The first test is only for speed. Setting bit 0x20 makes a letter lower case. */
         while ((length && (*text | 0x20) != (*pattern | 0x20)) ||
                strncasecmp(text, pattern, length) != 0 || (must_end && text[length]))
             if (is_anchored || !*text++)

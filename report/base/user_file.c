@@ -43,7 +43,7 @@ const char *user_file_decode(const char *bytes, size_t size, char **text)
 
     char *kept = decoded;
     for (const char *c = decoded; *c; c++) {
-        /* Joining files leaves a BOM at the start of any line. */
+        /* Files that were concatenated can have a BOM at the start of any line. */
         if (*c == '\xef' && text_starts_with(c, "\xef\xbb\xbf") &&
             (kept == decoded || kept[-1] == '\n'))
             c += 2;
@@ -62,7 +62,7 @@ const char *user_file_read(const char *path, size_t max_mib, char **text)
     struct stat status;
     size_t limit = max_mib << 20;
     bool is_too_large = fstat(fileno(in), &status) == 0 && (size_t)status.st_size > limit;
-    /* A pipe has no size, and pages that stay untouched cost nothing. */
+    /* A pipe has no size, so it gets room for the whole limit. Untouched pages cost nothing. */
     size_t room = is_too_large              ? 0
                   : S_ISREG(status.st_mode) ? (size_t)status.st_size + 1
                                             : limit + 1;

@@ -51,7 +51,10 @@ static const char *add_failing(struct options *options, char *word)
                                         : pool_format("has no kind or severity named '%s'", word);
 }
 
-/* A program names its own types only when it runs, so any such name is taken on trust. */
+/*
+ * Through refaudit.h a program names its own types only when it runs, so a name with their prefix
+ * cannot be checked here.
+ */
 static const char *type_named(const char *typed)
 {
     if (!text_starts_with(typed, USER_TYPE_PREFIX))
@@ -64,7 +67,7 @@ static const char *type_named(const char *typed)
     return name;
 }
 
-/* Returns 0 for anything but a size with its unit. */
+/* Parses a size with its unit, such as "1.5GB". Returns 0 for any other text. */
 static uint64_t bytes_in(const char *text)
 {
     static const struct {
@@ -169,7 +172,7 @@ static const char *add_output(struct options *options, const char *format, const
     return NULL;
 }
 
-/* The options that repeat, or name things. */
+/* Handles the options that can be repeated, or whose values need parsing or checking. */
 static const char *interpret(struct options *options, enum option_id id, const char *value)
 {
     switch (id) {
@@ -280,7 +283,7 @@ void options_read_arguments(struct options *options, char **arguments)
         } else if (reads_options && **arguments == '-' && (*arguments)[1]) {
             arguments = read_option(options, arguments);
         } else {
-            /* What follows a command to run is its own. */
+            /* For `run` and `inject`, all words from the first operand on belong to the command. */
             reads_options = reads_options && !(options->command & FOR_LAUNCH);
             *kept++ = *arguments++;
         }
@@ -310,7 +313,10 @@ const char *options_for_recorder(struct options given, const char *folder)
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         if (option_info(id)->commands & FOR_RECORDER)
             print_quoted(out, id, options->values.text[id]);
-    /* For the reports that refaudit.h asks for, in whatever folder the program is by then. */
+    /*
+     * The reports that a program asks for through refaudit.h need the suppressions. The paths are
+     * made absolute, since the program may have changed folder by then.
+     */
     for (size_t i = 0; i < options->suppression_files.count; i++) {
         char *path = realpath(options->suppression_files.items[i], NULL);
         print_quoted(out, OPTION_SUPPRESSIONS, path);

@@ -1,4 +1,4 @@
-/* What grew and what shrank between two reports. */
+/* `refaudit diff`: lists the findings and peaks that grew or shrank between two reports. */
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -25,7 +25,7 @@ typedef LIST(struct change) change_list;
 struct comparison {
     change_list changes;
     peak_changes peaks;
-    bool has_peaks; /* on both sides */
+    bool has_peaks; /* both reports have recorded their peaks */
     bool is_partial;
 };
 
@@ -59,7 +59,7 @@ static struct baseline read_side(const char *operand, const struct options *opti
                              .peaks = peaks_of_report(&report)};
 }
 
-/* The first of handles, references and bytes that differs. */
+/* How a finding changed, in the first measure that differs: handles, references or bytes. */
 struct difference {
     uint64_t before;
     uint64_t after;
@@ -74,7 +74,7 @@ static struct difference measure(const struct change *change)
     /* An older report does not say how many references there were. */
     if (before.references != after.references && before.references && after.references)
         return (struct difference){before.references, after.references, "references to "};
-    /* Nor does it have bytes for a hoard, or for types whose size was not known then. */
+    /* An older report also lacks the bytes of a hoard, and of types whose size it did not know. */
     if (!before.bytes || !after.bytes)
         return (struct difference){0, 0, ""};
     return (struct difference){before.bytes, after.bytes, "bytes of "};
@@ -121,8 +121,10 @@ static waiting *waiting_like(struct map_entry **map, const struct known_finding 
     return map_value(map, hash_text(0, known->fingerprint), details[likeness], sizeof(waiting));
 }
 
-/* Fingerprints leave lines out, so two leaks in one function share one. Their text tells them
- * apart. */
+/*
+ * Pairs each current finding with its old self. Fingerprints leave line numbers out, so two leaks
+ * in one function have the same fingerprint. The text of their source lines tells them apart.
+ */
 static change_list pair_up(known_list old, known_list current)
 {
     change_list all = {0};

@@ -1,4 +1,7 @@
-/* One normal run lists the stacks that can fail. Then one run for each makes it fail. */
+/*
+ * `refaudit inject`: one normal run lists the stacks whose calls can be made to fail. The command
+ * is then run again for each of those calls, and that call is made to fail.
+ */
 #include "base/clock.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -24,18 +27,23 @@ enum {
     OUTPUT_SHOWN = 300,
 };
 
-/* Stacks that read the same, as those of a macro or an unrolled loop do. */
+/*
+ * Recorded stacks that have the same functions and lines, as those of a macro or an unrolled loop
+ * do. They are tried together.
+ */
 struct site {
     const struct attempt *first;
-    LIST(char) identities; /* with commas between them, and no terminator */
-    uint64_t stacks;       /* these two in the first one's process */
+    /* The recorder's hashes of those stacks, with commas between them and no final NUL. */
+    LIST(char) identities;
+    /* `stacks` and `calls` are counted only in the process of `first`. */
+    uint64_t stacks;
     uint64_t calls;
 };
 
 struct candidate {
     const struct site *site;
     size_t number;
-    const char *occurrence; /* as it ends the value of --fail-at */
+    const char *occurrence; /* "/N" for the Nth call, or ""; it ends the value of --fail-at */
     struct failure failure;
     const struct consequences *consequences; /* NULL until its run has ended */
 };
@@ -65,7 +73,10 @@ static bool is_chosen(const struct options *options, const struct stack *stack)
     return matches && (stack->is_users || !options->values.text[OPTION_ONLY_OWN]);
 }
 
-/* In a loop the second call fails, so that the first round has left something to lose. */
+/*
+ * Adds a candidate, which is one call to fail in one run, for each call to try at this site. In a
+ * loop the second call is chosen, so that the first pass has made handles that could leak.
+ */
 static void add_candidates(struct campaign *campaign, const struct site *site)
 {
     APPEND(campaign->stacks, site->first->stack);
@@ -93,7 +104,10 @@ static void list_candidates(struct campaign *campaign, struct report *result)
     struct map_entry *by_key = NULL;
     LIST(struct site *) sites = {0};
     FOR_EACH(attempt, campaign->judge.normal.report->attempts) {
-        /* How a runtime copes with the one beneath it is not the program's affair. */
+        /*
+         * Skip the calls that a runtime makes to a lower API, or for its own set-up. The program is
+         * not responsible for how the runtime copes with their failure.
+         */
         if (attempt->stack->upper_key || attempt->stack->is_set_up)
             continue;
         struct site *site =
@@ -123,7 +137,10 @@ static void describe_failure(struct candidate *candidate, const struct campaign 
     const char *fail_at =
         pool_format("%s@%s%s", attempt->function, attempt->place, candidate->occurrence);
     const char *command = pool_format("refaudit run --fail-at %s", fail_at);
-    /* These change what a stack is, or which handles can be told apart. */
+    /*
+     * The command keeps these options, since they change which stacks are recorded, or which
+     * handles can be told apart.
+     */
     static const enum option_id kept[] = {OPTION_DEPTH, OPTION_UNWINDER, OPTION_QUARANTINE};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         if (options->values.text[kept[i]])
@@ -152,7 +169,10 @@ static int start(struct job *job, const struct options *options, const char *nam
 {
     const char *folder = options->values.text[OPTION_LEDGER_DIR];
     run_open(&job->run, folder ? pool_format("%s/%s", folder, name) : NULL);
-    /* The recorder's options name every stack of the site, so they are too long to keep. */
+    /*
+     * The recorder's options name every stack of the site. They are too long to keep for each run,
+     * so they go in a temporary pool.
+     */
     struct pool passing = {0}, *lasting = pool_use(&passing);
     struct options own = *options;
     own.values.text[OPTION_FAIL_AT] = job->subject ? recorder_fail_at(job->subject) : FAIL_AT_LIST;
@@ -220,7 +240,7 @@ static void take_over(struct report *result, const struct report *normal, const 
                                         job->outcome.status, last_output(job)));
 }
 
-/* Returns the status for a command that cannot be run, or 0. */
+/* Returns 0, or the exit status to give if the command cannot be started. */
 static int run_normally(struct campaign *campaign, struct report *result)
 {
     const struct options *options = campaign->options;
@@ -276,7 +296,7 @@ static void run_candidates(struct campaign *campaign)
         struct job *free_job = jobs_wait(jobs, width, &campaign->stop_signal);
         if (!free_job)
             continue;
-        /* The next one runs while this one is read. */
+        /* Start the next run first, so that it runs while this run's ledgers are read. */
         struct job ended = *free_job;
         free_job->subject = NULL;
         if (started < count)

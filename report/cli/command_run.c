@@ -25,7 +25,10 @@ static text_list output_paths(const struct options *options)
     return paths;
 }
 
-/* Those that a cleaner has removed come last, and have no name. */
+/*
+ * Ledgers that were deleted during the run come last in the list, as /proc/self/fd paths without
+ * the suffix. So only the first path needs a look.
+ */
 static bool has_any_on_disk(text_list ledgers)
 {
     return ledgers.count && text_ends_with(ledgers.items[0], LEDGER_SUFFIX);

@@ -1,4 +1,4 @@
-/* A live table of sites. Its parts are in top/. */
+/* `refaudit top`: a live table of the sites that hold handles. Its parts are in top/. */
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/pipeline.h"

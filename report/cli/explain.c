@@ -38,7 +38,7 @@ struct explain explain_prepare(struct options *options)
 static void offer_command(struct report *report, const struct options *options)
 {
     const char *command = "refaudit run --explain";
-    /* These change what the program does, or what a stack is. */
+    /* Keep the options that change what the program does, or which stacks are recorded. */
     static const enum option_id kept[] = {OPTION_DEPTH, OPTION_UNWINDER, OPTION_QUARANTINE,
                                           OPTION_FAIL_AT};
     for (size_t i = 0; i < COUNT_OF(kept); i++)
@@ -71,7 +71,7 @@ static void read_ledgers(struct second_run *second_run, struct job *job)
 static const char *run_again(const struct explain *explain, struct options options,
                              const char *follow)
 {
-    /* A request to stop ends the second run alone, since the report is still to be written. */
+    /* Block signals, so that a request to stop ends the second run but not the report. */
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);

@@ -1,19 +1,22 @@
-/* --explain: runs the command a second time where a leak's line is in doubt. */
+/* --explain: runs the command again, if the first run leaves doubt about which line leaked. */
 #pragma once
 
 #include "model/options.h"
 
-/* What the first run would otherwise change or close. */
+/* What the second run needs. It is saved beforehand, since the first run changes or closes it. */
 struct explain {
     struct second_run *second_run; /* NULL without --explain */
     char **environment;
-    int input; /* -1 unless it is a file */
+    int input; /* a copy of stdin if that is a regular file, or else -1 */
     uint64_t began_ms;
 };
 
-/* Before the first run, whose recorder it tells to number the handles. */
+/* Call this before the first run. It tells that run's recorder to number the handles. */
 struct explain explain_prepare(struct options *options);
 
-/* Revises a judged report, and keeps its verdict. Without --explain it only offers that command. */
+/*
+ * Makes the second run, and revises the judged report unless that would change its verdict. Without
+ * --explain, it only adds the command line for --explain to each unsure leak.
+ */
 void explain_report(const struct explain *explain, struct report *report,
                     const struct options *options, text_list ledgers);

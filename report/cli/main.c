@@ -65,7 +65,7 @@ static int run_command(const struct command *command, char **arguments)
     return command->run(&options);
 }
 
-/* CTest starts its memory checker as it would valgrind. */
+/* CTest starts its memory checker with valgrind's options. This turns them into `refaudit run`. */
 static int run_for_ctest(char **arguments, size_t count)
 {
     static const char *const valgrind_only[] = {

@@ -80,7 +80,7 @@ bool output_close(FILE *out, const char *path)
     bool written = fflush(out) == 0 && !ferror(out);
     if (out != stdout && out != stderr)
         written &= fclose(out) == 0;
-    /* Whoever closes stderr wants no messages, and still has the status to go by. */
+    /* A user who closes stderr wants no messages, and can still go by the exit status. */
     if (!written && out == stderr && (errno == EBADF || errno == EPIPE))
         return went_unheard = true;
     if (!written)

@@ -1,14 +1,17 @@
-/* The files that reports go to. A NULL path means the command's standard stream; "-" is stdout. */
+/*
+ * Opens and closes the files that reports are written to. A NULL path means the stream that the
+ * refaudit command uses by default, and "-" means stdout.
+ */
 #pragma once
 
 #include "model/model.h"
 
 #include <stdio.h>
 
-/* Exits unless the file could be written. Leaves it as it was. */
+/* Exits with a message if the file cannot be written. It neither creates nor changes the file. */
 void output_check(const char *path);
 
-/* %p in the path becomes the first process's id. Both say on stderr why they failed. */
+/* %p in the path becomes the first process's id. On failure, both functions say why on stderr. */
 FILE *output_open(const char *path, FILE *standard, const struct report *report);
 bool output_close(FILE *out, const char *path);
 
@@ -18,5 +21,5 @@ FILE *output_append(const char *path);
 bool output_is_file(const char *path, const char *other_path);
 bool output_is_utf16(const char *path);
 
-/* Whether anything of worth has failed to reach its file. */
+/* Whether an output could not be written. A clean report to a closed stderr does not count. */
 bool outputs_lost(const struct report *report);

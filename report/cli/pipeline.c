@@ -29,7 +29,10 @@ static void check_folder(const char *option, const char *path)
         fail("--%s %s: %s", option, path, strerror(ENOTDIR));
 }
 
-/* The first output that names no format is for the rules, if they are asked for. */
+/*
+ * An output that names no format is text. With --gen-suppressions, the first such output gets the
+ * suppression rules instead, unless an earlier output has them.
+ */
 static const struct format *format_of(const struct options *options, size_t index)
 {
     bool needs_rules = options->values.text[OPTION_GEN_SUPPRESSIONS];
@@ -60,7 +63,10 @@ static void check_output(const struct options *options, size_t index)
                  path, format->name, meant->name, meant->name);
 }
 
-/* They get a pool of their own, since `top` empties the usual one at each reading. */
+/*
+ * Reads the suppressions and the baseline. They get a pool of their own, since `top` empties the
+ * usual pool at each refresh.
+ */
 static void read_allowances(const struct options *options)
 {
     static struct pool pool;
@@ -154,7 +160,7 @@ static bool write_outputs(const struct report *report, const struct options *opt
     }
     if (needs_rules)
         render_rules(stdout, report, options);
-    /* A status of 23 or 125 should never come without a word. */
+    /* If every output went to a file, stderr must still say why the status is 23 or 125. */
     if (!is_shown && (report->gate_failed || report->problems.count))
         render_summary(stderr, report);
     return written;

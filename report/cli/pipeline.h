@@ -1,11 +1,14 @@
-/* read, diagnose, gate, render: what every command that reports has in common. */
+/* The steps that every command takes to make a report: read, diagnose, gate and render. */
 #pragma once
 
 #include "model/options.h"
 
 #include <stdio.h>
 
-/* Reads the files that options name and tries the outputs, so mistakes show before a long run. */
+/*
+ * Reads the files that the options name, and checks that the outputs can be written, so that a
+ * mistake shows before a long run.
+ */
 void pipeline_prepare(const struct options *options);
 
 /*
@@ -17,7 +20,7 @@ void pipeline_reread_allowances(const struct options *options);
 /* Adds each ledger to the report. One that cannot be read becomes a problem in it. */
 void pipeline_read(struct report *report, const struct options *options, text_list ledgers);
 
-/* Says which call --fail-at made fail, or that it did not come. */
+/* Adds a note on which call --fail-at made fail, or a problem if that call was never reached. */
 void pipeline_note_failure(struct report *report, const struct options *options);
 
 void pipeline_judge(struct report *report, const struct options *options);
@@ -25,5 +28,5 @@ void pipeline_judge(struct report *report, const struct options *options);
 /* Judges the report and writes every output. Returns the exit status that it calls for. */
 int pipeline_finish(struct report *report, const struct options *options, FILE *standard);
 
-/* The same for a report that has been judged. */
+/* As pipeline_finish, for a report that has been judged already. */
 int pipeline_write(struct report *report, const struct options *options, FILE *standard);

@@ -22,7 +22,7 @@ static void draw(struct view *view, int key)
     view->selected = selected ? selected->key : 0;
 
     unsigned rows = terminal_rows(), stack_rows = rows >= 2 * STACK_ROWS ? STACK_ROWS : 0;
-    /* An empty line comes before the stack, and the keys after it. */
+    /* The 2 is for the empty line above the stack, and the line of keys below it. */
     size_t taken = table_other_lines(view) + stack_rows + 2, room = rows > taken ? rows - taken : 1;
     fputs("\033[H", stdout);
     table_print(stdout, view, at < room ? 0 : at - room + 1, room, true);

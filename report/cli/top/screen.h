@@ -1,4 +1,4 @@
-/* The table on a terminal, with keys to select and sort. */
+/* Shows `top`'s table on a terminal, with keys to select a row and to sort. */
 #pragma once
 
 #include "cli/top/view.h"

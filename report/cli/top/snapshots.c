@@ -21,7 +21,10 @@ static bool is_table(const struct output *output)
     return !output->format || text_equal(output->format, "text");
 }
 
-/* A pipe or a device is written to as it is. So is a log that stdout or stderr leads to. */
+/*
+ * Whether each snapshot replaces the file at this path. A pipe or a device is simply written to,
+ * and so is a log that stdout or stderr is redirected to.
+ */
 static bool is_replaced(const char *path)
 {
     struct stat status;
@@ -73,7 +76,10 @@ static mode_t mode_for(const char *path)
     return stat(path, &status) == 0 ? status.st_mode & 0777 : 0666 & ~mask;
 }
 
-/* A reader sees the old file or the new one. The draft's name does not end in .prom. */
+/*
+ * Writes a temporary file and renames it, so that a reader sees either the old file or the new one.
+ * The temporary name does not end in .prom, so a Prometheus collector ignores it.
+ */
 static bool replace_file(const struct view *view, const struct output *output)
 {
     const char *target = target_of(output->path);
@@ -97,7 +103,7 @@ static bool replace_file(const struct view *view, const struct output *output)
 static bool write_output(const struct view *view, const struct output *output)
 {
     if (is_replaced(output->path)) {
-        /* A request to stop waits, so that it leaves no draft behind. */
+        /* Block signals meanwhile, so that a request to stop leaves no temporary file behind. */
         sigset_t all, before;
         sigfillset(&all);
         sigprocmask(SIG_BLOCK, &all, &before);
@@ -108,7 +114,7 @@ static bool write_output(const struct view *view, const struct output *output)
     FILE *out = output_open(output->path, stdout, &view->report);
     if (out)
         render(out, view, output);
-    /* Whoever reads stdout may leave at any time, which ends the snapshots without a complaint. */
+    /* The reader of stdout may close it at any time. That ends the snapshots, but is no error. */
     return out == stdout || output_close(out, output->path);
 }
 

@@ -1,4 +1,4 @@
-/* One reading as text: a header, a row for each site, and remarks. */
+/* Prints `top`'s table as text: a header, a row for each site, and remarks. */
 #pragma once
 
 #include "cli/top/view.h"

@@ -50,7 +50,10 @@ double view_age(const struct view *view)
     return (double)(clock_ns(CLOCK_MONOTONIC) - view->read_at_ns) / 1e9;
 }
 
-/* With no reading before it, the rate is that of the growth which the ledger's timeline shows. */
+/*
+ * At the first refresh there is no earlier count to compare with, so the rate comes from the growth
+ * in the ledger's timeline.
+ */
 static double first_rate(const struct finding *finding)
 {
     return finding->usage.growth_ms
@@ -78,7 +81,10 @@ static void make_rows(struct view *view)
                  first = before           ? before->first_references
                          : view->readings ? 0
                                           : references;
-        /* The ledger has no timeline of references, so their growth is what has been seen here. */
+        /*
+         * The ledger has no timeline of references, so their growth is counted from the time when
+         * `top` started.
+         */
         uint64_t seen = finding->extra_references && references > first ? references - first : 0;
         double change = (double)references - (before ? (double)before->references : 0);
         readings[view->rows.count] = (struct reading){key, references, first};
@@ -91,7 +97,7 @@ static void make_rows(struct view *view)
     view->reading_count = view->rows.count;
 }
 
-/* For the processes that no `refaudit run` samples. */
+/* Keeps a timeline of resident memory for each process that no `refaudit run` does that for. */
 static void sample_host_memory(struct view *view)
 {
     struct map_entry *earlier = NULL;
@@ -139,7 +145,7 @@ static bool find_ledgers(const struct view *view, text_list *ledgers)
 
 bool view_refresh(struct view *view)
 {
-    /* The last reading stays on show if there is no new one. */
+    /* Check before the pool is emptied, so that the last table stays if the ledgers have gone. */
     if (!find_ledgers(view, &(text_list){0}))
         return false;
     pool_release();

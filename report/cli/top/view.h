@@ -1,4 +1,7 @@
-/* What top knows of a program. It only reads, so the program never waits for it. */
+/*
+ * The data that `top` shows, and its refreshing. `top` only reads the ledgers, so the program never
+ * has to wait for it.
+ */
 #pragma once
 
 #include "model/options.h"
@@ -13,8 +16,9 @@ struct row {
 /* The pool is emptied at each refresh, so what must last is on the heap. */
 struct view {
     struct options options; /* without the outputs, which top writes itself */
-    char *source;   /* a ledger, a folder, or the id of a process whose descendants have ledgers */
-    int descriptor; /* of that ledger, which can then still be read if it is removed; or -1 */
+    char *source; /* a ledger, a folder, or the id of a process whose descendants have ledgers */
+    /* If `source` is a ledger, it is kept open here, so it can be read even if deleted. Or -1. */
+    int descriptor;
     bool follows_children;
     int order;
     uint64_t selected;
@@ -36,7 +40,7 @@ bool view_refresh(struct view *view);
 void view_sort(struct view *view);
 bool view_is_running(const struct view *view);
 
-/* In seconds. */
+/* Seconds since the last refresh. */
 double view_age(const struct view *view);
 
 void view_close(struct view *view);
