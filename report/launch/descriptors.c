@@ -10,7 +10,7 @@
 
 void descriptors_reserve(void)
 {
-    /* Open for reading only, so that a report written there counts as lost. */
+    /* They are opened read-only, so that writing a report there fails and is noticed. */
     for (int number = STDIN_FILENO; number <= STDERR_FILENO; number++)
         if (fcntl(number, F_GETFD) < 0)
             open("/dev/null", O_RDONLY | O_CLOEXEC);

@@ -1,16 +1,18 @@
-/* The descriptors that refaudit inherits, which are the command's as much as its own. */
+/* Manages the file descriptors that refaudit inherits, which are meant for the command too. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Fills closed standard descriptors, or our own files would take their numbers. No child inherits
- * the fillers. */
+/*
+ * Opens /dev/null in place of a closed stdin, stdout or stderr, so that refaudit's own files do not
+ * get those numbers. Children do not inherit these stand-ins.
+ */
 void descriptors_reserve(void);
 
 /*
- * Closes all inherited ones but stderr and those that lead to these paths, so that whoever is at
- * the other end sees it when the command closes its own.
+ * Closes every inherited descriptor, except stderr and those that refer to the given paths. Then
+ * the other end of a pipe sees it close as soon as the command closes its own copy.
  */
 void descriptors_let_go(const char *const *paths, size_t path_count);
 

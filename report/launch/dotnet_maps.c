@@ -11,7 +11,8 @@ void dotnet_maps_request(const char *folder)
     static const char *const settings[] = {"DOTNET_PerfMapEnabled", "COMPlus_PerfMapEnabled",
                                            "DOTNET_PerfMapJitDumpPath",
                                            "COMPlus_PerfMapJitDumpPath"};
-    static bool are_ours; /* from the first run, where --explain starts a second */
+    /* Under --explain, the second run finds the variables that the first run has set. */
+    static bool are_ours;
     for (size_t i = 0; i < COUNT_OF(settings) && !are_ours; i++)
         if (getenv(settings[i]))
             return;

@@ -64,7 +64,10 @@ static void end_wait(struct request *request, const char *trouble)
     request->header = NULL;
 }
 
-/* So that the process does not pause later for nobody. False if its search has begun. */
+/*
+ * Withdraws the request, so that the process does not later pause for a search that nobody waits
+ * for. Returns false if the search has begun already.
+ */
 static bool take_back(struct ledger_pauses *pauses)
 {
     return __atomic_fetch_and(&pauses->due, ~(uint32_t)DUE_ON_REQUEST, __ATOMIC_SEQ_CST) &

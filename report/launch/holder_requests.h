@@ -1,7 +1,10 @@
-/* Asks running processes to search for who holds their handles, by a word in each one's ledger. */
+/*
+ * `report --holders`: asks running processes to search for what holds their handles. The request is
+ * a flag in the header of each process's ledger.
+ */
 #pragma once
 
 #include "model/model.h"
 
-/* Waits for the answers, and notes why any did not come. Exits if none did. */
+/* Waits for the answers, and notes why any process gave none. Exits if no process answered. */
 void holder_requests_make(struct report *report, text_list ledgers);

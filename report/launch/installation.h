@@ -1,5 +1,5 @@
 /* Finds the files that were built or installed with this program, wherever it has been moved. */
 #pragma once
 
-/* Exits if it is missing. */
+/* The path of librefaudit.so. Exits if that is missing. */
 const char *installation_recorder(void);

@@ -57,7 +57,10 @@ int jobs_start(struct job *job, char **command, const char *recorder_options)
     return launch_await_start(*command, error_pipe[0]);
 }
 
-/* A shell with job control, or `timeout`, puts its children in other groups. */
+/*
+ * Kills every process group in the job's session. There may be several, since a shell with job
+ * control, or `timeout`, puts its children in other groups.
+ */
 static void end_session(struct job *job)
 {
     LIST(pid_t) groups = {0};
@@ -74,7 +77,7 @@ static void end_session(struct job *job)
             kill(-*group, SIGKILL);
 }
 
-/* The leader is reaped last, so that the session's number cannot be another's by then. */
+/* The session's leader is reaped last, so that its id cannot be reused while it is still needed. */
 static void end(struct job *job)
 {
     int status = 0;

@@ -1,4 +1,7 @@
-/* Runs of a command in the background, each in a session that ends with it. */
+/*
+ * Runs the command in the background, for `inject` and --explain. Each job has its own session, and
+ * all processes in that session are killed when the command ends.
+ */
 #pragma once
 
 #include "diagnose/inject/trial.h"
@@ -13,16 +16,18 @@ struct job {
     uint64_t limit_ms; /* 0 for none */
     struct outcome outcome;
     struct ledger_killing killing;
-    text_list survivors; /* of the command, which were ended with it */
+    text_list survivors; /* the names of processes that outlived the command, and were killed */
     void *subject;
 };
 
-/* Its run must be open, and signals held. Returns 0, or the status for a command that cannot run.
+/*
+ * First call run_open on job->run, and block signals. Returns 0, or the exit status to give if the
+ * command cannot be started.
  */
 int jobs_start(struct job *job, char **command, const char *recorder_options);
 
 /*
- * Returns one that has ended, or NULL after a while. If we are asked to stop, it ends them all, and
- * sets *stop_signal.
+ * Returns a job that has ended, or NULL after a short wait. If a signal asks refaudit to stop, this
+ * ends all the jobs and sets *stop_signal.
  */
 struct job *jobs_wait(struct job *jobs, size_t count, int *stop_signal);

@@ -18,7 +18,7 @@
 enum {
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
-    /* timeout(1) signals its child first, and the group a moment later. */
+    /* The witness waits, since timeout(1) signals its child first and the group a moment later. */
     WITNESS_WAIT_NS = 20000000,
 };
 
@@ -46,8 +46,9 @@ _Noreturn void launch_become(char **command, int error_pipe)
 }
 
 /*
- * Nothing says whether a signal was sent to us or to our whole group, which includes the command.
- * So an idle process in the group is asked whether it has had the same one.
+ * refaudit passes a signal on to the command, unless it was sent to the whole process group and so
+ * has reached the command already. The kernel does not say which it was. So an idle process in the
+ * group, the witness, is asked whether it has had the same signal.
  */
 static _Noreturn void be_witness(int line)
 {
@@ -122,7 +123,7 @@ static int wait_passing_signals_on(pid_t child, struct watch *watch, struct ledg
 int launch_command(char **command, text_list outputs, struct watch *watch, bool *started,
                    struct ledger_killing *killing)
 {
-    /* An alarm lasts through exec but not through fork, and it was set for the command. */
+    /* A pending alarm was set for the command. It survives exec but not fork, so it is moved. */
     struct itimerval alarm = {0};
     setitimer(ITIMER_REAL, &(struct itimerval){0}, &alarm);
     int error_pipe[2];
@@ -147,7 +148,7 @@ static size_t farewell_size;
 static void stop_reporting(int number)
 {
     struct pollfd room = {STDERR_FILENO, POLLOUT, 0};
-    /* A full pipe may be the very reason why the report is slow. */
+    /* Write only if there is room: a full pipe may be the very reason why the report is slow. */
     if (poll(&room, 1, 0) > 0 && write(STDERR_FILENO, farewell, farewell_size) < 0)
         farewell_size = 0;
     raise(number);
@@ -169,7 +170,10 @@ void launch_allow_interruption(const char *last_words)
         sigemptyset(&request);
         sigaddset(&request, requests[i]);
         sigaction(requests[i], &(struct sigaction){.sa_handler = SIG_IGN}, &before);
-        /* The recorder stops its reporter with SIGTERM, whatever the program ignores. */
+        /*
+         * A signal that was ignored stays so, except SIGTERM: the recorder stops its reporter with
+         * that, even if the program ignores it.
+         */
         if (before.sa_handler != SIG_IGN || requests[i] == SIGTERM)
             sigaction(
                 requests[i],

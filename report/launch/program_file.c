@@ -24,7 +24,7 @@ struct file {
     size_t size;
 };
 
-/* What one file is, with the libraries that it needs. */
+/* What is known of one file. The evidence also covers the libraries that the file needs. */
 struct nature {
     const char *evidence;
     bool starts_commands;
@@ -157,7 +157,10 @@ static const char *system_library_folders(void)
     return folders;
 }
 
-/* A library inherits the folders of whoever needs it. */
+/*
+ * The folders in which a file's libraries are sought: its own RPATH and RUNPATH, and then the
+ * folders that it inherits from the file that needs it.
+ */
 static const char *library_folders(Elf *elf, const char *path, const char *inherited)
 {
     static const int64_t tags[] = {DT_RPATH, DT_RUNPATH};
@@ -206,7 +209,7 @@ static const struct nature *nature_of(struct inquiry *inquiry, const char *path,
     nature->evidence = own_evidence(&file, name);
     for (size_t i = 0; i < COUNT_OF(starters); i++)
         nature->starts_commands |= mentions(&file, starters[i]);
-    /* A dynamic linker, known by this option of its own, runs a program without any of those. */
+    /* A dynamic linker runs a program without those functions. This option identifies one. */
     nature->starts_commands |= mentions(&file, "--library-path");
     if (file.bytes && elf_kind(file.elf) == ELF_K_NONE)
         nature->script = pool_format(
@@ -224,7 +227,10 @@ static const struct nature *nature_of(struct inquiry *inquiry, const char *path,
     return nature;
 }
 
-/* A subshell may have undone a cd, so every folder so far is tried. */
+/*
+ * Finds the file that a word of a script names. A subshell may have undone a cd, so every folder so
+ * far is tried.
+ */
 static const char *find_word(const struct inquiry *inquiry, const char *word)
 {
     const char *path = program_find(word, inquiry->folders.items[0]);
@@ -233,7 +239,7 @@ static const char *find_word(const struct inquiry *inquiry, const char *word)
     return path;
 }
 
-/* Any word may be a command, or a script for the one before it. */
+/* The shell's syntax is not parsed: any word may be a command, or a script that a command runs. */
 static const char *evidence_in_words(struct inquiry *inquiry, const char *words,
                                      struct map_entry **seen)
 {

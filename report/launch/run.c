@@ -44,7 +44,10 @@ static void make_ledger_folder(struct run *run, const char *asked)
         *slash = '/';
     }
     if (!asked) {
-        /* Without a folder the command still runs, and any process that needs one will say so. */
+        /*
+         * If no folder can be made, the command still runs. A process that then cannot create its
+         * ledger will say so.
+         */
         run->is_temporary = mkdtemp(path) && realpath(path, run->folder);
         if (!run->is_temporary)
             snprintf(run->folder, sizeof run->folder, "%s", inputs_temporary_folder());
@@ -60,7 +63,10 @@ static void make_ledger_folder(struct run *run, const char *asked)
     }
 }
 
-/* A process that cannot write a ledger has no other way to say that it went unchecked. */
+/*
+ * Opens an abstract socket that is named after the run. A process that cannot write a ledger has no
+ * other way to say that it went unchecked.
+ */
 static void listen_for_distress(struct run *run)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -80,7 +86,7 @@ static void collect_distress(const struct run *run, struct report *report)
         unchecked_note_lack_of_ledger(report, distress.pid, run->folder, distress.error_number);
 }
 
-/* LD_PRELOAD has no quoting, so a path with a space or a colon needs another name. */
+/* LD_PRELOAD has no quoting, so a path with a space or a colon is replaced by a symbolic link. */
 static const char *preloadable_recorder(struct run *run, const char *recorder)
 {
     if (!strpbrk(recorder, " :"))
@@ -123,7 +129,7 @@ static const char *maps_folder_of(const struct run *run)
 void run_set_environment(const struct run *run, const char *recorder_options)
 {
     setenv(RUN_VARIABLE, pool_format("%s:%s", run->id, recorder_options), true);
-    /* Julia then says where its generated code lies. */
+    /* These variables make Julia write a jitdump, which names its generated code. */
     if (!getenv("ENABLE_JITPROFILING") && access(run->folder, W_OK) == 0) {
         setenv("ENABLE_JITPROFILING", "1", true);
         setenv("JITDUMPDIR", run->folder, true);
@@ -146,7 +152,7 @@ static int32_t pid_of_ledger(const char *path)
 
 static void note_endings(text_list ledgers, const struct run_log *log)
 {
-    /* A process that has called exec has several ledgers, and its end is that of the last. */
+    /* A process that has called exec has several ledgers. Its ending is written in the last. */
     struct map_entry *last_of_pid = NULL;
     FOR_EACH(path, ledgers)
         *map_slot(&last_of_pid, (uint64_t)pid_of_ledger(*path), 0) = (void *)*path;
@@ -184,7 +190,10 @@ text_list run_ledgers(struct run *run, struct ledger_killing command)
     return run_watched_ledgers(run, command, NULL, NULL);
 }
 
-/* The log names every ledger, so each shows when a cleaner has taken the other. */
+/*
+ * Notices files that were deleted during the run. The log names every ledger, so a name without a
+ * ledger shows that the ledger was deleted, and a ledger without a name shows that the log was.
+ */
 static void note_removals(const struct run *run, struct report *report)
 {
     struct map_entry *announced = NULL, *rescued = NULL;

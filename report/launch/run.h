@@ -1,4 +1,7 @@
-/* What one run of a command needs around it: an id, a folder for its ledgers, an environment. */
+/*
+ * Sets up one run of a command, with an id, a folder for its ledgers and an environment. When the
+ * command has ended, collects the ledgers and cleans up.
+ */
 #pragma once
 
 #include "launch/watch.h"
@@ -15,9 +18,9 @@ struct run {
     const char *recorder;
     int distress_socket;
     struct ledger_killing command_end;
-    int command_status; /* the launcher sets it before it asks for the ledgers */
-    text_list rescued;  /* the names of ledgers that were removed, but read all the same */
-    struct run_log log; /* once its gaps have been noted */
+    int command_status; /* the caller sets this before it asks for the ledgers */
+    text_list rescued;  /* the names of ledgers that were deleted, but could still be read */
+    struct run_log log; /* filled by run_await_arrivals and run_note_gaps */
 };
 
 /* With no folder given, it makes a temporary one. */
@@ -26,23 +29,32 @@ void run_open(struct run *run, const char *folder);
 /* Changes this process's environment. */
 void run_set_environment(const struct run *run, const char *recorder_options);
 
-/* Once the command has ended: its ledgers, told of the signals that ended their processes. */
+/*
+ * Call this once the command has ended. Returns the run's ledgers, after writing into each the
+ * signal or status that ended its process, where that is known.
+ */
 text_list run_ledgers(struct run *run, struct ledger_killing command);
 
-/* Before the command starts. */
+/* Call this before the command starts. */
 struct watch *run_watch(const struct run *run);
 
-/* As run_ledgers, with those that were removed and that the watch still has open. */
+/* As run_ledgers, but adds the ledgers that were deleted and that the watch still has open. */
 text_list run_watched_ledgers(struct run *run, struct ledger_killing command, struct watch *watch,
                               struct report *report);
 
-/* Gives a command that has only just been started a moment to say that it is recorded. */
+/*
+ * Reads the run's log. If a process has been started but its recorder has not yet reported there,
+ * this waits a moment for it.
+ */
 void run_await_arrivals(struct run *run);
 
-/* Those of processes that have outlived the command, and have made their first call since. */
+/*
+ * The ledgers that are not in `known`. Their processes have outlived the command, and have made
+ * their first call since.
+ */
 text_list run_later_ledgers(const struct run *run, text_list known);
 
-/* Says what the ledgers do not speak for. */
+/* Adds a note or a problem for each part of the run that the ledgers do not cover. */
 void run_note_gaps(struct run *run, struct report *report, const struct options *options);
 
 void run_remove_folders(const struct run *run, bool keeps_ledgers);

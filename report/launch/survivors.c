@@ -48,7 +48,10 @@ static text_list find_survivors(const struct report *report, const char *run_id)
         struct stat status;
         if (stat(pool_format("/proc/%d", *pid), &status) != 0 || status.st_uid != geteuid())
             continue;
-        /* Reading the environment of a stuck process blocks, so older ones are left alone. */
+        /*
+         * Reading the environment of a stuck process blocks, so processes that are older than
+         * refaudit are not read.
+         */
         struct running_process other = running_read(*pid);
         if (other.pid && other.started >= own.started && !has_ledger(report, *pid) &&
             has_variable(*pid, variable))

@@ -3,5 +3,5 @@
 
 #include "model/model.h"
 
-/* Names those that have no ledger so far, but may yet make one. */
+/* Adds a note that names the survivors that have no ledger so far, but may yet make GPU calls. */
 void survivors_note(struct report *report, const char *run_id);

@@ -26,8 +26,9 @@ struct survey {
     const struct options *options;
     struct inquiry inquiry;
     struct map_entry *seen;
-    struct map_entry *processes; /* the last with each pid */
-    text_list harmless;          /* of those whose environment lacked the recorder */
+    struct map_entry *processes; /* by pid; the last process that had each */
+    /* Commands that were started without the recorder's variables, and raise no problem. */
+    text_list harmless;
 };
 
 static const char DROPPED[] = "started without LD_PRELOAD or " RUN_VARIABLE;
@@ -63,7 +64,7 @@ static bool is_allowed(const struct options *options, const struct run_entry *ga
     return false;
 }
 
-/* NULL for a program that never ran. */
+/* Why the command was not checked, or NULL if it never ran. */
 static const char *cause_of(const struct run_entry *gap, struct obstacle obstacle)
 {
     switch (gap->event) {
@@ -106,7 +107,10 @@ static void judge(struct survey *survey, const struct run_entry *gap)
     bool is_plain = gap->event == RUN_START || gap->event == RUN_START_CUT_SHORT;
     bool hides_children =
         gap->event != RUN_OVERSHADOWED && !(is_plain && obstacle.passes_recorder_on);
-    /* Without any call the verdict is nothing-seen, which promises nothing. */
+    /*
+     * If the run made no call at all, the verdict is nothing-seen. That does not claim a clean run,
+     * so there is no need to look for evidence.
+     */
     const char *evidence =
         report->calls && !is_allowed(survey->options, gap)
             ? program_gpu_evidence(&survey->inquiry, path, hides_children ? arguments : NULL)
@@ -128,7 +132,10 @@ void unchecked_note_lack_of_ledger(struct report *report, int pid, const char *f
                                ledger_trouble_text(TROUBLE_CREATE), folder, strerror(error)));
 }
 
-/* An earlier release named such a file refaudit-RUN-COMMAND.unchecked. */
+/*
+ * For each command that it did not see, an earlier release of refaudit left an empty file named
+ * refaudit-RUN-COMMAND.unchecked.
+ */
 static const char *command_of_empty_file(const char *path)
 {
     const char *dash = strchr(text_base_name(path) + strlen("refaudit-"), '-');

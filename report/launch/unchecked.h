@@ -1,10 +1,13 @@
-/* Says which of a run's processes the report does not speak for. */
+/* Tells the user which of a run's processes were not checked, and why. */
 #pragma once
 
 #include "model/options.h"
 #include "read/run_log.h"
 
-/* Names the commands that ran unseen: as a problem where one could have used a GPU API. */
+/*
+ * Names the commands that ran without the recorder. One that could have used a GPU API becomes a
+ * problem, which makes the report incomplete. The others become notes.
+ */
 void unchecked_note_commands(struct report *report, const struct options *options,
                              const struct run_log *log);
 

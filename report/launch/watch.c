@@ -16,16 +16,19 @@
 
 enum {
     PERIOD_MS = 250,
-    /* With thousands of ledgers, visits become rarer so as to take a hundredth of one core. */
+    /*
+     * Rest this many times as long as a visit took. Even with thousands of ledgers, visits then
+     * take only a hundredth of one core.
+     */
     REST_PER_WORK = 100,
 };
 
 struct open_ledger {
     const char *name;
-    const char *path; /* through the descriptor */
+    const char *path; /* /proc/self/fd/N */
     int descriptor;
     bool is_sought;
-    int32_t pid; /* as we see it; 0 if it was not found */
+    int32_t pid; /* in refaudit's pid namespace; 0 if the process was not found */
     struct ledger_host_memory memory;
 };
 

@@ -14,5 +14,5 @@ struct watch *watch_begin(const char *folder, const char *prefix);
 /* Visits the ledgers if that is due. Returns the milliseconds until it is due again. */
 uint64_t watch_visit(struct watch *watch);
 
-/* Adds the ledgers that were removed but are still open, and returns the names that they had. */
+/* Adds the ledgers that were deleted but are still open to *ledgers. Returns their former names. */
 text_list watch_end(struct watch *watch, text_list *ledgers, struct report *report);

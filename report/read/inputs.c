@@ -37,13 +37,16 @@ int inputs_add_files(text_list *paths, const char *folder, const char *prefix, c
     return 0;
 }
 
-/* Returns 0 for the first process, and for one that is gone. */
+/* Returns 0 for init, and for a process that is gone. */
 static uint64_t parent_of(uint64_t pid)
 {
     return (uint64_t)running_read((int32_t)pid).parent;
 }
 
-/* The `refaudit run` above a process keeps its ledger open. */
+/*
+ * If `refaudit run` started the process, it keeps the deleted ledger open. Returns a path through
+ * that descriptor, or NULL.
+ */
 static const char *opened_by_ancestor(uint64_t pid, const char *removed)
 {
     while ((pid = parent_of(pid))) {
@@ -59,7 +62,10 @@ static const char *opened_by_ancestor(uint64_t pid, const char *removed)
     return NULL;
 }
 
-/* The line is one of /proc/PID/maps. Opening a file in map_files takes a privilege. */
+/*
+ * `line` is the deleted ledger's line in /proc/PID/maps. The path in map_files is a last resort,
+ * since opening it takes a privilege.
+ */
 static const char *reach_removed_ledger(uint64_t pid, const char *line)
 {
     const char *opened = opened_by_ancestor(pid, line);
@@ -89,7 +95,7 @@ static bool add_mapped_ledger(text_list *ledgers, uint64_t pid, bool is_named)
         line[strcspn(line, "\n")] = '\0';
         if (text_ends_with(line, LEDGER_SUFFIX " (deleted)") && strstr(line, "/refaudit-"))
             APPEND(*ledgers, reach_removed_ledger(pid, line));
-        /* Through its root, since it may be in a container. */
+        /* The process may be in a container, so a missing path is sought under its root. */
         if (text_ends_with(line, LEDGER_SUFFIX) && strstr(line, "/refaudit-")) {
             const char *path = strchr(line, '/');
             struct stat status;

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A running process may change the file in mid-read. */
+/* A running process may change its ledger in mid-read, so a read that fails is tried again. */
 enum {
     MOST_WAITS_FOR_HELPER = 200,
     WAIT_FOR_HELPER_US = 5000,
@@ -41,7 +41,7 @@ static size_t needed_size(const struct ledger_head *head)
     case LEDGER_BYTES:
         return sizeof(struct ledger_bytes);
     case LEDGER_REFUSAL:
-        /* The count lies beyond the first unit. */
+        /* holding_count lies beyond the first unit, so read it only if the record is that long. */
         return sizeof(struct ledger_refusal) +
                (head->units * (size_t)LEDGER_UNIT < sizeof(struct ledger_refusal)
                     ? 0
@@ -133,7 +133,7 @@ static ssize_t read_fully(int descriptor, void *buffer, size_t size)
     return (ssize_t)done;
 }
 
-/* Not mapped: another process could shrink the file, or change it after it has been checked. */
+/* The file is copied, not mapped: another process could shrink it, or change it once checked. */
 static const char *read_once(struct ledger_file *file, int descriptor)
 {
     struct ledger_header header = {0};
@@ -165,7 +165,10 @@ static int open_regular(const char *path)
     return -1;
 }
 
-/* The helper of a process that was killed during a search keeps the lock until it has died too. */
+/*
+ * Whether the ledger's process still holds its lock. If that process was killed during a search for
+ * holders, its helper process keeps the lock until it has died too, so this waits for that.
+ */
 static bool is_in_use(int descriptor)
 {
     for (int waits = 0; flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;

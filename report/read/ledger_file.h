@@ -1,4 +1,4 @@
-/* Reads a ledger into memory, and trusts nothing in it. */
+/* Reads a ledger into memory and checks its records, since the file may be damaged. */
 #pragma once
 
 #include "model/model.h"
@@ -8,24 +8,28 @@ typedef LIST(ledger_ref) ref_list;
 struct ledger_file {
     const char *path;
     char *bytes;
-    uint8_t *kinds; /* of the record that starts at each unit, or LEDGER_UNUSED */
+    /* For each LEDGER_UNIT bytes, the kind of record that starts there, or LEDGER_UNUSED. */
+    uint8_t *kinds;
     ledger_ref units;
     const struct ledger_header *header;
     bool is_locked; /* its process still has it mapped */
-    /* Records by kind. Of handles, only the owned ones and the parents; of entries, none. */
+    /*
+     * The records of each kind. A handle is listed only if it has references or children. Entries
+     * and texts are not listed.
+     */
     ref_list records[LEDGER_KINDS];
 };
 
-/* Returns what is wrong with the file, or NULL. Free it either way. */
+/* Returns what is wrong with the file, or NULL. Call ledger_file_free either way. */
 const char *ledger_file_read(struct ledger_file *file, const char *path);
 const char *ledger_file_index(struct ledger_file *file, size_t size);
 void ledger_file_free(struct ledger_file *file);
 
-/* Writes down how its process ended, if this is the ledger of that process. */
+/* These write into the ledger how a process ended, but only if it is that process's ledger. */
 void ledger_file_note_killing(const char *path, const struct ledger_killing *killing);
 void ledger_file_note_status(const char *path, int32_t pid, int32_t status);
 
-/* -1 if it is no ledger. */
+/* The id of the ledger's process, or -1 if the file is not a ledger. */
 int32_t ledger_file_pid(const char *path);
 
 /* NULL unless a whole record of that kind starts there. */
@@ -40,5 +44,5 @@ static inline const void *ledger_get(const struct ledger_file *file, ledger_ref 
 /* Valid until the file is freed; NULL for no text. */
 const char *ledger_text(const struct ledger_file *file, ledger_ref ref);
 
-/* As ledger_get, but only once for each entry, so that no walk can go round in circles. */
+/* As ledger_get, but returns each entry only once, so that a damaged list cannot loop for ever. */
 const struct ledger_entry *ledger_take_entry(struct ledger_file *file, ledger_ref ref);

@@ -30,7 +30,7 @@ static void read_resident_memory(struct process *process, const struct ledger_fi
         process->peak_resident_bytes = now;
 }
 
-/* Only its parent can tell that a Go program has ended normally. */
+/* Go runs no exit handlers, so only the status that the parent saw can show a normal end. */
 static void read_go_ending(struct process *process, const struct ledger_header *header)
 {
     enum {
@@ -157,7 +157,10 @@ static void read_gauges(struct recording *recording)
     }
 }
 
-/* What exit handlers and finalizers do is no part of the program's work. */
+/*
+ * Takes the counts from when exit began, if it did. What exit handlers and finalisers do is no part
+ * of the program's work.
+ */
 static void read_last_activity(struct recording *recording)
 {
     struct ledger_activity *last = &recording->last_activity;

@@ -12,7 +12,10 @@ enum {
     FIRST_SPAN_MS = 200
 };
 
-/* The launcher calls this for as long as a service runs, so it takes nothing from the pool. */
+/*
+ * Opens /proc/PID/NAME. `refaudit run` calls this for as long as a service runs, so it must not
+ * allocate from the pool.
+ */
 static FILE *open_about(int32_t pid, const char *name)
 {
     char path[64];
@@ -20,7 +23,7 @@ static FILE *open_about(int32_t pid, const char *name)
     return fopen(path, "re");
 }
 
-/* The caller frees the line. NULL if there is none. */
+/* The first line of /proc/PID/NAME that contains the text, or NULL. The caller frees it. */
 static char *line_with(int32_t pid, const char *name, const char *text)
 {
     FILE *in = open_about(pid, name);
@@ -45,7 +48,7 @@ static bool has_mapped(int32_t pid, const char *name)
     return is_found;
 }
 
-/* The line lists a process's id in each namespace, and the innermost comes last. */
+/* The NSpid line lists a process's id in each namespace, and the innermost comes last. */
 static bool knows_itself_as(int32_t pid, int32_t own_pid)
 {
     char *line = line_with(pid, "status", "NSpid:\t");

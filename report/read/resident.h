@@ -1,4 +1,7 @@
-/* The resident memory of a ledger's process, which the kernel knows and the recorder does not. */
+/*
+ * Reads the resident memory of a ledger's process from /proc, and keeps a timeline of it. The
+ * recorder itself does not know that figure.
+ */
 #pragma once
 
 #include "model/model.h"

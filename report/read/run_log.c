@@ -12,21 +12,25 @@
 #include <unistd.h>
 
 enum {
-    /* A parent keeps only the beginning of a very long line. */
+    /* A parent logs only the beginning of a very long shell command line. */
     LINE_COMPARED = 4096,
 };
 
 struct start {
     struct run_entry *entry;
-    struct start *earlier; /* of the same process, and also unanswered */
+    struct start *earlier; /* the same process's previous start that still has no arrival */
     bool is_settled;
 };
 
 struct pairing {
     struct run_log *log;
     LIST(struct start *) starts;
-    struct map_entry *waiting; /* the latest unanswered start of each process, or of each line */
-    struct map_entry *shells;  /* the latest arrival of a shell with each line */
+    /*
+     * The latest start without an arrival, by pid. The shell of system or popen has no pid in the
+     * log, so its key is its command line.
+     */
+    struct map_entry *waiting;
+    struct map_entry *shells; /* by command line, the latest arrival of such a shell */
     struct map_entry *programs;
     struct map_entry *recorded; /* the processes that have ledgers */
 };
@@ -44,7 +48,7 @@ static enum run_event event_named(const char *name)
     return event;
 }
 
-/* Whatever is not an event's name is passed over: the header, zeros, or an unfinished event. */
+/* Skips whatever does not begin with an event's name: the header, zeros, or an unfinished event. */
 static void add_entries(run_entries *entries, struct mapped_file file)
 {
     struct run_entry entry;
@@ -79,7 +83,9 @@ static struct mapped_file map_file(const char *path)
     return bytes == MAP_FAILED ? file : (struct mapped_file){bytes, (size_t)status.st_size};
 }
 
-/* A file that starts with an event has no header: it has been reduced, or is an earlier release's.
+/*
+ * Whether events were lost because the log's mapped part was full. A file that starts with an event
+ * has no header to say so: run_log_reduce wrote it, or an earlier release of refaudit did.
  */
 static bool has_overflowed(struct mapped_file file)
 {
@@ -197,7 +203,7 @@ struct run_log run_log_read(const char *folder, const char *prefix, struct ledge
     FOR_EACH(path, log.files) {
         struct mapped_file file = map_file(*path);
         if (!file.size) {
-            /* A log of today's is empty if the disk had no room for it. */
+            /* A name with @ is a log of this release, which is empty only if the disk was full. */
             if (!strchr(text_base_name(*path), '@'))
                 APPEND(log.empty_files, *path);
             continue;
@@ -231,7 +237,7 @@ void run_log_reduce(const struct run_log *log)
 {
     if (!log->files.count || log->has_lost_entries)
         return;
-    /* A process that is still running has the old file mapped, so that one is not written over. */
+    /* A running process may have the old file mapped, so write a new file and rename it. */
     const char *partial = pool_format("%s.partial", log->files.items[0]);
     int descriptor =
         log->gaps.count ? open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Counted from the end of the name in /proc/PID/stat. */
+/* The positions of fields in /proc/PID/stat, counted from the end of the process's name. */
 enum {
     PARENT_FIELD = 2,
     START_FIELD = 20,

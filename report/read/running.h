@@ -5,7 +5,7 @@
 
 struct running_process {
     int32_t pid;
-    int32_t parent; /* 0 for the first process */
+    int32_t parent; /* 0 for init */
     const char *name;
     uint64_t started; /* in clock ticks since the machine started */
 };
