@@ -27,7 +27,10 @@ char *demangle_as_released(const char *symbol)
     return symbol && *symbol ? demangle_start(symbol, 1 + strcspn(symbol + 1, ".@")) : NULL;
 }
 
-/* Rust's older scheme writes :: as two dots, and ends with 17h, a hash and E. 0 for other names. */
+/*
+ * Rust's older mangling writes :: as two dots, and ends a name with 17h, a hash and E. Returns the
+ * length up to that end, or 0 for any other kind of name.
+ */
 static size_t length_of_rust_name(const char *symbol)
 {
     enum {
@@ -45,7 +48,7 @@ char *demangle(const char *symbol)
 {
     if (!symbol || !*symbol)
         return NULL;
-    /* gfortran writes __module_MOD_name, with all other letters small. */
+    /* gfortran writes __module_MOD_name, with all other letters in lower case. */
     const char *mark = text_starts_with(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
     if (mark) {
         const char *module = symbol + 2, *name = mark + strlen("_MOD_");

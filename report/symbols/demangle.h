@@ -2,13 +2,14 @@
 #pragma once
 
 /*
- * Without parameters, and without the suffix that an optimiser gives to its copies. The caller
- * frees the result, which is NULL for no name.
+ * The name has no parameters, and no suffix such as an optimiser gives to its copies of a function.
+ * The caller frees the result, which is NULL if the symbol is NULL or empty.
  */
 char *demangle(const char *symbol);
 
 /*
- * The name that released baselines and suppressions have for the symbol. It differs for Fortran,
- * which they left as it was, and for Rust's trait methods, which they cut at the first dot.
+ * The name that earlier releases of refaudit gave the symbol, and that users' baselines and
+ * suppressions may still have. Those releases left Fortran's names mangled, and cut the names of
+ * Rust's trait methods at the first dot.
  */
 char *demangle_as_released(const char *symbol);

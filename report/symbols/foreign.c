@@ -6,7 +6,7 @@
 
 #include <fnmatch.h>
 
-/* The system's and the interpreters'. Those of the GPU runtimes are in their tables. */
+/* The modules of the system and of interpreters. The GPU runtimes' are listed in the API tables. */
 static const char *const modules[] = {
     "libc.so*",   "libc-2.*",    "ld-linux*",  "libpthread*",  "libdl.so*",
     "libstdc++*", "libc++*",     "libgcc_s*",  "libgomp*",     "libffi*",
@@ -26,7 +26,7 @@ static const char *const crates[] = {"/rustc/*",         "*/.cargo/registry/*",
                                      "*/.cargo/git/*",   "*/rustlib/src/*",
                                      "/usr/src/rustc-*", "/usr/share/cargo/registry/*"};
 
-/* These show up under their own names where there is no debug information. */
+/* Where there is no debug information, these are recognised by the function's name instead. */
 static const char *const functions[] = {"std::*", "__gnu_cxx::*", "_start", "jfptr_*"};
 
 static bool matches_any(const char *const *patterns, size_t count, const char *text)

@@ -7,7 +7,9 @@
 
 #include <string.h>
 
-/* A package starts with its author's domain, as in "org.lwjgl". 0 if the class has no such package.
+/*
+ * A package starts with its author's domain, as in "org.lwjgl.". Returns the length of that prefix,
+ * or 0 if the class has no such package.
  */
 static size_t author_length(const char *function)
 {
@@ -21,7 +23,7 @@ static bool has_author_of(const struct frame *frame, const struct frame *other)
     return length && !strncmp(frame->function, other->function, length);
 }
 
-/* A class has the name of its file with its package, under one of the usual roots of sources. */
+/* A Java frame's file is relative to a root of sources, so the usual roots are tried in turn. */
 static void find_source(struct frame *frame)
 {
     static const char *const roots[] = {"", "src/main/java/", "src/test/java/", "src/"};
@@ -35,7 +37,7 @@ static void find_source(struct frame *frame)
     }
 }
 
-/* A proxy has no file, and the number in its name differs between runs. */
+/* A dynamic proxy class has no file, and the number in its name differs between runs. */
 static bool is_proxy(const struct frame *frame)
 {
     return !frame->file && strstr(frame->function, "$Proxy");
@@ -49,8 +51,9 @@ static bool is_named_by_own(const struct frame *frame)
 }
 
 /*
- * A binding is the code, from the entry outwards, of whoever wrote that entry. Returns the position
- * after it. If no other author's code called it, the author is the user, and there is no binding.
+ * Returns the position after the binding's frames. `entry` is the method that enters native code,
+ * and the binding is that frame and its callers by the same author. If no other author's code
+ * called them, that author is the user and there is no binding, so `entry` is returned.
  */
 static size_t binding_end(const struct frame *frames, const uint8_t *tags, size_t count,
                           size_t entry)
@@ -74,7 +77,10 @@ void java_frames_classify(struct frame *frames, const uint8_t *tags, size_t coun
         struct frame *frame = &frames[i];
         find_source(frame);
         bool is_platforms = (tags[i] & SCRIPT_IS_OF_PLATFORM) || is_proxy(frame);
-        /* A downcall has no native method, but its wrapper mostly has the function's name. */
+        /*
+         * A downcall through Java's foreign function API has no native method, but the method that
+         * wraps it usually has the C function's name.
+         */
         bool is_entry =
             (tags[i] & SCRIPT_IS_NATIVE) || text_equal(strrchr(frame->function, '.'), as_method);
         if (is_entry && is_innermost && !is_platforms)

@@ -1,4 +1,4 @@
-/* Tells the user's Java frames from those of a binding and of the platform. */
+/* Tells the user's Java frames from those of a binding, such as LWJGL, and of the platform. */
 #pragma once
 
 #include "model/model.h"

@@ -22,7 +22,10 @@ bool makers_is_users(const struct frame *frame)
     return !frame->is_foreign && (frame->is_program || frame->language || source_exists(frame));
 }
 
-/* A runtime passes on calls of its own API, but what it asks of a lower one is its own affair. */
+/*
+ * Whether the frame only passes the call on. A runtime does so with calls of its own API, but it is
+ * itself the maker of the calls that it makes to a lower API.
+ */
 static bool passes_on(const struct frame *frame, const struct stack *stack)
 {
     const char *module = text_base_name(frame->module);
@@ -39,7 +42,10 @@ static bool passes_on(const struct frame *frame, const struct stack *stack)
 
 static bool is_called_by_runtime(const struct stack *stack, const char *api)
 {
-    /* A static loader's frames are in that runtime too, and a shared one's come first. */
+    /*
+     * The lower API's loader may come between. If that is linked statically, its frames are in the
+     * runtime's module too. If it is shared they come first, so later frames are tried as well.
+     */
     for (size_t i = 0; i < stack->first_own || i == 0; i++)
         if (apis_fact(API_LIBRARY, api, text_base_name(stack->frames[i]->module)))
             return true;
@@ -55,7 +61,7 @@ static bool is_called_by_machine(const struct stack *stack, size_t at)
     return module && at < stack->depth && stack->frames[at]->is_managed;
 }
 
-/* A function that Java calls and that makes the call itself has done only what Java asked. */
+/* A library's JNI function that makes the call itself has done only what the Java code asked. */
 static bool is_java_glue(const struct stack *stack, const struct frame *frame)
 {
     return stack->machine && text_starts_with(frame->function ? frame->function : "", "Java_") &&

@@ -1,4 +1,7 @@
-/* Whose code asked for a call: the user's own, or someone else's library. */
+/*
+ * Finds a stack's maker: the innermost frame that asked for the call rather than passed it on. Also
+ * says whether that frame is the user's own code, or someone else's library.
+ */
 #pragma once
 
 #include "model/model.h"

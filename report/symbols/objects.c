@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-/* x86-64's, in DWARF's numbering. */
+/* x86-64's registers, in DWARF's numbering. */
 enum {
     RBX = 3,
     RBP = 6,
@@ -18,7 +18,7 @@ struct machine {
     Dwarf_Die *function;
 };
 
-/* These return 0 for what is not known. */
+/* This function and those below return 0 for a value that is not known. */
 static uint64_t frame_top(const struct machine *machine)
 {
     uint32_t end = machine->pointers->frame_ends[machine->frame];
@@ -82,7 +82,10 @@ static uint64_t evaluate(const struct machine *machine, const Dwarf_Op *operatio
             return register_value(machine, step->atom - (uint64_t)DW_OP_reg0);
         if (step->atom == DW_OP_stack_value)
             return value;
-        /* The object lives in registers, so its variable and this run of the function name it. */
+        /*
+         * The object lives in registers and has no address. A hash of its variable and of this
+         * frame's position stands in for one.
+         */
         if (step->atom == DW_OP_implicit_pointer || step->atom == DW_OP_GNU_implicit_pointer)
             return hash_number(hash_number(frame_top(machine), step->number), step->number2);
         if (step == operations && step->atom == DW_OP_fbreg)
@@ -137,7 +140,7 @@ uint64_t objects_size(struct module *module, uint64_t return_address)
     size_t count = symbols_scopes(module, return_address - 1, scopes);
     while (count && !find_this(&scopes[count - 1], &die))
         count--;
-    /* From the parameter to its pointer type, and from that to the class. */
+    /* Follow two types: from the parameter to its pointer type, and from that to the class. */
     for (int step = 0; count && step < 2; step++) {
         Dwarf_Attribute type;
         if (!dwarf_attr_integrate(&die, DW_AT_type, &type) || !dwarf_formref_die(&type, &die) ||

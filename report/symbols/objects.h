@@ -1,15 +1,18 @@
-/* Which C++ object made a call: its `this`, from debug information and what the recorder kept. */
+/*
+ * Finds which C++ object made a call. It works out `this` from the debug information, and from the
+ * registers and stack words that the recorder saved.
+ */
 #pragma once
 
 #include "symbols/symbols.h"
 
 enum object_answer {
-    OBJECT_NONE, /* no method runs in this frame, so its caller may tell */
+    OBJECT_NONE, /* no method runs in this frame, so try its caller */
     OBJECT_UNKNOWN,
     OBJECT_FOUND,
 };
 
-/* For the innermost method at the return address, in the frame with this number. */
+/* Finds `this` of the innermost method at the return address. `frame` counts from the innermost. */
 enum object_answer objects_find(struct module *module, uint64_t return_address,
                                 const struct ledger_pointers *pointers, size_t frame,
                                 uint64_t *object);

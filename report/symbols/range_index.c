@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-/* Ranges seldom nest, so only a few that start before an address can reach it. */
+/* Ranges seldom nest, so only the last few that start before an address can contain it. */
 enum {
     OVERLAPS_TRIED = 8
 };

@@ -1,5 +1,8 @@
-/* Address ranges, sorted once and then searched. libdwfl takes four times as long for 2,000
- * frames in the C library, and finds no lines in clang's output, which has no .debug_aranges. */
+/*
+ * An index of address ranges, sorted once and then searched. It is used instead of libdwfl, which
+ * takes four times as long for 2,000 frames in the C library, and finds no lines in clang's output,
+ * since that has no .debug_aranges.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>

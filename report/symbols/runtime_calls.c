@@ -5,7 +5,10 @@
 
 #include <string.h>
 
-/* The runtime has no debug information, so a frame with a line is past it. */
+/*
+ * Finds the runtime's function that the program called. The runtime has no debug information, so
+ * the search stops at the first frame that has a file.
+ */
 static size_t find_entry_frame(const struct stack *stack)
 {
     for (size_t i = 0; i < stack->depth && !stack->frames[i]->file; i++)
@@ -22,7 +25,10 @@ size_t runtime_calls_name(struct stack *stack)
         stack->is_set_up = sets_up && runtime_calls_is_unprompted(stack);
         return 0;
     }
-    /* Unless it was asked for that very thing, by a name that differs only in its prefix. */
+    /*
+     * The call is not the runtime's own set-up if the program asked for that very thing, through a
+     * function whose name differs only in its prefix.
+     */
     const char *verb = stack->call + strspn(stack->call, "abcdefghijklmnopqrstuvwxyz");
     stack->is_set_up = sets_up && !text_ends_with(stack->frames[entry]->function, verb);
     if (!stack->is_set_up) {

@@ -1,10 +1,16 @@
-/* A runtime in front of a driver, as CUDA's is, is seen only through its calls to that driver. But
- * users know it by its own. */
+/*
+ * Names a call as the user wrote it. A runtime in front of a driver, such as CUDA's, is recorded
+ * only through its calls to that driver, but users know the runtime's functions, such as
+ * cudaMalloc.
+ */
 #pragma once
 
 #include "model/model.h"
 
-/* Renames the stack's call where the runtime made it. Returns how many frames are the runtime's. */
+/*
+ * If the runtime made the stack's call, renames it after the runtime's function. Returns how many
+ * of the innermost frames are the runtime's.
+ */
 size_t runtime_calls_name(struct stack *stack);
 
 /* Whether the runtime made this call unasked, as it does to free leaked memory at exit. */

@@ -1,4 +1,4 @@
-/* The text of a frame's line. */
+/* Reads source files, to quote a frame's line and to search the file that it is in. */
 #pragma once
 
 #include "model/model.h"
@@ -8,6 +8,6 @@ const char *source_line(const struct frame *frame);
 
 bool source_exists(const struct frame *frame);
 
-/* Whether the frame's file has, anywhere, a line that source_line would quote so. */
+/* Whether source_line would return `quoted` for any line of the frame's file. */
 bool source_has_line(const struct frame *frame, const char *quoted);
 bool source_has_name(const struct frame *frame, const char *name);

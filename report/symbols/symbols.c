@@ -39,7 +39,7 @@ struct module {
     struct binary binary;
     struct range_index symbols;
     struct range_index variables; /* filled when first needed */
-    struct range_index units;     /* each one's detail is the range_index of its functions */
+    struct range_index units; /* a range's `detail` is the range_index of that unit's functions */
     Dwarf_CFI *unwind_table;
     const struct go_table *go; /* NULL unless it has Go code whose table can be read */
     bool has_go_code;
@@ -116,7 +116,7 @@ static void index_die(struct range_index *index, Dwarf_Die *covering, Dwarf_Die 
 static void open_module(struct module *module)
 {
     module->is_open = true;
-    /* However many paths a ledger gives one build, its debug information is read once. */
+    /* A ledger may list one build under several paths. Its debug information is read only once. */
     const struct module *other;
     HASH_FIND(by_build, builds, &module->build, sizeof module->build, other);
     if (other) {
@@ -186,8 +186,7 @@ static size_t find_scopes(Dwarf_Die function, uint64_t address, Dwarf_Die *scope
     return count;
 }
 
-/* The scope is NULL without debug information. Returns the function's name, which may be changed.
- */
+/* `scope` is NULL without debug information. Returns the name, for the caller to edit in place. */
 static char *name_frame(struct frame *frame, Dwarf_Die *scope, const char *symbol)
 {
     Dwarf_Attribute attribute;
@@ -214,7 +213,7 @@ static char *full_path(Dwarf_Die *unit, const char *file)
     const char *folder = dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute));
     if (!file)
         return NULL;
-    /* With a relative compilation folder, libdw has sometimes put it in front already. */
+    /* If the compilation folder is relative, libdw has sometimes put it before the file already. */
     bool is_whole = *file == '/' || !folder || (*folder != '/' && text_starts_with(file, folder));
     char *path = is_whole ? copy_text(file) : format_text("%s/%s", folder, file);
     for (char *dot; (dot = strstr(path, "/./"));)

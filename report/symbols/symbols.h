@@ -1,4 +1,7 @@
-/* Turns addresses into functions, files and lines. What it returns lasts for the whole process. */
+/*
+ * Turns addresses into functions, files and lines. The modules and frames that it returns are not
+ * in the pool, and last until refaudit exits.
+ */
 #pragma once
 
 #include "model/model.h"
@@ -21,22 +24,25 @@ void symbols_set_search(const char *sysroot, const char *const *debug_dirs, size
 struct module *symbols_module(const char *path, const struct ledger_module *record);
 struct frames symbols_resolve(struct module *module, uint64_t return_address);
 
-/* The function and what is inlined into it at the address, outermost first. Returns how many. */
+/*
+ * Fills `scopes` with the function at the address and those inlined there, outermost first. Returns
+ * how many. `scopes` needs room for MAX_INLINED.
+ */
 size_t symbols_scopes(struct module *module, uint64_t address, Dwarf_Die *scopes);
 
 bool symbols_has_lines(struct module *module);
 const struct binary *symbols_binary(struct module *module);
 
-/* NULL if it has none. */
+/* NULL if the module has no unwind table. */
 Dwarf_CFI *symbols_unwind_table(struct module *module);
 
-/* Of a function, or 0. */
+/* The address of the function with this symbol, or 0. */
 uint64_t symbols_address_of(struct module *module, const char *symbol);
 
-/* Names the variable at an address, or else its module. Pooled. */
+/* Names the variable at an address, or else its module. The variable's name is in the pool. */
 struct holder symbols_global(struct module *module, uint64_t address);
 
-/* Why the module's frames have no lines, or NULL if that needs no word. */
+/* Why the module's frames have no lines, or NULL if the module has debug information. */
 const char *symbols_complaint(const struct module *module);
 
 /* Where to read a source file that was compiled under this name. */

@@ -18,7 +18,7 @@ struct call_site {
 struct function {
     bool is_read;
     LIST(struct call_site) tail_calls;
-    struct map_entry *callees; /* of its other calls, by return address */
+    struct map_entry *callees; /* of the calls that are not tail calls, by return address */
 };
 
 static Dwarf_Attribute *either(Dwarf_Die *die, unsigned standard, unsigned gnu,
@@ -36,7 +36,7 @@ static void read_site(struct function *function, Dwarf_Die *die)
         return;
     if (dwarf_formaddr(either(die, DW_AT_call_return_pc, DW_AT_low_pc, &attribute),
                        &site.return_address)) {
-        /* Clang gives the address of a tail call's own instruction. */
+        /* Clang gives the address of a tail call's own instruction, and no return address. */
         if (dwarf_formaddr(dwarf_attr(die, DW_AT_call_pc, &attribute), &site.return_address))
             return;
         site.return_address++;
@@ -96,7 +96,10 @@ static const char *symbol_of(Dwarf_Die *callee)
                    : dwarf_formstring(dwarf_attr_integrate(callee, DW_AT_name, &attribute));
 }
 
-/* A call to another file, or to a function that is also inlined, names only a declaration. */
+/*
+ * For a callee in another file, or one that is also inlined, DWARF names only a declaration. Its
+ * address then comes from the symbol table.
+ */
 static uint64_t address_of(struct search *search, Dwarf_Die *callee)
 {
     Dwarf_Addr base, start, end;

@@ -3,12 +3,18 @@
 
 #include "symbols/symbols.h"
 
-/* Where a call arrived: an address in the same module, or else a function's symbol. */
+/*
+ * The function that a call ended up in, after any tail calls. It is given by an address in it, if
+ * it is in the caller's module, and otherwise by its symbol.
+ */
 struct arrival {
     uint64_t address;
     const char *symbol;
 };
 
-/* The frames between the call that returns to this address and its arrival, innermost first. */
+/*
+ * The frames that tail calls removed between the call that returns to this address and the function
+ * that it ended up in, innermost first.
+ */
 struct frames tail_calls_between(struct map_entry **cache, struct module *module,
                                  uint64_t return_address, struct arrival arrival);

@@ -18,7 +18,7 @@ enum {
 
 struct function {
     struct module *module;
-    uint64_t tag; /* the module's part of a frame */
+    uint64_t tag; /* the bits of a ledger's frame that hold the module's number */
     Dwarf_Addr start;
     Dwarf_Addr end;
 };
@@ -38,7 +38,10 @@ static bool find_users_function(struct recording *recording, uint64_t frame,
            dwarf_ranges(scopes, 0, &base, &function->start, &function->end) > 0;
 }
 
-/* Bytes that only look like the instruction are harmless, unless they hit the very function. */
+/*
+ * Scans the function's bytes for lea. A false match is harmless, unless its target happens to be
+ * the very function that is asked about.
+ */
 static void add_taken(const struct function *function, struct map_entry **taken)
 {
     const uint8_t *code =

@@ -6,13 +6,16 @@
 enum {
     BYTES_AROUND = 64,
     LONGEST_MOVE = 8,
-    /* Room for a test for null, a few stores and the call itself. */
+    /*
+     * How many bytes before the return address the argument may be loaded. That leaves room for a
+     * test for null, a few stores and the call itself.
+     */
     BYTES_AFTER_ARGUMENT = 32,
     WIDE_PREFIX = 0x48,
     STORE = 0x89,
     LOAD = 0x8b,
     LOAD_ADDRESS = 0x8d,
-    /* As instructions number them. */
+    /* Registers, numbered as in instructions rather than as in DWARF. */
     RSP = 4,
     RBP = 5,
     RDI = 7,
@@ -23,8 +26,8 @@ enum {
 /* A 64-bit mov or lea. */
 struct move {
     uint8_t opcode;
-    uint8_t named; /* the register on one side */
-    uint8_t other; /* that on the other side, if it is not memory */
+    uint8_t named; /* the register operand that every such instruction has */
+    uint8_t other; /* the other operand's register, or NO_REGISTER if it is memory */
     unsigned size; /* 0 if the bytes are something else */
     struct operand operand;
 };
@@ -60,7 +63,10 @@ static struct move decode(const uint8_t *code, uint64_t address)
     return move;
 }
 
-/* Going backwards: returns the register in which the argument lay before this move, if in any. */
+/*
+ * Traces the call's first argument backwards. `carrier` is the register that holds it after this
+ * move. Returns the register that held it before, or NO_REGISTER.
+ */
 static unsigned trace_argument(struct move *move, unsigned carrier)
 {
     if (move->opcode == STORE)

@@ -1,10 +1,10 @@
-/* The memory that x86-64 code reads and writes just before and after a call. */
+/* Finds which memory x86-64 code reads and writes just before and after a call. */
 #pragma once
 
 #include "symbols/symbols.h"
 
 enum {
-    /* Other bases are numbered as in DWARF. */
+    /* The operand has no base register. Any other base is a register's number in DWARF. */
     BASE_IS_MODULE = 0xff
 };
 
@@ -20,7 +20,7 @@ struct operand {
 typedef LIST(struct operand) operand_list;
 
 /*
- * The instructions are found by their bytes, so a few may be none at all. That is harmless where an
- * operand counts only if it hits a word that is known to matter.
+ * Instructions are recognised by their bytes alone, so a few operands may be false matches. That is
+ * harmless if the caller uses an operand only when it refers to a word that is known to matter.
  */
 operand_list operands_near(struct module *module, uint64_t return_address);

@@ -10,7 +10,7 @@ enum {
 };
 
 struct start {
-    const char *file; /* libdw has one copy of each name for a unit */
+    const char *file; /* compared as a pointer, since libdw has one copy of each name for a unit */
     int line;
 };
 

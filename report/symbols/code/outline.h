@@ -1,11 +1,11 @@
-/* The order of functions in a source file, including those that made no call. */
+/* Finds which function precedes another in its source file, even one that made no recorded call. */
 #pragma once
 
 #include "read/recording.h"
 
-/* Learns what lies above the functions in this many of a stack's innermost frames. */
+/* For each function in the stack's innermost frame_count frames, notes the function above it. */
 void outline_read(struct map_entry **outline, struct recording *recording, ledger_ref stack,
                   size_t frame_count);
 
-/* For a frame's place: the first line of the function above its own, or 0 if none is known. */
+/* Given a frame's `place`, the first line of the function above that frame's, or 0 if unknown. */
 uint32_t outline_function_above(struct map_entry **outline, uint64_t place);

@@ -26,8 +26,8 @@ static void reject(struct candidate candidate)
 }
 
 /*
- * A ledger may name more modules than a process may have open files. libdw learns from the
- * descriptor where split debug files lie, so this must follow open_dwarf.
+ * Descriptors are closed early, since a ledger may name more modules than a process may have open
+ * files. Call this after open_dwarf: libdw uses the descriptor to find split debug files.
  */
 static void close_descriptor(struct candidate candidate)
 {
@@ -144,7 +144,7 @@ static void fetch_the_rest(struct binary *binary, const struct ledger_module *mo
     path = binary->dwarf ? NULL : debuginfod_fetch(module, DEBUGINFOD_DEBUG);
     if (path)
         try_debug(binary, path, module, NULL);
-    /* The time of a download says nothing about which source it was built from. */
+    /* A download's time is not the build's time, so it cannot show whether source has changed. */
     binary->built_unix_ns = built_unix_ns;
 }
 

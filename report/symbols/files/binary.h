@@ -1,4 +1,4 @@
-/* Finds the very build of a module that a process had loaded, and its debug information. */
+/* Finds the exact build of a module that a process had loaded, and its debug information. */
 #pragma once
 
 #include "common/ledger_format.h"
@@ -13,7 +13,7 @@ struct binary_search {
 };
 
 struct binary {
-    Elf *code; /* either may be NULL */
+    Elf *code; /* `code` and `debug` may each be NULL */
     Elf *debug;
     Dwarf *dwarf;
     uint64_t built_unix_ns; /* 0 when unknown */
@@ -23,6 +23,5 @@ struct binary {
 struct binary binary_open(const struct binary_search *search, const char *path,
                           const struct ledger_module *module);
 
-/* The instructions between two addresses. NULL if the file lacks them, or is for another machine.
- */
+/* The instructions between two addresses. NULL if the file lacks them, or is not for x86-64. */
 const uint8_t *binary_x86_code(const struct binary *binary, uint64_t start, uint64_t end);

@@ -10,7 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* On the heap, since `top` empties the pool at each reading. A folder's own entry has no id. */
+/*
+ * The files found so far. They are on the heap, since `top` empties the pool at each refresh. An
+ * entry without an id marks a folder that has been read.
+ */
 static struct entry {
     char *path;
     char *id;

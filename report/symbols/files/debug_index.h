@@ -8,5 +8,5 @@
 /* The nth file with the module's build-id, or NULL. Each folder is read once. */
 const char *debug_index_find(const char *folder, const struct ledger_module *module, size_t nth);
 
-/* In hexadecimal; empty if it has none. */
+/* The module's build-id in hexadecimal, or "" if it has none. */
 const char *debug_index_id(const struct ledger_module *module);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The client needs an HTTP library and all beneath it, so it is opened only when it is wanted. */
+/* The client pulls in an HTTP library and its dependencies, so it is loaded only when needed. */
 static const char LIBRARY[] = "libdebuginfod.so.1";
 
 typedef int find_function(void *client, const unsigned char *build_id, int size, char **path);

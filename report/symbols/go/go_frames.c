@@ -12,7 +12,10 @@ static bool is_gos_own(const struct go_table *table, const char *file)
     if (!file || !text_ends_with(runtime_file, in_root))
         return false;
     size_t root = strlen(runtime_file) - strlen(in_root);
-    /* -trimpath leaves no root, and a user's module may then look like a standard package. */
+    /*
+     * -trimpath removes Go's root folder from paths. A user's module may then look like a standard
+     * package, so only runtime/ counts.
+     */
     return root ? strncmp(file, runtime_file, root) == 0 : text_starts_with(file, "runtime/");
 }
 
@@ -47,10 +50,13 @@ bool go_frames_is_dependency(const struct frame *frame)
 {
     if (!frame->is_beside_go || !frame->file)
         return false;
-    /* The cache has a module at PATH@VERSION, and -trimpath gives a vendored one that name too. */
+    /* The cache keeps a module in PATH@VERSION. -trimpath gives a vendored one such a path too. */
     if (fnmatch("*@v[0-9]*.[0-9]*.[0-9]*/*", frame->file, 0) == 0)
         return true;
-    /* The path of a module that can be fetched starts with a host's name. */
+    /*
+     * A vendor folder counts only if a host's name follows, as in vendor/github.com/, since the
+     * path of a module that can be fetched starts with one.
+     */
     for (const char *rest = frame->file; (rest = strstr(rest, "/vendor/"));) {
         rest += strlen("/vendor");
         const char *end = rest + 1 + strcspn(rest + 1, "./");
@@ -62,7 +68,7 @@ bool go_frames_is_dependency(const struct frame *frame)
 
 bool go_frames_acts_for_caller(const struct frame *frame, const struct stack *stack)
 {
-    /* In a stripped program only the Go code that calls it shows whose C code this is. */
+    /* In a stripped program, C code has no file. Only its Go caller shows whose code it is. */
     if (frame->is_beside_go && !frame->file && text_equal(stack->language, "go"))
         return true;
     return go_frames_is_dependency(frame) && !stack_site(stack)->is_foreign;

@@ -8,10 +8,13 @@
 
 enum {
     WORD = 8,
-    /* In the table's header */
+    /* Byte offsets in the table's header. */
     QUANTUM_AT = 6,
     POINTER_SIZE_AT = 7,
-    /* Words of the runtime's moduledata. Each part of the table has an address and two lengths. */
+    /*
+     * Word positions in the runtime's moduledata. Each part of the table is a Go slice there: an
+     * address, a length and a capacity.
+     */
     NAMES_WORD = 1,
     UNITS_WORD = 4,
     FILES_WORD = 7,
@@ -20,24 +23,29 @@ enum {
     INDEX_WORD = 16,
     TEXT_WORD = 22,
     MODULE_WORDS = 41,
-    /* Bytes in a function's record, after its entry address */
+    /* Byte offsets in a function's record, counted from after its entry address. */
     NAME_AT = 0,
     FILE_TABLE_AT = 16,
     LINE_TABLE_AT = 20,
     TABLE_COUNT_AT = 24,
     UNIT_AT = 28,
-    /* Among the tables and the data that follow that record */
+    /* Positions in the lists of tables (pcdata) and of data (funcdata) that follow that record. */
     INLINE_INDEX_TABLE = 2,
     INLINE_TREE_DATA = 3,
 };
 
 static const struct format {
     uint32_t magic;
-    uint8_t names_offset_at; /* in the header */
-    uint8_t address_size;    /* 4 for an offset from the start of the code, or of the data */
-    uint8_t record_size;     /* after the entry address. Its last byte counts the data. */
-    uint8_t data_word;       /* of moduledata */
-    uint8_t call_size, call_name_at, call_position_at; /* of an inlined call */
+    /* Where the header has the offset of the names. */
+    uint8_t names_offset_at;
+    /* 8 for whole addresses, or 4 for offsets from the start of the code or of the data. */
+    uint8_t address_size;
+    /* A function's record without its entry address. Its last byte counts the items of data. */
+    uint8_t record_size;
+    /* The word of moduledata that says where the data starts. */
+    uint8_t data_word;
+    /* The size of an inlined call's record, and the offsets of two fields in it. */
+    uint8_t call_size, call_name_at, call_position_at;
 } formats[] = {
     {0xfffffffa, 24, 8, 36, 0, 20, 12, 16},  /* Go 1.16 */
     {0xfffffff0, 32, 4, 36, 38, 20, 12, 16}, /* Go 1.18 */
@@ -53,7 +61,8 @@ struct go_table {
     Elf *elf;
     const struct format *format;
     struct bytes names, units, files, values, functions, index;
-    uint64_t count; /* of functions. The index has one more entry, for the end of the last. */
+    /* The number of functions. The index has one more entry, for the end of the last function. */
+    uint64_t count;
     uint64_t text, data;
     uint8_t quantum;
     const char *runtime_file;
@@ -61,7 +70,7 @@ struct go_table {
 
 struct function {
     uint64_t entry;
-    struct bytes record; /* from after its entry address */
+    struct bytes record; /* starts after the entry address */
 };
 
 static struct bytes from(struct bytes bytes, uint64_t offset)
@@ -70,7 +79,7 @@ static struct bytes from(struct bytes bytes, uint64_t offset)
                                : (struct bytes){0};
 }
 
-/* 0 beyond the end. */
+/* Returns 0 if the number would lie beyond the end. */
 static uint64_t number_at(struct bytes bytes, uint64_t offset, size_t size)
 {
     uint64_t number = 0;
@@ -88,7 +97,7 @@ static const char *text_at(struct bytes bytes, uint64_t offset)
                : NULL;
 }
 
-/* What the file has from an address to the end of its segment. */
+/* The file's bytes from an address to the end of its segment. */
 static struct bytes loaded_at(Elf *elf, uint64_t address)
 {
     size_t size = 0, count = 0;
@@ -134,7 +143,10 @@ static struct bytes part_of(Elf *elf, const uint64_t *slice, size_t item_size)
                                               : (struct bytes){0};
 }
 
-/* NULL unless these words point to a table's header, and agree with it. */
+/*
+ * Takes the words for a moduledata. Returns NULL unless they point to a table's header, and agree
+ * with that header.
+ */
 static struct go_table *read_module(Elf *elf, const uint64_t *words)
 {
     if (words[NAMES_WORD] <= words[0] || words[NAMES_WORD + 1] != words[NAMES_WORD + 2])
@@ -154,7 +166,10 @@ static struct go_table *read_module(Elf *elf, const uint64_t *words)
     *table = (struct go_table){.elf = elf,
                                .format = format,
                                .names = part_of(elf, words + NAMES_WORD, 1),
-                               /* Releases differ on whether its length counts bytes or items. */
+                               /*
+                                * Go's releases differ on whether this slice's length counts bytes
+                                * or items, so the length is not used.
+                                */
                                .units = loaded_at(elf, words[UNITS_WORD]),
                                .files = part_of(elf, words + FILES_WORD, 1),
                                .values = part_of(elf, words + VALUES_WORD, 1),
@@ -168,8 +183,9 @@ static struct go_table *read_module(Elf *elf, const uint64_t *words)
 }
 
 /*
- * The table has no section of its own in every build, and does not say where inlined calls are
- * listed. The runtime's moduledata says both, but has no symbol once the file is stripped.
+ * Scans a section for the runtime's moduledata, which has no symbol once the file is stripped. It
+ * is needed because the table does not have its own section in every build, and does not say where
+ * inlined calls are listed. moduledata says where both are.
  */
 static struct go_table *search_section(Elf *elf, const char *name)
 {
@@ -224,7 +240,10 @@ static uint32_t take_varint(struct bytes *bytes)
     return number;
 }
 
-/* Such a table is a list of changes to a value, each with the length of code that it holds for. */
+/*
+ * Looks an address up in one of a function's tables, such as that of lines. The table is a list of
+ * changes to a value, each with the length of the code for which the new value holds.
+ */
 static int32_t value_at(const struct go_table *table, const struct function *function,
                         uint64_t table_at, uint64_t address)
 {
@@ -262,7 +281,7 @@ static struct bytes inlined_calls(const struct go_table *table, const struct fun
     if (tables <= INLINE_INDEX_TABLE ||
         number_at(function->record, format->record_size - 1U, 1) <= INLINE_TREE_DATA)
         return (struct bytes){0};
-    /* Whole addresses are aligned, as the record is. */
+    /* Where the data is listed by whole addresses, that list is aligned, as the record is. */
     uint64_t data_at = (format->record_size + 4 * tables + size - 1) / size * size;
     uint64_t tree = number_at(function->record, data_at + INLINE_TREE_DATA * size, size);
     return tree == (size == WORD ? 0 : UINT32_MAX) ? (struct bytes){0}
@@ -286,7 +305,7 @@ size_t go_table_find(const struct go_table *table, uint64_t address, struct go_p
     for (int32_t before = INT32_MAX; calls.size && count + 1 < capacity;) {
         int32_t nth =
             value_at(table, &function, format->record_size + 4U * INLINE_INDEX_TABLE, address);
-        /* A call is listed after the one that it lies in. */
+        /* An inlined call is listed after the call that contains it, so the index must fall. */
         if (nth < 0 || nth >= before)
             break;
         before = nth;

@@ -11,7 +11,7 @@
 
 struct go_table;
 
-/* The texts lie in the mapped file. */
+/* The strings point into the mapped file. */
 struct go_place {
     const char *function;
     const char *file; /* NULL when unknown */
@@ -21,12 +21,15 @@ struct go_place {
 /* NULL if the file is NULL, or has no table that can be read. */
 const struct go_table *go_table_open(Elf *elf);
 
-/* Whether Go's linker had a part in the file, whether or not its table can be read. */
+/* Whether the file was built with Go's linker, even if its table cannot be read. */
 bool go_table_is_expected(Elf *elf);
 
-/* The function at an address and those inlined there, innermost first. 0 if it is not Go code. */
+/*
+ * Fills `places` with the function at an address and those inlined there, innermost first. Returns
+ * how many, which is 0 if the address is not in Go code.
+ */
 size_t go_table_find(const struct go_table *table, uint64_t address, struct go_place *places,
                      size_t capacity);
 
-/* The file of the runtime's own main function, or NULL. */
+/* The source file of runtime.main, or NULL. */
 const char *go_table_runtime_file(const struct go_table *table);

@@ -24,13 +24,13 @@ enum {
     CODE_LOAD_SIZE = 56,
     DEBUG_INFO_SIZE = 32,
     LINE_ENTRY_SIZE = 16,
-    /* LLVM shifts lines by the size of the ELF header that perf puts before each function. */
+    /* LLVM adds this to a line's address, for the ELF header that perf puts before a function. */
     LINE_SHIFT = 0x40,
     MAX_FILE_BYTES = 1 << 30,
 };
 
 struct jit {
-    struct range_index functions; /* each one's detail is its debug record, if it has one */
+    struct range_index functions; /* a range's `detail` is its debug record, or NULL */
     uint64_t longest;
     uint64_t started_unix_ns;
 };
@@ -42,7 +42,10 @@ static uint64_t read_number(const char *at, size_t size)
     return number;
 }
 
-/* Ends in a NUL. A file older than the process belongs to an earlier one with the same id. */
+/*
+ * Returns the file's bytes and a NUL, or NULL. A file that is over an hour older than the process
+ * is ignored, since it belongs to an earlier process with the same id.
+ */
 static char *read_whole(const char *path, const struct process *process, size_t *size)
 {
     struct stat status;
@@ -89,7 +92,7 @@ static void read_map(struct jit *jit, char *text)
     for (char *line; (line = strsep(&text, "\n"));) {
         uint64_t start = strtoull(line, &line, 16), size = strtoull(line, &line, 16);
         line += strspn(line, " ");
-        /* .NET lists whole blocks that it may later fill with stubs, or with methods. */
+        /* Skip the whole blocks that .NET lists, and may later fill with stubs or with methods. */
         if (!text_starts_with(line, "stub ReportStubBlock<"))
             range_index_add(&jit->functions, (struct range){start, start + size, .name = line});
     }
@@ -174,7 +177,10 @@ static struct frame frame_in(const struct range *function, uint64_t address)
 {
     struct frame frame = {.offset = address};
     if (jit_names_read(function->name, &frame)) {
-        /* Each tier has its own address, and no line to tell its calls apart by. */
+        /*
+         * Each tier of the function has another address, and there is no line to tell its calls
+         * apart by. So the offset is dropped, and all tiers give the same frame.
+         */
         frame.offset = 0;
         return frame;
     }
@@ -191,7 +197,10 @@ static int compare_names(const void *left, const void *right)
     return strcmp(((const struct frame *)left)->function, ((const struct frame *)right)->function);
 }
 
-/* A runtime frees code and uses its address again, and a map does not say when. */
+/*
+ * A runtime frees code and reuses its address, and a map does not say when. So if several functions
+ * have had this address, the frame names them all.
+ */
 void jit_describe(struct jit *jit, struct frame *frame)
 {
     LIST(struct frame) candidates = {0};

@@ -3,12 +3,12 @@
 
 #include "model/model.h"
 
-/* A run's perf maps are in a folder beside its ledgers: refaudit-RUN- and then this. */
+/* A run's perf maps are in the folder refaudit-RUN-maps, beside its ledgers. */
 #define JIT_MAPS_NAME "maps"
 
 struct jit;
 
-/* Never NULL: a process without such a file has no names. */
+/* Never returns NULL. If the process left no such file, jit_describe simply finds no names. */
 struct jit *jit_open(const struct process *process);
 void jit_describe(struct jit *jit, struct frame *frame);
 void jit_close(struct jit *jit);

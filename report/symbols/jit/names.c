@@ -15,7 +15,10 @@ static uint32_t cut_number(char *text)
     return (uint32_t)strtoul(colon + 1, NULL, 10);
 }
 
-/* A function's name may have spaces, as "get size" has, and so may a path. */
+/*
+ * Finds the space between a function's name and its script. The name may have spaces too, as "get
+ * size" has, and so may the path.
+ */
 static char *find_space_before_script(char *text)
 {
     static const char *const starts[] = {" file://", " node:", " /"};
@@ -28,7 +31,7 @@ static char *find_space_before_script(char *text)
     return first ? first : strrchr(text, ' ');
 }
 
-/* An ES module is named by its URL. */
+/* An ES module is named by its file:// URL, which this turns into a path, in place. */
 static char *path_of_script(char *script)
 {
     if (!text_starts_with(script, "file://"))
@@ -47,8 +50,9 @@ static char *path_of_script(char *script)
 }
 
 /*
- * As "JS:*draw /app/frames.js:10:14". The tier's mark is ~ or ^, or + or * for optimised code.
- * Newer releases put o before the mark or ' after it.
+ * Parses a name such as "JS:*draw /app/frames.js:10:14". The mark before the function gives its
+ * tier: ~ or ^ for plain code, and + or * for optimised code. Newer releases of V8 put o before the
+ * mark, or ' after it.
  */
 static bool read_v8(const char *name, struct frame *frame)
 {
@@ -78,7 +82,10 @@ static bool read_v8(const char *name, struct frame *frame)
     return true;
 }
 
-/* The result's type comes first, and may have brackets too, but none with a space on each side. */
+/*
+ * Finds the assembly's name, which is in brackets. The result's type comes before it and may have
+ * brackets too, but never with a space on each side.
+ */
 static const char *find_assembly(const char *name)
 {
     for (const char *at = name; (at = strstr(at, " ["));) {
@@ -90,7 +97,7 @@ static const char *find_assembly(const char *name)
     return NULL;
 }
 
-/* As "void [App] Frames::Draw(native int,bool)[OptimizedTier1]". */
+/* Parses a name such as "void [App] Frames::Draw(native int,bool)[OptimizedTier1]". */
 static bool read_dotnet(const char *name, struct frame *frame)
 {
     const char *assembly = find_assembly(name);

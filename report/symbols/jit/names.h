@@ -1,4 +1,4 @@
-/* Takes apart the names that V8 and .NET give their code in a perf map. */
+/* Parses the names that V8 and .NET give their generated code in a perf map. */
 #pragma once
 
 #include "model/model.h"

@@ -46,7 +46,10 @@ void tiers_even_out(struct stack *stack, size_t *boundary)
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
         bool is_repeat = inner && inner->code == CODE_TAKEN_OVER && inner->place == frame->place;
-        /* What started the machine is cut off by --depth at another frame in each tier. */
+        /*
+         * Drop the native frames that started the virtual machine, since --depth cuts them off at a
+         * different frame in each tier.
+         */
         bool is_start_up = is_past_user && !frame->language && (!frame->file || frame->is_passage);
         inner = frame;
         if (i == old_boundary)

@@ -60,7 +60,7 @@ static Dwarf_Die template_argument(Dwarf_Die *type, unsigned index)
     return (Dwarf_Die){0};
 }
 
-/* One that the compiler wrote releases nothing by itself. */
+/* A destructor that the compiler wrote does not count, since it releases nothing by itself. */
 static bool has_own_destructor(Dwarf_Die *type)
 {
     Dwarf_Die die;

@@ -1,10 +1,12 @@
-/* What lies at an offset within a type: the members that lead there, and what kind of word it is.
+/*
+ * Says what lies at an offset within a C or C++ type. The answer is a slot: the members that lead
+ * to that word, and what kind of pointer or value the word is.
  */
 #pragma once
 
 #include "symbols/types/type_index.h"
 
-/* The containers are libstdc++'s. Another library's are seen as plain structures. */
+/* The containers are libstdc++'s. Those of another library are treated as plain structures. */
 enum slot_kind {
     SLOT_OTHER, /* padding, text or a small number */
     SLOT_NUMBER,
@@ -20,19 +22,21 @@ enum slot_kind {
 
 struct slot {
     enum slot_kind kind;
-    const char *members; /* as in ".queues[].pending"; those of the standard library are left out */
-    Dwarf_Die target;    /* what it points at, or a container's element; empty if unknown */
-    const char *type_names; /* the typedefs of the word, and its target's name */
-    uint64_t within;        /* the offset from the start of its container */
-    uint64_t link_size;     /* how much of a node precedes its element */
+    /* The path to the word, as in ".queues[].pending", without the standard library's members. */
+    const char *members;
+    /* The type that the word points at, or that of a container's elements; empty if unknown. */
+    Dwarf_Die target;
+    const char *type_names; /* the names of the word's typedefs and target, with spaces between */
+    uint64_t within;        /* the word's offset from the start of its container */
+    uint64_t link_size;     /* the bytes in a container's node that come before the element */
     bool is_in_map;         /* the elements are pairs of a key and a value */
-    bool has_named_member;  /* even if it is left out */
-    bool has_destructor;    /* the class whose member it is */
+    bool has_named_member;  /* a member with a name leads here, even if `members` omits it */
+    bool has_destructor;    /* the class that has this member has a destructor of its own */
 };
 
 struct slot layout_slot(Dwarf_Die type, uint64_t offset);
 
-/* Without typedefs and qualifiers, and with its definition if that is known. */
+/* The type without typedefs and qualifiers. A declaration gives way to its definition, if known. */
 Dwarf_Die layout_plain(Dwarf_Die type);
 
 /* 0 if unknown. */

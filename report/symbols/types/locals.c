@@ -4,7 +4,10 @@
 
 #include <dwarf.h>
 
-/* x86-64's, in DWARF's numbering. On aarch64 no variable is in one of these during a call. */
+/*
+ * x86-64's registers, in DWARF's numbering. On aarch64, no variable is in a register with one of
+ * these numbers during a call.
+ */
 enum {
     RBX = 3,
     RDI = 5,
@@ -23,7 +26,10 @@ struct search {
     const struct ledger_call *call; /* NULL if no values are known */
 };
 
-/* These return 0 for what is not known. This one is where the recorder's entry code pushed it. */
+/*
+ * The address at which the recorder's entry code pushed a register. This function and those below
+ * return 0 for what is not known.
+ */
 static uint64_t saved_at_entry(uint64_t stack_pointer, uint64_t number)
 {
     return number == RBP                    ? stack_pointer - 16
@@ -32,7 +38,10 @@ static uint64_t saved_at_entry(uint64_t stack_pointer, uint64_t number)
                                             : 0;
 }
 
-/* A register lies where the nearest function that was called from its frame has saved it. */
+/*
+ * The address of a register's value for search->frame. The nearest inner frame that saved the
+ * register has it, or else the recorder's entry code does.
+ */
 static uint64_t saved_at(const struct search *search, uint64_t number)
 {
     uint64_t at_entry = saved_at_entry(search->innermost->stack_pointer, number);
@@ -98,7 +107,10 @@ static uint64_t plus(uint64_t address, uint64_t offset)
     return address ? address + offset : 0;
 }
 
-/* No address has the top bit. The low ones leave room for the offsets of members. */
+/*
+ * A key has the top bit set, which no address has. Its low 16 bits are clear, so that the offset of
+ * a member can be added.
+ */
 static uint64_t key_of(const struct search *search, Dwarf_Die *variable)
 {
     int line = 0;
@@ -170,7 +182,10 @@ static void add_pieces(const struct search *search, Dwarf_Die *die, struct local
     APPEND(*search->found, whole);
 }
 
-/* The scope's function is so many inlined ones deep. Returns the depth of the innermost. */
+/*
+ * `depth` is how many levels of inlining lie above this scope. Returns the depth of the innermost
+ * function that was running.
+ */
 static unsigned add_scope(const struct search *search, Dwarf_Die *scope, const char *function,
                           unsigned depth, unsigned nesting)
 {
@@ -199,14 +214,17 @@ static unsigned add_scope(const struct search *search, Dwarf_Die *scope, const c
     return deepest;
 }
 
-/* Returns how many functions run in the frame. Each new local's caller counts from the frame. */
+/*
+ * Adds the frame's locals, with `caller` counted from the frame's innermost function. Returns how
+ * many functions run in the frame, inlined ones included.
+ */
 static unsigned add_frame(struct search search)
 {
     Dwarf_Die scopes[MAX_INLINED];
     const struct live_frame *frame = search.frame;
     if (!frame->module || !symbols_scopes(frame->module, frame->return_address - 1, scopes))
         return 1;
-    /* This reads the module's types, so that declared ones have their definitions. */
+    /* Called only to read the module's types, so that declared types get their definitions. */
     type_index_sized(frame->module, 0);
     search.function = scopes;
     size_t first = search.found->count;

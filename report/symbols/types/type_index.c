@@ -10,7 +10,7 @@ enum {
 };
 
 struct type_index {
-    LIST(struct variable) variables; /* by address */
+    LIST(struct variable) variables; /* sorted by address */
     struct map_entry *by_stem;
     struct map_entry *by_size;
     struct map_entry *known;
@@ -24,7 +24,7 @@ struct scope {
 
 static struct pool lasting;
 static struct map_entry *indexes;     /* by module */
-static struct map_entry *names;       /* with namespaces, by the address of a type's entry */
+static struct map_entry *names;       /* qualified names, by the address of a DWARF entry */
 static struct map_entry *definitions; /* by the hash of such a name */
 
 const char *type_name_stem(const char *name)
@@ -154,7 +154,7 @@ static int compare_addresses(const void *left, const void *right)
                  ((const struct variable *)right)->address);
 }
 
-/* The lasting pool must be in use. */
+/* The caller must have switched to the pool `lasting`. */
 static struct type_index *index_of(struct module *module)
 {
     Dwarf *dwarf = symbols_binary(module)->dwarf;

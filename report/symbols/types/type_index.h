@@ -1,11 +1,14 @@
-/* The variables and structures that debug information describes. It lasts for the whole process. */
+/*
+ * An index of the global variables and structures in each module's debug information. It lasts
+ * until refaudit exits.
+ */
 #pragma once
 
 #include "symbols/symbols.h"
 
 struct variable {
     const char *name;
-    const char *function; /* that it is a local or a static of; or NULL */
+    const char *function; /* the function that declares it, or NULL */
     uint64_t address;
     uint64_t size;
     Dwarf_Die type;
@@ -22,10 +25,10 @@ typedef LIST(const struct structure *) structure_list;
 /* The global or static at an address of the module's file, or NULL. */
 const struct variable *type_index_variable(struct module *module, uint64_t address);
 
-/* Those with this name, apart from namespaces and template arguments. */
+/* The structures with this name, ignoring namespaces and template arguments. */
 structure_list type_index_named(struct module *module, const char *name);
 
-/* Those of this size, other than the standard library's. */
+/* The structures of this size, other than the standard library's. */
 structure_list type_index_sized(struct module *module, uint64_t size);
 
 /* A structure that is only declared is replaced by its definition, if a known module has that. */
@@ -34,5 +37,5 @@ Dwarf_Die type_index_complete(Dwarf_Die type);
 /* The name of a structure, or of the typedef for one that has none; or NULL. */
 const char *type_index_name(Dwarf_Die type);
 
-/* "Pool" for "app::Pool<int>". Pooled. */
+/* Returns "Pool" for "app::Pool<int>". The result is in the pool. */
 const char *type_name_stem(const char *name);
