@@ -1,4 +1,4 @@
-/* A baseline to keep in git: sorted, and with nothing that differs between runs or machines. */
+/* Writes a baseline to keep in git: sorted, and with nothing that differs by run or machine. */
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "model/repository.h"
@@ -81,7 +81,7 @@ static void put_entry(struct json *json, struct entry *entry, const struct optio
     json_put_string(json, "call", finding->stack->call);
     put_amount(json, entry->amount);
     json_put_string(json, "fingerprint", finding->fingerprint);
-    /* These two are for whoever reviews the file, and play no part in matching. */
+    /* "backlog" and "held_by" are for people who review the file. Matching ignores them. */
     if (finding->usage.is_backlog)
         json_put_bool(json, "backlog", true);
     if (finding_leading_holder(finding)) {

@@ -1,4 +1,7 @@
-/* The trace as Chrome's JSON, which Perfetto opens: an instant for each operation, and counters. */
+/*
+ * Writes --trace in Chrome's JSON format, which Perfetto opens. Each operation is an instant event,
+ * and each type has a counter of live handles.
+ */
 #include "base/json_writer.h"
 #include "render/renderers.h"
 #include "words/wording.h"

@@ -40,7 +40,7 @@ void render_folded_bytes(FILE *out, const struct report *report, const struct op
         complain("folded-bytes is empty, since no peak of memory was recorded");
         return;
     }
-    /* Only the largest stacks have names, but the graph's width must still be the peak. */
+    /* The peak lists only the largest stacks. One more line keeps the graph as wide as the peak. */
     uint64_t unnamed = report->peak->bytes;
     FOR_EACH(holding, report->peak->stacks) {
         put_line(out, holding->type.name, holding->stack, holding->bytes);

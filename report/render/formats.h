@@ -1,4 +1,4 @@
-/* The formats, by name. */
+/* The table of output formats, and their lookup by name or by a file's extension. */
 #pragma once
 
 #include "render/renderers.h"
@@ -11,5 +11,5 @@ struct format {
 const struct format *format_named(const char *name);
 const char *format_names(void);
 
-/* The format that a path's extension promises; the one given, if that keeps the promise. */
+/* Returns `format` if it suits the path's extension, and otherwise the format that does. */
 const struct format *format_meant_by(const char *path, const struct format *format);

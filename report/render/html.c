@@ -1,6 +1,6 @@
 /*
- * One page that needs nothing else. Its data is JSON in which frames and phrases are stored once
- * and named by number, so that 10,000 findings stay small.
+ * The HTML report: one page that needs no other file. Its data is JSON in which each frame and
+ * phrase is stored once and referred to by number, so that 10,000 findings stay small.
  */
 #include "base/embed.h"
 #include "base/json_writer.h"
@@ -24,9 +24,9 @@ EMBED_TEXT(page_flame, "report/render/page/flame.js");
 EMBED_TEXT(page_script, "report/render/page/page.js");
 EMBED_TEXT(chart_library, CHART_JS);
 
-/* The page says what these leave out. */
+/* Limits on the page's size. The page tells its reader when something was left out. */
 enum {
-    MOST_SERIES = 5000, /* of sites, the largest findings first */
+    MOST_SERIES = 5000, /* timelines of sites; the largest findings get theirs first */
     MOST_HISTORIES = 1000,
     MOST_STEPS = 100,
 };
@@ -142,7 +142,10 @@ static timeline timeline_of_line(const struct moment *moment, const struct holdi
     return all;
 }
 
-/* A finding's moment has a lead, which is put first; only such a moment's lines are charted. */
+/*
+ * `lead` is the line to fix, and only a finding's moment has one. It is written first. The lines
+ * get timelines for the chart only if there is a lead.
+ */
 static void put_moment_fields(struct page *page, const struct moment *moment,
                               const struct holding *lead)
 {
@@ -234,7 +237,10 @@ static void put_evidence(struct page *page, const struct finding *finding)
     json_close(json, ']');
 }
 
-/* The page puts the amount in, since that depends on the process chosen. */
+/*
+ * Writes the headline as the text before and after its amount. The page fills the amount in, since
+ * that depends on which process the reader has chosen.
+ */
 static void put_headline(struct page *page, const struct finding *finding)
 {
     const char *headline = wording_headline(finding), *amount = wording_amount(finding);
@@ -269,7 +275,7 @@ static void put_paths(struct page *page, const struct finding *finding)
     json_close(&page->json, ']');
 }
 
-/* Findings that the heading counts as one get the same number. */
+/* Findings that the page's heading counts as one get the same number. It is not a source line. */
 static void put_line_number(struct page *page, const struct finding *finding)
 {
     void **number = map_slot(&page->numbers, finding_fold_key(finding), 'l');

@@ -1,4 +1,4 @@
-/* The format that scripts and baselines depend on: add to it, but never rename or remove. */
+/* The JSON report. Scripts and baselines depend on it: add fields, but never rename or remove. */
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "render/renderers.h"
@@ -44,7 +44,10 @@ static void put_holder_fields(struct json *json, const struct finding *finding)
     json_put_bool(json, "estimated", finding->paths.is_estimate);
 }
 
-/* The holder shares its key with the line that made a wrapper, which scripts may rely on. */
+/*
+ * If `held` is given, that finding's holder goes in the same object as the frame. The key "holder"
+ * also has the line that made a wrapper, and scripts may rely on finding that there.
+ */
 static void put_frame(struct json *json, const char *key, const struct frame *frame,
                       const struct finding *held)
 {
@@ -243,7 +246,9 @@ static bool is_aside(const struct finding *finding)
     return !finding->gate.fails && !finding_matters(finding);
 }
 
-/* A framework's run has hundreds of notes, which differ only in the way to one line of a library.
+/*
+ * The key by which notes and suppressed findings are merged; any other finding stays separate. A
+ * framework's run has hundreds of notes that differ only in the callers of one line of a library.
  */
 static uint64_t aside_key(const struct finding *finding)
 {
@@ -263,7 +268,7 @@ static uint64_t own_key(const struct finding *finding)
     return (uintptr_t)finding;
 }
 
-/* So that the report still serves as a baseline for each of them. */
+/* Lists the findings that were merged, so that the report still serves as a baseline for each. */
 static void put_parts(struct json *json, const struct fold *fold)
 {
     json_open(json, "folded", '[');

@@ -1,4 +1,4 @@
-/* The report for people: the line to fix first, on one screen. */
+/* The text report, for people. It puts the line to fix first, and aims to fit on one screen. */
 
 #include "base/text.h"
 #include "render/renderers.h"
@@ -218,7 +218,7 @@ static void put_paths(const struct page *page, const struct finding *finding)
         put_detail(page, pool_format("%s:", line->label), line->text);
 }
 
-/* The line that holds the memory comes before the call that was refused. */
+/* For an exhaustion or a limit. The line that holds the memory comes before the refused call. */
 static void put_moment(const struct page *page, const struct finding *finding)
 {
     const struct moment *moment = finding->shortage.moment;
@@ -321,7 +321,10 @@ static int compare_folds(const void *left_place, const void *right_place)
 
 static uint64_t site_key(const struct finding *finding)
 {
-    /* What grows is shown by itself, so that its caller is. */
+    /*
+     * A finding that grows is not merged with others at its site, so that the report can name the
+     * caller through which it grows.
+     */
     return hash_number(finding->usage.growth ? (uintptr_t)finding : finding_fold_key(finding),
                        finding_is_open(finding));
 }
@@ -453,7 +456,10 @@ static void put_failures(const struct page *page, const struct report *report)
     put_remarks(page, "not tried", missed);
 }
 
-/* With no finding, the summary is the first line, and says this itself. */
+/*
+ * Lists the processes that a signal killed. A clean report needs no list, since its summary is its
+ * first line and says the same.
+ */
 static void put_deaths(const struct page *page, const struct report *report)
 {
     text_list deaths = {0};

@@ -56,7 +56,7 @@ struct point {
 
 struct exposition {
     struct map_entry *by_labels;
-    struct map_entry *counted; /* pairs that must add to a series only once */
+    struct map_entry *counted; /* what has been added to each point, so none is added twice */
     LIST(struct point *) points[METRIC_COUNT];
 };
 

@@ -1,4 +1,4 @@
-/* One file for each format, and one line in formats.c. */
+/* Declares the renderer of each output format. Each has a file here, and a row in formats.c. */
 #pragma once
 
 #include "base/json_writer.h"
@@ -15,7 +15,7 @@ renderer render_text, render_json, render_html, render_sarif, render_junit, rend
 /* The text report's last lines. */
 void render_summary(FILE *out, const struct report *report);
 
-/* The operations must be in order. */
+/* The report's operations must be sorted by time. */
 void render_chrome_trace(FILE *out, const struct report *report);
 
 void render_json_pools(struct json *json, const char *key, const struct report *report);

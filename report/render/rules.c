@@ -1,4 +1,7 @@
-/* A suppression file that covers the open findings, and as little else as it can. */
+/*
+ * Writes a suppression file that covers the report's errors and warnings, and any note that fails
+ * the run, but as little else as it can.
+ */
 #include "base/text.h"
 #include "model/apis.h"
 #include "render/renderers.h"
@@ -29,7 +32,7 @@ static const char *pattern_for(const struct frame *site)
     while (*name && end - pattern < MAX_NAME) {
         const char *start = name;
         uint32_t character = text_next(&name);
-        /* Whatever would read as syntax becomes a wildcard. */
+        /* A character that a suppression file would read as syntax becomes a wildcard. */
         if (!text_is_printable(character) || character == 0xa0 || strchr(" #=", *start))
             *end++ = '*';
         else
@@ -80,7 +83,7 @@ void render_rules(FILE *out, const struct report *report, const struct options *
             text_print(out, pool_format("# held: %.600s", wording_holding_at(lead)));
             fputc('\n', out);
         }
-        /* A crash has no type of handle, and nor has a refused call that makes none. */
+        /* A crash has no type of handle, and nor has a refused call that makes no handle. */
         bool has_type = !finding_is_of_process(finding) && apis_known_type(finding->type.name);
         text_print(out, pool_format("%s:%s%s call=%s max=%" PRIu64 "%s at=site",
                                     kinds[finding->kind].name, (*draft)->pattern,

@@ -1,4 +1,7 @@
-/* Every operation in order, for those who want to count by hand. */
+/*
+ * Writes --trace: every operation on a handle, in order of time, for users who want to count
+ * references by hand.
+ */
 #include "base/text.h"
 #include "render/renderers.h"
 #include "words/wording.h"

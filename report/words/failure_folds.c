@@ -22,7 +22,7 @@ failure_fold_list failures_fold(const struct report *report, bool with_all)
     }
     FOR_EACH(single, singles) {
         uint64_t key = 0;
-        /* A sum, since the same lines may come in another order from another caller. */
+        /* The keys are added up, since another caller may give the same lines in another order. */
         FOR_EACH(finding, (*single)->findings)
             key += hash_number(0, finding_fold_key(finding));
         struct failure_fold **fold = (struct failure_fold **)map_slot(&by_findings, key, 0);

@@ -1,9 +1,12 @@
-/* The findings of `inject`, turned round: what each failure causes. */
+/* Regroups the findings of `inject` by the failure that caused them. */
 #pragma once
 
 #include "model/model.h"
 
-/* Failures that cause the same findings. */
+/*
+ * A failure fold is a group of injected failures that cause the same findings. The report shows it
+ * as one entry.
+ */
 struct failure_fold {
     failure_list failures;
     LIST(struct finding) findings; /* with the first failure's counts */
@@ -11,5 +14,5 @@ struct failure_fold {
 
 typedef LIST(struct failure_fold *) failure_fold_list;
 
-/* In the order of the report's findings. */
+/* The folds are in the order of the report's findings. with_all includes hidden findings. */
 failure_fold_list failures_fold(const struct report *report, bool with_all);

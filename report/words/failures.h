@@ -1,4 +1,4 @@
-/* The words for what one failure of `inject` causes. */
+/* Words the headline that says what one failure under `inject` causes. */
 #pragma once
 
 #include "words/failure_folds.h"

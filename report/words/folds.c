@@ -36,7 +36,7 @@ static void add_to_fold(struct fold *fold, const struct finding *finding, struct
         sum->shares.items[*place - 1].extra_references += share->extra_references;
         sum->shares.items[*place - 1].bytes += share->bytes;
     }
-    /* Several stacks mostly pin the same parents, so the most that any one pins is shown. */
+    /* Several stacks mostly pin the same parents, so take the largest count rather than the sum. */
     FOR_EACH(pin, finding->pins) {
         finding_pin(sum, pin->type, 0);
         FOR_EACH(known, sum->pins)

@@ -1,4 +1,7 @@
-/* Findings that a report shows as one. */
+/*
+ * Merges findings that a report shows as one, such as those that reach one site through different
+ * callers. Such a group is a fold: it has the findings (`parts`) and their total (`sum`).
+ */
 #pragma once
 
 #include "model/model.h"
@@ -6,15 +9,20 @@
 struct fold {
     struct finding sum;
     LIST(const struct finding *) parts;
-    LIST(const struct finding *) in_same_cycle; /* the sums of other folds */
+    LIST(const struct finding *) in_same_cycle; /* the sums of folds that folds_by_cycle put here */
     size_t rank;
 };
 
 typedef LIST(struct fold *) fold_list;
 
-/* Sums the findings that have equal keys, in the order of their first. A key of 0 leaves one out.
+/*
+ * Makes one fold of all findings that have the same key. The folds are in the order of their first
+ * findings. A finding whose key is 0 is left out.
  */
 fold_list folds_of(const struct report *report, uint64_t (*key_of)(const struct finding *finding));
 
-/* One cycle is one mistake, so the first of the folds that it holds takes the place of the rest. */
+/*
+ * One reference cycle is one mistake. So where a cycle holds the handles of several folds, only the
+ * first stays in the list, and it names the others in in_same_cycle.
+ */
 fold_list folds_by_cycle(fold_list folds);

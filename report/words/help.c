@@ -26,7 +26,10 @@ static const char *runtime_help(const struct finding *finding)
                : NULL;
 }
 
-/* Where a destructor releases the handle, calling the release as well would be an over-release. */
+/*
+ * Advice that follows from the path that holds the handles, or NULL. Where a destructor releases
+ * the handle, it must not advise a release as well, which would be an over-release.
+ */
 static const char *path_help(const struct finding *finding)
 {
     const struct holder_path *path = finding_main_path(finding);
@@ -168,7 +171,10 @@ static const char *collector_help(const struct finding *finding)
     return pool_format("these were still referenced, or waiting for the collector; %s", sooner);
 }
 
-/* For handles that a virtual machine's code asked for, and no native variable holds; or NULL. */
+/*
+ * Advice for handles that a virtual machine's code asked for, and that no native variable holds.
+ * NULL for any others.
+ */
 static const char *machine_help(const struct finding *finding, bool piles_up)
 {
     const struct stack *stack = finding->stack;
@@ -255,14 +261,20 @@ const char *help_for(const struct finding *finding)
     const char *of_machine = machine_help(finding, piles_up);
     if (of_machine)
         return of_machine;
-    /* A script that makes the call itself has a bare number, which no Python object frees. */
+    /*
+     * A Python script that makes the call itself holds the handle as a bare number, which the
+     * collector does not release.
+     */
     bool is_collected =
         text_equal(finding->stack->language, "julia") ||
         (text_equal(finding->stack->language, "python") && !finding->stack->is_users);
     if (is_collected &&
         (finding->kind == KIND_HOARD || finding->kind == KIND_LIMIT || finding->kind == KIND_LIVE))
         return pool_format("%s%s", scarcity(finding), collector_help(finding));
-    /* A holder that releases its own reference is not why one that was taken besides has leaked. */
+    /*
+     * If extra references have leaked, the path is no help: its holder may release its own
+     * reference, and the leaked ones were taken elsewhere.
+     */
     if ((piles_up || (finding->kind == KIND_LEAK && !finding->extra_references)) &&
         path_help(finding))
         return pool_format("%s%s", piles_up ? scarcity(finding) : "", path_help(finding));

@@ -1,4 +1,4 @@
-/* What to do about each finding. */
+/* Chooses the advice for a finding, which reports print after "help:". */
 #pragma once
 
 #include "model/model.h"

@@ -1,4 +1,4 @@
-/* How the formats word the paths that hold a finding's handles. Nothing here is escaped yet. */
+/* Words the paths that hold a finding's handles, for all formats. The text is not yet escaped. */
 #pragma once
 
 #include "model/model.h"
@@ -14,7 +14,10 @@ struct path_line {
 
 typedef LIST(struct path_line) path_lines;
 
-/* Most handles first. The last line says how many were left out. */
+/*
+ * At most `most` lines, with the path of most handles first. If paths are left out, the last line
+ * says how many.
+ */
 path_lines path_lines_of(const struct finding *finding, size_t most);
 
 /* "START; held by: queues[]->signal", for formats that have one line for everything. */

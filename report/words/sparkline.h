@@ -3,5 +3,5 @@
 
 #include "model/model.h"
 
-/* The shape of the busiest series, in pooled text; NULL if it has too few samples to have one. */
+/* Draws the series with the highest peak, as pooled text. NULL if it has too few samples. */
 const char *sparkline(timeline all, size_t width);

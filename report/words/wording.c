@@ -269,7 +269,9 @@ static void count_sites(const struct report *report, uint64_t counts[KIND_COUNT]
             counts[(*finding)->kind]++;
 }
 
-/* An error path is one mistake and one entry of the report, however many lines' handles it loses.
+/*
+ * An error path counts as one mistake, as it is one entry in the report, even if it leaks handles
+ * from several lines.
  */
 static void count_error_paths(const struct report *report, uint64_t counts[KIND_COUNT])
 {

@@ -69,7 +69,7 @@ static void add_step_summary(const struct report *report)
 
 void render_github(FILE *out, const struct report *report, const struct options *options)
 {
-    /* GitHub shows only the first ten errors of a step. */
+    /* Problems come first, since GitHub shows only the first ten errors of a step. */
     FOR_EACH(problem, report->problems) {
         fputs("::error title=refaudit incomplete::", out);
         put_message(out, *problem);

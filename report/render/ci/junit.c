@@ -35,7 +35,7 @@ static void put_failure(FILE *out, const struct test_case *test)
     fputs("</failure>\n", out);
 }
 
-/* Stands for the run itself, where that is what went wrong. */
+/* An extra test case for the run itself, where that was incomplete or saw no call. */
 static void put_run_case(FILE *out, const struct report *report, const char *outcome)
 {
     fprintf(out, "    <testcase classname=\"refaudit\" name=\"recording\">\n      <%s message=\"",

@@ -1,4 +1,7 @@
-/* The log that `ctest -T memcheck` parses. It counts lines that read as valgrind's do. */
+/*
+ * The log for `ctest -T memcheck`. CTest counts the lines that look like valgrind's errors, so each
+ * failing finding starts with such a line.
+ */
 #include "base/text.h"
 #include "render/ci/subject.h"
 #include "render/renderers.h"

@@ -23,7 +23,7 @@ static const char *as_uri(const char *prefix, const char *path)
     return uri;
 }
 
-/* In a message, brackets make links and braces make placeholders. */
+/* In a SARIF message, brackets make links and braces make placeholders, so both are escaped. */
 static void put_message(struct json *json, const char *key, const char *text)
 {
     char *plain = pool_allocate(2 * strlen(text) + 1, 1), *end = plain;
@@ -151,7 +151,7 @@ static void put_notification(struct json *json, const char *level, const char *t
 static result_list list_results(const struct report *report, const struct options *options)
 {
     result_list results = {0}, others = {0};
-    /* GitHub opens an alert for every result, whatever its suppressions say. */
+    /* GitHub opens an alert even for a suppressed result, so only --verbose lists those. */
     FOR_EACH(finding, report->findings) {
         bool is_shown = finding_is_shown(*finding);
         result_list *list =

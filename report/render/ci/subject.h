@@ -1,9 +1,12 @@
-/* The place that a finding is about, for formats that can point at only one. */
+/* Chooses the one place that a finding is about, for formats that can point at only one. */
 #pragma once
 
 #include "model/model.h"
 
-/* For an exhaustion or a limit in bytes, the holder to fix; otherwise the finding's own stack. */
+/*
+ * For an exhaustion or a limit in bytes, the stack of the line to fix, which holds the memory.
+ * Otherwise the finding's own stack.
+ */
 const struct stack *subject_stack(const struct finding *finding);
 
 /* The headline, with the place of a refused call if subject_stack points elsewhere. */
