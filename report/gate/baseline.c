@@ -7,7 +7,10 @@
 #include <ctype.h>
 #include <string.h>
 
-/* A compiler that merges equal functions gives the line of the heading, which says nothing. */
+/*
+ * Returns the site's source line, or NULL if that is only the function's heading. A compiler gives
+ * that line when it merges equal functions, and it identifies no call.
+ */
 static const char *telling_text(const struct frame *site)
 {
     const char *text = source_line(site);
@@ -31,7 +34,10 @@ known_list baseline_of_report(const struct report *report)
     return list;
 }
 
-/* One baseline can serve many labelled tests, each of which answers for its own share. */
+/*
+ * Returns the part of the baseline that applies to this report. One baseline can serve many
+ * labelled tests, and each test is allowed only the amounts under its own label.
+ */
 static known_list relevant_part(const struct baseline *baseline, const struct report *report)
 {
     struct map_entry *labels = NULL;
@@ -57,11 +63,15 @@ static known_list relevant_part(const struct baseline *baseline, const struct re
     return part;
 }
 
-/* Fingerprints leave lines out and names in, so they are both too coarse and too fine. */
+/*
+ * Findings are matched in stages, from the strictest test to the loosest. Fingerprints alone are
+ * not enough: they have no lines, so two calls in one function look the same, and they have names,
+ * so a renaming changes them. TEXT is the site's source line, and SHAPE is that without its names.
+ */
 enum stage {
     SAME_STACK_AND_TEXT,
     SAME_STACK,
-    OTHER_ACQUIRE, /* an earlier release blamed another of the same handles' references */
+    OTHER_ACQUIRE, /* an earlier refaudit blamed another acquire of the same handles */
     SAME_FUNCTION_AND_TEXT,
     SAME_FUNCTION_AND_SHAPE,
     SAME_TEXT,
@@ -72,7 +82,9 @@ enum stage {
     FIRST_MOVED = SAME_FUNCTION_AND_TEXT,
 };
 
-/* Returns the next sign of the text's shape, or 0 at its end. Every name counts as the same sign.
+/*
+ * Returns the next sign of the text's shape, or 0 at its end. A sign is one character, or a whole
+ * name. All names give the same sign, and spaces are skipped.
  */
 static unsigned char next_sign(const char **text)
 {
@@ -88,7 +100,10 @@ static unsigned char next_sign(const char **text)
     return 'a';
 }
 
-/* Only narrows the search, so it takes fewer signs than a line that was cut short still has. */
+/*
+ * Hashes the first few signs, which even a line that was cut short still has. The hash only narrows
+ * the search; has_same_shape decides.
+ */
 static uint64_t start_of_shape(const char *text)
 {
     enum {
@@ -141,7 +156,10 @@ static bool stands_in(const struct frame *file, const struct known_finding *old)
            source_has_name(file, scope ? scope + 1 : function);
 }
 
-/* An optimiser that merges identical functions sends a call to the old one into its twin. */
+/*
+ * Whether an optimiser has merged the old function with an identical one. The caller's source then
+ * names the old function, while the stack shows the other.
+ */
 static bool is_merged(const struct known_finding *old, const struct stack *stack)
 {
     const char *call =
@@ -151,7 +169,10 @@ static bool is_merged(const struct known_finding *old, const struct stack *stack
            strstr(call, pool_format("%s(", old->site.function)) && !strstr(call, function);
 }
 
-/* If the old line and its function still stand, the new finding is on another line. */
+/*
+ * Whether the current finding is on another line than the old one, rather than on an edited form of
+ * it. That is so if the old line and its function are still in the source, but not on this stack.
+ */
 static bool is_other_line(const struct known_finding *old, const struct known_finding *current)
 {
     const struct stack *stack = current->finding->stack;
@@ -180,7 +201,7 @@ static bool may_match(enum stage stage, const struct known_finding *old,
     case SAME_FUNCTION:
         return old->site.function && (!old->source || !current->source);
     case SAME_CALL:
-        /* One of the builds has no lines, and its inlined functions have gone without trace. */
+        /* One build has no line information, so its stacks do not show inlined functions. */
         return !old->source != !current->source;
     default:
         return true;
@@ -202,7 +223,9 @@ static bool is_spent(struct amount amount)
 
 typedef LIST(struct known_finding *) waiting;
 
-/* A rebuild can split or join stacks, so a finding may draw on several old ones, or on part of one.
+/*
+ * Sets the current finding's amount off against old findings that match it. A rebuild can split or
+ * join stacks, so it may use up several old findings, or only part of one.
  */
 static void draw_on(waiting *alike, enum stage stage, struct known_finding *current)
 {
@@ -217,10 +240,13 @@ static void draw_on(waiting *alike, enum stage stage, struct known_finding *curr
         /* An older baseline does not say how many references there were. */
         if (count && !old->amount.references)
             current->left.references = 0;
-        /* Nor does it have bytes for a hoard, or for types whose size was not known then. */
+        /* An older baseline has no bytes for hoards, or for types whose size was unknown then. */
         if (count && !old->amount.bytes)
             current->left.bytes = 0;
-        /* A handle counts once for each stack that kept it, and an unrolled loop has many. */
+        /*
+         * A handle is counted once for each stack that leaked a reference to it, and unrolling a
+         * loop makes more stacks. So the count has grown only as far as the references have.
+         */
         if (old->amount.references && current->left.count > current->left.references)
             current->left.count = current->left.references;
         amount_add(&finding->gate.in_baseline, (struct amount){count, references, bytes}, 1);
@@ -278,7 +304,11 @@ void baseline_apply(const struct baseline *baseline, struct report *report)
             APPEND(report->moved, describe(known));
     }
     FOR_EACH(known, old) {
-        /* What is new may be this one, changed beyond recognition or merged with its like. */
+        /*
+         * An unmatched new finding with the same call may be this old one, much changed or merged
+         * with a similar one. So the old one then counts as fixed only if the new one is plainly on
+         * another line of the same function.
+         */
         const struct known_finding *other = *map_slot(&unexplained, key_at(SAME_CALL, known), 0);
         if (known->left.count == known->amount.count &&
             known->left.references == known->amount.references && known->matters && report->calls &&

@@ -1,4 +1,4 @@
-/* An earlier JSON report, and what has changed since. */
+/* Compares a report with a baseline, which is an earlier JSON report, to find what has changed. */
 #pragma once
 
 #include "gate/peaks.h"
@@ -8,6 +8,7 @@ struct named_amount {
     struct amount amount;
 };
 
+/* A finding in the form in which it is compared. It comes from the baseline or from this run. */
 struct known_finding {
     const char *fingerprint;
     const char *kind;
@@ -16,11 +17,11 @@ struct known_finding {
     const char *source;
     struct frame site;
     struct frame via;
-    struct amount amount; /* with no references, where a baseline does not have them */
+    struct amount amount; /* its references are 0 if the baseline does not record them */
     bool matters;         /* neither a note nor suppressed */
     LIST(struct named_amount) by_process;
-    struct amount left;      /* not yet matched on the other side */
-    struct finding *finding; /* where it stands for a current one */
+    struct amount left;      /* the part that no finding of the other report has matched yet */
+    struct finding *finding; /* NULL if it comes from the baseline */
 };
 
 typedef LIST(struct known_finding) known_list;

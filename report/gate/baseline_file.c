@@ -60,7 +60,7 @@ static struct frame frame_of(json_t *object)
                           .line = (uint32_t)number_of(object, "line")};
 }
 
-/* Older reports have the bytes only of the whole. */
+/* Reads the amount of one part of a finding. Older reports give bytes only for the whole. */
 static struct amount amount_of(json_t *object, json_t *whole)
 {
     return (struct amount){number_of(object, "count"), number_of(object, "references"),
@@ -163,9 +163,9 @@ static void read_item(struct reader *reader, const char *list, json_t *item)
 }
 
 /*
- * A tree takes ten times the memory of its text. So each object in the report's lists is read by
- * itself, and blanked out; one that is not valid stays, for the last reading to complain of.
- * Returns the line that is nested too deep, or 0.
+ * Jansson's tree takes ten times the memory of its text. So each object in the report's lists is
+ * parsed by itself, and then blanked out in the text. An invalid object is left in place, so that
+ * the final parse of the whole text reports it. Returns the line that is nested too deep, or 0.
  */
 static size_t take_items(struct reader *reader, char *text)
 {

@@ -41,7 +41,10 @@ void gate_judge(struct report *report, const struct options *options,
     bool has_findings = report->hidden;
     FOR_EACH(item, report->findings) {
         struct finding *finding = *item;
-        /* A lone leak at a busy site has no trend of its own. */
+        /*
+         * The trend describes all the handles that the site made. It says nothing about a finding
+         * with only a few of them, such as a single leak at a busy site.
+         */
         if (finding->count < LEAST_TO_GROW)
             finding->usage.trend = TREND_NONE;
         has_findings |= finding_matters(finding);

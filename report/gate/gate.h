@@ -1,4 +1,4 @@
-/* Decides which findings matter, the verdict, and whether the gate fails. */
+/* Applies suppressions, the baseline and --fail-on. Decides the verdict, and if the run fails. */
 #pragma once
 
 #include "gate/baseline.h"
@@ -11,7 +11,7 @@ struct allowances {
     struct baseline baseline;
 };
 
-/* Exits on a mistake in any of their files. */
+/* Exits with a message if a suppression file or the baseline has a mistake. */
 struct allowances gate_read_allowances(const struct options *options);
 
 void gate_judge(struct report *report, const struct options *options,

@@ -11,6 +11,7 @@ struct known_text {
     bool matched;
 };
 
+/* A frame, made ready for matching, with the stacks that contain it. */
 struct subject {
     struct known_text *texts[4];
     const struct frame *frame;
@@ -74,8 +75,9 @@ const struct prepared *patterns_prepare(struct matcher *matcher, const struct st
     return prepared;
 }
 
-/* Only a pattern with a slash can mean the folders above the checkout. ^ is the start of any
- * folder.
+/*
+ * Only a pattern with a slash is tried against the folders above the checkout. In a pattern with a
+ * slash or a dot, ^ matches after any slash of the path, as well as at its start.
  */
 static bool matches_path(const char *pattern, const struct known_text *path)
 {

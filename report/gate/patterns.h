@@ -1,11 +1,14 @@
-/* Matches a rule's pattern against frames. Each distinct text is tried once for each pattern. */
+/*
+ * Matches the pattern of a suppression rule against frames. Results are cached, so that a name that
+ * many frames share is tried only once for each pattern.
+ */
 #pragma once
 
 #include "model/options.h"
 
 struct pattern {
     const char *text;
-    const char *file; /* where it reads as FILE:LINE */
+    const char *file; /* file and line are set if the text has the form FILE:LINE */
     uint64_t line;
 };
 
@@ -17,18 +20,21 @@ struct matcher {
     LIST(struct subject *) subjects;
 };
 
-/* Returns why no frame could ever match it, or NULL. */
+/* Returns an error message if no frame could ever match the pattern, or else NULL. */
 const char *pattern_parse(struct pattern *pattern, char *text);
 
 /* A stack, made ready for matching. */
 struct prepared {
     struct subject **frames;
-    const struct pattern *found; /* by patterns_find, in one of them */
+    const struct pattern *found; /* the last pattern that patterns_find matched in these frames */
 };
 
 const struct prepared *patterns_prepare(struct matcher *matcher, const struct stack *stack);
 
 bool pattern_matches(const struct pattern *pattern, struct subject *frame);
 
-/* Marks the stacks prepared so far in which a frame matches, without walking the others. */
+/*
+ * Sets `found` in each prepared stack that has a matching frame. It goes through the distinct
+ * frames, so the other stacks cost nothing.
+ */
 void patterns_find(struct matcher *matcher, const struct pattern *pattern);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-/* A report lists this many lines for their bytes, and then a few for their counts. */
+/* A report lists this many lines with the most bytes, and then a few with the most handles. */
 enum {
     LINES_LISTED_BY_BYTES = 10
 };
@@ -55,7 +55,10 @@ static struct held_bytes held_by_unlisted(const struct known_peak *peak)
     return (struct held_bytes){most, most > 0};
 }
 
-/* An edit moves lines, so within a function they are told apart by their bytes first. */
+/*
+ * Ways to pair a line of the old report with one in the same function in the new, best first. An
+ * edit changes line numbers, so equal bytes are better evidence than an equal number.
+ */
 enum likeness {
     SAME_BYTES_AND_LINE,
     SAME_BYTES,

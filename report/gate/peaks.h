@@ -1,8 +1,9 @@
-/* The peaks of memory that a report has, and how those of two reports differ. */
+/* Compares the peaks of memory in two reports, in all and line by line. */
 #pragma once
 
 #include "model/model.h"
 
+/* The bytes that one line held at a peak. */
 struct known_holding {
     const char *type;
     const char *call;
@@ -10,7 +11,7 @@ struct known_holding {
     uint64_t bytes;
 };
 
-/* In the process that held most. */
+/* The peak of one type, or of all memory, in the process that held most. */
 struct known_peak {
     const char *type; /* NULL for all memory */
     uint64_t bytes;
@@ -23,7 +24,7 @@ struct known_peaks {
     struct map_entry *places;
 };
 
-/* A report lists only the largest lines, so for any other it gives just an upper bound. */
+/* A report lists only the lines that held most. For any other line, bytes is an upper bound. */
 struct held_bytes {
     uint64_t bytes;
     bool is_bound;

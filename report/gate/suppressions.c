@@ -27,7 +27,10 @@ static char *trim(char *text)
     return text;
 }
 
-/* Text pasted from a web page has no-break spaces; a # inside a name, as in {lambda()#1}, stays. */
+/*
+ * Removes a comment, and the no-break spaces that text pasted from a web page has. A # inside a
+ * name, as in {lambda()#1}, does not start a comment.
+ */
 static char *clean_line(char *line)
 {
     for (char *space = line; (space = strstr(space, "\xc2\xa0"));)
@@ -93,7 +96,7 @@ static const char *parse_rule(struct rule *rule, char *line)
     for (unsigned i = 0; i < KIND_COUNT; i++)
         if (text_equal(kind, "*") || option_name_is(kinds[i].name, kind))
             rule->kinds |= 1U << i;
-    /* What may leak may also be held when a process dies, or be kept. */
+    /* A rule for leaks also covers the same handles when they are reported as live or kept. */
     if (rule->kinds & 1U << KIND_LEAK)
         rule->kinds |= 1U << KIND_LIVE | 1U << KIND_KEPT;
     return rule->kinds ? read_conditions(rule, trim(line)) : pool_format("unknown kind '%s'", kind);
@@ -157,14 +160,17 @@ static size_t reach_of(const struct rule *rule, const struct stack *stack)
                : stack->depth;
 }
 
-/* prepared is NULL where no frame can match. */
+/* prepared may be NULL if it is already known that no frame matches the pattern. */
 static bool rule_matches(const struct rule *rule, const struct finding *finding,
                          const struct stack *stack, const struct prepared *prepared)
 {
     if (rule->is_stock &&
         rule->is_for_version_1 != (finding->shares.items[0].process->ledger_version == 1))
         return false;
-    /* Such a rule counts on a higher API to show what the program itself has leaked. */
+    /*
+     * A stock rule of this form hides a runtime's own handles, and relies on the higher API to show
+     * the program's leaks. If that API was bypassed, the rule would hide those leaks too.
+     */
     if (rule->is_stock && !rule->is_for_version_1 && rule->is_at_caller && stack->bypassed_api)
         return false;
     if (!(rule->kinds >> finding->kind & 1) || finding->count > rule->most ||
@@ -185,7 +191,9 @@ static void suppress(struct rule *rule, struct finding *finding)
         finding->gate.suppressed_by = rule->description;
 }
 
-/* A rule that matches nothing may have been written when another of a handle's acquires was blamed.
+/*
+ * Tries an unused rule on the other acquires of each finding's handles. The rule may have been
+ * written when refaudit blamed one of those.
  */
 static void try_rivals(struct rule *rule, struct report *report, struct matcher *matcher)
 {

@@ -1,19 +1,23 @@
-/* Rules of the form KIND:PATTERN [type=T] [call=F] [max=N] [from=P] [at=site|caller]. */
+/*
+ * Reads suppression rules, and applies them to findings.
+ *
+ * A rule has the form KIND:PATTERN [type=T] [call=F] [max=N] [from=P] [at=site|caller].
+ */
 #pragma once
 
 #include "gate/patterns.h"
 
 struct rule {
-    unsigned kinds; /* a bit for each */
+    unsigned kinds; /* a bit for each finding kind that it applies to */
     struct pattern pattern;
-    struct pattern from; /* the caller of the frame that matches; its text may be NULL */
+    struct pattern from; /* must match the caller of the matching frame; its text may be NULL */
     const char *type;
     const char *call;
     uint64_t most;
     bool is_at_site;
     bool is_at_caller;
     bool is_stock;
-    bool is_for_version_1; /* of the ledger */
+    bool is_for_version_1; /* a stock rule that applies only to ledgers of version 1 */
     bool is_used;
     const char *description;
 };

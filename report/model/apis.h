@@ -1,10 +1,13 @@
-/* What the API tables tell the reporter. Ledgers name things, so older ones find them here too. */
+/*
+ * Looks up facts from the API tables. Facts are found by the names that a ledger holds, not by
+ * numbers, so the lookups work for older ledgers too.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Each is a line of a table; docs/architecture.md describes them. */
+/* Each topic is one kind of line in a table; docs/architecture.md describes them. */
 enum api_topic {
     API_TYPE,
     API_LIBRARY,
@@ -30,8 +33,8 @@ enum api_topic {
 };
 
 /*
- * What the first fact whose pattern matches the subject says, which may be empty; NULL if none
- * does. A NULL api stands for all.
+ * Returns the text of the first fact whose pattern matches the subject, or NULL if none matches.
+ * The text may be empty. If api is NULL, the facts of all APIs are searched.
  */
 const char *apis_fact(enum api_topic topic, const char *api, const char *subject);
 
@@ -41,5 +44,5 @@ const char *apis_api_of(enum api_topic topic, const char *subject);
 /* The n-th pattern of a topic, in any API, or NULL. */
 const char *apis_pattern(enum api_topic topic, size_t n);
 
-/* A handle type's proper name, or NULL. */
+/* The tables' spelling of a handle type's name, which may be typed in any case; or NULL. */
 const char *apis_known_type(const char *typed);

@@ -74,8 +74,8 @@ static const struct frame *copy_frame(struct copies *copies, const struct frame 
 }
 
 /*
- * A stack's own key is not enough to share it by. Stacks with one key may differ in their offsets
- * and tail calls, and the report would then show whichever had been copied first.
+ * Copies are shared by their whole content, not by the stack's key. Stacks with one key may differ
+ * in their offsets and tail calls, and the report would then show whichever had been copied first.
  */
 static const struct stack *copy_stack(struct copies *copies, const struct stack *original)
 {

@@ -1,4 +1,6 @@
-/* Copies parts of one report into the pool in use, so that the report's own pool can be released.
+/*
+ * Copies parts of a report into the memory pool that is now in use, so that the report's own pool
+ * can be released.
  */
 #pragma once
 
@@ -11,6 +13,8 @@ struct copies {
 
 const char *copy_shared_text(struct copies *copies, const char *text);
 
-/* Leaves out the shares, timeline, moment and injected failures, which belong to the original's
- * run. */
+/*
+ * The copy has no shares, timeline, moment or injected failures, since those belong to the run that
+ * the original came from.
+ */
 struct finding copy_finding(struct copies *copies, const struct finding *original);

@@ -7,8 +7,8 @@
 struct attempt {
     const struct process *process;
     const struct stack *stack;
-    const char *function; /* as the recorder knows it */
-    const char *place;    /* as --fail-at takes it */
+    const char *function; /* its name in the recorder's tables */
+    const char *place;    /* the name of this stack in --fail-at */
     struct ledger_attempt record;
 };
 
@@ -17,14 +17,14 @@ struct failure {
     const struct stack *stack;
     const char *error;
     const char *fail_at;
-    const char *command; /* that repeats it */
-    const char *callers; /* that tell it from others at its site, as place_among gives them */
+    const char *command; /* a command line that repeats this failure */
+    const char *callers; /* what tells it from other failures at its site; see place_among */
     const char *ending;  /* of a run that died or hung: "SIGSEGV", "5 s" */
 };
 
 typedef LIST(const struct failure *) failure_list;
 
-/* What `inject` did, in runs. */
+/* What `inject` did: how many failures it tried, and how the program took the harmless ones. */
 struct injection_tally {
     bool has_run;
     uint64_t tried;
@@ -34,6 +34,7 @@ struct injection_tally {
     failure_list not_tried;
 };
 
+/* A failure that led to a finding, and how many of the finding's handles or calls it caused. */
 struct injected {
     const struct failure *failure;
     uint64_t count;

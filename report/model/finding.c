@@ -58,12 +58,13 @@ const struct relation_info relations[] = {
 };
 
 /*
- * Leaves out lines, folders and addresses, and the frames of the system and runtimes, which differ
- * between machines. Baselines hold the result, so the recipe is fixed.
+ * A fingerprint identifies a finding across builds and machines. So it leaves out line numbers,
+ * folders and addresses, and the frames of the system and of runtimes. Baselines store
+ * fingerprints, so the way in which they are computed must not change.
  */
 const char *fingerprint_of(enum finding_kind kind, const char *type, const struct stack *stack)
 {
-    /* Older baselines have what is kept as a leak, and no tail calls. */
+    /* To match older baselines, `kept` is hashed as `leak`, and tail calls are skipped. */
     uint64_t hash = hash_text(hash_text(0, kinds[kind == KIND_KEPT ? KIND_LEAK : kind].name), type);
     hash = hash_text(hash, stack->call);
     for (size_t i = stack->first_own; i < stack->depth; i++) {
@@ -132,7 +133,7 @@ const struct holding *finding_leading_holder(const struct finding *finding)
     const struct holding *lead = NULL;
     holding_list holders =
         finding->shortage.moment ? finding->shortage.moment->largest : (holding_list){0};
-    /* A call that asked for no memory has more likely run out of handles. */
+    /* If the refused call asked for no memory, it has more likely run out of handles. */
     bool is_by_count = !finding->bytes;
     FOR_EACH(holder, holders) {
         uint64_t share = is_by_count ? holder->count * 100 / (finding->shortage.moment->count + 1)
@@ -150,8 +151,9 @@ static bool has_run_out(const struct finding *finding)
 }
 
 /*
- * What ran out is why the user is here. Then comes the first misuse, as later trouble may follow
- * from it; then the largest holders.
+ * Findings that are neither suppressed nor in the baseline come first. Among them, an exhaustion
+ * leads, since it is why the user ran refaudit. Then comes the earliest misuse, as later trouble
+ * may follow from it, and then the findings that hold most.
  */
 int finding_compare(const struct finding *left, const struct finding *right)
 {

@@ -80,13 +80,14 @@ struct step {
 
 typedef LIST(struct step) history;
 
-/* The ways in which a finding can grow. */
+/* The size of a finding, by each of the measures in which it can outgrow a baseline. */
 struct amount {
     uint64_t count;
     uint64_t references;
     uint64_t bytes;
 };
 
+/* The part of a finding that comes from one process. */
 struct share {
     const struct process *process;
     uint64_t count;
@@ -97,7 +98,7 @@ struct share {
 
 typedef LIST(struct share) share_list;
 
-/* A handful made one after another is no trend. */
+/* With fewer handles than this, a rising count is not called a trend. */
 enum {
     LEAST_TO_GROW = 16
 };
@@ -115,7 +116,7 @@ enum baseline_state {
     BASELINE_KNOWN,
 };
 
-/* Of the handles of one finding, the later wins. */
+/* If a finding's handles differ in confidence, the finding takes the one listed last here. */
 enum confidence {
     CONFIDENCE_CERTAIN,
     CONFIDENCE_LIKELY,
@@ -130,10 +131,13 @@ struct finding_blame {
     const char *why;             /* the evidence, in words; may be NULL */
     const char *explain_command; /* a command that may settle an unsure leak; or NULL */
     const char *faulty_library;  /* the binding or runtime that leaked, not the user; or NULL */
-    /* The handles' other acquires. An earlier release of refaudit may have blamed one of them. */
+    /*
+     * The rivals are all the acquires of these handles, if there were several. An earlier release
+     * of refaudit may have blamed another of them, so baselines and suppressions are tried on each.
+     */
     stack_list rivals;
     bool is_retain; /* the acquire is a retain, not a create */
-    /* These three choose the advice. */
+    /* These three decide which advice the report gives. */
     bool was_awaited;        /* the program waited for the event, but did not release it */
     bool ended_with_parent;  /* the parent was destroyed while the handle was still owned */
     bool is_never_destroyed; /* other objects that are made at this site do release theirs */
@@ -153,7 +157,7 @@ struct finding_usage {
 
 /* For an exhaustion or a limit: what ran out, and what was held just then. */
 struct finding_shortage {
-    uint64_t budget;             /* of a limit: in bytes if there is a moment, or else in handles */
+    uint64_t budget;             /* of a limit: in bytes if moment is set, or else in handles */
     const struct moment *moment; /* NULL for a limit on the number of handles */
     const char *status;          /* the error with which the call was refused; may be NULL */
 };
@@ -170,10 +174,10 @@ struct finding_gate {
 /* One fault at one stack, summed over all processes. Parts that its kind lacks stay zero. */
 struct finding {
     enum finding_kind kind;
-    bool is_only_note; /* whatever its kind, since the user's code has no part in it */
+    bool is_only_note; /* it is only a note, whatever the usual severity of its kind */
     struct handle_type type;
     const struct stack *stack;
-    const struct frame *via; /* the caller that tells it from others at its site, or NULL */
+    const struct frame *via; /* the caller that tells it from other findings at its site, or NULL */
     const char *fingerprint;
 
     /* Its size, in all and in each process. */
@@ -184,7 +188,8 @@ struct finding {
 
     /* What the report shows beside the site. */
     struct holder holder;
-    struct holder_paths paths; /* of an exhaustion or a limit: those of its leading line */
+    /* For an exhaustion or a limit, the paths are those of the line to fix. */
+    struct holder_paths paths;
     LIST(struct pin) pins;
     LIST(struct related) related;
     LIST(const char *) names;
@@ -223,7 +228,7 @@ static inline bool finding_needs_attention(const struct finding *finding)
     return finding_matters(finding) && finding_is_open(finding);
 }
 
-/* --fail-on can make a note fail the gate, and then it has to be shown too. */
+/* --fail-on can make a note fail the run, and such a note has to be shown too. */
 static inline bool finding_is_shown(const struct finding *finding)
 {
     return finding->gate.fails || finding_needs_attention(finding);
@@ -231,7 +236,10 @@ static inline bool finding_is_shown(const struct finding *finding)
 
 const char *fingerprint_of(enum finding_kind kind, const char *type, const struct stack *stack);
 
-/* The line to fix: the largest that was growing, or else the largest. NULL if nothing was held. */
+/*
+ * For an exhaustion or a limit, returns the line to fix: the one that held most among those that
+ * were growing, or else among all. Returns NULL if nothing was held.
+ */
 const struct holding *finding_leading_holder(const struct finding *finding);
 
 /* Orders findings as reports list them. */
@@ -240,11 +248,13 @@ int finding_compare(const struct finding *left, const struct finding *right);
 /* Equal for findings that the text report shows as one. */
 uint64_t finding_fold_key(const struct finding *finding);
 
-/* Equal paths are summed, and the list is put in order. It is a new list, so it may have been
- * shared. */
+/*
+ * Adds more paths to the sum, merges equal ones, and sorts them. The sum gets a new list, so it is
+ * safe if its old list is shared.
+ */
 void holder_paths_add(struct holder_paths *sum, struct holder_paths more);
 
-/* The path of at least half of the handles that were searched, or NULL. */
+/* The path that holds at least half of the handles that were searched for, or NULL. */
 const struct holder_path *finding_main_path(const struct finding *finding);
 
 void finding_note_maker(struct finding *finding, ledger_ref stack);
@@ -252,7 +262,7 @@ void finding_pin(struct finding *finding, const char *type, uint64_t count);
 void finding_relate(struct finding *finding, enum relation relation, const struct stack *stack);
 const struct stack *finding_related(const struct finding *finding, enum relation relation);
 
-/* Adds to the finding, and to the share of the process that it was last added for. */
+/* Adds to the finding's size, and to that of its last share, which report_add has just updated. */
 void finding_add_size(struct finding *finding, uint64_t extra_references, uint64_t bytes);
 
 static inline struct amount finding_amount(const struct finding *finding)

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 
-/* Of the handles of one finding, the later state wins. */
+/* If the handles of one finding differ in state, the finding takes the one listed last here. */
 enum holder_state {
     HOLDER_UNKNOWN,
     HOLDER_HELD,
@@ -33,7 +33,7 @@ struct holder_path {
     uint64_t count;
     enum path_kind kind;
     bool is_automatic; /* a destructor or a collector would release the handle */
-    bool is_counted;   /* the links of its ring are smart pointers */
+    bool is_counted;   /* the links of its cycle are smart pointers */
     bool is_in_script;
 };
 

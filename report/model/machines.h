@@ -7,10 +7,10 @@
 struct machine {
     const char *at_exit;      /* why its collector leaves handles behind */
     const char *scoped;       /* how its language frees something at a known time */
-    const char *to_get_names; /* for a stack whose frames have none */
-    /* The language of its frames, for symbols/jit/tiers.h. NULL for Java, whose JVM names them. */
+    const char *to_get_names; /* what to do if its frames have no names */
+    /* The language of its frames, for symbols/jit/tiers.h. NULL for Java: the JVM names those. */
     const char *tiered_language;
 };
 
-/* From a ledger_module's flags. NULL for a module that is no virtual machine. */
+/* Takes the flags of a ledger_module. Returns NULL if that module is not a virtual machine. */
 const struct machine *machines_of_module(unsigned flags);

@@ -37,7 +37,7 @@ typedef LIST(const char *) text_list;
 
 struct report {
     enum verdict verdict;
-    bool is_watched; /* one of many, for a command that has the screen */
+    bool is_watched; /* its command makes many reports, so this one shows no progress */
     bool gate_failed;
     bool has_unreadable_ledger;
     int command_status; /* of the command that refaudit started, or 0 */
@@ -53,26 +53,26 @@ struct report {
     uint64_t budget_bytes;     /* for all memory; 0 for none */
     LIST(struct opaque_pool) opaque_pools;
     text_list problems; /* why it is incomplete */
-    text_list gaps;     /* problems that are only notes if a finding fails the run anyway */
+    text_list gaps;     /* these become problems, or only notes if a finding fails the run anyway */
     text_list notes;
-    bool has_unsure_search; /* a note says why */
-    text_list fixed;        /* since the baseline */
+    bool has_unsure_search; /* the search for holders may be wrong; a note says why */
+    text_list fixed;        /* findings of the baseline that have gone */
     text_list moved;
     text_list unused_rules;
     struct second_run *second_run; /* NULL without --explain */
     struct map_entry *findings_by_key;
     struct map_entry *known_texts;
-    struct map_entry *call_sites; /* for whoever recovers tail calls */
+    struct map_entry *call_sites; /* a cache for tail_calls_between */
 };
 
-/* Since the first operation; they must be in order. */
+/* The time since the report's first operation. The operations must have been sorted by time. */
 static inline uint64_t report_elapsed_ns(const struct report *report,
                                          const struct operation *operation)
 {
     return operation_unix_ns(operation) - operation_unix_ns(report->operations.items);
 }
 
-/* Returns the finding for this stack, adding it if there is none, with count added to it. */
+/* Adds count to the finding with this kind, type and stack, creating it if need be. Returns it. */
 struct finding *report_add(struct report *report, const struct process *process,
                            enum finding_kind kind, const struct handle_type *type,
                            const struct stack *stack, uint64_t count);
@@ -82,7 +82,7 @@ void report_problem(struct report *report, const char *problem);
 void report_sort(struct report *report);
 size_t report_count_ends(const struct report *report, enum process_end end);
 
-/* Equal for processes with one label, or else one command line. */
+/* Equal for processes that have the same label or, without labels, the same command line. */
 uint64_t process_identity(const struct process *process);
 
 /* How often a runner has repeated the whole suite: the fewest runs of any one test. */

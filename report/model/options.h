@@ -37,9 +37,9 @@ struct options {
     struct repeated allowed_unchecked;
     struct repeated only;
     struct repeated trace_types;
-    unsigned failing_kinds; /* a bit for each */
-    unsigned failing_notes; /* likewise, where a finding is only a note */
-    bool is_mid_run; /* what was created since the checkpoint, and is held, counts as leaked */
+    unsigned failing_kinds; /* a bit for each finding kind that fails the run */
+    unsigned failing_notes; /* the same, for findings that have is_only_note set */
+    bool is_mid_run;        /* handles created since the checkpoint count as leaked if still held */
     uint64_t checkpoint;
     uint64_t since_ms; /* 0 unless given */
     char **operands;

@@ -48,7 +48,10 @@ const char *place_of_site(struct map_entry **cache, const struct stack *stack)
     return *place;
 }
 
-/* The first frame outside the site at which a stack parts from another, or its depth. */
+/*
+ * Going outwards from the site, returns the index of the first frame at which the stack differs
+ * from the other, or at which either ends.
+ */
 static size_t parting_frame(const struct stack *stack, const struct stack *other)
 {
     size_t ours = stack->site, theirs = other->site;

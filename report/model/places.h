@@ -1,14 +1,20 @@
-/* How a place in a program is written. All are pooled, and none is escaped yet. */
+/*
+ * Writes a place in a program as text. The results are allocated in the pool, and are not yet
+ * escaped for any output format.
+ */
 #pragma once
 
 #include "model/model.h"
 
-/* "src/queue.c:88" or "app+0x1267"; the same with " in unmap"; and "unmap (src/queue.c:88)". */
+/*
+ * In order, these give "src/queue.c:88" (or "app+0x1267" without a line), "src/queue.c:88 in
+ * unmap", and "unmap (src/queue.c:88)".
+ */
 const char *place_location(const struct frame *frame);
 const char *place_with_function(const struct frame *frame);
 const char *place_as_caller(const struct frame *frame);
 
-/* The place of a stack's site, worded once however many operations of a trace share it. */
+/* As place_with_function for the stack's site, but cached, since a trace repeats its stacks. */
 const char *place_of_site(struct map_entry **cache, const struct stack *stack);
 
 /* ", via serve (main.c:12)", or nothing where there is no such frame. */

@@ -36,17 +36,17 @@ struct process {
     uint64_t calls;
     uint64_t started_unix_ms;
     uint64_t duration_ms;
-    uint64_t live_bytes; /* these two of all memory, with each byte counted once */
+    uint64_t live_bytes; /* this and peak_bytes cover all types, and count each byte once */
     uint64_t peak_bytes;
     int32_t visible_pid;     /* of a running process, in our own pid namespace; or 0 */
-    uint64_t resident_bytes; /* at the last reading; these two are 0 if there was none */
+    uint64_t resident_bytes; /* at the last reading; this and the peak are 0 if there was none */
     uint64_t peak_resident_bytes;
-    const struct ledger_host_memory *host_memory; /* NULL if nobody has kept a timeline */
+    const struct ledger_host_memory *host_memory; /* NULL if its resident memory was not sampled */
     bool grows_outside_handles;
-    LIST(struct total) totals; /* its own share */
+    LIST(struct total) totals; /* of this process alone */
 };
 
-/* The low and the high are those of the whole time since the sample before. */
+/* A count of live handles at one time. low and high are the extremes since the previous sample. */
 struct sample {
     uint32_t ms;
     uint32_t live;
@@ -76,7 +76,7 @@ static inline uint64_t series_peak_bytes(const struct series *series)
 
 typedef LIST(const struct series *) timeline;
 
-/* What one stack, or one line, held at a moment. */
+/* A holding is the handles and bytes of one type that one stack, or one line, held at a moment. */
 struct holding {
     struct handle_type type;
     const struct stack *stack;
@@ -88,23 +88,28 @@ struct holding {
 
 typedef LIST(struct holding) holding_list;
 
-/* One process at a peak of its memory, or at a call that was refused. */
+/*
+ * A moment is a record of what one process held at one time: when its memory peaked, or when a call
+ * was refused.
+ */
 struct moment {
     const struct process *process;
     uint32_t ms;
     uint64_t count;
     uint64_t bytes;
-    uint64_t bytes_in_segments; /* that pools had taken to cut those from; only for a refusal */
-    holding_list largest;       /* by line; the most bytes first */
-    holding_list stacks;        /* likewise by stack, with many more */
+    /* What pools had allocated to cut those bytes from; only for a refused call. */
+    uint64_t bytes_in_segments;
+    holding_list largest; /* by line; the most bytes first */
+    holding_list stacks;  /* the same by stack, and a much longer list */
 };
 
-/* A library's pool whose blocks are not followed, with its size at its process's peak. */
+/* A library's pool whose blocks refaudit does not see, and its size at the process's peak. */
 struct opaque_pool {
     const char *owner;
     uint64_t bytes;
 };
 
+/* The counts for one handle type, in one process or summed over all. */
 struct total {
     const char *type;
     const char *api;
@@ -119,7 +124,8 @@ struct total {
     bool has_peak_bytes; /* older ledgers lack it */
     uint64_t live_bytes;
     uint64_t peak_bytes;
-    uint64_t budget_bytes;        /* 0 for none */
-    const struct moment *at_peak; /* of the bytes, in the process that had most; may be NULL */
+    uint64_t budget_bytes; /* 0 for none */
+    /* The peak of this type's bytes, in the process that had most; may be NULL. */
+    const struct moment *at_peak;
     timeline timeline;
 };

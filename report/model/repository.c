@@ -21,7 +21,7 @@ const char *repository_root(const struct options *options)
     return root;
 }
 
-/* Without its . and .. steps. Those that climb out of a relative path are dropped. */
+/* Resolves the . and .. parts of a path. Any .. that climbs out of a relative path is dropped. */
 static const char *straightened(const char *path)
 {
     char *straight = pool_allocate(strlen(path) + 2, 1), *end = straight, *rest = pool_text(path);
@@ -42,7 +42,7 @@ const char *repository_path(const struct options *options, const char *file)
     if (*file == '/')
         return text_starts_with(path, root) && path[strlen(root)] == '/' ? path + strlen(root) + 1
                                                                          : NULL;
-    /* It is relative to a build folder that is not known. */
+    /* The path is relative to an unknown build folder. If it has "../", the file must exist. */
     return !strstr(file, "../") || access(pool_format("%s/%s", root, path), F_OK) == 0 ? path
                                                                                        : NULL;
 }

@@ -5,7 +5,7 @@
 
 const char *repository_root(const struct options *options);
 
-/* NULL for a file outside it. */
+/* Returns NULL for a file outside the checkout. */
 const char *repository_path(const struct options *options, const char *file);
 
 /* The site, or else the nearest caller that lies in the checkout. */
