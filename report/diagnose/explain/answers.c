@@ -91,7 +91,10 @@ void answers_add(struct map_entry **handles, struct ledger_file *file)
     stacks_close(&recording);
 }
 
-/* It decides when it leaves just as many acquires as leaked, or only those of one line. */
+/*
+ * Answers from slots.h alone, without estimated costs. There is an answer only if the acquires that
+ * can be left over are as many as the leaked references, or are all on one line.
+ */
 static struct answer strict_answer(slot_events events)
 {
     struct answer answer = {0};

@@ -1,9 +1,14 @@
-/* The assignment problem, solved exactly. diagnose/matching.h is greedy on problems of this size.
+/*
+ * Solves the assignment problem exactly. diagnose/matching.h would give only a greedy solution for
+ * problems of this size.
  */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-/* The costs are a square, row by row. Returns the column of each row, for the least sum. Pooled. */
+/*
+ * costs is a square matrix, row by row. Returns the column for each row that gives the least total
+ * cost. The result is allocated in the pool.
+ */
 size_t *assignment_solve(const int32_t *costs, size_t size);

@@ -53,13 +53,16 @@ static void add_local(struct reach *reach, const struct local *local, uint64_t h
                             NULL,         local->is_this,  is_constant(target)};
         if (area.start)
             APPEND(reach->areas, area);
-        /* A wrapper's method acts for that wrapper, whoever called it. */
+        /* A wrapper's method acts for that wrapper, so the callers further out do not count. */
         if (is_wrapper(&area) && !area.is_constant && area.caller < reach->last_caller)
             reach->last_caller = area.caller;
     }
 }
 
-/* Code names a global by its address, or by that of a member. The area runs on to its end. */
+/*
+ * Code refers to a global by its address, or by that of a member. The area runs from that address
+ * to the end of the global.
+ */
 static void add_global(struct reach *reach, const struct live_frame *frame, uint64_t bias,
                        uint64_t address, unsigned caller)
 {
@@ -127,7 +130,10 @@ struct reach reach_read(struct recording *recording, ledger_ref stack,
     FOR_EACH(area, reach.areas)
         if (is_wrapper(area) && !area->is_constant && area->caller == reach.last_caller)
             reach.stores.count = 0;
-    /* A function that ended in a tail call has taken its variables with it. */
+    /*
+     * If a tail call made the call, that function's frame is gone. The variables that were read
+     * belong to its callers.
+     */
     const struct stack *resolved = stack_resolve(recording, stack);
     if (resolved && resolved->frames[0]->is_tail_call) {
         FOR_EACH(area, reach.areas)
@@ -214,7 +220,7 @@ struct contact reach_contact(const struct reach *reach, const struct ledger_slot
         contact.is_shadowed |= local->caller == contact.caller ||
                                (local->caller < contact.caller && !local->is_parameter);
     }
-    /* A caller that may not change an object seldom has its reference released. */
+    /* A reference is seldom released from an object that the caller has only as const. */
     contact.is_shadowed |= contact.is_constant && contact.caller;
     contact.is_shadowed &= !contact.is_in_wrapper;
     return contact;

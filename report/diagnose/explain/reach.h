@@ -1,4 +1,8 @@
-/* What memory the code that makes a retain or a release has within reach. */
+/*
+ * Works out which memory is within reach of the code that makes a retain or a release: its
+ * variables, what they point at, and what its instructions name. A slot within reach is likely to
+ * be the one that the call acts for.
+ */
 #pragma once
 
 #include "symbols/stacks.h"
@@ -7,13 +11,16 @@
 struct area {
     uint64_t start;
     uint64_t size;
-    unsigned caller;  /* how many functions lie between the one that has it and the call */
-    const char *name; /* of a local structure or array that this is; or NULL */
+    /* 0 if the function that makes the call has it, 1 if its caller does, and so on. */
+    unsigned caller;
+    const char *name; /* set if this is a local structure or array; or NULL */
     bool is_this;
     bool is_constant; /* the function cannot write there */
 };
 
-/* A local that is nothing but the handle. It may be in a register, so it has a key as its address.
+/*
+ * A bare local is a local variable that holds just the handle. It may be in a register, so a key
+ * stands in for its address.
  */
 struct bare_local {
     uint64_t key;
@@ -28,19 +35,21 @@ struct reach {
     LIST(uint64_t) stores; /* the words that the code around a retain writes */
     uint64_t stack_start;  /* of the frames that were read */
     uint64_t stack_end;
-    uint64_t argument;         /* the address from which the handle was loaded, or 0 */
-    uint64_t callers_argument; /* likewise for the call of the function that releases */
-    uint64_t member_offset;    /* what that load added to a pointer */
-    uint64_t loose_offset; /* what either load added to a pointer that is no longer known; or 0 */
-    unsigned last_caller;  /* what those further out have within reach says nothing */
-    bool is_from_slot;     /* the handle was loaded from something other than a bare local */
+    uint64_t argument; /* the address from which the handle was loaded, or 0 */
+    /* The same one frame further out, for the call to the function that releases. */
+    uint64_t callers_argument;
+    uint64_t member_offset; /* the offset that the load of `argument` added to a pointer */
+    uint64_t loose_offset;  /* the offset of either load, if its pointer is no longer known; or 0 */
+    unsigned last_caller;   /* callers further out than this are ignored */
+    bool is_from_slot;      /* the handle was loaded from something other than a bare local */
     bool is_release;
 };
 
-/* The call may be NULL. */
+/* call may be NULL, and then nothing is within reach. */
 struct reach reach_read(struct recording *recording, ledger_ref stack,
                         const struct ledger_call *call, uint64_t handle, bool is_release);
 
+/* How directly the calling code can get at a slot, from least to most. */
 enum closeness {
     OUT_OF_REACH,
     THROUGH_POINTER, /* an area leads to the slot's block, or lies in it */
@@ -50,16 +59,17 @@ enum closeness {
     IN_INSTRUCTION, /* the code loaded a release's handle from there, or stores there at a retain */
 };
 
+/* How one slot relates to the code that makes one call. */
 struct contact {
     enum closeness closeness;
     unsigned caller;
-    bool is_in_wrapper; /* a small object whose method makes the call */
+    bool is_in_wrapper; /* the slot is in a small object whose method makes the call */
     bool is_constant;   /* the nearest function that has the slot cannot write there */
     bool is_passed_on;  /* a function further in has the handle as a parameter */
     bool is_shadowed;   /* the handle is just as near in a bare local */
 };
 
-/* The nearest, among the few innermost functions. */
+/* Returns the nearest contact that any of the few innermost functions has with the slot. */
 struct contact reach_contact(const struct reach *reach, const struct ledger_slot *slot);
 bool contact_is_nearer(struct contact left, struct contact right);
 

@@ -9,8 +9,9 @@ enum {
 };
 
 /*
- * A row is where a step starts, and a column is where it ends. Both begin with the stays. The other
- * rows are the acquires, and the other columns are the releases and then one for each leak.
+ * The routes as an assignment problem. A row is where a step starts, and a column is where it ends.
+ * The first rows and columns are the stays (see stays.h). The other rows are the acquires. The
+ * other columns are the releases, and then one for each leaked reference.
  */
 struct problem {
     slot_events events;
@@ -28,7 +29,10 @@ static bool is_operation_of(const struct slot_event *event, uint64_t thread)
     return event->role != FOLLOWED_SLOTS && event->thread == thread;
 }
 
-/* The first run's opinion decides where the slots leave a choice, as when they show nothing. */
+/*
+ * Makes a leak cheaper for the acquires that the first run suspected. That decides where the slots
+ * leave a choice, as when they show nothing.
+ */
 static int32_t first_run_discount(const struct problem *problem, const struct timed_call *acquire,
                                   bool is_slotless)
 {

@@ -8,8 +8,8 @@
 #include "diagnose/explain/events.h"
 
 /*
- * The acquires whose routes end in no release; none if the handle has too many to work through.
- * The first run's blame breaks ties. If it is trusted, it also outweighs a weak hint from the
- * slots.
+ * Returns the acquires whose routes end in no release, or none if the handle has too many acquires
+ * and slots to work through. The first run's blame breaks ties. If it is trusted, it also outweighs
+ * a weak hint from the slots.
  */
 stack_list routes_left_over(slot_events events, const struct blame *first_run, bool is_trusted);

@@ -19,7 +19,10 @@ enum outcome {
     CONFIRMED,
 };
 
-/* What is known of the handles with one pattern. */
+/*
+ * What is known of the handles with one pattern. A birth is a number that identifies one handle in
+ * both runs; see struct ledger_followed.
+ */
 struct doubt {
     LIST(uint64_t) births;
     const struct finding *finding;
@@ -31,7 +34,7 @@ struct second_run {
     bool has_chosen;
     LIST(struct doubt *) doubts;
     struct map_entry *by_pattern;
-    struct map_entry *creates; /* of the ledger being read: the last at each address */
+    struct map_entry *creates; /* the last create at each address, in the ledger being read */
     struct map_entry *chosen;
     struct map_entry *answers;
     const struct process *process;
@@ -162,7 +165,7 @@ static void add_suspect(stack_list *suspects, const struct answer *answer,
         APPEND(*suspects, stack);
 }
 
-/* An answer that is only suggested clears nobody. */
+/* An answer that is not strict clears no suspect, so those of the first run stay on the list. */
 static stack_list other_suspects(const struct blame *first, const struct answer *answer)
 {
     stack_list suspects = {0};

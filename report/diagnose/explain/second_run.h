@@ -1,6 +1,7 @@
 /*
- * What --explain adds to blame. Reading the first run's ledgers chooses the handles to follow, and
- * reading them again after the second run revises their blame. Without --explain these do nothing.
+ * Improves blame with --explain's second run. The first run's ledgers are read twice: once to
+ * choose the handles to follow, and again after the second run to revise their blame. Without
+ * --explain, the functions that take a recording change nothing.
  */
 #pragma once
 
@@ -13,7 +14,9 @@ void second_run_note_handle(struct recording *recording, const struct call_patte
 void second_run_note_finding(struct recording *recording, const struct call_pattern *pattern,
                              const struct finding *finding);
 
-/* Once the report is judged: the value of the recorder's `follow`, or NULL if nothing is in doubt.
+/*
+ * Call this once the report has been judged. Returns the handles to follow, as the value of the
+ * recorder's option `follow`, or NULL if nothing is in doubt.
  */
 const char *second_run_choose(struct second_run *run);
 
@@ -23,6 +26,6 @@ const struct blame *second_run_revise(struct recording *recording,
                                       const struct call_pattern *pattern,
                                       const struct blame *first);
 
-/* The first run's reason, which may be NULL, with what the second run has to say. */
+/* Returns the `why` line: the first run's, which may be NULL, with the second run's result. */
 const char *second_run_why(struct recording *recording, const struct call_pattern *pattern,
                            const char *why);

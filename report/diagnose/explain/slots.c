@@ -4,18 +4,19 @@
 struct owner {
     uint64_t address;
     uint64_t size;
-    acquire_set sources; /* its reference is one of these */
+    acquire_set sources; /* its reference came from one of these acquires */
     bool is_on_stack;
-    bool has_acquired;  /* itself, rather than by a move */
-    bool has_been_seen; /* an optimiser may keep the object's value in a register */
-    bool may_be_stale;  /* its reference may have been moved out, with the value left behind */
-    bool has_released;  /* so if it still has the value, that is no new slot */
+    bool has_acquired; /* it made the acquire itself, and did not get it by a move */
+    /* A search found the value in it; until then the value may be in a register. */
+    bool has_been_seen;
+    bool may_be_stale; /* its reference may have been moved out, with the value left behind */
+    bool has_released; /* if it still has the value after that, it is not a new owner */
 };
 
 struct walk {
     slot_events events;
     LIST(struct owner) owners;
-    LIST(acquire_set) releases; /* what each may have given back */
+    LIST(acquire_set) releases; /* for each release, the acquires that it may have given back */
     acquire_set all;
     acquire_set latest;   /* taken since the last search */
     acquire_set unplaced; /* not seen to arrive in a slot */
@@ -47,7 +48,9 @@ static bool overlaps(const struct owner *owner, const struct acting_object *obje
            object->address < owner->address + owner->size;
 }
 
-/* A stack is full of copies. A slot there is surely an owner if an object releases from it later.
+/*
+ * Whether the next object to make a call from this slot releases. A stack is full of stale copies,
+ * so only that shows that a slot there is an owner.
  */
 static bool is_released_from(const struct walk *walk, const struct slot_event *now,
                              const struct ledger_slot *slot)
@@ -66,7 +69,10 @@ static bool is_owned(const struct walk *walk, const struct ledger_slot *slot)
     return false;
 }
 
-/* Returns the references of the owners that have lost the value, or are being made anew. */
+/*
+ * Removes the owners that have lost the value, or at whose place on the stack a new object is about
+ * to retain. Returns the acquires whose references they may have had.
+ */
 static acquire_set remove_vacated(struct walk *walk, const struct slot_event *search,
                                   const struct slot_event *retain)
 {
@@ -147,8 +153,7 @@ static acquire_set sources_of(const struct walk *walk, const struct owner *owner
         return walk->all;
     if (!owner->is_on_stack || owner->has_acquired)
         return owner->sources;
-    /* A reference may have been moved in over a stale copy of the value, which no search can see.
-     */
+    /* A reference may have been moved in over a stale copy of the value, unseen by any search. */
     return owner->sources | walk->dropped;
 }
 
@@ -170,7 +175,7 @@ static void see_release(struct walk *walk, const struct slot_event *event)
     APPEND(walk->releases, sources ? sources & walk->all : walk->all);
 }
 
-/* One step of a bipartite matching. taken_by has one more than each acquire's release, or 0. */
+/* One step of a bipartite matching. taken_by has each acquire's release plus 1, or 0 for none. */
 static bool pair_release(const struct walk *walk, size_t release, acquire_set *tried,
                          size_t *taken_by)
 {

@@ -14,7 +14,7 @@ enum {
 typedef uint64_t acquire_set;
 
 /*
- * The acquires that some pairing of all the releases leaves over; none if no pairing fits the
- * slots. There may be at most MOST_ACQUIRES.
+ * Returns each acquire that some pairing of all the releases leaves over, or none if no pairing
+ * fits the slots. The handle may have at most MOST_ACQUIRES acquires.
  */
 acquire_set slots_left_over(slot_events events);

@@ -1,6 +1,9 @@
 #include "diagnose/explain/stays.h"
 
-/* A stack is full of stale copies, and memory without blocks may be that of a thread that ended. */
+/*
+ * Whether the slot counts only while a variable or a pointer's target covers it. A stack is full of
+ * stale copies, and memory without known blocks may be that of a thread that has ended.
+ */
 static bool needs_cover(const struct ledger_slot *slot)
 {
     return slot->address & (SLOT_IS_ON_STACK | SLOT_IS_UNBOUNDED);
@@ -14,7 +17,7 @@ static const struct ledger_slot *find_slot(const struct slot_event *search, uint
     return NULL;
 }
 
-/* The list of open stays has their places in the list of all. */
+/* `open` lists the stays that have not ended yet, as indices in `stays`. */
 struct survey {
     slot_events events;
     stay_list stays;
@@ -57,7 +60,10 @@ static void see_search(struct survey *survey, uint32_t now)
             begin(survey, (struct stay){search->slots[i], .began = now});
 }
 
-/* Variables are known only at operations, so this looks back over the searches since the last. */
+/*
+ * Begins and ends the stays that need cover. Variables are known only at operations, so this looks
+ * back over the searches since the last operation to see when each stay began.
+ */
 static void see_stack(struct survey *survey, uint32_t now)
 {
     const struct slot_event *events = survey->events.items, *search = &events[now - 1];
@@ -114,7 +120,7 @@ static void see_bare_locals(struct survey *survey, uint32_t now, uint32_t last_o
                                         .thread = thread});
 }
 
-/* No search can see a reference being stored over a stale copy of the value. */
+/* Begins a new stay wherever this call may be a refill; see struct stay. */
 static void see_refills(struct survey *survey, uint32_t now, uint32_t last_operation)
 {
     const struct slot_event *event = &survey->events.items[now];
@@ -127,7 +133,7 @@ static void see_refills(struct survey *survey, uint32_t now, uint32_t last_opera
             contact.is_in_wrapper || stay->was_near_release || contact.closeness == IN_INSTRUCTION;
         if (event->role == ROLE_RELEASE) {
             stay->was_near_release |= !contact.is_shadowed && contact.caller <= 1;
-            /* If the local has the value later, that is for another run of its function. */
+            /* If the local has the value after this, it is in another run of its function. */
             if (stay->is_bare && !contact.caller)
                 stay->ended = now + 1;
         } else if (!stay->is_bare && !contact.is_constant && stay->began <= last_operation &&

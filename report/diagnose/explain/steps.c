@@ -10,7 +10,10 @@ static int32_t for_ties(size_t amount)
     return amount < MOST_FOR_TIES ? (int32_t)amount : MOST_FOR_TIES;
 }
 
-/* How many calls the call's own thread made between it and that time, which is left out too. */
+/*
+ * Counts the calls that this call's thread made strictly between the call and that time, up to
+ * MOST_FOR_TIES. Each such call shows as the search that came before it.
+ */
 static int32_t calls_until(const struct timed_call *call, uint32_t time)
 {
     const struct slot_event *other = call->event - call->time + time;
@@ -52,8 +55,10 @@ int32_t cost_of_storing(const struct timed_call *acquire, const struct stay *sta
         return IMPOSSIBLE;
     if (stay->thread && stay->thread != acquire->event->thread)
         return UNSEEN;
-    /* Code may store the value first and retain it then, but an earlier slot may also be the
-     * source. */
+    /*
+     * Code may store the value first and then retain it. But a slot that was filled earlier may
+     * also be the one from which the handle was copied.
+     */
     if (stay->began <= acquire->time && (!contact.closeness || contact.is_constant))
         return contact.is_constant ? AGAINST_SIGHT : UNSEEN;
     if (stay->began <= acquire->time && stay->is_bare && !contact.is_in_wrapper)
@@ -86,7 +91,10 @@ int32_t cost_of_moving(const struct stay *from, const struct stay *to)
     uint32_t gap = from->ended > to->began ? from->ended - to->began : to->began - from->ended;
     if ((from->is_object || to->is_object) && gap <= SEARCHES_TO_CLEAR)
         return USUAL + (int32_t)gap;
-    /* Nobody clears a bare local, and a container that is being emptied need not be cleared. */
+    /*
+     * The old slot may keep the value after a move: code does not clear a bare local, and need not
+     * clear a container that it is emptying.
+     */
     if ((from->is_bare || to->is_bare) && from->ended > to->began)
         return PLAUSIBLE + USUAL / 2;
     if (from->ended == to->began)
@@ -117,7 +125,10 @@ static bool is_given_bare(const struct timed_call *release)
     return false;
 }
 
-/* If another thread's search was the first to miss the value, that thread may have cleared it. */
+/*
+ * Whether the slot lost the value at about the time of the release. It does not count if another
+ * thread's search was the first to miss the value, since that thread may have cleared the slot.
+ */
 static bool ends_at(const struct stay *stay, const struct timed_call *release)
 {
     if (stay->is_refilled || stay->ended <= release->since || stay->ended >= release->until)
@@ -144,13 +155,15 @@ int32_t cost_of_releasing(const struct stay *stay, const struct timed_call *rele
             return SEEN + !ends_here;
         return ends_here ? USUAL / 2 : contact.closeness == THROUGH_POINTER ? PLAUSIBLE : USUAL;
     }
-    /* Within one function's reach, which member it was is only a guess. */
+    /* If one function can reach both this slot and the nearest, either may be the right member. */
     if (contact.closeness && contact.caller == release->nearest.caller &&
         release->nearest.closeness != IN_INSTRUCTION)
         return ends_here ? USUAL : UNSEEN;
     int32_t cost =
         contact.closeness || stay->ended <= release->time ? UNSEEN : AGAINST_SIGHT + USUAL;
-    /* An owner may also have been dropped next to another's release, or its function have returned.
+    /*
+     * The slot may have ended here by chance: its owner may have been dropped next to another
+     * owner's release, or its function may have returned.
      */
     if (ends_here)
         cost = is_given_bare(release)   ? UNSEEN
@@ -176,7 +189,7 @@ int32_t cost_of_borrowing(timed_call_list acquires, const struct stay *stay)
 {
     if (stay->is_refill || stay->is_bare)
         return SEEN;
-    /* A queued command has the value for a while too. */
+    /* A queued command also has the value for a while, so a short stay may own no reference. */
     int32_t cost = stay_is_on_stack(stay)                           ? SEEN
                    : stay->ended - stay->began <= SEARCHES_TO_CLEAR ? USUAL
                                                                     : UNSEEN;

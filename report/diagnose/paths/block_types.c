@@ -49,7 +49,7 @@ bool block_types_can_hold(const struct block_types *types, const struct slot *sl
         recording_tally(types->snapshot->recording, (ledger_ref)handle->detail);
     if (!site || !slot->type_names)
         return false;
-    /* The address of memory, or of one of the program's own objects, may have any type. */
+    /* A handle that is the address of memory, or of the program's own object, may have any type. */
     bool is_address =
         (site->type->flags & (TYPE_IS_SIZED | TYPE_IS_KEPT_BY_COMMANDS)) == TYPE_IS_SIZED ||
         text_starts_with(site->type->name, USER_TYPE_PREFIX);
@@ -72,9 +72,9 @@ static bool could_be_block_of(uint64_t size, uint64_t block_size)
 }
 
 /*
- * How well the pointers in a block agree with a type. It is -1 if one contradicts it. Otherwise it
- * counts those that confirm it: a handle of the member's very type, or a block of its target's
- * size.
+ * Scores how well the pointers in a block agree with a type. Returns -1 if one contradicts it.
+ * Otherwise it counts the pointers that confirm it: a handle of the member's very type, or a block
+ * of the size that the member points at.
  */
 static int agreement(struct block_types *types, const struct structure *structure, uint64_t address)
 {
@@ -124,7 +124,9 @@ static const struct structure *best_fit(struct block_types *types, const struct 
     return is_tie ? NULL : best;
 }
 
-/* A demangler and a compiler spell template arguments differently, so the name may only be alike.
+/*
+ * A demangler and a compiler spell template arguments differently. So if no name is equal, this
+ * takes the largest structure with a similar name that fits the block.
  */
 static Dwarf_Die find_by_name(struct block_types *types, struct module *module, const char *name,
                               uint64_t address)
@@ -144,7 +146,7 @@ static Dwarf_Die find_by_name(struct block_types *types, struct module *module, 
     return alike ? alike->die : (Dwarf_Die){0};
 }
 
-/* Without a star at its end, or "const". */
+/* Returns the first template argument, without a trailing star or "const". */
 static const char *first_argument(const char *name)
 {
     const char *start = strchr(name, '<') + 1, *end = start;
@@ -182,7 +184,7 @@ static struct block_type identify(struct block_types *types, const struct ledger
                              : snapshot_word(types->snapshot, block->address + SHARED_COUNTS);
     result.name = result.is_shared ? first_argument(name) : name;
     result.type = find_by_name(types, module, result.name, result.address);
-    /* The vtable may be that of a first member. */
+    /* If the class is too small for the block, the vtable may be that of a first member. */
     const struct structure *outer =
         !result.is_shared && result.type.addr &&
                 !could_be_block_of(layout_size(result.type), block->size)

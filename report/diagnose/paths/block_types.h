@@ -1,4 +1,7 @@
-/* The type of a block that no typed pointer leads to: by its vtable, or by what fits it. */
+/*
+ * Finds the type of a heap block that no typed pointer leads to, from its vtable or by looking for
+ * a structure that fits it.
+ */
 #pragma once
 
 #include "diagnose/paths/snapshot.h"
@@ -19,13 +22,16 @@ struct block_type {
     bool is_shared;
 };
 
-/* Reading the types of the system's libraries would take longer than their names are worth. */
+/*
+ * Whether the module's debug types are read. Those of the system's libraries and of runtimes are
+ * not, since reading them would take longer than their names are worth.
+ */
 bool block_types_are_read(const struct recording *recording, uint64_t module_number);
 
 void block_types_begin(struct block_types *types, const struct snapshot *snapshot);
 const struct block_type *block_type_of(struct block_types *types, const struct ledger_node *block);
 
-/* As layout_slot, but remembered. */
+/* The same as layout_slot, but cached. */
 const struct slot *block_types_slot(struct block_types *types, Dwarf_Die type, uint64_t offset);
 
 /* Whether a word of this kind can be that handle, rather than a stale value in other data. */

@@ -8,8 +8,10 @@ enum {
     WORD = 8,
     LEAST_BLOCK = 24,
     MOST_ROUNDING = 16,
-    /* In a block with no type and more pointers than this, or several handles, their offsets say
-     * nothing. */
+    /*
+     * A path shows no offsets for an untyped block that has more pointers than this, or several
+     * handles. The offsets would tell the reader nothing there.
+     */
     MOST_OFFSETS = 3,
     LONGEST_LABEL = 400,
     /* libstdc++'s deque has a map of its buffers, and then an iterator for each end. */
@@ -87,14 +89,16 @@ static struct object *pointed_at(struct objects *objects, const struct slot *slo
         return NULL;
     uint64_t room = node_end(block) - value;
     const struct block_type *own = block->detail ? block_type_of(&objects->types, block) : NULL;
-    /* A pointer to a base class leads to the whole object. A vtable may also be a first member's.
+    /*
+     * A pointer to a base class leads to the whole object that the vtable names. But the vtable may
+     * be that of a first member, so the sizes must fit too.
      */
     bool is_whole = own && own->type.addr && layout_has_vtable(slot->target) &&
                     layout_size(own->type) >= size &&
                     block->size < 2 * layout_size(own->type) + MOST_ROUNDING;
     if (size < WORD || is_whole)
         return objects_in_block(objects, block);
-    /* The block has been freed since, and now holds something smaller. */
+    /* The target does not fit, so the pointer is stale: the block has been freed and reused. */
     if (size > room)
         return NULL;
     /* new[] may put the length in front. */
@@ -127,14 +131,17 @@ bool objects_is_in_container(struct objects *objects, const struct ledger_node *
     return *map_slot(&objects->seen_nodes, 0, block->address);
 }
 
-/* Returns false if this object's containers have led to it before. */
+/*
+ * Notes that a node or buffer is in one of this object's containers. Returns false if it was noted
+ * before.
+ */
 static bool take_into_container(struct reading *reading, uint64_t address)
 {
     *map_slot(&reading->objects->seen_nodes, 0, address) = reading->object;
     return map_add(&reading->objects->seen_nodes, (uintptr_t)reading->object, address);
 }
 
-/* What lies in the block outside the elements is stale. */
+/* Adds a buffer's elements. Whatever lies in the buffer outside the elements is marked as stale. */
 static void add_elements(struct reading *reading, uint64_t buffer, struct stretch elements)
 {
     const struct ledger_node *block = snapshot_block(reading->objects->snapshot, buffer);
@@ -179,7 +186,10 @@ static void add_deque(struct reading *reading, uint64_t deque, struct stretch el
         add_deque_buffer(reading, deque, snapshot_word(snapshot, end + ITERATOR_BUFFER), elements);
 }
 
-/* The links also lead back into the container itself, which is no node. */
+/*
+ * Follows the nodes of a list, a tree or a hash table. Some links lead back into the container
+ * object itself, and those are skipped.
+ */
 static void add_nodes(struct reading *reading, const struct slot *slot,
                       const struct ledger_link *first, struct stretch element)
 {
@@ -215,7 +225,7 @@ static void add_nodes(struct reading *reading, const struct slot *slot,
 static void add_container(struct reading *reading, const struct slot *slot,
                           const struct ledger_link *link, const char *label)
 {
-    /* A tree of containers is folded, as a list is. */
+    /* If containers nest through the same member, as in a tree, the label names it only once. */
     const char *own = pool_format("%s[]", slot->members);
     size_t before = strlen(label) - strlen(slot->members);
     bool repeats = *slot->members && before >= strlen(own) &&
@@ -297,7 +307,7 @@ static void read_link(struct reading *reading, struct stretch stretch,
         note_owner(objects, owns ? handle : NULL);
         APPEND(reading->object->members, member);
     }
-    /* One of the program's own counted objects is both a handle and a block. */
+    /* An object that the program reports through refaudit.h is both a handle and a block. */
     member.handle = NULL;
     member.object = pointed_at(objects, slot, link->value);
     if (member.object) {

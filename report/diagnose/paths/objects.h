@@ -16,7 +16,7 @@ enum member_kind {
 struct member {
     const char *label; /* ".streams[]" */
     const struct ledger_link *link;
-    struct object *object; /* one of these two is NULL */
+    struct object *object; /* what it points at: either this or handle is NULL */
     const struct ledger_node *handle;
     enum member_kind kind;
 };
@@ -34,7 +34,7 @@ struct object {
     bool is_read;
     LIST(struct member) members;
     size_t parts; /* itself, and the nodes and buffers of its containers */
-    /* For whoever walks them. */
+    /* Working state for the walks in routes.c, roots.c and rings.c. */
     const struct route *route;
     const void *last_visitor;
     const struct member *came_by;
@@ -47,9 +47,10 @@ struct objects {
     const struct snapshot *snapshot;
     struct block_types types;
     struct map_entry *by_place;
-    struct map_entry *seen_nodes; /* by the object whose container has them, and by 0 for any */
-    struct map_entry *owned;      /* the blocks and handles that a destructor would release */
-    uint8_t *is_explained; /* for each link: a type has told what it is, or that it is stale */
+    /* Containers' nodes and buffers, each keyed by its object and also by 0. */
+    struct map_entry *seen_nodes;
+    struct map_entry *owned; /* the blocks and handles that a destructor would release */
+    uint8_t *is_explained;   /* for each link: a type has told what it is, or that it is stale */
     object_list all;
 };
 
@@ -61,10 +62,13 @@ struct object *objects_at(struct objects *objects, uint64_t address, uint64_t si
 /* The object that fills a block, with whatever type the block itself shows. */
 struct object *objects_in_block(struct objects *objects, const struct ledger_node *block);
 
-/* Fills in its members, once. */
+/* Fills in the object's members, unless that has been done. */
 void objects_read(struct objects *objects, struct object *object);
 
-/* Whether a type has shown since that this untyped member is stale, weak or a container's own. */
+/*
+ * Whether a type that was read later has shown this untyped member to be stale, weak, or an inner
+ * pointer of a container.
+ */
 bool objects_rule_out(const struct objects *objects, const struct member *member);
 
 bool objects_is_in_container(struct objects *objects, const struct ledger_node *block);
@@ -72,5 +76,8 @@ bool objects_is_in_container(struct objects *objects, const struct ledger_node *
 /* Whether a smart pointer, a container or a destructor owns what this member points at. */
 bool objects_have_owner_of(struct objects *objects, const struct member *member);
 
-/* Whether its block has a vtable of the program's. A driver's inner objects may look lost too. */
+/*
+ * Whether the object's block has a vtable in the program itself. That tells it from a driver's
+ * inner objects, which may look lost too.
+ */
 bool objects_is_programs(const struct objects *objects, const struct object *object);

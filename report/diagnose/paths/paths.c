@@ -103,8 +103,10 @@ static struct holder add_samples(struct known_search *search, struct finding *fi
         most = (*route)->path.count > most.path.count ? **route : most;
         if ((*route)->path.text && (*route)->path.is_in_script)
             (*route)->path.text = pool_text((*route)->path.text);
-        /* The blocks of an interpreter or of a framework's allocator tell a script's author
-         * nothing. */
+        /*
+         * A path through the blocks of an interpreter, or of a framework's allocator, means nothing
+         * to the author of a script.
+         */
         bool is_noise = (finding->stack->language || finding->stack->machine) &&
                         !(*route)->path.is_in_script && !(*route)->path.owner;
         if ((*route)->path.text && !is_noise)
@@ -135,7 +137,7 @@ void paths_add_site(struct recording *recording, struct finding *finding, const 
             best = search;
         }
     }
-    /* A hoard's last few handles, at the exit, say nothing of where the many were. */
+    /* A search that saw only a hoard's last few handles, as at exit, misses where most were. */
     if (best && (most.weight >= LEAST_TO_GROW || 2 * most.weight >= site->gauge->peak))
         add_samples(best, finding, most.samples);
 }

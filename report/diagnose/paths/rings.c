@@ -8,7 +8,7 @@ enum {
     MOST_STEPS = 12
 };
 
-/* Walking back from the member that closes it gives the steps in reverse. */
+/* Walking back from the member that closes the ring gives the steps in reverse. */
 static const struct ring *describe(struct object *start, struct object *last,
                                    const struct member *closing)
 {

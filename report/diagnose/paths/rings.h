@@ -1,4 +1,4 @@
-/* Finds objects that hold each other. */
+/* Finds rings: cycles of objects that hold each other. */
 #pragma once
 
 #include "diagnose/paths/objects.h"
@@ -10,13 +10,13 @@ struct ring_step {
 
 struct ring {
     LIST(struct ring_step) steps; /* equal ones are listed once */
-    bool is_counted;              /* each is a smart pointer */
+    bool is_counted;              /* every step is a smart pointer */
 };
 
 /*
- * The shortest ring through an object, among those that have no route yet, by members of this kind
- * or a stronger one. Its first step is that object's. NULL if there is none, or once *effort is
- * spent.
+ * Returns the shortest ring through `start`, with that object's step first. It uses only objects
+ * that have no route yet, and members of the kind `weakest` or a stronger one. Returns NULL if
+ * there is no such ring, or once *effort has been used up.
  */
 const struct ring *ring_through(struct objects *objects, struct object *start,
                                 enum member_kind weakest, size_t *effort);

@@ -6,7 +6,7 @@
 #include "symbols/types/locals.h"
 
 enum {
-    /* Many roots may lead to the same large structure. */
+    /* Limits the work, since many roots may lead to the same large structure. */
     MOST_STEPS_OF_REACH = 1 << 22
 };
 

@@ -1,15 +1,14 @@
-/* Where paths start: the variables, threads and modules that point into a snapshot. */
+/* Finds the roots of paths: the variables, threads and modules that point into a snapshot. */
 #pragma once
 
 #include "diagnose/paths/objects.h"
 
-/* Which root is more likely to be a true holder. */
+/* How likely a root is to be a true holder, likeliest first. */
 enum root_standing {
     ROOT_TYPED,
-    ROOT_UNTYPED,  /* a thread, or data of the program or of a library that has a part in some call
-                    */
-    ROOT_FOREIGN,  /* likewise, of the system's or of a runtime's */
-    ROOT_STRANGER, /* data of a library that has no part */
+    ROOT_UNTYPED, /* a thread, or data of the program or of a library that is on a recorded stack */
+    ROOT_FOREIGN, /* the same, but the library is the system's or a runtime */
+    ROOT_STRANGER, /* data of a library that is on no recorded stack */
 };
 
 struct root {
@@ -24,5 +23,8 @@ struct root {
 
 typedef LIST(struct root) root_list;
 
-/* Those that lead to most come first: an owner has all that a pointer into its midst has. */
+/*
+ * Returns the roots, with those that reach most objects first. The owner of a structure reaches
+ * everything that a pointer into its middle does, so the owner is preferred.
+ */
 root_list roots_find(struct objects *objects);

@@ -41,7 +41,9 @@ static const char *description_of(const struct object *object)
                : pool_format("block of %s bytes", text_number(object->size));
 }
 
-/* An object that is the next in the ring starts the text afresh, so that all its kind read alike.
+/*
+ * If the member leads to the next object of the ring, the text starts afresh there, so that all
+ * objects of that type get the same text. Otherwise this returns NULL.
  */
 static const struct route *next_in_ring(const struct route *route, const struct member *member)
 {
@@ -64,7 +66,7 @@ const struct route *route_to_object(const struct route *route, const struct memb
     struct route next = *route;
     next.type = description_of(object);
     next.stays_in_type = next.type && text_equal(route->type, next.type);
-    /* The first link of a list is named. The others would only make each node's path its own. */
+    /* Only a list's first link is named, or else each node would get a path of its own. */
     if (next.stays_in_type && (route->stays_in_type || !object->type.addr))
         return route;
     for (const struct route *earlier = route->before; next.type && !next.stays_in_type && earlier;

@@ -1,4 +1,7 @@
-/* The words for a way from a root to an object, with indices and repeated links folded. */
+/*
+ * Builds the text of a route from a root to an object. Indices become [], and repeated links are
+ * shown once, so that handles which are held in the same way get the same text.
+ */
 #pragma once
 
 #include "diagnose/paths/rings.h"
@@ -7,10 +10,10 @@
 struct route {
     const char *text;
     const struct root *root; /* NULL if it starts at a lost object */
-    const char *lost_type;   /* of that object */
-    const struct ring *ring; /* that it starts in, or NULL */
+    const char *lost_type;   /* the type of that lost object */
+    const struct ring *ring; /* the ring in which it starts, or NULL */
     size_t ring_step;
-    const struct route *before; /* the routes that the text was built from */
+    const struct route *before; /* the route that this one extends by a step */
     const char *type;           /* of the object that it leads to, or a description of its block */
     bool stays_in_type;         /* its last step was a link of a list or a tree */
     bool ends_in_pointer;

@@ -11,6 +11,7 @@ enum {
     MOST_STEPS_FOR_RINGS = 1 << 22
 };
 
+/* How doubtful a step or a route is, most credible first. docs/holders.md explains the order. */
 enum doubt {
     BY_OWNERS,
     BY_POINTERS,
@@ -19,7 +20,7 @@ enum doubt {
     IN_LOST_BLOCK,
     PAST_ITS_OWNERS, /* a plain pointer to what something else owns */
     FROM_FOREIGN_DATA,
-    BEHIND_STALE_SLOTS, /* in a block that the search reached, but no slot that counts leads to */
+    BEHIND_STALE_SLOTS, /* in a block that the search reached, but only through stale slots */
     BY_STRAY_WORDS,
     DOUBTS,
 };
@@ -44,7 +45,7 @@ struct search {
     struct map_entry *results;
 };
 
-/* The latest of equals goes first, so that a list is followed from one end alone. */
+/* Of equal candidates the one pushed last goes first, so that a list is followed from one end. */
 static bool is_better(const struct candidate *left, const struct candidate *right)
 {
     /* Without types, each further step is another chance to follow a stale word. */
@@ -85,7 +86,7 @@ static struct candidate pop(struct search *search)
 
 static enum doubt doubt_of(struct search *search, const struct member *member)
 {
-    /* Where no bounds are known, the next words may be anybody's. */
+    /* In memory whose blocks are not known, the next words may belong to anything. */
     const struct object *target = member->object;
     if (target && !target->type.addr && target->block && target->block->kind == NODE_STRETCH)
         return member->kind == MEMBER_STRAY ? BY_STRAY_WORDS : FROM_FOREIGN_DATA;
@@ -126,7 +127,10 @@ static void settle_handle(struct search *search, const struct candidate *best)
     struct holding_route *result = *known = pool_allocate(1, sizeof *result);
     const struct root *root = best->route->root;
     result->holder.state = root ? HOLDER_HELD : HOLDER_LOST;
-    /* A stranger's blocks have stale words in their unused parts, but its own variables do not. */
+    /*
+     * Such a route gets no path, since the unused parts of blocks have stale words. The exception
+     * is a variable of a ROOT_STRANGER that is itself the handle.
+     */
     if (best->doubt == BY_STRAY_WORDS && (best->route->steps || best->member->kind == MEMBER_STRAY))
         return;
     if (best->member->kind == MEMBER_OWNS) {
@@ -197,7 +201,10 @@ static bool could_be_lost_owner(struct search *search, const struct object *obje
            !objects_is_in_container(&search->objects, object->block);
 }
 
-/* What nothing points at comes first. Whatever is left then lies in a ring, or behind one. */
+/*
+ * Starts routes at lost objects, first at those that nothing points at. Any that are left then lie
+ * in a ring, or are reached from one.
+ */
 static void start_lost_owners(struct search *search, enum doubt doubt)
 {
     struct objects *objects = &search->objects;

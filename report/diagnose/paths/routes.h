@@ -3,15 +3,16 @@
 
 #include "diagnose/paths/snapshot.h"
 
-/* Both are 0 unless a destructor would release the handle. */
+/* Where the owner keeps the handle. Both are 0 unless a destructor would release the handle. */
 struct owner_place {
     uint64_t slot;
-    uint64_t object; /* of which the slot is a plain member; or the slot again */
+    uint64_t object; /* the object that has the slot as a plain member; or else the slot again */
 };
 
 struct holding_route {
     struct owner_place owner;
-    struct holder_path path; /* without a text if only a stranger leads to the handle */
+    /* It has no text if only a stray word, or the blocks of a ROOT_STRANGER, lead to the handle. */
+    struct holder_path path;
     struct holder holder;
 };
 

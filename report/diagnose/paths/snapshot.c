@@ -49,7 +49,7 @@ struct snapshot *snapshot_read(struct recording *recording, const struct ledger_
     return snapshot;
 }
 
-/* The last that starts at or before the address. */
+/* The last node that starts at or before the address. */
 static const struct ledger_node *node_before(const struct ledger_node *const *nodes, size_t count,
                                              uint64_t address)
 {

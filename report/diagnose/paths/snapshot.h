@@ -1,4 +1,7 @@
-/* What one search kept of the program's memory: some blocks, and the pointers among them. */
+/*
+ * A snapshot is what one search for holders kept of the program's memory: some blocks, and the
+ * pointers (links) among them.
+ */
 #pragma once
 
 #include "read/recording.h"
@@ -25,7 +28,7 @@ const struct ledger_node *snapshot_block(const struct snapshot *snapshot, uint64
 const struct ledger_node *snapshot_handle(const struct snapshot *snapshot, uint64_t value);
 uint64_t snapshot_word(const struct snapshot *snapshot, uint64_t slot);
 
-/* Those whose slots lie from start up to end. */
+/* Returns the links whose slots lie from start up to end. */
 struct link_range snapshot_links(const struct snapshot *snapshot, uint64_t start, uint64_t end);
 
 static inline uint64_t node_end(const struct ledger_node *node)

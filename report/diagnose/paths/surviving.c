@@ -1,8 +1,9 @@
 #include "diagnose/paths/surviving.h"
 
 /*
- * Only the object of each stack's first call is known. Its address may have been used again since,
- * so it counts only for a stack that has no part in any handle that ended well.
+ * Returns the one acquire that a surviving owner made, or NULL. The ledger has only the object that
+ * made each stack's first call, and that address may have been reused since. So the match counts
+ * only for a stack that has no part in any handle that ended well.
  */
 static const struct pattern_entry *only_filler(struct call_patterns *patterns,
                                                const struct call_pattern *pattern,
