@@ -6,7 +6,10 @@
 
 #include <inttypes.h>
 
-/* A fingerprint has no lines, so the calls of one function are told apart by which came first. */
+/*
+ * Names a stack by its fingerprint and a number. A fingerprint has no lines, so several calls in
+ * one function share it, and they are numbered in the order in which they first ran.
+ */
 static const char *place_of(const struct stack *stack, struct map_entry **known)
 {
     const char *fingerprint = fingerprint_of(KIND_CRASH, "", stack);

@@ -1,4 +1,4 @@
-/* The stacks that --fail-at could make fail, and the names that it has for them. */
+/* Lists the stacks whose calls can be made to fail, and gives each its name for --fail-at. */
 #pragma once
 
 #include "model/options.h"
@@ -9,5 +9,5 @@ void diagnose_attempts(struct recording *recording);
 /* Whether the value of --fail-at means this attempt's stack. */
 bool attempts_is_meant(const struct attempt *attempt, const char *fail_at);
 
-/* The one that was made to fail, or NULL. */
+/* The first attempt that was made to fail, or NULL. */
 const struct attempt *attempts_failed(const struct report *report);

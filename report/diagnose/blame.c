@@ -32,7 +32,10 @@ static void absorb(struct candidate *candidate, const struct candidate *copy)
                                     .is_missing = candidate->is_missing};
 }
 
-/* An optimiser copies calls, but it is the line whose counts add up. */
+/*
+ * An optimiser may copy one call to several addresses. Only the sum of their counts means anything,
+ * so the copies are merged into one candidate.
+ */
 static void merge_copies(candidate_list *candidates)
 {
     struct map_entry *places = NULL;
@@ -58,7 +61,10 @@ static uint64_t sum_counts(candidate_list candidates)
     return sum;
 }
 
-/* Where a handle with the same acquires ended well, the releases that this one lacks are known. */
+/*
+ * If a handle with the same acquires ended well, its pattern shows which releases the leaked handle
+ * lacks. This adds those as candidates.
+ */
 static void add_missing_releases(struct call_patterns *patterns, struct candidates *candidates,
                                  const struct call_pattern *match)
 {
@@ -72,7 +78,10 @@ static void add_missing_releases(struct call_patterns *patterns, struct candidat
         if (entry->role == ROLE_RELEASE && entry->count > count)
             add_candidate(patterns, candidates, entry, entry->count - count, true);
     }
-    /* It had releases that the healthy handle had not, so it took another path. */
+    /*
+     * If the leaked handle had releases that the healthy one lacked, it took another path through
+     * the code, so the added releases are dropped again.
+     */
     if (sum_counts(candidates->releases) != sum_counts(candidates->acquires))
         candidates->releases.count = real_count;
 }
@@ -110,8 +119,9 @@ static bool is_small(const struct candidates *candidates)
 }
 
 /*
- * Too many to rank every pair. So the sure ones go first: those of one object, and then neighbours
- * in the call tree, from its leaves up. Returns false if any had to be paired at its very root.
+ * Used when there are too many pairs to rank them all. It takes out the surest pairs until the rest
+ * is small enough: first those of one object, and then neighbours in the call tree, from the leaves
+ * up. Returns false if it had to choose any pair by its place in the tree alone.
  */
 static bool settle_in_bulk(struct candidates *candidates)
 {
@@ -137,7 +147,7 @@ static bool settle_in_bulk(struct candidates *candidates)
                    (before->entry->role == ROLE_RELEASE) !=
                        (candidate->entry->role == ROLE_RELEASE) &&
                    reasons_shared_callers(before->path, candidate->path) >= depth) {
-                /* With another acquire in the same run, the choice was by place alone. */
+                /* If this run of the function had another candidate, place alone decided. */
                 is_sure &= kept < 2 || reasons_shared_callers(open.items[kept - 2]->path,
                                                               candidate->path) < depth;
                 settle(before, candidate);
@@ -183,7 +193,10 @@ static const struct candidate *best_missing(struct problem *problem,
     return best;
 }
 
-/* The last column takes what stays unmatched, and stands for the missing releases. */
+/*
+ * Solves the pairing, with a row for each acquire and a column for each release. One more column
+ * takes the references that stay unmatched, and is scored by the missing releases.
+ */
 static void pair_up(struct problem *problem, uint64_t surplus)
 {
     size_t last = problem->made.count;
@@ -248,7 +261,7 @@ static void add_culprit(struct blame *blame, struct problem *problem, size_t row
     }
 }
 
-/* Whether each release has an acquire that is plainly its own, beside each that is left over. */
+/* Whether every chosen pair is plain (see reasons_is_plain), whichever acquire is left over. */
 static bool are_all_pairs_plain(struct problem *problem)
 {
     size_t last = problem->made.count;
@@ -266,8 +279,8 @@ static bool are_all_pairs_plain(struct problem *problem)
 }
 
 /*
- * An acquire is cleared when leaving it unmatched instead would go against a strong reason, or
- * would break up a pair where all pairs are plain.
+ * Lists the acquires that are not cleared. An acquire is cleared if blaming it instead would go
+ * against a strong reason, or would break up a pair where all pairs are plain.
  */
 static void add_suspects(struct blame *blame, struct problem *problem, struct map_entry **culprits)
 {
@@ -327,14 +340,17 @@ static void write_history(struct blame *blame, struct call_patterns *patterns,
         blame->history.count = 0;
 }
 
-/* Returns whether every pair was ranked, or settled beyond doubt. */
+/* Sets up the pairing. Returns false if some pairs had to be chosen by place alone. */
 static bool pose(struct problem *problem, struct call_patterns *patterns,
                  const struct call_pattern *pattern, struct blame *blame)
 {
     struct candidates *candidates = &problem->candidates;
     FOR_EACH(entry, pattern->entries)
         add_candidate(patterns, candidates, entry, entry->count, false);
-    /* Counts wrap, and a running process is read in mid-change. */
+    /*
+     * The releases can seem to balance the acquires, since counts wrap around and a running process
+     * changes its ledger while it is read. They are then ignored.
+     */
     if (sum_counts(candidates->releases) >= sum_counts(candidates->acquires))
         candidates->releases.count = 0;
     const struct call_pattern *match =

@@ -33,7 +33,10 @@ static bool passes_through(const struct ledger_stack *stack, size_t number)
     return false;
 }
 
-/* Some of an API's functions are not intercepted, so its own library on a stack counts too. */
+/*
+ * Whether the stack goes through the API. Some of its functions are not intercepted, so a frame in
+ * the API's own library counts too.
+ */
 static bool shows_api(const struct recording *recording, const struct ledger_stack *stack,
                       const char *api)
 {
@@ -110,7 +113,7 @@ enum bypassed_role bypassed_role_of(struct map_entry **roles, ledger_ref handle)
     return *roles ? *role_slot(roles, handle) : BYPASSED_OBJECT;
 }
 
-/* Its type, if the handle is live and the library made it; otherwise NULL. */
+/* Returns the handle's type if the handle is live and the library made it, or else NULL. */
 static const char *type_if_left(struct recording *recording, const struct ledger_handle *handle)
 {
     const struct tally *site =
@@ -174,7 +177,7 @@ struct map_entry *bypassed_find_roles(struct recording *recording)
     return roles;
 }
 
-/* What the handles beneath the library cannot show, or NULL. */
+/* Says what cannot be checked through the handles beneath the library, or returns NULL. */
 static const char *find_gap(struct recording *recording)
 {
     const char *gap = "it made no handle of a lower API either, so SYCL's objects and memory were "

@@ -1,13 +1,14 @@
 /*
- * Finds a library that ran without the API beneath it, as a libsycl does that has Unified Runtime
- * linked in. Its objects are then checked through the handles of the APIs below that one.
+ * Detects a library whose calls to the API beneath it were never seen, such as a libsycl that has
+ * Unified Runtime linked in. That API is called bypassed, and the library's objects are checked
+ * through the handles of the APIs further down.
  */
 #pragma once
 
 #include "model/options.h"
 #include "read/recording.h"
 
-/* The API that such a library went round, or NULL. */
+/* The API that such a library bypassed, or NULL. */
 const char *bypassed_api_of(const struct recording *recording);
 
 /* Whether the process turned off a pool, so that each handle of this type is one allocation. */
@@ -23,5 +24,5 @@ enum bypassed_role {
 struct map_entry *bypassed_find_roles(struct recording *recording);
 enum bypassed_role bypassed_role_of(struct map_entry **roles, ledger_ref handle);
 
-/* Says how the library was checked, and what could not be. */
+/* Tells the user how the library was checked, and what could not be checked. */
 void diagnose_bypassed(struct recording *recording, const struct options *options);

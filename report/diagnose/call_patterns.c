@@ -4,7 +4,7 @@ enum {
     MAX_TREE_DEPTH = 80
 };
 
-/* An optimiser copies calls, so stacks that read the same share their sums. */
+/* An optimiser may copy a call, so stacks with the same lines share their sums. */
 static struct stack_totals *sums_of(struct call_patterns *patterns, ledger_ref ref)
 {
     const struct stack *stack = stack_resolve(patterns->recording, ref);
@@ -68,7 +68,9 @@ static void add_pattern(struct call_patterns *patterns, struct call_pattern *pat
     *match = *match ? *match : pattern;
 }
 
-/* The ledger's record has the last release apart, though its stack may have made earlier ones too.
+/*
+ * The ledger stores a handle's last release as a step of its own, straight after the create. If the
+ * same stack made earlier releases too, they are merged into that entry.
  */
 static void add_step(struct call_pattern *pattern, const struct ledger_step *step)
 {

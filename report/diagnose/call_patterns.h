@@ -11,7 +11,10 @@ struct pattern_entry {
     enum ledger_role role;
     ledger_ref stack;
     uint64_t count;
-    /* When it first and last happened, in the handle's own order; unknown if it is balanced. */
+    /*
+     * When this call first and last ran, counted in the handle's operations. Unknown for a balanced
+     * pattern.
+     */
     uint32_t first;
     uint32_t last;
     uint16_t level;
@@ -21,18 +24,20 @@ struct call_pattern {
     LIST(struct pattern_entry) entries; /* in order of first occurrence, so the create leads */
     uint32_t references;                /* still owned; 0 for a balanced pattern */
     ledger_ref lender;                  /* a stack that lent the first such handle, or 0 */
-    uint64_t handles;                   /* that are still owned */
-    const struct blame *blame;          /* NULL until it has been worked out */
+    uint64_t handles;          /* how many handles that are still owned have this pattern */
+    const struct blame *blame; /* NULL until it has been worked out */
 };
 
-/* What one stack did to all handles, as sums that are equal for two stacks that ran equally often
- * in every pattern. */
+/*
+ * What one stack did to all handles. of_all and of_balanced are checksums over all patterns and
+ * over the balanced ones. Two stacks have equal sums if they ran equally often in each pattern.
+ */
 struct stack_totals {
     uint64_t of_all;
     uint64_t of_balanced;
     uint32_t pattern_count;
     uint32_t balanced_pattern_count;
-    const struct call_pattern *latest; /* that was counted */
+    const struct call_pattern *latest; /* the pattern counted last, so that none counts twice */
     struct acting_object object;
     struct stack_ends ends;
 };
@@ -60,15 +65,17 @@ struct call_pattern *call_patterns_add_owned(struct call_patterns *patterns,
                                              const struct ledger_handle *handle, ledger_ref created,
                                              const char **name);
 
-/* Only for when all patterns have been added. */
+/* Call this only after all patterns have been added, since the result is cached. */
 const struct stack_totals *call_patterns_totals(struct call_patterns *patterns, ledger_ref stack);
 
-/* A pattern that ended well after the same acquires, or NULL. *is_alone says that its site has no
- * other. */
+/*
+ * Returns a balanced pattern with the same acquires, or NULL. *is_alone is set if the creating
+ * stack has exactly one balanced pattern.
+ */
 const struct call_pattern *call_patterns_balanced_match(struct call_patterns *patterns,
                                                         const struct call_pattern *pattern,
                                                         bool *is_alone);
 
-/* The patterns that ended well of handles from the same creating stack. */
+/* The balanced patterns that have the same creating stack as this pattern. */
 pattern_list *call_patterns_balanced_of_site(struct call_patterns *patterns,
                                              const struct call_pattern *pattern);

@@ -27,7 +27,10 @@ static void add_totals(struct recording *recording)
             continue;
         tally->live = live[tally->gauge->head.tag];
         tally->live_bytes = live_bytes[tally->gauge->head.tag];
-        /* Two threads' last creates may have raced, and raised the peak only once. */
+        /*
+         * The peak is at least the live count. The gauge's may be lower, if the last creates of two
+         * threads raced and raised it only once.
+         */
         struct total own = {.type = tally->type->name,
                             .api = tally->type->api,
                             .created = tally->created,

@@ -2,7 +2,7 @@
 
 #include "diagnose/reasons.h"
 
-/* The handles that came out through one run of frames, from the call outwards. */
+/* Counts the handles whose creating stacks have the same innermost frames, up to some caller. */
 struct way_out {
     uint64_t ended_well;
     uint64_t live;

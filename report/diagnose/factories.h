@@ -1,4 +1,7 @@
-/* A helper whose handles mostly end well is not the culprit: the caller whose handles do not is. */
+/*
+ * Moves a leak's site out of a factory, which is a helper that creates handles for several callers.
+ * If most of its handles end well, the fault lies with the caller whose handles do not.
+ */
 #pragma once
 
 #include "diagnose/call_patterns.h"
@@ -8,10 +11,12 @@ struct factories {
     struct map_entry *leads;
 };
 
-/* Needs the balanced patterns, and each site's count of live handles. */
+/* Call this only after the balanced patterns are added and each site's live handles are counted. */
 struct factories factories_find(struct call_patterns *patterns);
 
-/* The same stack, with its site where it parts from the healthy ones. *ended_well is their count.
+/*
+ * Returns the stack with its site moved to the first caller whose handles mostly did not end well,
+ * or else unchanged. *ended_well is how many of the factory's handles did end well.
  */
 const struct stack *factories_lead(struct factories *factories, const struct stack *stack,
                                    uint64_t *ended_well);

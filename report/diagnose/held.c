@@ -23,14 +23,14 @@ enum {
     MOST_REFERENCES_KEPT = 999,
 };
 
-/* Handles of one type, site and pattern, that the search of memory found alike. */
+/* Handles with the same type, site and pattern, and the same result from the search for holders. */
 struct group {
     struct tally *site;
     struct call_pattern *pattern;
     const struct ledger_handle *first;
     uint16_t found;
     enum bypassed_role role;
-    size_t rank; /* those that others may be part of come first */
+    size_t rank; /* the order of reporting: handles that may contain others come first */
     uint64_t count;
     uint64_t bytes;
     uint64_t completed;
@@ -44,7 +44,7 @@ struct group {
     struct finding *finding;
 };
 
-/* Objects of a higher runtime that are never destroyed, and so hold further handles inside it. */
+/* Objects of a higher runtime that are never destroyed, and so keep the handles inside them. */
 struct container {
     const char *type;
     uint64_t count;
@@ -52,6 +52,7 @@ struct container {
     struct map_entry *taken; /* how many of each type it has been found to hold */
 };
 
+/* The working state while the live handles of one ledger are turned into findings. */
 struct survey {
     struct recording *recording;
     const struct options *options;
@@ -142,7 +143,10 @@ static void gather(struct survey *survey)
         group->site->live_bytes +=
             group->site->type->flags & TYPE_IS_SIZED ? handle->extent.bytes : 0;
         group->site->lost += group->found == HANDLE_LOST;
-        /* A refused release is reported as early, or as the leak of the children behind it. */
+        /*
+         * If the driver refused a release because of the handle's children, that is reported
+         * elsewhere: as an early release, or as the leak of those children.
+         */
         if (handle->flags & (HANDLE_IGNORED | HANDLE_REFUSED))
             continue;
         add_to_group(survey, group, handle);
@@ -161,7 +165,7 @@ static void pin_ancestors(struct survey *survey, struct finding *finding, ledger
             parent ? recording_type(recording, parent->head.tag) : NULL;
         if (!type || !map_add(&survey->pinned, (uintptr_t)finding, ref))
             return;
-        /* A parent that the program never released is a leak of its own. */
+        /* A parent that the program never released is not a pin, but a leak of its own. */
         bool is_kept_for_child = finding->stack->bypassed_api &&
                                  bypassed_role_of(&survey->roles, ref) == BYPASSED_PARENT;
         if (is_kept_for_child && finding->kind != KIND_KEPT && !finding->blame.is_retain &&
@@ -180,7 +184,7 @@ static void pin_ancestors(struct survey *survey, struct finding *finding, ledger
 static bool is_inside_runtime(const struct survey *survey, const struct group *group,
                               const struct stack *stack)
 {
-    /* A reference that the runtime took for the program is no part of an object. */
+    /* Only the create belongs to the runtime's object; a retain was made for the program. */
     if (stack->bypassed_api)
         return stack == stack_resolve(survey->recording, group->site->gauge->stack) &&
                !bypassed_is_unpooled(survey->recording, group->site->type);
@@ -213,11 +217,17 @@ static struct finding *find_leaked_pool(struct survey *survey, const struct grou
     const struct tally *site = pool && pool->count ? recording_tally(recording, pool->gauge) : NULL;
     const struct stack *made = site ? stack_resolve(recording, site->gauge->stack) : NULL;
     struct finding *finding = made ? *map_slot(&survey->by_stack, made->key, 0) : NULL;
-    /* While a pool is still in use, what is taken from it may be what grows. */
+    /*
+     * If the pool is still in use, the handles taken from it may be what grows, so they keep a
+     * finding of their own.
+     */
     return finding && finding->kind != KIND_LIVE && !survey->options->is_mid_run ? finding : NULL;
 }
 
-/* One leak is reported once, at the highest layer. */
+/*
+ * Returns the finding of a higher handle that keeps this group's handles alive, or NULL. They then
+ * become its pins, so that one leak is reported once, at the highest layer.
+ */
 static struct finding *find_upper(struct survey *survey, const struct group *group,
                                   const struct stack *stack)
 {
@@ -236,7 +246,7 @@ static struct finding *find_upper(struct survey *survey, const struct group *gro
                                                              : find_container(survey, group);
 }
 
-/* Lets the handles beneath these find their finding. */
+/* Registers the finding, so that find_upper returns it for the handles beneath this group's. */
 static void offer_as_upper(struct survey *survey, const struct group *group,
                            const struct stack *stack, struct finding *finding)
 {
@@ -244,7 +254,7 @@ static void offer_as_upper(struct survey *survey, const struct group *group,
     *map_slot(&survey->by_stack, stack->key, 0) = finding;
     if (created)
         *map_slot(&survey->by_stack, created->key, 0) = finding;
-    /* A later call, such as ncclGroupEnd, may have done the create's work. */
+    /* A later call, such as ncclGroupEnd, may have made the lower handles for the create. */
     const struct stack *finished = group->site->type->flags & TYPE_IS_COSTLY
                                        ? stack_resolve(survey->recording, group->pattern->lender)
                                        : NULL;
@@ -258,10 +268,16 @@ static void offer_as_upper(struct survey *survey, const struct group *group,
 static bool had_to_release(const struct process *process, const struct stack *stack,
                            struct holder holder)
 {
-    /* A destructor would have had what was still held, but nothing could release what was lost. */
+    /*
+     * After _exit no destructor ran. One might have released a handle that was still held, but
+     * nothing could have released a lost one.
+     */
     if (process->left_at_once)
         return holder.state == HOLDER_LOST;
-    /* Go gives a C library no chance to clean up, and nothing shows what that library still had. */
+    /*
+     * A Go program exits without letting C libraries clean up, and no search shows what they still
+     * held. So only the user's own handles count as leaks there.
+     */
     return process->end == END_EXIT && (!process->is_go || stack->is_users);
 }
 
@@ -273,12 +289,14 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
     if (sites_is_pools_own(group->site, stack) ||
         (group->role == BYPASSED_LAST_EVENT && group->pattern->references == 1))
         return KIND_KEPT;
-    /* No call of the program's releases such a block, so it is never a leak. */
+    /* The program has no call to release a block of a framework's pool, so it is never a leak. */
     if (group->site->type->flags & TYPE_IS_POOLED)
         return (process->end == END_RUNNING && !survey->options->is_mid_run) || process->signal
                    ? KIND_LIVE
                    : KIND_KEPT;
-    /* In mid-run a script may hold a library's objects itself. Events and memory are what it would.
+    /*
+     * In mid-run, a handle that a library made may be held by the user's script, not kept by the
+     * library. That is assumed for events and memory, unless a library's variable holds them.
      */
     bool is_per_use = group->site->type->flags & (TYPE_IS_SIZED | TYPE_IS_COMPLETES);
     bool is_in_library = holder.module && !holder.is_outside_library;
@@ -311,8 +329,9 @@ static void add_blame(struct finding *finding, const struct blame *blame,
 }
 
 /*
- * Returns the holder as the paths show it. The search names only one for each site, and cannot tell
- * a stale slot. That a library's handle is held is the search's verdict alone, which the gate uses.
+ * Adds the group's paths to the finding, and returns the holder. The paths give the better answer,
+ * since the recorder's search names only one holder for each site and cannot tell a stale slot. But
+ * only the search decides whether a library's handle is held, since the gate depends on that.
  */
 static struct holder add_paths(struct survey *survey, const struct group *group,
                                struct finding *finding, struct holder searched)
@@ -351,7 +370,7 @@ static void report_culprit(struct survey *survey, struct group *group,
         culprit->entry->role == ROLE_CREATE
             ? factories_lead(&survey->factories, culprit->stack, &ended_well)
             : culprit->stack;
-    /* The child's finding has it as a pin. */
+    /* This parent is kept only for a child, whose finding lists it as a pin. */
     if (group->role == BYPASSED_PARENT && culprit->entry->role == ROLE_CREATE)
         return;
     struct finding *upper =
@@ -448,7 +467,7 @@ static void report_groups(struct survey *survey)
     }
 }
 
-/* A release that came too late freed nothing beneath its handle. */
+/* A late release freed nothing, so the handles beneath its handle become pins of its finding. */
 static void offer_late_releases(struct survey *survey)
 {
     FOR_EACH(finding, survey->recording->late_releases)

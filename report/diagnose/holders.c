@@ -23,8 +23,10 @@ static struct holder name_holder(struct recording *recording, const struct ledge
 }
 
 /*
- * The search does not read a collected heap, so it cannot show that such a handle is lost. The
- * machine's own memory has stale copies, and so has the stack beneath a binding.
+ * Whether the search's result means nothing because a virtual machine is involved. The search does
+ * not read a collected heap, so it cannot show that such a handle is lost. Nor does a hit prove
+ * that it is held: the machine's own memory has stale copies, and so has the stack beneath a
+ * binding.
  */
 static bool is_beyond_search(struct recording *recording, const struct tally *site, bool is_held)
 {
@@ -44,7 +46,7 @@ struct holder holders_of(struct recording *recording, const struct tally *site, 
     uint16_t found = flags & HANDLE_UNSEARCHABLE;
     if (is_beyond_search(recording, site, found == HANDLE_HELD))
         return (struct holder){0};
-    /* Where most of a stack's handles are lost, what was found of the others is stale copies. */
+    /* If most of a stack's handles are lost, the hits on the others are taken for stale copies. */
     if (found == HANDLE_LOST || (found == HANDLE_HELD && 2 * site->lost > site->live))
         return (struct holder){.state = HOLDER_LOST};
     return found == HANDLE_HELD ? name_holder(recording, site->gauge) : (struct holder){0};

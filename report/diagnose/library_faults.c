@@ -21,14 +21,17 @@ static bool is_all_within(struct recording *recording, const struct call_pattern
 {
     FOR_EACH(entry, pattern->entries) {
         const struct stack *stack = stack_resolve(recording, entry->stack);
-        /* A library's thread or exit handler has no frame of the user's at all. */
+        /*
+         * Only the innermost frame is tested, since a library's thread or exit handler has no frame
+         * of the user's at all.
+         */
         if (!stack || !text_equal(stack->frames[0]->module, library))
             return false;
     }
     return true;
 }
 
-/* Where the script's call came into the module. */
+/* The index of the frame at which the script's call entered the module. */
 static size_t entry_of(const struct stack *stack)
 {
     size_t entry = 0;
@@ -45,8 +48,9 @@ static bool is_same_call(const struct stack *one, const struct stack *other)
 }
 
 /*
- * One call of the script's took several references for the object that it returned, and a later one
- * gave some back. A script that calls a library through libffi has bare handles, and no object.
+ * Whether the binding took several references for the object that one call of the script returned,
+ * and a later call gave only some back. This does not apply to calls through libffi, where the
+ * script has bare handles and no object.
  */
 static bool binding_took_too_many(struct recording *recording, struct leaked_handles handles)
 {
@@ -82,8 +86,9 @@ static bool is_shared(struct recording *recording, const struct ledger_handle *h
 }
 
 /*
- * The user never sees these handles, so only an object of the runtime's could owe the release. None
- * is left, and the handle's history ends with a release on another line than the retain's.
+ * Whether the runtime itself dropped a reference. The user never sees these handles, so only an
+ * object of the runtime's could release one. The runtime is at fault if no such object is left, and
+ * the handle's last call was a release on another line than the blamed acquire.
  */
 static bool runtime_took_too_many(struct recording *recording, struct leaked_handles handles)
 {

@@ -1,9 +1,9 @@
-/* Tells a reference that a binding or runtime has leaked from one that the user owes. */
+/* Recognises a leak that is the fault of a binding or a runtime, not of the user's code. */
 #pragma once
 
 #include "diagnose/call_patterns.h"
 
-/* What is known of some handles that lived alike. */
+/* What is known of some leaked handles that have the same call pattern. */
 struct leaked_handles {
     const struct call_pattern *pattern;
     const struct stack *blamed;

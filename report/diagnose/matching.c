@@ -58,14 +58,17 @@ static void match_greedily(struct matching *matching)
     free(cells);
 }
 
-/* The cheapest known way to hand one unit on, column by column, ending at this one. */
+/*
+ * The cheapest known chain of moves that ends at this column. Each move shifts one unit of a row
+ * from one column to another.
+ */
 struct route {
     rank_value loss;
     size_t from;
     size_t row;
 };
 
-/* One round of Bellman and Ford's method. Returns a column that it improved, or SIZE_MAX. */
+/* One round of the Bellman-Ford algorithm. Returns a column that it improved, or SIZE_MAX. */
 static size_t relax(const struct matching *matching, struct route *routes)
 {
     size_t improved = SIZE_MAX, columns = matching->columns;
@@ -83,7 +86,7 @@ static size_t relax(const struct matching *matching, struct route *routes)
     return improved;
 }
 
-/* Finds a ring of moves that gains, and makes them. */
+/* Finds a cycle of moves that raises the score, and makes them. Returns false if there is none. */
 static bool improve(struct matching *matching, struct route *routes)
 {
     size_t columns = matching->columns, at = 0;

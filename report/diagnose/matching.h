@@ -1,6 +1,7 @@
 /*
- * The transportation problem behind blame: each row has units to give, each column takes so many,
- * and the total score is to be as high as it can. The last column takes what is left unmatched.
+ * Solves the transportation problem that pairs acquires with releases. Each row supplies some
+ * units, each column demands some, and the total score is to be as high as possible. The last
+ * column takes the units that are left unmatched.
  */
 #pragma once
 
@@ -16,8 +17,8 @@ struct matching {
     uint64_t *supply;
     uint64_t *demand;
     rank_value *score; /* row by row */
-    uint64_t *flow;    /* the solution, likewise */
-    /* For each row, how much worse the best solution is that leaves one more of it unmatched. */
+    uint64_t *flow;    /* the solution: the units in each cell, row by row */
+    /* For each row, how much score is lost if one more of its units must be left unmatched. */
     rank_value *regret;
 };
 

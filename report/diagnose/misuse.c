@@ -33,7 +33,10 @@ static long nearness_to_lend(history calls, const struct stack *release)
     return best;
 }
 
-/* Of equally near releases, the one furthest from a lend is the least likely to be a borrower's. */
+/*
+ * Cancels the retain and the release that share most callers. In a tie it takes the release that is
+ * furthest from a lend, since that is the least likely to have released a borrowed handle.
+ */
 static bool cancel_nearest_pair(history calls)
 {
     struct step *best_retain = NULL, *best_release = NULL;
@@ -61,8 +64,9 @@ static bool cancel_nearest_pair(history calls)
 }
 
 /*
- * A copy of a wrapper retains and releases right beside the wrapper's own release, which would then
- * look as if it had a retain. So each retain is first taken out, with the release nearest to it.
+ * Takes each retain out of the history, together with the release nearest to it. A copy of a
+ * wrapper retains and releases right beside the wrapper's own release, which would otherwise look
+ * as if it had a retain.
  */
 static history without_balanced_pairs(history calls, const struct stack *failed)
 {
@@ -95,8 +99,9 @@ static long fits_lend(history calls, const struct stack *release, const struct s
 }
 
 /*
- * Whoever releases a handle that was only lent takes the owner's reference, and it is the owner's
- * release that then finds none. The extra one is the borrower's.
+ * Returns the release to blame for an over-release. Code that releases a handle that was only lent
+ * to it uses up the owner's reference, and the owner's own release then fails. So the faulty
+ * release may be an earlier one than the one that failed.
  */
 static const struct stack *extra_release(history calls, const struct stack *failed,
                                          const struct stack **lend)
@@ -121,7 +126,10 @@ static uint64_t *parents_released_by(struct map_entry **by_release, ledger_ref s
     return map_value(by_release, stack, 0, sizeof(uint64_t));
 }
 
-/* Where children were never released, their leak is the fault, and pins the parent. */
+/*
+ * Counts, for each releasing stack, the parents whose children were never released at all. The
+ * fault is then the children's leak, which lists the parent as a pin, and not an early release.
+ */
 static struct map_entry *count_parents_of_leaks(const struct recording *recording)
 {
     struct map_entry *by_release = NULL;
@@ -135,7 +143,10 @@ static struct map_entry *count_parents_of_leaks(const struct recording *recordin
     return by_release;
 }
 
-/* The frames outside exit belong to whoever called it. */
+/*
+ * Whether the user's code had no part in the create or the release. Frames further out than exit
+ * are ignored, since they only show who called exit.
+ */
 static bool is_library_affair(const struct stack *release, const struct stack *created)
 {
     for (size_t i = 0;
@@ -191,7 +202,11 @@ static void report_misuse(struct recording *recording, const struct ledger_misus
                        stack_resolve(recording, child->gauge->stack));
 }
 
-/* The allocator of opencl.hpp frees what it has mapped, and nobody else can unmap that first. */
+/*
+ * Reports a mapping whose memory was freed without an unmap, but only if the user's code called the
+ * free directly. The allocator of opencl.hpp frees what it has mapped, and the user cannot unmap
+ * that first.
+ */
 static void report_abandoned(struct recording *recording, const struct ledger_misuse *misuse)
 {
     const struct handle_type *type = recording_type(recording, misuse->head.tag);

@@ -8,7 +8,7 @@ enum {
     DEEPEST_RUN = 2 * MAX_STACK_DEPTH - 1, /* inlined calls add frames to those recorded */
     FRAMES_COMPARED = 3,
     RECENCY_STEPS = 16,
-    /* Keeps a few pairs' weaker reasons from adding up to a stronger one. */
+    /* Spaces the digits out, so that weak reasons on a few pairs cannot outweigh a strong one. */
     HEADROOM = 4,
 };
 
@@ -51,7 +51,10 @@ static int compare_by_object(const void *left_place, const void *right_place)
                                          : ORDER(left.order, right.order);
 }
 
-/* Addresses are reused, so a release goes with the latest open acquire at its object's. */
+/*
+ * Links each release to an acquire that the same object made. Addresses are reused, so it takes the
+ * latest unpaired acquire at that object's address.
+ */
 static void link_objects(struct candidates *candidates)
 {
     LIST(struct candidate *) known = {0};
@@ -125,7 +128,10 @@ void reasons_prepare(struct candidates *candidates)
                 (void *)(uintptr_t)lines.items[i].place;
 }
 
-/* Of the frames below the function in which the stacks part. */
+/*
+ * Counts the acquire's frames for which a frame of the release comes next in the source. Only
+ * frames further in than the function in which the two stacks part are compared.
+ */
 static unsigned count_side_by_side(struct candidates *candidates, const struct stack *acquire,
                                    const struct stack *release, size_t shared)
 {
@@ -140,13 +146,16 @@ static unsigned count_side_by_side(struct candidates *candidates, const struct s
     return count;
 }
 
-/* Short of the same object, like goes with like: no object, one on the stack, one elsewhere. */
+/*
+ * The same object scores best. Failing that, callers of the same kind go together: both without an
+ * object, both objects on the stack, or both objects elsewhere.
+ */
 static unsigned judge_objects(const struct candidate *acquire, const struct candidate *release)
 {
     if (release->same_object == acquire)
         return 3;
     struct acting_object taker = acquire->totals->object, giver = release->totals->object;
-    /* What creates a handle is often a queue or a factory, which hands it on. */
+    /* The object that creates a handle is often a queue or a factory, which passes it on. */
     if (acquire->entry->role == ROLE_CREATE && !acquire->has_same_object)
         return 2;
     if (!taker.address != !giver.address)
@@ -159,7 +168,10 @@ static unsigned judge_totals(const struct stack_totals *acquire, const struct st
     /* On one handle alone, equal counts may be chance. */
     if (acquire->pattern_count < 2 && release->pattern_count < 2)
         return 1;
-    /* That no healthy handle had either says nothing for a call that only this pattern had. */
+    /*
+     * Two calls that no healthy handle had are equal in of_balanced, but that is no evidence if one
+     * of them is in this pattern only.
+     */
     if (!acquire->balanced_pattern_count &&
         (acquire->pattern_count < 2 || release->pattern_count < 2))
         return acquire->of_all == release->of_all ? 2 : 0;
@@ -167,8 +179,8 @@ static unsigned judge_totals(const struct stack_totals *acquire, const struct st
 }
 
 /*
- * Objects that one line creates may end in different places. So a release that only this pattern
- * had does not clear its rivals by going badly with the create.
+ * Objects that one line creates may be released in different places. So if only this pattern has a
+ * release, a poor fit between its totals and the create's must not clear any suspect.
  */
 static bool is_lone_ending(const struct candidates *candidates, const struct candidate *acquire,
                            const struct candidate *release)
@@ -177,7 +189,10 @@ static bool is_lone_ending(const struct candidates *candidates, const struct can
            release->totals->pattern_count < 2 && !release->is_missing;
 }
 
-/* If no healthy pattern lies within this one, a release is missing, and a stray may be innocent. */
+/*
+ * If this pattern contains no healthy one, it lacks some release, so a stray retain may be
+ * innocent. The second pairing then does not hold that against it.
+ */
 static unsigned judge_by_healthy(const struct candidates *candidates,
                                  const struct candidate *acquire)
 {

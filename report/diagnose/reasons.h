@@ -1,4 +1,4 @@
-/* Why one acquire and one release belong together. docs/blame.md explains each reason. */
+/* Scores how well an acquire and a release belong together. docs/blame.md explains each reason. */
 #pragma once
 
 #include "diagnose/call_patterns.h"
@@ -14,7 +14,7 @@ enum reason {
     REASON_SAME_RUN,
     REASON_OWN_FRAME,
     REASON_COUNT,
-    /* These choose which suspect comes first, but clear none, unless all pairs are plain. */
+    /* The reasons below order the suspects, but clear none unless all pairs are plain. */
     REASON_MAKER_SETTLES,
     REASON_HANDED_OVER,
     REASON_SIDE_BY_SIDE,
@@ -30,15 +30,23 @@ struct candidate {
     const struct stack *stack;
     const struct stack_totals *totals;
     const struct stack *path; /* its stack, with the cut frames that other stacks still have */
-    size_t trunk;    /* equal for paths that end at the same outer frame; 0 for whole ones */
+    /*
+     * Equal for paths that end at the same outer frame; 0 for those that were not cut, or were
+     * joined to one that was not.
+     */
+    size_t trunk;
     uint64_t count;  /* still to be paired */
-    bool is_missing; /* a release that handles which ended well had, and this one has not */
+    bool is_missing; /* a release that healthy handles had, but the leaked handle lacks */
     const struct candidate *same_object; /* for a release: the acquire that its object made */
-    bool has_same_object;                /* for an acquire: something at that address releases */
+    bool has_same_object; /* for an acquire: an object at the same address releases */
     bool is_stray; /* for a retain: the handles that ended well show that nothing releases it */
-    bool is_accounted_for; /* for an acquire: this pattern has all the calls of a healthy one with
-                              it */
-    bool leaks_elsewhere;  /* for an acquire: most of the other leaked handles are blamed on it */
+    /* For an acquire: it is part of a healthy pattern whose calls this pattern all made too. */
+    bool is_accounted_for;
+    /*
+     * For an acquire: of this pattern's acquires it is blamed most in other patterns, and for at
+     * least as many handles as this pattern has.
+     */
+    bool leaks_elsewhere;
 };
 
 typedef LIST(struct candidate) candidate_list;
@@ -51,9 +59,9 @@ struct candidates {
     struct map_entry *next_lines;
     bool has_healthy_part; /* this pattern has all the calls of one that ended well */
     /*
-     * Set for a second pairing, which looks for rivals. References move between objects, so only
-     * the very same object counts. Frames that were cut may have been shared, so they count as
-     * such.
+     * Set for a second, more sceptical pairing, which looks for further suspects. References move
+     * between objects, so objects count as evidence only if the very same one made both calls.
+     * Frames that were cut off may have been shared, so they are assumed to be.
      */
     bool is_doubting;
 };
@@ -66,13 +74,13 @@ rank_value reasons_rank(struct candidates *candidates, const struct candidate *a
                         const struct candidate *release);
 
 /*
- * Whether one object or one function made both calls, or two functions that mirror each other and
- * that the acquire left over does not fit.
+ * Whether the pair is plain: one object or one function made both calls, or two neighbouring
+ * functions did, like an init and its finish, and left_over could not be the real init.
  */
 bool reasons_is_plain(struct candidates *candidates, const struct candidate *acquire,
                       const struct candidate *release, const struct candidate *left_over);
 
-/* What one step of a reason is worth in that number. */
+/* What one step of a reason's digit is worth in the number that reasons_rank returns. */
 rank_value reasons_unit(enum reason reason);
 
 /* How many of their outer frames two stacks share. */

@@ -36,7 +36,10 @@ const struct blame *upper_references_correct(struct recording *recording,
     FOR_EACH(suspect, blame->suspects)
         if ((*suspect)->key != created->key)
             APPEND(corrected->suspects, *suspect);
-    /* One release is now free for another acquire. Nothing says which, so it stays a suspect. */
+    /*
+     * Blaming the create frees one release for another acquire, and the first culprit gets it. If
+     * there were several culprits, that choice is a guess, so the first stays a suspect.
+     */
     FOR_EACH(known, blame->culprits) {
         struct culprit culprit = *known;
         culprit.unmatched -= known == blame->culprits.items;

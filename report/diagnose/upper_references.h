@@ -1,4 +1,7 @@
-/* The reference that an object of a higher layer holds, as a ur_context does of its cl_context. */
+/*
+ * Corrects the blame for a handle to which an object of a higher layer holds a reference, as a
+ * ur_context does to its cl_context.
+ */
 #pragma once
 
 #include "diagnose/blame.h"

@@ -87,7 +87,7 @@ void diagnose_budgets(struct recording *recording, const struct options *options
     for (size_t i = 0; i < options->budget_count; i++)
         if (!options->budgets[i].is_in_bytes)
             check_count(recording, &options->budgets[i]);
-    /* Where both are passed at one line, the finding speaks of the bytes. */
+    /* Budgets in bytes come last, so that a line that exceeds both kinds is reported in bytes. */
     for (size_t i = 0; i < options->budget_count; i++)
         if (options->budgets[i].is_in_bytes)
             check_bytes(recording, &options->budgets[i]);

@@ -1,4 +1,4 @@
-/* limit: a process held more handles, or more bytes, than --max-live allows. */
+/* Makes the finding `limit`: a process held more handles, or more bytes, than --max-live allows. */
 #pragma once
 
 #include "model/options.h"

@@ -19,8 +19,9 @@ static int compare_refusals(const void *left, const void *right)
 }
 
 /*
- * A program has gone on if it has made something since. If it has failed in the end all the same,
- * it must have got as much memory as it had asked for, or else that was only its clean-up.
+ * A program has recovered if it has created something since the refusal. If it failed in the end
+ * all the same, it must since have got as many bytes as it was refused. Anything less is taken to
+ * be part of its clean-up.
  */
 static bool has_recovered(struct recording *recording, const struct ledger_refusal *refusal)
 {
@@ -88,7 +89,10 @@ void diagnose_exhaustion(struct recording *recording)
             APPEND(refusals, (struct refusal){record, stack});
     }
     SORT(refusals, compare_refusals);
-    /* Refusals with nothing made between them are one event: its retries, and the layers above. */
+    /*
+     * Refusals with no create between them are reported once. They are retries of one call, or the
+     * same refusal as each higher layer passed it on.
+     */
     for (size_t first = 0, next; first < refusals.count; first = next) {
         struct refusal chosen = refusals.items[first];
         for (next = first; next < refusals.count && refusals.items[next].record->activity.created ==

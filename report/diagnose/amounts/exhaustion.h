@@ -1,4 +1,4 @@
-/* exhaustion: a call was refused for lack of memory or resources. */
+/* Makes the finding `exhaustion`: a call was refused for lack of memory or resources. */
 #pragma once
 
 #include "read/recording.h"

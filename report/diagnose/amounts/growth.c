@@ -15,7 +15,7 @@ static double live_at(const struct series *series, uint64_t ms)
     return before.live;
 }
 
-/* By default the second half of the run, by when a cache has usually filled. */
+/* By default this measures the second half of the run, by when a cache has usually filled. */
 static void measure(struct finding *finding, uint64_t since_ms)
 {
     double gain = 0;
@@ -26,13 +26,16 @@ static void measure(struct finding *finding, uint64_t since_ms)
         finding->usage.growth_ms =
             span > finding->usage.growth_ms ? span : finding->usage.growth_ms;
     }
-    /* One more may be just the handle that is in use. */
+    /* A gain of one may be just the handle that is in use. */
     finding->usage.growth = gain < 2 ? 0 : (uint64_t)gain;
     finding->usage.growth =
         finding->usage.growth < finding->count ? finding->usage.growth : finding->count;
 }
 
-/* Visits the ever longer runs of callers that lead to a site, and counts who shares each. */
+/*
+ * Walks outwards from the finding's site. The first pass counts how many findings share each chain
+ * of callers. The second sets `via` to the last caller at which that count falls.
+ */
 static void walk_callers(struct map_entry **sharers, struct finding *finding, bool is_counting)
 {
     const struct stack *stack = finding->stack;

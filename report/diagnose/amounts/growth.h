@@ -1,4 +1,4 @@
-/* What tells a slow leak from a steady cache in a process that has not ended. */
+/* Measures recent growth, which tells a slow leak from a steady cache in a running process. */
 #pragma once
 
 #include "model/options.h"

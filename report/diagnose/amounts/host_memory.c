@@ -3,10 +3,10 @@
 #include "base/text.h"
 
 enum {
-    /* Starting up also climbs, so only the second half of a long enough run is judged. */
+    /* Memory also climbs at start-up, so only the second half of a long enough run is judged. */
     LEAST_WATCHED_MS = 5000,
     PARTS = 8,
-    /* Allocators and caches settle by less than this. */
+    /* Allocators and caches may grow by up to this much while they settle. */
     LEAST_GROWTH = 16 << 20,
 };
 
@@ -15,7 +15,7 @@ struct stretch {
     size_t count;
 };
 
-/* The least that was held in one part, which garbage that comes and goes does not raise. */
+/* The lowest sample in one part of the stretch. Short-lived garbage does not raise it. */
 static struct ledger_host_sample floor_of(struct stretch stretch, size_t part)
 {
     size_t first = part * stretch.count / PARTS, end = (part + 1) * stretch.count / PARTS;
@@ -26,7 +26,10 @@ static struct ledger_host_sample floor_of(struct stretch stretch, size_t part)
     return least;
 }
 
-/* Each part must add a quarter of the average, so a jump or a level end is not a climb. */
+/*
+ * Each part must add at least a quarter of the average gain. That rules out a single jump, and
+ * growth that levels off.
+ */
 static bool climbs_steadily(struct stretch stretch, uint64_t growth)
 {
     for (size_t part = 1; part < PARTS; part++)
@@ -43,7 +46,7 @@ static bool handles_grew_since(const struct process *process, uint64_t ms)
         uint64_t before = 0;
         for (size_t i = 0; i < series->count && series->samples[i].ms <= ms; i++)
             before = series->samples[i].high > before ? series->samples[i].high : before;
-        /* One more may be just the handle that is in use. */
+        /* A gain of one may be just the handle that is in use. */
         if (total->peak > before + 1)
             return true;
     }

@@ -1,7 +1,10 @@
-/* Says when a process keeps growing although its handles do not, so the search can move on. */
+/*
+ * Adds a note if a process's memory keeps growing although its handles do not, so that the user
+ * knows to look elsewhere.
+ */
 #pragma once
 
 #include "model/model.h"
 
-/* The process must have its totals. */
+/* The process's totals must have been filled in. */
 void diagnose_host_memory(struct report *report, struct process *process);

@@ -6,7 +6,7 @@
 #include "symbols/stacks.h"
 
 enum {
-    /* Naming a stack takes time, and smaller ones than these add little to any line. */
+    /* Resolving a stack takes time, so only the largest are. The rest add little to any line. */
     STACKS_BY_BYTES = 1000,
     STACKS_BY_COUNT = 100,
     LINES_BY_BYTES = 10,
@@ -36,14 +36,14 @@ static int compare_counts(const void *left, const void *right)
 
 typedef LIST(uint64_t) count_list;
 
-/* The least count that is among the largest few. */
+/* Returns the lowest threshold that at most `few` of the counts reach. */
 static uint64_t least_of_largest(count_list counts, size_t few)
 {
     SORT(counts, compare_counts);
     return counts.count > few ? counts.items[few] + 1 : 1;
 }
 
-/* The rise that led to the moment, without the clean-up that followed it. */
+/* Cuts the series where it first reached this count, to leave out the clean-up that followed. */
 static const struct series *series_until(const struct series *whole, uint64_t count)
 {
     struct series *rise = pool_allocate(1, sizeof *rise);
@@ -79,7 +79,10 @@ static holding_list name_stacks(struct recording *recording, site_shares shares,
     return holdings;
 }
 
-/* A line has the stack and the trend of its largest part, which comes first. */
+/*
+ * Sums the holdings by source line, and returns the largest lines. The list comes sorted, so each
+ * line takes the stack and the trend of its largest holding.
+ */
 static holding_list sum_by_line(holding_list stacks)
 {
     holding_list lines = {0}, largest = {0};
@@ -159,7 +162,10 @@ struct moment *moments_at_type_peak(struct recording *recording, const struct ta
     return shares.count ? moments_describe(recording, shares, recording->last_activity) : NULL;
 }
 
-/* Modules' names suffice for this, so no stack has to be named. */
+/*
+ * Returns the library whose opaque pool the site allocates for, or NULL. The names of the modules
+ * are enough for that, so the stack need not be resolved.
+ */
 static const char *pool_behind(struct recording *recording, struct map_entry **by_module,
                                const struct tally *site)
 {

@@ -7,12 +7,15 @@
 #include "symbols/stacks.h"
 
 enum {
-    /* At this many, a site is a hoard whatever its shape, unless it was loaded once. */
+    /* With this many handles a site is a hoard even without growth, unless it was loaded once. */
     HOARD = 1000,
-    /* Below that it must keep growing, and be of a costly type or reach one of these. */
+    /* With fewer, it must keep growing, and also be of a costly type or reach one of these two. */
     MANY_WITH_WORK = 100,
     MANY_BYTES = 32 << 20,
-    /* A device that keeps up may have freed most of a backlog, so this is set higher. */
+    /*
+     * A backlog is memory that was released while commands may still have been using it. A device
+     * that keeps up may have freed most of it, so this threshold is higher.
+     */
     LARGE_BACKLOG = 256 << 20,
 };
 
@@ -59,8 +62,9 @@ static bool is_sweep(struct recording *recording, ledger_ref release)
 }
 
 /*
- * The creating stacks whose handles a runtime swept up at exit: the program still leaked them.
- * A gauge has the last release at exit. Patterns have earlier ones, and those of older ledgers.
+ * Returns the creating stacks whose handles a runtime freed unasked ("swept") at exit. The program
+ * has still leaked those. A gauge records only the last release at exit, so the patterns are read
+ * too, for earlier releases and for older ledgers.
  */
 static struct map_entry *find_swept_sites(struct recording *recording)
 {
@@ -114,8 +118,9 @@ static struct line_sum *sum_for(struct map_entry **sums, uint8_t type, uint64_t 
 }
 
 /*
- * One line reached through several stacks has a peak for each, perhaps at different times. But when
- * the whole type peaked, the line held at least what all other lines never could.
+ * Returns the sites that make a hoard together, because they are on one line. Each stack has its
+ * own peak, perhaps at a different time, so the peaks cannot be added. But when the whole type
+ * peaked, the line held at least that peak less the sum of all other lines' peaks.
  */
 static struct map_entry *find_shared_hoards(struct recording *recording)
 {
@@ -146,7 +151,7 @@ static struct map_entry *find_shared_hoards(struct recording *recording)
     return hoards;
 }
 
-/* What is still held and reported as such is not a hoard as well. */
+/* Handles that are still held have a finding already, so they count here only if that is `kept`. */
 static bool is_growing_hoard(struct recording *recording, const struct tally *site)
 {
     return (site->is_kept || site->gauge->peak >= site->live + LEAST_TO_GROW) &&
@@ -154,7 +159,10 @@ static bool is_growing_hoard(struct recording *recording, const struct tally *si
            trend_keeps_growing(recording, site);
 }
 
-/* One mistake can make many lines grow a little each, as a graph that is kept does. */
+/*
+ * Bytes are judged for the whole type, since one mistake can make many lines grow a little each, as
+ * keeping a whole graph does.
+ */
 static bool is_worth_a_warning(const struct tally *site, uint64_t growing_bytes_of_type)
 {
     return (site->type->flags & TYPE_IS_COSTLY) ||
@@ -229,7 +237,7 @@ void diagnose_sites(struct recording *recording)
         if (!site->gauge->stack || (is_swept && !site->is_kept) ||
             is_librarys_cache(recording, site))
             continue;
-        /* Where the program ran out, that finding has named the sites that grew. */
+        /* If the program ran out, the exhaustion finding has already named the sites that grew. */
         bool is_growing = !recording->has_run_out && is_growing_hoard(recording, site) &&
                           is_worth_a_warning(site, growing_bytes[site->gauge->head.tag]);
         if (is_growing ||

@@ -1,4 +1,7 @@
-/* hoard and released-at-exit: how many handles a site held, whatever became of them. */
+/*
+ * Makes the findings that depend on how many handles a site held, not on single handles: hoard,
+ * released-at-exit, and the leak of handles that a runtime freed for the program at exit.
+ */
 #pragma once
 
 #include "read/recording.h"
@@ -9,11 +12,11 @@ void diagnose_sites(struct recording *recording);
 struct finding *sites_add(struct recording *recording, enum finding_kind kind, struct tally *site,
                           uint64_t count);
 
-/* Adds a site's history to a finding about its handles. */
+/* Adds a site's trend, timeline and number of creates to a finding about its handles. */
 void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site);
 
-/* No library keeps that on purpose. */
+/* Whether the site has very many handles and is still growing, which no library does on purpose. */
 bool sites_is_large_and_growing(const struct recording *recording, const struct tally *site);
 
-/* A library's allocator has made these, and hands out blocks of them that are followed. */
+/* Whether the site's handles are the memory of a library's pool, whose blocks refaudit tracks. */
 bool sites_is_pools_own(const struct tally *site, const struct stack *stack);

@@ -5,7 +5,7 @@ enum {
     GRACE_MS = 2000,
     /* Kernel launches are not always seen, so a pause this long counts as work. */
     LEAST_PAUSE_MS = 500,
-    /* A last wait or read, before the clean-up. */
+    /* Allows for a last wait or read between the peak and the clean-up. */
     CLOSING_CALLS = 2,
     /* Loading a handle may take a copy, a conversion and a wait. */
     MOST_CALLS_TO_LOAD = 8,
@@ -13,13 +13,13 @@ enum {
 };
 
 struct work {
-    int64_t during; /* the site's growth */
+    int64_t during; /* calls while the site grew; `after` is those since its peak */
     int64_t after;
     int64_t during_ms;
     int64_t after_ms;
 };
 
-/* Events have no record of activity, nor do older ledgers. */
+/* The recorder keeps no ledger_activity for sites that make events, and older ledgers have none. */
 static bool is_measured(const struct tally *site)
 {
     return site->more && site->more->at_peak.calls && site->gauge->peak;
@@ -33,7 +33,11 @@ static struct work work_until(const struct tally *site, struct ledger_activity e
                          (int64_t)peak.ms - first.ms, (int64_t)end.ms - peak.ms};
 }
 
-/* The last step ends after the peak, and with few steps that is a large part of the work. */
+/*
+ * Whether enough work followed the peak to show that growth had stopped. The round of work that
+ * reached the peak also ends after it, and with few rounds that is much of the work, so this allows
+ * for two rounds.
+ */
 static bool has_levelled(const struct tally *site, struct work work)
 {
     int64_t steps = site->gauge->peak < 8 ? site->gauge->peak : 8;
@@ -42,7 +46,10 @@ static bool has_levelled(const struct tally *site, struct work work)
             work.after_ms > 2 * work.during_ms / steps + work.during_ms / 4);
 }
 
-/* Batches that are freed again, however they grow, and a jump at the start, are not steady. */
+/*
+ * A rise is not steady if it is one jump at the start, or if it consists of batches that are freed
+ * again, even ever larger ones.
+ */
 static bool rose_steadily(const struct tally *site)
 {
     const struct ledger_range *ranges = site->more->ranges;
@@ -98,7 +105,10 @@ enum trend trend_of(const struct recording *recording, const struct tally *site)
         return TREND_NONE;
     if (trend_keeps_growing(recording, site))
         return TREND_GROWING;
-    /* It went on creating for longer than its usual gap between one record high and the next. */
+    /*
+     * The site has levelled off if it went on creating, without a new peak, for longer than its
+     * usual gap between one record high and the next.
+     */
     uint64_t since_peak =
         site->created > gauge->created_at_peak ? site->created - gauge->created_at_peak : 0;
     if (since_peak > site->created / 10 + 2 * (gauge->created_at_peak / gauge->peak))

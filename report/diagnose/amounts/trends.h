@@ -10,14 +10,14 @@
 
 enum trend trend_of(const struct recording *recording, const struct tally *site);
 
-/* It rose step by step, and little work followed its peak. */
+/* Whether the site's count rose step by step, and little work followed its peak. */
 bool trend_keeps_growing(const struct recording *recording, const struct tally *site);
 
 /* Whether the program made at least one other call for each handle that the site gained. */
 bool trend_grew_with_work(const struct tally *site);
 
-/* It filled up once, and the program then did its work with what it had. */
+/* Whether the site filled up once, and the program then did its work with those handles. */
 bool trend_is_loaded_once(const struct recording *recording, const struct tally *site);
 
-/* It was still rising at that moment, with this many handles. */
+/* Whether the site's count was still rising at that moment, when it had `count` handles. */
 bool trend_is_rising_at(const struct tally *site, struct ledger_activity moment, uint64_t count);

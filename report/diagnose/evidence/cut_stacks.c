@@ -17,7 +17,7 @@ struct overlap {
     size_t beyond; /* how many frames the longer stack has outside the overlap */
 };
 
-/* The longest run of frames that begins at the outer end of one stack, and lies in the other. */
+/* Finds the longest run of frames that begins at the outer end of `cut` and is also in `longer`. */
 static struct overlap find_overlap(const struct stack *cut, const struct stack *longer)
 {
     struct overlap best = {0};
@@ -48,7 +48,9 @@ static void extend(struct candidate *candidate, const struct stack *longer, size
     candidate->path = path;
 }
 
-/* Joins the candidate to the placed one with which it overlaps most. Either may reach further out.
+/*
+ * Lines the candidate up with the already placed one that it overlaps most. Whichever of the two
+ * paths reaches further out lends its outer frames to the other.
  */
 static void place(struct candidate *candidate, candidate_pointers placed)
 {

@@ -4,7 +4,10 @@ enum {
     MOST_PATTERNS_COMPARED = 64
 };
 
-/* Counts the candidates that no healthy handle had, by their totals. */
+/*
+ * Returns the counter of acquires, or of releases, that have the same totals as this candidate. It
+ * counts only those that no healthy handle had.
+ */
 static uint64_t *count_with_totals(struct map_entry **counts, const struct candidate *candidate,
                                    bool are_releases)
 {
@@ -40,12 +43,12 @@ static void find_strays(struct candidates *candidates)
                             !*count_with_totals(&counts, acquire, true);
         strays += acquire->is_stray ? acquire->count : 0;
     }
-    /* With more of them than references left, some were released after all. */
+    /* If strays outnumber the leaked references, some were released after all, so unmark all. */
     FOR_EACH(acquire, candidates->acquires)
         acquire->is_stray &= strays <= surplus;
 }
 
-/* An optimiser copies calls, so they are counted by how their stacks read. */
+/* An optimiser may copy a call, so stacks with the same lines share one count. */
 static uint64_t *count_of(struct map_entry **counts, struct call_patterns *patterns,
                           const struct pattern_entry *entry)
 {
@@ -64,7 +67,7 @@ static struct map_entry **counts_in(struct call_patterns *patterns,
     return counts;
 }
 
-/* How many calls the part has, or 0 if the whole lacks one of them. */
+/* Returns how many calls `part` has, or 0 unless `whole` made all of them too. */
 static uint64_t calls_within(struct call_patterns *patterns, const struct call_pattern *part,
                              const struct call_pattern *whole)
 {
@@ -78,7 +81,10 @@ static uint64_t calls_within(struct call_patterns *patterns, const struct call_p
     return calls;
 }
 
-/* Takes the longest pattern that ended well and all of whose calls this one made too. */
+/*
+ * Finds the longest healthy pattern whose calls the leaked one all made too. The acquires of that
+ * pattern are accounted for.
+ */
 static void find_healthy_part(struct candidates *candidates)
 {
     struct call_patterns *patterns = candidates->patterns;
@@ -96,7 +102,7 @@ static void find_healthy_part(struct candidates *candidates)
                                                          acquire->entry) == acquire->entry->count;
 }
 
-/* For one pattern, or with NULL for all. */
+/* Counts the handles of one pattern, or of all patterns if that is NULL. */
 static uint64_t *handles_blamed_on(struct call_patterns *patterns, const struct stack *acquire,
                                    const struct call_pattern *pattern)
 {

@@ -1,7 +1,7 @@
 /*
- * What a program's other handles say about a leaked one. Calls that balanced each other on a
- * handle that ended well do so here too, and one fault that explains many leaks is likelier than
- * two.
+ * Gathers evidence about a leaked handle from the program's other handles. Calls that balanced each
+ * other on a handle that ended well do so on the leaked one too. And one fault that explains many
+ * leaks is likelier than two faults.
  */
 #pragma once
 
@@ -14,7 +14,6 @@ void other_handles_judge(struct candidates *candidates);
 void other_handles_note_culprit(struct call_patterns *patterns, const struct call_pattern *pattern,
                                 const struct stack *acquire);
 
-/* Whether the acquire is blamed for at least as many handles with other patterns as have this one.
- */
+/* Whether other patterns blame this acquire for at least as many handles as this pattern has. */
 bool other_handles_blame(struct call_patterns *patterns, const struct call_pattern *pattern,
                          const struct stack *acquire);

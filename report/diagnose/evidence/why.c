@@ -11,7 +11,7 @@ struct totals {
     const struct stack *release;
     bool has_other_releases;
     bool has_healthy;
-    int64_t patterns_left_out; /* in which the call took part, but which are not in these numbers */
+    int64_t patterns_left_out; /* patterns that have the call, but are not in these numbers */
     struct map_entry *seen;
 };
 
@@ -88,7 +88,7 @@ void why_add(struct map_entry **totals, struct call_patterns *patterns, struct f
 {
     struct totals *own = map_value(totals, (uintptr_t)finding, 0, sizeof *own);
     count_in(own, patterns, evidence);
-    /* The least sure of a finding's handles sets its confidence, so that one speaks for it. */
+    /* The least sure handles set a finding's confidence, so their reason is the one shown. */
     bool is_unsure = evidence.pattern->blame->confidence == CONFIDENCE_UNSURE;
     const char *why =
         is_unsure || finding->blame.confidence != CONFIDENCE_UNSURE ? word(own, evidence) : NULL;

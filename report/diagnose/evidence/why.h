@@ -1,4 +1,4 @@
-/* The sentence that gives the evidence for a leak's site. */
+/* Writes a leak's `why` line, which gives the evidence for blaming its site. */
 #pragma once
 
 #include "diagnose/blame.h"
@@ -9,10 +9,10 @@ struct evidence {
     uint64_t handles;
     const struct tally *site;
     const struct culprit *culprit;
-    const struct stack *lead; /* the culprit's stack, or that with its site at a helper's caller */
-    uint64_t others_ended_well; /* of the handles that this helper gave to other callers */
+    const struct stack *lead;   /* the culprit's stack, as factories_lead returned it */
+    uint64_t others_ended_well; /* handles that the factory gave to other callers */
 };
 
-/* Adds these handles to the finding's totals, and words its reason anew. */
+/* Adds these handles to the finding's totals, and writes its `why` line again. */
 void why_add(struct map_entry **totals, struct call_patterns *patterns, struct finding *finding,
              struct evidence evidence);

@@ -34,11 +34,14 @@ struct consequences {
 
 static uint64_t usual_count(const struct judge *judge, const struct finding *finding)
 {
-    /* Looking for a key adds it to the map. */
+    /* A lookup adds its key to the normal run's map, so it must allocate from that run's pool. */
     struct pool *own = pool_use(judge->lasting);
     struct map_entry *known = judge->normal.report->findings_by_key;
     uint64_t count = 0;
-    /* What a library keeps on purpose may be lost when it gives up, but it was never released. */
+    /*
+     * A handle that is kept or live in the normal run may show as a leak when its library gives up.
+     * The failure did not cause that, since the handle was never released anyway.
+     */
     const enum finding_kind alike[] = {finding->kind, KIND_KEPT, KIND_LIVE};
     for (size_t i = 0; known && i < (finding->kind == KIND_LEAK ? COUNT_OF(alike) : 1); i++) {
         const struct finding *usual =
@@ -49,7 +52,7 @@ static uint64_t usual_count(const struct judge *judge, const struct finding *fin
     return count;
 }
 
-/* What is left of the shares once the usual count, which must be less, has been taken evenly. */
+/* Subtracts the normal run's count evenly from the shares. It must be less than their sum. */
 static void take_away(share_list shares, uint64_t usual)
 {
     uint64_t each = (usual + shares.count - 1) / shares.count;
@@ -77,7 +80,7 @@ static void add_problem(const struct judgement *judgement, const char *problem)
     pool_use(own);
 }
 
-/* The report speaks of the normal run's processes. */
+/* The final report lists the normal run's processes, so the share goes to the matching one. */
 static void add_share(const struct judgement *judgement, struct finding *finding,
                       struct share share, uint64_t bytes_each)
 {
@@ -164,7 +167,7 @@ static bool is_leaked(struct trial trial, const struct share *share)
     return !trial_excuses(trial, share);
 }
 
-/* The command has ended well through _exit, so what it held is lost. */
+/* Whether the command itself ended successfully through _exit. What it held is then a leak. */
 static bool is_left_behind(struct trial trial, const struct share *share)
 {
     return share->process->pid == trial.outcome.pid && !share->process->is_incomplete &&
@@ -177,7 +180,7 @@ static bool may_be_left_behind(struct trial trial, const struct share *share)
            !trial_has_given_up(trial, share->process);
 }
 
-/* Returns how many the failure has caused, among the shares that count. */
+/* Returns by how much the shares that pass the test exceed the normal run's count. */
 static uint64_t find_caused(const struct judgement *judgement, const struct finding *finding,
                             share_test *counts, share_list *caused)
 {
@@ -194,7 +197,7 @@ static uint64_t find_caused(const struct judgement *judgement, const struct find
     return count - usual;
 }
 
-/* Returns whether the failure has caused any of it. */
+/* Adds the part of the finding that the failure caused. Returns whether there was any. */
 static bool judge_finding(const struct judgement *judgement, struct finding finding)
 {
     share_list caused = {0}, unjudged = {0};
@@ -236,7 +239,7 @@ static bool note_giving_up(const struct judgement *judgement)
     return has_any;
 }
 
-/* Returns whether there was one. */
+/* Returns whether a process in which the call failed has crashed. */
 static bool add_crash(const struct judgement *judgement)
 {
     FOR_EACH(attempt, judgement->failing.report->attempts) {
@@ -270,7 +273,7 @@ static enum response judge_run(const struct judgement *judgement)
                    text_duration(failing.outcome.timed_out_ms));
         return RESPONSE_HARMED;
     }
-    /* Misuse names the line, which the crash that follows it does not. */
+    /* A crash after a misuse is not reported, since only the misuse names the faulty line. */
     if (has_misuse || add_crash(judgement) || has_any)
         return RESPONSE_HARMED;
     return note_giving_up(judgement) ? RESPONSE_GAVE_UP : RESPONSE_COPED;
@@ -291,7 +294,7 @@ const struct consequences *consequences_judge(struct judge *judge, struct trial 
     return consequences;
 }
 
-/* A finding stands for its worst failure, but has the references of all. */
+/* A finding shows the count of its worst failure, but sums the references of all its failures. */
 static void add_harm(struct report *result, const struct failure *failure, struct harm harm)
 {
     struct finding *finding = harm.finding;
@@ -303,7 +306,7 @@ static void add_harm(struct report *result, const struct failure *failure, struc
         *map_slot(&result->findings_by_key, finding->stack->key,
                   hash_text(finding->kind, finding->type.name)) = finding;
     }
-    /* Until the worst failure has been added this may wrap around, which the sum undoes. */
+    /* Until the worst failure has been added this may wrap around, but adding count undoes that. */
     finding->extra_references = references - finding->count;
     if (finding->shares.count)
         finding->shares.items[0].extra_references = finding->extra_references;

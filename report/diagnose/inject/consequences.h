@@ -1,4 +1,4 @@
-/* What a failure caused: the findings of its run, less those of the normal run. */
+/* Works out what an injected failure caused: its run's findings, less those of a normal run. */
 #pragma once
 
 #include "diagnose/inject/trial.h"
@@ -15,14 +15,15 @@ struct judge {
 struct consequences;
 
 /*
- * The result is in the lasting pool, and points at nothing of the failing run. Runs may be judged
- * in any order: of two that are equally bad, the one with the lower number stands for a finding.
+ * Judges one failing run. The result is in the lasting pool, and points at nothing of that run.
+ * Runs may be judged in any order: if two are equally bad, the finding shows the one with the lower
+ * number.
  */
 const struct consequences *consequences_judge(struct judge *judge, struct trial failing,
                                               struct failure *failure, size_t number);
 
 /*
- * Adds the findings, or counts the run as one that was not tried or that gave up. Every run must
- * have been judged by then.
+ * Adds one run's findings to the result or, if it has none, lists the run as not tried, given up or
+ * coped with. Every run must have been judged first.
  */
 void consequences_add(struct report *result, const struct consequences *consequences);
