@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Each topic is one kind of line in a table; docs/architecture.md describes them. */
+/* Each topic is one kind of line in a table; docs/tables.md describes them. */
 enum api_topic {
     API_TYPE,
     API_LIBRARY,
