@@ -32,11 +32,13 @@ void misuse_expect_unseen_endings(unsigned api)
 static ledger_ref find(const ledger_ref *bucket, enum ledger_misuse_kind what, unsigned type,
                        ledger_ref stack, ledger_ref created)
 {
+    /* The reporter judges these two kinds by whose code made the handle. */
+    bool is_by_creator = what == MISUSE_ABANDONED || what == MISUSE_LATE_RELEASE;
     ledger_ref ref = LOAD(*bucket);
     while (ref) {
         const struct ledger_misuse *misuse = ledger_at(ref);
         if (misuse->stack == stack && misuse->what == what && misuse->head.tag == type &&
-            (what != MISUSE_ABANDONED || misuse->created == created))
+            (!is_by_creator || misuse->created == created))
             break;
         ref = misuse->next;
     }

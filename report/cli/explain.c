@@ -114,7 +114,8 @@ void explain_report(const struct explain *explain, struct report *report,
         report_note(report, pool_format("the second run %s, so it explains nothing", trouble));
         return;
     }
-    struct report revised = {.second_run = explain->second_run};
+    struct report revised = {.second_run = explain->second_run,
+                             .command_status = report->command_status};
     pipeline_read(&revised, options, ledgers);
     revised.problems = report->problems;
     pipeline_judge(&revised, options);

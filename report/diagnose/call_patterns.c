@@ -122,8 +122,7 @@ static void collect(struct call_patterns *patterns, ledger_ref ref, unsigned dep
         *lender = entry->key;
     if ((role == ROLE_RETAIN || role == ROLE_RELEASE) && entry->count)
         push(patterns, count,
-             (struct pattern_entry){role, entry->key, entry->count, entry->first, entry->last,
-                                    entry->level});
+             (struct pattern_entry){role, entry->key, entry->count, entry->first, entry->last});
     collect(patterns, entry->child[0], depth + 1, count, name, lender);
     collect(patterns, entry->child[1], depth + 1, count, name, lender);
 }
@@ -140,7 +139,7 @@ struct call_pattern *call_patterns_add_owned(struct call_patterns *patterns,
                                              const char **name)
 {
     size_t count = 0;
-    push(patterns, &count, (struct pattern_entry){ROLE_CREATE, created, 1, .level = 1});
+    push(patterns, &count, (struct pattern_entry){ROLE_CREATE, created, 1, 0, 0});
     ledger_ref lender = 0;
     collect(patterns, handle->history, 0, &count, name, &lender);
     if (count > 2)

@@ -17,7 +17,6 @@ struct pattern_entry {
      */
     uint32_t first;
     uint32_t last;
-    uint16_t level;
 };
 
 struct call_pattern {

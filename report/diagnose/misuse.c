@@ -178,7 +178,9 @@ static void report_misuse(struct recording *recording, const struct ledger_misus
         misuse->what == MISUSE_OVER_RELEASE ? extra_release(calls, failed, &lend) : failed;
     struct finding *finding = report_add(recording->report, recording->process,
                                          kind_of[misuse->what], type, stack, count);
-    finding->is_only_note = misuse->what == MISUSE_LATE_RELEASE &&
+    /* One stack may release several handles late, and one of the user's makes it an error. */
+    bool is_error_already = finding->count > count && !finding->is_only_note;
+    finding->is_only_note = !is_error_already && misuse->what == MISUSE_LATE_RELEASE &&
                             recording->process->ledger_version > 1 &&
                             is_library_affair(stack, stack_resolve(recording, misuse->created));
     finding->was_never_made =

@@ -1,4 +1,5 @@
 """--explain: a second run follows leaked handles from slot to slot."""
+import re
 import shlex
 
 import pytest
@@ -81,6 +82,13 @@ def test_suppressed_leak_stays_suppressed(tmp_path):
     plain = audit_lists(tmp_path, 0, options=options)
     explained = audit_lists(tmp_path, 0, options=[*options, "--explain"])
     assert (explained.status, explained.verdict) == (plain.status, plain.verdict) == (0, "clean")
+
+
+def test_page_still_says_that_the_command_failed(tmp_path):
+    result = audit("sh", "-c", 'echo run >> runs; "$0" freed; exit 3', build(PLAIN, "-O0", "-pthread", OPENCL),
+                   options=["--explain", "--output=-", "--format=html", "--output=page.html"], cwd=tmp_path)
+    assert (result.status, (tmp_path / "runs").read_text()) == (3, "run\nrun\n")
+    assert re.findall(r'"commandStatus": ?(\d+)', (tmp_path / "page.html").read_text()) == ["3"]
 
 
 def test_certain_leak_needs_no_second_run(tmp_path):

@@ -139,6 +139,15 @@ def test_late_release_of_a_librarys_own_object(flags, severity):
     assert result.status == (23 if severity == "error" else 0)
 
 
+@pytest.mark.parametrize("place", [0, 2])
+def test_late_release_of_the_programs_object_is_an_error_beside_the_librarys_own(place):
+    hsa = build("drivers/hsa.c", *SHARED, name="libhsa-runtime64.so")
+    library = build("programs/releases_late.c", *SHARED, "-g0", hsa)
+    result = audit(build("programs/releases_late.c", f"-DPROGRAM={place}", library, hsa))
+    assert [(f["severity"], f["count"]) for f in result.report["findings"] if f["kind"] == "late-release"] == [
+        ("error", 2)]
+
+
 def test_library_handle_is_one_finding_with_what_it_made():
     source = "programs/forgets_library_handles.c"
     library = build("drivers/math_library.c", *SHARED, "-g0", OPENCL)
