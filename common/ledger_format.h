@@ -554,18 +554,19 @@ struct ledger_cell {
 };
 
 enum {
-    HANDLE_ADOPTED = 1 << 0, /* its create was not seen, so others may hold references */
-    HANDLE_LENT = 1 << 1,    /* a query returned it */
-    HANDLE_VOUCHED = 1 << 2, /* a query returned it after the program's last release */
-    HANDLE_SHOWN = 1 << 3,   /* a callback will be given it */
+    HANDLE_ADOPTED = 1 << 0,         /* its create was not seen, so others may hold references */
+    HANDLE_LENT = 1 << 1,            /* a query returned it */
+    HANDLE_LENT_WHILE_DEAD = 1 << 2, /* a query returned it after the program's last release */
+    HANDLE_SHOWN = 1 << 3,           /* a callback will be given it */
     HANDLE_HOLDS_PARENT = 1 << 4,
     HANDLE_SUPERSEDED = 1 << 5, /* its address no longer means this handle */
     HANDLE_AGED = 1 << 6,       /* it was already dead at the last sweep of the index */
     HANDLE_COMPLETE = 1 << 7,
     HANDLE_QUARANTINED = 1 << 8,
     HANDLE_IGNORED = 1 << 9,
-    HANDLE_PREPAID = 1 << 10,  /* a callback released it before its create had returned */
-    HANDLE_ORPHANED = 1 << 11, /* it ended with its parent, without a release of its own */
+    HANDLE_RELEASED_IN_ADVANCE = 1
+                                 << 10, /* a callback released it before its create had returned */
+    HANDLE_ORPHANED = 1 << 11,          /* it ended with its parent, without a release of its own */
     /*
      * An event on a queue. Its extent.finishes.begun is how many finishes had begun on that queue
      * when the event was created, so any later finish completes it.

@@ -116,7 +116,7 @@ static void *watching_dlsym(void *handle, const char *name)
 static bool needs_watching(void *handle, const char *name, uintptr_t caller)
 {
     return handle != RTLD_NEXT && handle != RTLD_DEFAULT && name &&
-           unknown_functions_may_count(name) && !image_at(caller)->runtime_of;
+           unknown_functions_may_change_counts(name) && !image_at(caller)->runtime_of;
 }
 
 static bool needs_wrapping(void *handle, const char *name, uintptr_t caller)

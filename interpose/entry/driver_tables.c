@@ -65,18 +65,19 @@ static bool has_named_function(platform id, size_t slot, const char *name, funct
     return find && memory_is_readable((uintptr_t) & (*id)[slot]) && (*id)[slot] == find(id, name);
 }
 
-static void put_stubs(const struct api_function *shower, platform id, function_finder *find)
+static void put_stubs(const struct api_function *table_function, platform id, function_finder *find)
 {
     void **table = *id;
     const struct image *owner = image_at((uintptr_t)table);
     bool is_tagged = (uintptr_t)table[0] == ASK_BY_NAME_TAG;
-    size_t count = is_tagged ? shower->slot_count : count_slots(id), missed = !count;
-    for (size_t i = 0; i < count && i < shower->slot_count; i++) {
-        if (shower->slots[i] == NO_FUNCTION ||
-            (is_tagged && !has_named_function(id, i, api_functions[shower->slots[i]].name, find)) ||
+    size_t count = is_tagged ? table_function->slot_count : count_slots(id), missed = !count;
+    for (size_t i = 0; i < count && i < table_function->slot_count; i++) {
+        if (table_function->slots[i] == NO_FUNCTION ||
+            (is_tagged &&
+             !has_named_function(id, i, api_functions[table_function->slots[i]].name, find)) ||
             !table[i] || elf_is_own_code((uintptr_t)table[i]))
             continue;
-        void *stub = binding_wrap_slot(&api_functions[shower->slots[i]], table[i]);
+        void *stub = binding_wrap_slot(&api_functions[table_function->slots[i]], table[i]);
         lock_take(&lock);
         if (owner->elf.end)
             elf_rebind(&owner->elf, &table[i], stub);
@@ -89,7 +90,7 @@ static void put_stubs(const struct api_function *shower, platform id, function_f
         STORE(has_missed_a_slot, true);
 }
 
-static void watch(const struct api_function *shower, struct image *driver)
+static void watch(const struct api_function *table_function, struct image *driver)
 {
     void *(*look_up)(const char *) = LOAD(driver->driver_lookup);
     uint32_t load = LOAD(driver->loads);
@@ -101,11 +102,11 @@ static void watch(const struct api_function *shower, struct image *driver)
     if (!list || list(MOST_PLATFORMS, ids, &count) != 0)
         return;
     for (uint32_t i = 0; i < count && i < MOST_PLATFORMS; i++)
-        put_stubs(shower, ids[i], look_up("clIcdGetFunctionAddressForPlatformKHR"));
+        put_stubs(table_function, ids[i], look_up("clIcdGetFunctionAddressForPlatformKHR"));
     STORE(driver->tables_watched_in, load);
 }
 
-COLD void driver_tables_watch(const struct api_function *shower)
+COLD void driver_tables_watch(const struct api_function *table_function)
 {
     /* A driver may ask for the platforms while the recorder is asking that driver for them. */
     static THREAD_LOCAL bool is_watching;
@@ -114,7 +115,7 @@ COLD void driver_tables_watch(const struct api_function *shower)
     int saved_errno = errno;
     is_watching = true;
     for (size_t i = 0; i < MOST_DRIVERS && LOAD(drivers[i]); i++)
-        watch(shower, LOAD(drivers[i]));
+        watch(table_function, LOAD(drivers[i]));
     is_watching = false;
     if (LOAD(has_missed_a_slot))
         notes_add(NOTE_UNMODELLED, "the dispatch table of an OpenCL driver");

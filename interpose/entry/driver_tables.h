@@ -10,5 +10,5 @@
 /* Notes a lookup of clGetExtensionFunctionAddress: the module that has it may be such a driver. */
 void driver_tables_note_lookup(const struct api_function *function, void *found);
 
-/* Puts the stubs in, after the function `shower` has given the program platforms or a context. */
-void driver_tables_watch(const struct api_function *shower);
+/* Puts the stubs in, after this function has given the program platforms or a context. */
+void driver_tables_watch(const struct api_function *table_function);

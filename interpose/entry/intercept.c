@@ -137,7 +137,7 @@ static COLD void note_unknown_abi(const struct image *provider)
  * What must be kept while a call is intercepted: chiefly errno, which the program must find as it
  * left it, and the ledger that the call began in.
  */
-struct visit {
+struct call_context {
     const struct binding *binding;
     int *error_number;
     int entry_errno;
@@ -147,12 +147,12 @@ struct visit {
     bool maker_varies; /* the next call from this instruction may be a driver's */
 };
 
-static inline uintptr_t record_outcome(struct call *call, const struct visit *visit)
+static inline uintptr_t record_outcome(struct call *call, const struct call_context *context)
 {
-    int exit_errno = *visit->error_number;
+    int exit_errno = *context->error_number;
     /* A callback may have forked, or moved a coroutine to another thread. */
     struct thread *thread =
-        LIKELY(visit->ledger == ledger_current()) ? thread_begin_recording() : NULL;
+        LIKELY(context->ledger == ledger_current()) ? thread_begin_recording() : NULL;
     if (LIKELY(thread)) {
         call->operation.cache = &thread->handles;
         call->operation.origin.cache = &thread->stacks;
@@ -161,7 +161,7 @@ static inline uintptr_t record_outcome(struct call *call, const struct visit *vi
     }
     if (LIKELY(thread) && UNLIKELY(due_searches() & DUE_FOR_REFUSAL) && !binding_outer)
         pauses_take(call->words);
-    *visit->error_number = exit_errno;
+    *context->error_number = exit_errno;
     return call->result;
 }
 
@@ -178,7 +178,7 @@ static COLD uintptr_t fail(const struct binding *binding, const struct call *cal
     return result;
 }
 
-static inline uintptr_t record(struct call *call, struct visit visit)
+static inline uintptr_t record(struct call *call, struct call_context context)
 {
     const struct api_function *function = call->function;
     enum injection_step step =
@@ -187,46 +187,46 @@ static inline uintptr_t record(struct call *call, struct visit visit)
     thread_end_recording();
 
     bool is_admitted = LIKELY(!settings.quarantine) || quarantine_admit(call);
-    *visit.error_number = visit.entry_errno;
+    *context.error_number = context.entry_errno;
     effects_note_result(call, UNLIKELY(function->table_word != NO_WORD) ? lookups_fill_table(call)
-                              : UNLIKELY(step == INJECTION_FAILS)       ? fail(visit.binding, call)
-                              : is_admitted ? binding_forward(visit.binding, call->words)
+                              : UNLIKELY(step == INJECTION_FAILS) ? fail(context.binding, call)
+                              : is_admitted ? binding_forward(context.binding, call->words)
                                             : 0);
     if (UNLIKELY(step == INJECTION_FOLLOWS))
         injection_returned();
     if (UNLIKELY(function->function_word != NO_WORD)) {
-        int exit_errno = *visit.error_number;
+        int exit_errno = *context.error_number;
         lookups_wrap_result(call);
-        *visit.error_number = exit_errno;
+        *context.error_number = exit_errno;
     }
     if (UNLIKELY(function->shows_table))
         driver_tables_watch(function);
-    return record_outcome(call, &visit);
+    return record_outcome(call, &context);
 }
 
-static inline uintptr_t record_or_pass(uintptr_t *words, struct visit visit, bool is_own)
+static inline uintptr_t record_or_pass(uintptr_t *words, struct call_context context, bool is_own)
 {
     struct thread *thread = is_own ? NULL : thread_begin_recording();
     if (UNLIKELY(!thread)) {
         let_exit_go_on();
         if (!is_own && !recording_depth)
             quarantine_flush();
-        *visit.error_number = visit.entry_errno;
-        return binding_forward(visit.binding, words);
+        *context.error_number = context.entry_errno;
+        return binding_forward(context.binding, words);
     }
-    const struct api_function *function = visit.binding->target.function;
+    const struct api_function *function = context.binding->target.function;
     struct call call;
-    call_begin(&call, &visit.binding->target, words);
+    call_begin(&call, &context.binding->target, words);
     call.operation.cache = &thread->handles;
     call.operation.origin = (struct stack_origin){
         &thread->stacks, words, function, binding_outer ? binding_outer->target.function : NULL};
-    visit.ledger = thread->ledger;
+    context.ledger = thread->ledger;
     BUMP(thread->record->calls, !function->is_poll);
     if (function->shortcut && !binding_outer && !settings.changes_calls &&
-        !settings.logs_operations && !visit.maker_varies && !target_is_unloaded(call.target))
+        !settings.logs_operations && !context.maker_varies && !target_is_unloaded(call.target))
         *intercept_route(thread, words[RETURN_ADDRESS_WORD]) = (struct route){
-            words[RETURN_ADDRESS_WORD], visit.stub, visit.unloads, call.target, function};
-    return record(&call, visit);
+            words[RETURN_ADDRESS_WORD], context.stub, context.unloads, call.target, function};
+    return record(&call, context);
 }
 
 /*
@@ -265,57 +265,59 @@ NOINLINE FLATTEN struct way_out intercept(uintptr_t *words, uint32_t stub)
 {
     if (UNLIKELY(!own.error_number))
         own.error_number = &errno;
-    struct visit visit = {.error_number = own.error_number, .entry_errno = *own.error_number};
+    struct call_context context = {.error_number = own.error_number,
+                                   .entry_errno = *own.error_number};
 
     image_catch_up();
-    visit.stub = stub;
-    visit.unloads = LOAD(image_unloads);
+    context.stub = stub;
+    context.unloads = LOAD(image_unloads);
     uintptr_t return_address = words[RETURN_ADDRESS_WORD];
     struct image *caller = own.last_caller;
     if (UNLIKELY(!caller || !image_holds(caller, return_address)))
         caller = own.last_caller = image_at(return_address);
-    visit.binding = stub & POOL_STUB_BIT ? LOAD(binding_pool[stub - POOL_STUB_BIT])
-                                         : binding_of_export(caller, stub);
-    if (UNLIKELY(visit.binding->has_unknown_abi)) {
-        if (visit.binding->unknown_name)
-            unknown_functions_note_call(visit.binding, words);
+    context.binding = stub & POOL_STUB_BIT ? LOAD(binding_pool[stub - POOL_STUB_BIT])
+                                           : binding_of_export(caller, stub);
+    if (UNLIKELY(context.binding->has_unknown_abi)) {
+        if (context.binding->unknown_name)
+            unknown_functions_note_call(context.binding, words);
         else
-            note_unknown_abi(visit.binding->target.provider);
-        *visit.error_number = visit.entry_errno;
-        return (struct way_out){.jump = visit.binding->target.address};
+            note_unknown_abi(context.binding->target.provider);
+        *context.error_number = context.entry_errno;
+        return (struct way_out){.jump = context.binding->target.address};
     }
-    if (UNLIKELY(is_for_other_device(visit.binding->target.function, words))) {
-        *visit.error_number = visit.entry_errno;
-        return (struct way_out){.jump = visit.binding->target.address};
+    if (UNLIKELY(is_for_other_device(context.binding->target.function, words))) {
+        *context.error_number = context.entry_errno;
+        return (struct way_out){.jump = context.binding->target.address};
     }
-    if (UNLIKELY(driver_modules_need_update(visit.binding->target.provider))) {
+    if (UNLIKELY(driver_modules_need_update(context.binding->target.provider))) {
         /* This can be slow, so exit waits until the call is recorded or known to need no record. */
         exit_delay_begin();
-        driver_modules_update(visit.binding->target.provider);
+        driver_modules_update(context.binding->target.provider);
     }
-    visit.maker_varies =
-        driver_calls_may_include(caller, visit.binding->target.function->api, return_address);
-    bool is_own = is_runtime_own(visit.binding, caller, return_address) ||
-                  (UNLIKELY(visit.maker_varies) && is_driver_own(visit.binding, caller, words));
+    context.maker_varies =
+        driver_calls_may_include(caller, context.binding->target.function->api, return_address);
+    bool is_own = is_runtime_own(context.binding, caller, return_address) ||
+                  (UNLIKELY(context.maker_varies) && is_driver_own(context.binding, caller, words));
     if (UNLIKELY(LOAD(caller->imports_watched_in) != LOAD(caller->loads)) && !is_own)
         unknown_functions_watch_imports(caller);
-    if (UNLIKELY(is_own) && is_within_same_layer(visit.binding->target.function)) {
+    if (UNLIKELY(is_own) && is_within_same_layer(context.binding->target.function)) {
         let_exit_go_on();
-        *visit.error_number = visit.entry_errno;
-        return (struct way_out){.jump = visit.binding->target.address};
+        *context.error_number = context.entry_errno;
+        return (struct way_out){.jump = context.binding->target.address};
     }
-    if (UNLIKELY(visit.binding->is_slot) && !is_own && !binding_outer && !LOAD(program_uses_tables))
+    if (UNLIKELY(context.binding->is_slot) && !is_own && !binding_outer &&
+        !LOAD(program_uses_tables))
         STORE(program_uses_tables, true);
-    if (UNLIKELY(visit.binding->target.function->shows_table) &&
-        !visit.binding->target.function->effect_count) {
-        *visit.error_number = visit.entry_errno;
-        return (struct way_out){list_platforms(visit.binding, words, is_own), NULL};
+    if (UNLIKELY(context.binding->target.function->shows_table) &&
+        !context.binding->target.function->effect_count) {
+        *context.error_number = context.entry_errno;
+        return (struct way_out){list_platforms(context.binding, words, is_own), NULL};
     }
     if (LIKELY(ledger_current()) && UNLIKELY(due_searches()) && !is_own && !binding_outer)
         pauses_take(words);
     if (UNLIKELY(settings.follow) && !is_own)
         pauses_find_slots(words, binding_outer);
-    return (struct way_out){record_or_pass(words, visit, is_own), NULL};
+    return (struct way_out){record_or_pass(words, context, is_own), NULL};
 }
 
 NOINLINE uintptr_t intercept_finish(uintptr_t *words, uintptr_t result, struct half_done done)
@@ -328,5 +330,6 @@ NOINLINE uintptr_t intercept_finish(uintptr_t *words, uintptr_t result, struct h
     call.operation.ends_complete_event = done.was_complete;
     call.counted = done.has_counted;
     effects_note_result(&call, result);
-    return record_outcome(&call, &(struct visit){.error_number = &errno, .ledger = done.ledger});
+    return record_outcome(&call,
+                          &(struct call_context){.error_number = &errno, .ledger = done.ledger});
 }

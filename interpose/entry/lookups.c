@@ -69,7 +69,7 @@ static void wrap(const struct call *call, const char *name, void **function)
         *function = binding_wrap(known, *function);
     else if (!api_is_plain(&apis[call->function->api], name))
         note_unmodelled(call->function->api, name);
-    if (!known && unknown_functions_may_count(name))
+    if (!known && unknown_functions_may_change_counts(name))
         *function = binding_wrap_unknown(name, *function);
 }
 

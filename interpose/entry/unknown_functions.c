@@ -56,7 +56,7 @@ static bool is_unknown(const char *name, const char *const *words)
     return has_word && !api_find_function(name);
 }
 
-bool unknown_functions_may_count(const char *name)
+bool unknown_functions_may_change_counts(const char *name)
 {
     return is_unknown(name, COUNTING_WORDS);
 }
@@ -85,7 +85,7 @@ static void watch_import(const struct elf_image *image, const struct elf_import 
     for (unsigned api = 0; may_make && api < API_COUNT; api++)
         if (has_prefix_of(import->name, api))
             misuse_expect_unseen_creates(api);
-    if (!unknown_functions_may_count(import->name))
+    if (!unknown_functions_may_change_counts(import->name))
         return;
     void *target = *import->slot;
     if (import->is_call && elf_contains(image, (uintptr_t)target))

@@ -12,7 +12,7 @@
  * Whether no table has this function, though its name has an API's prefix and a word such as
  * Destroy, Release or Retain.
  */
-bool unknown_functions_may_count(const char *name);
+bool unknown_functions_may_change_counts(const char *name);
 
 /* Returns what to hand the program in place of such a function. */
 void *unknown_functions_wrap(const char *name, void *target);

@@ -78,7 +78,7 @@ uint64_t followed_birth(const struct ledger_handle *handle)
 static ledger_ref allocate_record(size_t extra_size)
 {
     size_t size = sizeof(struct ledger_followed) + extra_size;
-    return ledger_can_spare(size) ? ledger_allocate(NULL, size) : 0;
+    return ledger_try_reserve(size) ? ledger_allocate(NULL, size) : 0;
 }
 
 static struct ledger_followed *begin_record(const struct ledger_handle *handle, uint64_t birth,

@@ -161,7 +161,7 @@ static inline void count_ending(struct operation *operation, struct ledger_handl
  * Retires and unlocks the old record at a new handle's address. Returns whether the caller may try
  * again to claim that address.
  */
-static COLD bool make_way(struct operation *operation, struct ledger_handle *handle)
+static COLD bool retire_old_record(struct operation *operation, struct ledger_handle *handle)
 {
     /* The driver freed the old handle in bulk, but the program never released it. */
     if (handle->count && handle->era < LOAD(bulk_ended_before[api_types[handle->head.tag].api])) {
@@ -184,8 +184,8 @@ static NOINLINE bool joins_existing(struct operation *operation, const struct ef
                                     struct ledger_handle *handle, struct ledger_cell *total)
 {
     if (effect->flags & EFFECT_SHOWN) {
-        if (handle->flags & HANDLE_PREPAID) {
-            state_apply(handle, HANDLE_USES_PREPAYMENT);
+        if (handle->flags & HANDLE_RELEASED_IN_ADVANCE) {
+            state_apply(handle, HANDLE_USES_ADVANCE_RELEASE);
             return true;
         }
         return handle->count && (handle->flags & HANDLE_ADOPTED) &&
@@ -222,7 +222,7 @@ void handle_create(struct operation *operation, const struct effect *effect, uin
         }
         if (LIKELY(lifetime_is_over(handle)))
             break;
-        if (!make_way(operation, handle))
+        if (!retire_old_record(operation, handle))
             return;
     }
     lifetime_create(operation->cache, handle, site,
@@ -322,7 +322,7 @@ static COLD void release_unowned(struct operation *operation, unsigned type, uin
     }
     struct ledger_handle *handle = index_claim(operation->cache, type, address).record;
     if (handle) {
-        state_apply(handle, HANDLE_IS_PREPAID);
+        state_apply(handle, HANDLE_IS_RELEASED_IN_ADVANCE);
         record_unlock(&handle->lock);
     }
 }

@@ -3,7 +3,7 @@
 #include "handles/state.h"
 
 enum {
-    CREDIT = 1024,
+    LEASE_SIZE = 1024,
     /* A lease is taken only after this many uses, so parents with few children have none. */
     USES_BEFORE_LEASE = 16,
 };
@@ -74,8 +74,8 @@ static COLD void renew(struct handle_cache *cache, struct lease *lease, ledger_r
     if (!record_try_lock(&parent->lock))
         return;
     if (parent->count && !(parent->flags & HANDLE_REFUSED)) {
-        state_add_children(parent, CREDIT);
-        STORE(lease->word, (uint64_t)parent_ref << 32 | CREDIT);
+        state_add_children(parent, LEASE_SIZE);
+        STORE(lease->word, (uint64_t)parent_ref << 32 | LEASE_SIZE);
     }
     record_unlock(&parent->lock);
 }
@@ -85,7 +85,7 @@ bool leases_count_child(struct handle_cache *cache, ledger_ref parent, int32_t c
     struct lease *lease = lease_for(cache, parent);
     uint64_t word = LOAD(lease->word);
     /* A lease is never used up completely, so that its parent never seems to have no children. */
-    if (LIKELY(word - ((uint64_t)parent << 32 | 2) < (uint64_t)2 * CREDIT))
+    if (LIKELY(word - ((uint64_t)parent << 32 | 2) < (uint64_t)2 * LEASE_SIZE))
         return __atomic_compare_exchange_n(&lease->word, &word, word - (uint64_t)(int64_t)change,
                                            false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
     lease->uses = lease->wanted == parent ? lease->uses + 1 : 0;

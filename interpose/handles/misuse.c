@@ -88,7 +88,7 @@ static ledger_ref record_for(const struct operation *operation, enum ledger_misu
     return ref;
 }
 
-static void accuse(struct operation *operation, ledger_ref ref, bool is_doubtful)
+static void count_misuse(struct operation *operation, ledger_ref ref, bool is_doubtful)
 {
     struct ledger_misuse *misuse = ref ? ledger_at(ref) : NULL;
     /* A call counts once in a finding, however many stale handles its wait list holds. */
@@ -104,9 +104,9 @@ static void accuse(struct operation *operation, ledger_ref ref, bool is_doubtful
 }
 
 enum judgement {
-    INNOCENT,
-    DOUBTFUL,
-    GUILTY
+    IS_CORRECT,
+    IS_DOUBTFUL,
+    IS_MISUSE
 };
 
 static enum judgement judge(const struct ledger_handle *handle, enum ledger_misuse_kind what)
@@ -114,25 +114,25 @@ static enum judgement judge(const struct ledger_handle *handle, enum ledger_misu
     bool has_children = LOAD(handle->children);
     bool is_kept = has_children && !(api_types[handle->head.tag].flags & TYPE_IS_CHILDREN_FIRST);
     if (handle->count || (handle->flags & HANDLE_ADOPTED))
-        return INNOCENT;
+        return IS_CORRECT;
     if (apis[api_types[handle->head.tag].api].doubts_misuse &&
         !(handle->flags & HANDLE_QUARANTINED))
-        return DOUBTFUL;
+        return IS_DOUBTFUL;
     if (what == MISUSE_USE_AFTER_RELEASE) {
-        if ((handle->flags & HANDLE_VOUCHED) || ((handle->flags & HANDLE_LENT) && is_kept))
-            return INNOCENT;
+        if ((handle->flags & HANDLE_LENT_WHILE_DEAD) || ((handle->flags & HANDLE_LENT) && is_kept))
+            return IS_CORRECT;
         /* The driver keeps the handle alive until its callback has run, which we do not see. */
         if (handle->flags & HANDLE_SHOWN)
-            return DOUBTFUL;
+            return IS_DOUBTFUL;
         /* A command in flight keeps its queue and buffers alive, and we do not see it end. */
         if ((handle->flags & HANDLE_LENT) && !(handle->flags & HANDLE_QUARANTINED))
-            return DOUBTFUL;
+            return IS_DOUBTFUL;
     }
     /* Unless the driver keeps the old handle, an unseen create may have reused its address. */
     bool may_be_another = !is_kept && !(handle->flags & HANDLE_QUARANTINED);
-    bool has_unseen_creates = (handle->flags & HANDLE_VOUCHED) ||
+    bool has_unseen_creates = (handle->flags & HANDLE_LENT_WHILE_DEAD) ||
                               LOAD(may_create_unseen[api_types[handle->head.tag].api]);
-    return may_be_another && has_unseen_creates ? DOUBTFUL : GUILTY;
+    return may_be_another && has_unseen_creates ? IS_DOUBTFUL : IS_MISUSE;
 }
 
 NOINLINE void misuse_stale(struct operation *operation, enum ledger_misuse_kind what, unsigned type,
@@ -146,10 +146,10 @@ NOINLINE void misuse_stale(struct operation *operation, enum ledger_misuse_kind 
     if (!handle)
         return;
     enum judgement judgement = judge(handle, what);
-    if (judgement != INNOCENT)
-        accuse(operation, record_for(operation, what, type, handle),
-               is_doubtful || judgement == DOUBTFUL);
-    if (what == MISUSE_OVER_RELEASE && judgement == GUILTY && settings.trace)
+    if (judgement != IS_CORRECT)
+        count_misuse(operation, record_for(operation, what, type, handle),
+                     is_doubtful || judgement == IS_DOUBTFUL);
+    if (what == MISUSE_OVER_RELEASE && judgement == IS_MISUSE && settings.trace)
         trace_add(operation, handle, ROLE_RELEASE);
     /* The quarantine will still pass on one release, and the driver must not get two. */
     if (what == MISUSE_OVER_RELEASE && (handle->flags & HANDLE_QUARANTINED))
@@ -163,7 +163,7 @@ NOINLINE void misuse_rejected_release(struct operation *operation, unsigned type
     if (!handle)
         return;
     if (!handle->count)
-        accuse(operation, record_for(operation, MISUSE_OVER_RELEASE, type, handle), false);
+        count_misuse(operation, record_for(operation, MISUSE_OVER_RELEASE, type, handle), false);
     record_unlock(&handle->lock);
 }
 
@@ -172,21 +172,21 @@ NOINLINE void misuse_late_release(struct operation *operation, unsigned type, ui
     if (!stack_of(operation))
         return;
     struct ledger_handle *handle = index_lock(operation->cache, type, address).record;
-    accuse(operation, record_for(operation, MISUSE_LATE_RELEASE, type, handle), false);
+    count_misuse(operation, record_for(operation, MISUSE_LATE_RELEASE, type, handle), false);
     if (handle)
         record_unlock(&handle->lock);
 }
 
 NOINLINE void misuse_early_release(struct operation *operation, struct ledger_handle *parent)
 {
-    accuse(operation, record_for(operation, MISUSE_EARLY_RELEASE, parent->head.tag, parent),
-           LOAD(may_end_unseen[api_types[parent->head.tag].api]));
+    count_misuse(operation, record_for(operation, MISUSE_EARLY_RELEASE, parent->head.tag, parent),
+                 LOAD(may_end_unseen[api_types[parent->head.tag].api]));
 }
 
 NOINLINE void misuse_never_made(struct operation *operation, enum ledger_misuse_kind what,
                                 unsigned type)
 {
-    accuse(operation, record_for(operation, what, type, NULL), true);
+    count_misuse(operation, record_for(operation, what, type, NULL), true);
 }
 
 NOINLINE void misuse_abandoned(struct operation *operation, const struct ledger_handle *handle)

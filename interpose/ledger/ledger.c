@@ -131,7 +131,7 @@ static bool grow(void)
     return !error;
 }
 
-bool ledger_can_spare(size_t size)
+bool ledger_try_reserve(size_t size)
 {
     lock_take(&file.lock);
     size_t end = (size_t)file.used * LEDGER_UNIT + size;

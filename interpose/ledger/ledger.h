@@ -74,7 +74,7 @@ void ledger_write_text(ledger_ref ref, const char *bytes, size_t length);
  * For records that a report can do without. Tries to make room for `size` bytes and returns whether
  * it could, but never stops the recording.
  */
-bool ledger_can_spare(size_t size);
+bool ledger_try_reserve(size_t size);
 
 /* The first record of a kind that lies after ref, or 0. Start from 0. */
 ledger_ref ledger_next(ledger_ref ref, enum ledger_kind kind);

@@ -30,9 +30,9 @@ static struct hint {
     size_t first; /* the first region that ends beyond the granule's start */
 } * hints;
 
-static bool is_continued_at(const struct region *region, uintptr_t address, bool is_break)
+static bool is_continued_at(const struct region *region, uintptr_t address, bool is_brk_heap)
 {
-    return region->span.end == address && region->is_break == is_break && !region->stack.end;
+    return region->span.end == address && region->is_brk_heap == is_brk_heap && !region->stack.end;
 }
 
 /* Parses a line of /proc/PID/maps: "start-end rw-p offset device inode [name]". */
@@ -45,7 +45,7 @@ static void add_line(const char *line)
     bool is_stack = name && strcmp(name, "[stack]") == 0;
     if (is_stack)
         first_stack = span;
-    bool is_break = name && strcmp(name, "[heap]") == 0;
+    bool is_brk_heap = name && strcmp(name, "[heap]") == 0;
     if (rest[4] != 'p' || (name && *name != '['))
         return;
     /*
@@ -55,13 +55,14 @@ static void add_line(const char *line)
      */
     size_t count = regions.count;
     bool is_writable = strncmp(rest, " rw", 3) == 0;
-    bool can_go_on = is_writable || is_break || (!name && strncmp(rest, " r--", 4) == 0);
+    bool can_go_on = is_writable || is_brk_heap || (!name && strncmp(rest, " r--", 4) == 0);
     if (count && can_go_on && !is_stack &&
-        is_continued_at(&regions.items[count - 1], span.start, is_break)) {
+        is_continued_at(&regions.items[count - 1], span.start, is_brk_heap)) {
         regions.items[count - 1].span.end = span.end;
         PUSH(joins, span.start);
     } else if (is_writable) {
-        PUSH(regions, (struct region){span, is_break, .stack = is_stack ? span : (struct span){0}});
+        PUSH(regions,
+             (struct region){span, is_brk_heap, .stack = is_stack ? span : (struct span){0}});
     }
 }
 

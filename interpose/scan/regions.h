@@ -35,7 +35,7 @@ enum {
 
 struct region {
     struct span span;
-    bool is_break;     /* it is "[heap]", the area that brk extends */
+    bool is_brk_heap;  /* it is "[heap]", the area that brk extends */
     struct span stack; /* the part that is a thread's stack; pointers into it are not followed */
     uint64_t *(*marks)[MARK_KINDS]; /* for each 2 MiB and kind of mark, a bit for each word */
     bool has_been_surveyed;

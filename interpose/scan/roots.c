@@ -70,7 +70,7 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *unused)
     struct elf_image module = elf_from_info(info);
     struct span whole = {module.start, module.end};
     bool is_ours = elf_is_recorder(&module), is_program = !*module.path;
-    bool is_allocator = blocks_meet(&module, info->dlpi_tls_data);
+    bool is_allocator = blocks_note_module(&module, info->dlpi_tls_data);
     uint8_t api = is_ours || is_program ? NO_API : api_implemented_by(&module);
     /* A layer of an API's loader sees every handle, and may list them as a driver does. */
     bool is_driver = (api != NO_API && !apis[api].is_layer) || driver_modules_is_layer(whole.start);
@@ -167,7 +167,7 @@ void roots_survey(uintptr_t live_stack)
     survey_tasks(live_stack);
     for (size_t i = 0; i < roots.tasks.count; i++)
         if (roots.tasks.items[i].robust_list)
-            blocks_meet_thread(roots.tasks.items[i].robust_list + roots.pointer_from_list);
+            blocks_note_thread(roots.tasks.items[i].robust_list + roots.pointer_from_list);
 }
 
 /* A thread's descriptor holds the address of its start routine. */
@@ -200,7 +200,7 @@ static uintptr_t add_storage(uintptr_t thread_pointer, struct span stack, struct
         if (counts && storage->is_root && start && start != UINTPTR_MAX)
             search_add_root((struct span){start, start + storage->size}, origin);
         else if (start && start != UINTPTR_MAX)
-            blocks_close_pages((struct span){start, start + storage->size});
+            blocks_skip_pages((struct span){start, start + storage->size});
     }
     return stack.end;
 }
@@ -215,7 +215,7 @@ static void add_task(const struct task *task)
      * A thread's descriptor lies at the top of its stack's mapping. But the first thread's lies
      * elsewhere, and a stack that the program supplied may be in a heap.
      */
-    if (home && !is_first && !home->is_break && !home->stack.end) {
+    if (home && !is_first && !home->is_brk_heap && !home->stack.end) {
         home->stack = (struct span){regions_mapping_start(descriptor.start), descriptor.end};
         stack = (struct span){home->stack.start, descriptor.start};
     }
@@ -225,7 +225,7 @@ static void add_task(const struct task *task)
         if (!counts)
             return;
         search_add_root(descriptor, origin);
-        blocks_close_pages(descriptor);
+        blocks_skip_pages(descriptor);
     }
     if (is_first)
         stack = regions_first_stack();

@@ -39,7 +39,7 @@ static GROWING(struct target) targets;
 static volatile size_t next_layer_handle, rounds;
 static uint64_t deadline_ns, settle_ns;
 static bool counts_slots, is_for_followed;
-static volatile bool has_verdict;
+static volatile bool knows_what_is_held;
 static THREAD_LOCAL uint32_t first_checkpoint;
 
 static bool is_pooled(const struct ledger_handle *handle)
@@ -84,7 +84,7 @@ static void consider_as_sample(const struct target *target)
 static bool list_targets(void)
 {
     targets.count = targets.capacity = next_layer_handle = rounds = 0;
-    counts_slots = has_verdict = false;
+    counts_slots = knows_what_is_held = false;
     graph_begin();
     for (ledger_ref ref = 0; (ref = ledger_next(ref, LEDGER_HANDLE));) {
         struct ledger_handle *handle = ledger_at(ref);
@@ -163,15 +163,15 @@ static int be_helper(void)
     if (is_for_followed) {
         search_run(add_roots, true, must_settle);
         search_lost_blocks(roots_add_drivers);
-        has_verdict = trail.saw_every_slot && !scratch_ran_out();
+        knows_what_is_held = trail.saw_every_slot && !scratch_ran_out();
         return 0;
     }
     python_paths_find();
     bool needs_verdict = settle_ns == UINT64_MAX;
     if (needs_verdict || !are_most_named_by_script())
         search_run(add_roots, counts_slots && needs_verdict, must_settle);
-    has_verdict = !scratch_ran_out();
-    if (!has_verdict)
+    knows_what_is_held = !scratch_ran_out();
+    if (!knows_what_is_held)
         return 0;
     search_lost_blocks(roots_add_drivers);
     graph_choose();
@@ -302,10 +302,10 @@ static const char *scan(const struct scan_request *request)
     STORE(ledger_header()->pauses.has_helper, 0);
     const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED
                               ? "no helper process could be started"
-                          : has_verdict       ? NULL
-                          : scratch_ran_out() ? "there was not enough memory"
-                          : has_time()        ? "its helper process was killed"
-                                              : "it reached its limit of time (--scan-seconds)";
+                          : knows_what_is_held ? NULL
+                          : scratch_ran_out()  ? "there was not enough memory"
+                          : has_time()         ? "its helper process was killed"
+                                               : "it reached its limit of time (--scan-seconds)";
     for (size_t i = 0; is_for_followed && !trouble && i < targets.count; i++)
         if (targets.items[i].is_wanted && targets.items[i].sought)
             record_slots(&targets.items[i]);

@@ -40,8 +40,8 @@ static struct {
     struct span all_drivers;
     enum phase phase;
     bool counts_slots;
-    size_t unbounded_visit; /* one more than the index of the last visit to unbounded memory */
-    bool has_verdict;       /* what has not been found by now is lost */
+    size_t unbounded_visit;  /* one more than the index of the last visit to unbounded memory */
+    bool knows_what_is_held; /* what has not been found by now is lost */
     size_t most_pointers;
     ptrdiff_t extra_words;
     size_t words_since_clock;
@@ -296,20 +296,20 @@ static bool is_all_found(void)
 
 static bool is_worth_going_on(void)
 {
-    return search.extra_words > 0 || !search.has_verdict;
+    return search.extra_words > 0 || !search.knows_what_is_held;
 }
 
 static void note_progress(size_t words)
 {
-    search.has_verdict |= is_all_found() && !search.counts_slots;
-    if (search.has_verdict)
+    search.knows_what_is_held |= is_all_found() && !search.counts_slots;
+    if (search.knows_what_is_held)
         search.extra_words -= (ptrdiff_t)words;
     search.words_since_clock += words;
     if (search.words_since_clock < WORDS_BETWEEN_CLOCKS)
         return;
     search.words_since_clock = 0;
     if (search.must_settle()) {
-        search.has_verdict = true;
+        search.knows_what_is_held = true;
         search.extra_words = 0;
     }
 }
@@ -371,7 +371,7 @@ static void each_opaque_block(void (*visit)(struct region *, struct span))
 }
 
 /* Marks a driver's object as read, so that a pointer into its middle cannot lead through it. */
-static void close_block(struct region *region, struct span block)
+static void skip_block(struct region *region, struct span block)
 {
     region_mark(region, block.start, MARK_BLOCK);
 }
@@ -443,7 +443,7 @@ static void go_on_after_faults(void (*work)(void *), void *data)
 static void read_from_program(void *add_roots)
 {
     blocks_survey();
-    each_opaque_block(close_block);
+    each_opaque_block(skip_block);
     do
         read_queue();
     while (is_worth_going_on() && ((bool (*)(void))add_roots)());
@@ -458,7 +458,7 @@ void search_run(bool (*add_roots)(void), bool counts_slots, bool (*must_settle)(
     note_progress(0);
     go_on_after_faults(read_from_program, (void *)add_roots);
     trail.saw_every_slot = search.wanted && is_worth_going_on();
-    search.has_verdict = true;
+    search.knows_what_is_held = true;
 }
 
 static void read_from_drivers(void *unused)

@@ -138,7 +138,7 @@ static uintptr_t find_entry(const struct elf_image *image, uintptr_t address, ui
     return index.base + (uintptr_t)(intptr_t)index.entries[low - 1].entry;
 }
 
-struct machine {
+struct cfi_state {
     struct cfi_rule now;
     struct cfi_rule initial;
     struct cfi_rule remembered[MAX_REMEMBERED];
@@ -152,7 +152,7 @@ struct machine {
 };
 
 /* Reads the entry that several functions share (the CIE), up to its instructions. */
-static bool read_common(struct machine *machine, struct bytes *entry)
+static bool read_common(struct cfi_state *machine, struct bytes *entry)
 {
     uint64_t id = take_fixed(entry, 4), version = take_fixed(entry, 1);
     struct bytes letters = *entry, data = {0};
@@ -211,8 +211,8 @@ static struct cfi_place take_expression(struct bytes *code, bool *is_loaded)
     return (struct cfi_place){offset, expression.at == expression.end ? anchor : ANCHOR_LOST};
 }
 
-static void describe_register(struct machine *machine, enum instruction instruction, int64_t number,
-                              struct bytes *code)
+static void describe_register(struct cfi_state *machine, enum instruction instruction,
+                              int64_t number, struct bytes *code)
 {
     struct cfi_place place = {.anchor = ANCHOR_LOST}, *target = place_of(&machine->now, number);
     if (instruction == OFFSET_EXTENDED || instruction == OFFSET_EXTENDED_SIGNED)
@@ -233,7 +233,8 @@ static void describe_register(struct machine *machine, enum instruction instruct
         *target = instruction == RESTORE_EXTENDED ? *place_of(&machine->initial, number) : place;
 }
 
-static void describe_top(struct machine *machine, enum instruction instruction, struct bytes *code)
+static void describe_top(struct cfi_state *machine, enum instruction instruction,
+                         struct bytes *code)
 {
     struct cfi_rule *rule = &machine->now;
     if (instruction == DEFINE_TOP_EXPRESSION) {
@@ -250,7 +251,7 @@ static void describe_top(struct machine *machine, enum instruction instruction, 
         rule->top.offset = (int32_t)(take_varying(code, true) * machine->data_factor);
 }
 
-static bool execute(struct machine *machine, struct bytes *code)
+static bool execute(struct cfi_state *machine, struct bytes *code)
 {
     uint8_t byte = *code->at++, operand = byte & 0x3f;
     enum instruction instruction = byte < ADVANCE ? byte : byte - operand;
@@ -296,7 +297,7 @@ static bool execute(struct machine *machine, struct bytes *code)
     }
 }
 
-static bool run(struct machine *machine, struct bytes code)
+static bool run(struct cfi_state *machine, struct bytes code)
 {
     while (code.at < code.end && machine->bytes_to_go >= 0)
         if (!execute(machine, &code))
@@ -311,8 +312,8 @@ NOINLINE bool cfi_find_rule(const struct elf_image *image, uintptr_t address, st
     struct bytes entry = entry_at(image, find_entry(image, address, &start));
     uintptr_t link = (uintptr_t)entry.at;
     struct bytes common = entry_at(image, link - take_fixed(&entry, 4));
-    struct machine machine = {.now = {lost, lost, .saved = {unchanged, unchanged}},
-                              .bytes_to_go = (int64_t)(address - start)};
+    struct cfi_state machine = {.now = {lost, lost, .saved = {unchanged, unchanged}},
+                                .bytes_to_go = (int64_t)(address - start)};
     if (!start || !read_common(&machine, &common))
         return false;
     take_encoded(&entry, machine.address_encoding);

@@ -56,7 +56,7 @@ struct mono_cache {
         uint64_t key;
         struct ledger_stack *stack;
     } stacks[KNOWN_STACKS];
-    struct python_line line;
+    struct script_line line;
     uint64_t joined[2 * MAX_STACK_DEPTH];
 };
 
@@ -95,7 +95,7 @@ static void write_component(struct writer *writer, const char *start, const char
 }
 
 static void describe(const struct mono_functions *mono, struct managed_frame frame,
-                     struct python_line *line)
+                     struct script_line *line)
 {
     void *types[DEEPEST_NESTING] = {mono->method_get_class(frame.method)};
     size_t count = 1;

@@ -168,7 +168,7 @@ static void copy_as_utf8(char *out, size_t size, const void *text)
     *out = '\0';
 }
 
-void python_describe(const struct python_frame *frame, struct python_line *line)
+void python_describe(const struct python_frame *frame, struct script_line *line)
 {
     copy_as_utf8(line->function, sizeof line->function,
                  FIELD(void *, frame->code, python.layout->code.name));

@@ -36,7 +36,7 @@ struct python_frame {
     bool is_entry; /* it is the outermost of those that one native frame of the interpreter runs */
 };
 
-struct python_line {
+struct script_line {
     char function[256];
     char file[1024];
     uint32_t line;
@@ -53,4 +53,4 @@ size_t python_walk(struct python_frame *frames, size_t capacity, bool is_exiting
 
 /* A hash that differs for different lines, even once a code object's address has been reused. */
 uint64_t python_identify(const struct python_frame *frame);
-void python_describe(const struct python_frame *frame, struct python_line *line);
+void python_describe(const struct python_frame *frame, struct script_line *line);

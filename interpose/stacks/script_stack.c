@@ -21,7 +21,7 @@ struct script_cache {
         struct ledger_stack *stack;
     } stacks[KNOWN_STACKS];
     struct python_frame frames[MAX_STACK_DEPTH];
-    struct python_line line;
+    struct script_line line;
     struct java_frame java_frames[MAX_STACK_DEPTH + 1];
     struct java_line java_line;
     struct known_java_frame {
@@ -84,7 +84,7 @@ static ledger_ref intern_line(const struct line *line)
     return ref;
 }
 
-uint64_t script_stack_frame(const struct python_line *line)
+uint64_t script_stack_frame(const struct script_line *line)
 {
     return (uint64_t)FRAME_SCRIPT << FRAME_SHIFT |
            intern_line(&(struct line){line->function, line->file, line->line, 0});

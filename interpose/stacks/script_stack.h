@@ -7,7 +7,7 @@
 struct script_cache;
 
 /* Returns the frame that stands for this source line in a stack record. */
-struct python_line;
-uint64_t script_stack_frame(const struct python_line *line);
+struct script_line;
+uint64_t script_stack_frame(const struct script_line *line);
 
 struct ledger_stack *script_stack_extend(struct script_cache **cache, struct ledger_stack *native);

@@ -97,15 +97,15 @@ static NOINLINE struct ledger_stack *capture_afresh(const struct stack_origin *o
     struct stack_cache *cache = origin->cache;
     exit_delay_begin();
     struct ledger_stack wanted = {.function = catalog_function(origin->function)};
-    bool is_libunwinds = unwinder_choice_run(&cache->unwinder, origin->words);
+    bool by_libunwind = unwinder_choice_run(&cache->unwinder, origin->words);
     wanted.flags = (uint16_t)(cache->unwinder.stack.end << STACK_END_SHIFT |
-                              (is_libunwinds ? STACK_BY_LIBUNWIND : 0));
+                              (by_libunwind ? STACK_BY_LIBUNWIND : 0));
     describe(origin, &wanted);
     struct ledger_stack *stack = wanted.function ? depot_intern(&wanted, cache->frames) : NULL;
     if (wanted.self)
         pointers_keep(wanted.self, origin->words, &cache->unwinder.stack);
     /* wanted.self is set only for a new stack, so libunwind checks each stack once. */
-    if (wanted.self && settings.verify_stacks && !is_libunwinds &&
+    if (wanted.self && settings.verify_stacks && !by_libunwind &&
         unwinder_choice_disagrees(&cache->unwinder.stack, origin->words))
         ledger_stop(TROUBLE_UNWINDERS_DIFFER, 0);
     if (stack && !recalled)

@@ -246,7 +246,7 @@ static bool insert(struct memo_store *store, const uintptr_t *words, uint32_t co
 NOINLINE void memo_consider(struct memo_store *store, const uintptr_t *words, uint32_t context,
                             struct ledger_stack *stack, const struct unwound_stack *unwound)
 {
-    if (!unwound->slots_are_lasting)
+    if (!unwound->can_be_remembered)
         return;
     uint16_t *sightings =
         &store->sightings[mix(stack->self ^ (uintptr_t)words) % COUNT_OF(store->sightings)];

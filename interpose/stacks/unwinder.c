@@ -85,13 +85,13 @@ static inline bool read_slot(struct walk *walk, uintptr_t slot, uintptr_t *value
          * A memo's words are probed before they are read only if the call came from another stack.
          * So a walk that starts on the thread's own stack and leaves it cannot be remembered.
          */
-        stack->slots_are_lasting &= !is_on_own_stack((uintptr_t)walk->words);
+        stack->can_be_remembered &= !is_on_own_stack((uintptr_t)walk->words);
         if (!unwinder_can_read((const uintptr_t *)slot, &walk->readable_page))
-            return stack->slots_are_lasting = false;
+            return stack->can_be_remembered = false;
     }
     uintptr_t offset = (slot - (uintptr_t)walk->words) / sizeof *value;
     if (offset > UINT32_MAX || offset == RETURN_ADDRESS_WORD || stack->slot_count == MAX_SLOTS_READ)
-        stack->slots_are_lasting = false;
+        stack->can_be_remembered = false;
     else
         stack->slots[stack->slot_count++] = (uint32_t)offset;
     *value = *(const uintptr_t *)slot;
@@ -134,7 +134,7 @@ static inline uintptr_t step(struct walk *walk, const struct known_rule *known)
     if (UNLIKELY(known->is_guess)) {
         if (walk->top - walk->stack_pointer > LARGEST_GUESSED_FRAME || own.is_under_valgrind)
             return STUCK;
-        walk->stack->slots_are_lasting &= is_on_own_stack(walk->top);
+        walk->stack->can_be_remembered &= is_on_own_stack(walk->top);
     }
     uintptr_t address, saved_at[SAVED_ANCHORS];
     if (!read_slot(walk, locate(walk, rule->return_address), &address))
@@ -153,7 +153,7 @@ static NOINLINE uintptr_t enter_goroutine(struct walk *walk, const struct known_
 {
     const struct go_switch *go = &known->go_switch;
     /* A goroutine's stack moves, and is reused by others, so this walk is never remembered. */
-    walk->stack->slots_are_lasting = false;
+    walk->stack->can_be_remembered = false;
     uintptr_t goroutine, depth, low, high, address;
     /* A goroutine's record begins with the bounds of its stack. */
     if (!read_slot(walk, walk->stack_pointer + go->goroutine_at, &goroutine) ||
@@ -312,7 +312,7 @@ NOINLINE void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, si
         .saved_at = {(uintptr_t)&words[FRAME_POINTER_WORD], (uintptr_t)&words[BASE_POINTER_WORD]}};
     explore_own_stack((uintptr_t)words);
     stack->depth = stack->slot_count = 0;
-    stack->slots_are_lasting = true;
+    stack->can_be_remembered = true;
     uint32_t unloads = LOAD(image_unloads);
     bool was_interrupted = false;
     struct known_rule *known = NULL;
@@ -325,7 +325,7 @@ NOINLINE void unwinder_run(struct unwinder *unwinder, const uintptr_t *words, si
         if (UNLIKELY(known->address != inside || known->unloads != unloads)) {
             learn_rule(known, inside, unloads);
             /* An address outside every module may have been read from beyond a fiber's stack. */
-            stack->slots_are_lasting &= known->address || is_on_own_stack(walk.stack_pointer);
+            stack->can_be_remembered &= known->address || is_on_own_stack(walk.stack_pointer);
         }
         if (was_guessed && cfi_places_frame_record(&known->rule) &&
             read_slot(&walk, walk.saved_at[ANCHOR_FRAME_POINTER], &record))

@@ -36,7 +36,7 @@ struct unwound_stack {
      * Whether the stack may be remembered: each slot can be read again later, provided that the
      * slots before it still have the same values.
      */
-    bool slots_are_lasting;
+    bool can_be_remembered;
 };
 
 struct unwinder {

@@ -50,7 +50,7 @@ NOINLINE bool unwinder_choice_run(struct unwinder *unwinder, const uintptr_t *wo
     struct replacement replacement = {stack, false};
     if (can_use_libunwind()) {
         /* The words that our own unwinder has read no longer decide the stack. */
-        stack->slots_are_lasting = false;
+        stack->can_be_remembered = false;
         libunwind_walk(words, settings.depth + 1, replace, &replacement);
     }
     note_if_absent();

@@ -108,7 +108,7 @@ static void list_candidates(struct campaign *campaign, struct report *result)
          * Skip the calls that a runtime makes to a lower API, or for its own set-up. The program is
          * not responsible for how the runtime copes with their failure.
          */
-        if (attempt->stack->upper_key || attempt->stack->is_set_up)
+        if (attempt->stack->upper_key || attempt->stack->is_runtimes_own_call)
             continue;
         struct site *site =
             map_value(&by_key, attempt->stack->key, hash_text(0, attempt->function), sizeof *site);
@@ -187,7 +187,7 @@ static int start(struct job *job, const struct options *options, const char *nam
 static struct report *read_run(struct job *job, const struct options *options)
 {
     struct report *report = pool_allocate(1, sizeof *report);
-    report->is_watched = true;
+    report->hides_progress = true;
     pipeline_read(report, options, run_ledgers(&job->run, job->killing));
     run_note_gaps(&job->run, report, options);
     return report;
@@ -211,7 +211,7 @@ static const char *last_output(const struct job *job)
 static void take_over(struct report *result, const struct report *normal, const struct job *job)
 {
     *result = *normal;
-    result->is_watched = false;
+    result->hides_progress = false;
     result->findings.count = 0;
     result->findings.items = NULL;
     result->findings_by_key = NULL;

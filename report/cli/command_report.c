@@ -73,7 +73,7 @@ static int report_since(struct options *options, const char *ledger, const char 
 static int answer_about_failure(struct options *options, const char *ledger)
 {
     const char *fail_at = options->values.text[OPTION_FAIL_AT];
-    struct report report = {.is_watched = true};
+    struct report report = {.hides_progress = true};
     options->is_mid_run = true;
     options->checkpoint = UINT64_MAX;
     options->values.text[OPTION_BASELINE] = options->values.text[OPTION_TRACE] = NULL;

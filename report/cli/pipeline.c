@@ -109,7 +109,7 @@ void pipeline_reread_allowances(const struct options *options)
 void pipeline_read(struct report *report, const struct options *options, text_list ledgers)
 {
     struct map_entry *files_read = NULL;
-    progress_begin(report->is_watched ? 0 : ledgers.count);
+    progress_begin(report->hides_progress ? 0 : ledgers.count);
     FOR_EACH(path, ledgers) {
         progress_reach((size_t)(path - ledgers.items));
         /* A ledger that is named twice, directly and through its folder, counts once. */

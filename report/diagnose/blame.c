@@ -86,7 +86,7 @@ static void add_missing_releases(struct call_patterns *patterns, struct candidat
         candidates->releases.count = real_count;
 }
 
-static void settle(struct candidate *acquire, struct candidate *release)
+static void pair_off(struct candidate *acquire, struct candidate *release)
 {
     uint64_t count = acquire->count < release->count ? acquire->count : release->count;
     acquire->count -= count;
@@ -129,7 +129,7 @@ static bool settle_in_bulk(struct candidates *candidates)
     size_t deepest = 0;
     FOR_EACH(release, candidates->releases) {
         if (release->same_object && !release->is_missing)
-            settle((struct candidate *)release->same_object, release);
+            pair_off((struct candidate *)release->same_object, release);
         if (!release->is_missing)
             APPEND(open, release);
     }
@@ -150,7 +150,7 @@ static bool settle_in_bulk(struct candidates *candidates)
                 /* If this run of the function had another candidate, place alone decided. */
                 is_sure &= kept < 2 || reasons_shared_callers(open.items[kept - 2]->path,
                                                               candidate->path) < depth;
-                settle(before, candidate);
+                pair_off(before, candidate);
                 kept -= !before->count;
             }
             if (candidate->count)
@@ -341,8 +341,8 @@ static void write_history(struct blame *blame, struct call_patterns *patterns,
 }
 
 /* Sets up the pairing. Returns false if some pairs had to be chosen by place alone. */
-static bool pose(struct problem *problem, struct call_patterns *patterns,
-                 const struct call_pattern *pattern, struct blame *blame)
+static bool set_up_pairing(struct problem *problem, struct call_patterns *patterns,
+                           const struct call_pattern *pattern, struct blame *blame)
 {
     struct candidates *candidates = &problem->candidates;
     FOR_EACH(entry, pattern->entries)
@@ -377,7 +377,7 @@ const struct blame *blame_pattern(struct call_patterns *patterns,
 {
     struct blame *blame = pool_allocate(1, sizeof *blame);
     struct problem problem = {.candidates = {.patterns = patterns, .pattern = pattern}};
-    bool is_sure = pose(&problem, patterns, pattern, blame);
+    bool is_sure = set_up_pairing(&problem, patterns, pattern, blame);
     uint64_t surplus = sum_counts(problem.candidates.acquires);
     FOR_EACH(release, problem.made)
         surplus -= (*release)->count;
@@ -390,7 +390,7 @@ const struct blame *blame_pattern(struct call_patterns *patterns,
     add_suspects(blame, &problem, &culprits);
     matching_free(&problem.matching);
     if (problem.rows.count > 1) {
-        problem.candidates.is_doubting = true;
+        problem.candidates.is_second_pairing = true;
         pair_up(&problem, surplus);
         add_suspects(blame, &problem, &culprits);
         matching_free(&problem.matching);

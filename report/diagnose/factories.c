@@ -51,8 +51,8 @@ struct factories factories_find(struct call_patterns *patterns)
     return factories;
 }
 
-const struct stack *factories_lead(struct factories *factories, const struct stack *stack,
-                                   uint64_t *ended_well)
+const struct stack *factories_move_site(struct factories *factories, const struct stack *stack,
+                                        uint64_t *ended_well)
 {
     size_t lead = 0;
     *ended_well = 0;

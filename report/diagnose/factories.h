@@ -18,5 +18,5 @@ struct factories factories_find(struct call_patterns *patterns);
  * Returns the stack with its site moved to the first caller whose handles mostly did not end well,
  * or else unchanged. *ended_well is how many of the factory's handles did end well.
  */
-const struct stack *factories_lead(struct factories *factories, const struct stack *stack,
-                                   uint64_t *ended_well);
+const struct stack *factories_move_site(struct factories *factories, const struct stack *stack,
+                                        uint64_t *ended_well);

@@ -301,7 +301,7 @@ static enum finding_kind kind_of(const struct survey *survey, const struct group
     bool is_per_use = group->site->type->flags & (TYPE_IS_SIZED | TYPE_IS_COMPLETES);
     bool is_in_library = holder.module && !holder.is_outside_library;
     bool may_be_users = survey->options->is_mid_run && is_per_use && !is_in_library;
-    if (holders_keep(recording, stack, holder, group->found) && !may_be_users &&
+    if (holders_is_kept_by_library(recording, stack, holder, group->found) && !may_be_users &&
         group->pattern->references <= MOST_REFERENCES_KEPT && !group->lacks_slots &&
         !sites_is_large_and_growing(recording, group->site))
         return KIND_KEPT;
@@ -321,8 +321,8 @@ static void add_blame(struct finding *finding, const struct blame *blame,
     finding->blame.is_never_destroyed |= culprit->others_are_destroyed;
     if (!finding->history.count)
         finding->history = blame->history;
-    if (!finding->blame.rivals.count && blame->acquires.count > 1)
-        finding->blame.rivals = blame->acquires;
+    if (!finding->blame.all_acquires.count && blame->acquires.count > 1)
+        finding->blame.all_acquires = blame->acquires;
     FOR_EACH(suspect, blame->suspects)
         if ((*suspect)->key != culprit->stack->key)
             finding_relate(finding, RELATION_SUSPECT, *suspect);
@@ -368,7 +368,7 @@ static void report_culprit(struct survey *survey, struct group *group,
     uint64_t ended_well = 0;
     const struct stack *stack =
         culprit->entry->role == ROLE_CREATE
-            ? factories_lead(&survey->factories, culprit->stack, &ended_well)
+            ? factories_move_site(&survey->factories, culprit->stack, &ended_well)
             : culprit->stack;
     /* This parent is kept only for a child, whose finding lists it as a pin. */
     if (group->role == BYPASSED_PARENT && culprit->entry->role == ROLE_CREATE)
@@ -417,7 +417,7 @@ static void report_culprit(struct survey *survey, struct group *group,
         pin_ancestors(survey, finding, *parent);
 
     if (map_add(&survey->charted, (uintptr_t)finding, (uintptr_t)group->site))
-        diagnose_add_site(recording, finding, group->site);
+        sites_add_usage(recording, finding, group->site);
 }
 
 /* How many kinds of object can hold one of this type. */

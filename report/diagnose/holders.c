@@ -62,14 +62,14 @@ struct holder holders_of_site(struct recording *recording, const struct tally *s
                                : (struct holder){0};
 }
 
-bool holders_keep(const struct recording *recording, const struct stack *stack,
-                  struct holder holder, uint16_t flags)
+bool holders_is_kept_by_library(const struct recording *recording, const struct stack *stack,
+                                struct holder holder, uint16_t flags)
 {
     /* A handle that is a small number cannot be shown to be lost. */
     bool may_be_held =
         holder.state == HOLDER_HELD || (flags & HANDLE_UNSEARCHABLE) == HANDLE_UNSEARCHABLE;
     return recording->process->ledger_version > 1 && !stack->is_users &&
-           (may_be_held || stack->is_set_up);
+           (may_be_held || stack->is_runtimes_own_call);
 }
 
 void holders_merge(struct holder *into, struct holder other)

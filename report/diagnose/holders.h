@@ -17,7 +17,7 @@ struct holder holders_of(struct recording *recording, const struct tally *site, 
 struct holder holders_of_site(struct recording *recording, const struct tally *site);
 
 /* Whether the evidence suggests that someone else's library keeps these handles on purpose. */
-bool holders_keep(const struct recording *recording, const struct stack *stack,
-                  struct holder holder, uint16_t flags);
+bool holders_is_kept_by_library(const struct recording *recording, const struct stack *stack,
+                                struct holder holder, uint16_t flags);
 
 void holders_merge(struct holder *into, struct holder other);

@@ -11,7 +11,7 @@ static const char *library_of(const struct stack *stack)
     if (!stack || stack->first_own == 0)
         return NULL;
     const struct frame *caller = stack->frames[0];
-    bool is_library = (caller->is_foreign && !caller->is_passage) ||
+    bool is_library = (caller->is_foreign && !caller->only_forwards) ||
                       apis_fact(API_LIBRARY, stack->api, text_base_name(caller->module));
     return is_library && !caller->is_program ? caller->module : NULL;
 }

@@ -147,13 +147,13 @@ static struct map_entry *count_parents_of_leaks(const struct recording *recordin
  * Whether the user's code had no part in the create or the release. Frames further out than exit
  * are ignored, since they only show who called exit.
  */
-static bool is_library_affair(const struct stack *release, const struct stack *created)
+static bool is_librarys_alone(const struct stack *release, const struct stack *created)
 {
     for (size_t i = 0;
          i < release->depth && !text_equal(release->frames[i]->function, "__GI_exit") &&
          !text_equal(release->frames[i]->function, "exit");
          i++)
-        if (!release->is_set_up && makers_is_users(release->frames[i]))
+        if (!release->is_runtimes_own_call && makers_is_users(release->frames[i]))
             return false;
     return !release->is_users && (!created || !created->is_users);
 }
@@ -182,7 +182,7 @@ static void report_misuse(struct recording *recording, const struct ledger_misus
     bool is_error_already = finding->count > count && !finding->is_only_note;
     finding->is_only_note = !is_error_already && misuse->what == MISUSE_LATE_RELEASE &&
                             recording->process->ledger_version > 1 &&
-                            is_library_affair(stack, stack_resolve(recording, misuse->created));
+                            is_librarys_alone(stack, stack_resolve(recording, misuse->created));
     finding->was_never_made =
         misuse->what <= MISUSE_USE_AFTER_RELEASE && !misuse->created && !misuse->pattern;
     if (misuse->what == MISUSE_LATE_RELEASE)

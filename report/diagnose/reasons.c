@@ -185,7 +185,7 @@ static unsigned judge_totals(const struct stack_totals *acquire, const struct st
 static bool is_lone_ending(const struct candidates *candidates, const struct candidate *acquire,
                            const struct candidate *release)
 {
-    return candidates->is_doubting && acquire->entry->role == ROLE_CREATE &&
+    return candidates->is_second_pairing && acquire->entry->role == ROLE_CREATE &&
            release->totals->pattern_count < 2 && !release->is_missing;
 }
 
@@ -196,7 +196,8 @@ static bool is_lone_ending(const struct candidates *candidates, const struct can
 static unsigned judge_by_healthy(const struct candidates *candidates,
                                  const struct candidate *acquire)
 {
-    bool is_stray = acquire->is_stray && (candidates->has_healthy_part || !candidates->is_doubting);
+    bool is_stray =
+        acquire->is_stray && (candidates->has_healthy_part || !candidates->is_second_pairing);
     return is_stray ? 0 : 1U + acquire->is_accounted_for;
 }
 
@@ -206,8 +207,9 @@ static size_t count_shared(const struct candidates *candidates, const struct can
     const struct stack *taker = acquire->path, *giver = release->path;
     if (acquire->trunk == release->trunk)
         return reasons_shared_callers(taker, giver);
-    return candidates->is_doubting ? (taker->depth < giver->depth ? taker->depth : giver->depth) - 1
-                                   : 0;
+    return candidates->is_second_pairing
+               ? (taker->depth < giver->depth ? taker->depth : giver->depth) - 1
+               : 0;
 }
 
 static bool are_equally_deep(const struct candidate *left, const struct candidate *right)
@@ -243,8 +245,8 @@ rank_value reasons_rank(struct candidates *candidates, const struct candidate *a
     const unsigned digits[REASONS] = {
         [REASON_POSSIBLE] = release->is_missing || given->last >= taken->first,
         [REASON_ON_HEALTHY] = judge_by_healthy(candidates, acquire),
-        [REASON_SOUND_ELSEWHERE] = candidates->is_doubting || !acquire->leaks_elsewhere,
-        [REASON_OBJECT] = candidates->is_doubting && release->same_object != acquire
+        [REASON_SOUND_ELSEWHERE] = candidates->is_second_pairing || !acquire->leaks_elsewhere,
+        [REASON_OBJECT] = candidates->is_second_pairing && release->same_object != acquire
                               ? 2
                               : judge_objects(acquire, release),
         [REASON_TOTALS] = is_lone_ending(candidates, acquire, release)

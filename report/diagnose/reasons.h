@@ -63,7 +63,7 @@ struct candidates {
      * between objects, so objects count as evidence only if the very same one made both calls.
      * Frames that were cut off may have been shared, so they are assumed to be.
      */
-    bool is_doubting;
+    bool is_second_pairing;
 };
 
 /* Works out what the reasons need to know of all the candidates together. */

@@ -148,7 +148,7 @@ static uint64_t key_at(enum stage stage, const struct known_finding *known)
     return stage < SAME_SHAPE ? hash_text(key, known->source) : key;
 }
 
-static bool stands_in(const struct frame *file, const struct known_finding *old)
+static bool is_still_in_source(const struct frame *file, const struct known_finding *old)
 {
     const char *function = old->site.function ? old->site.function : "",
                *scope = strrchr(function, ':');
@@ -181,7 +181,7 @@ static bool is_other_line(const struct known_finding *old, const struct known_fi
             text_equal(old->site.function, stack->frames[i]->function))
             return false;
     return old->source && current->source && !is_merged(old, stack) &&
-           (stands_in(&current->site, old) || stands_in(&old->site, old));
+           (is_still_in_source(&current->site, old) || is_still_in_source(&old->site, old));
 }
 
 static bool may_match(enum stage stage, const struct known_finding *old,
@@ -227,7 +227,7 @@ typedef LIST(struct known_finding *) waiting;
  * Sets the current finding's amount off against old findings that match it. A rebuild can split or
  * join stacks, so it may use up several old findings, or only part of one.
  */
-static void draw_on(waiting *alike, enum stage stage, struct known_finding *current)
+static void offset_against(waiting *alike, enum stage stage, struct known_finding *current)
 {
     struct finding *finding = current->finding;
     for (size_t i = alike->count; i-- > 0 && !is_spent(current->left);) {
@@ -267,13 +267,14 @@ static void match_stage(enum stage stage, known_list old, known_list current)
     FOR_EACH(known, current) {
         const struct finding *finding = known->finding;
         if (stage != OTHER_ACQUIRE)
-            draw_on(map_value(&map, key_at(stage, known), 0, sizeof(waiting)), stage, known);
-        for (size_t i = 0; stage == OTHER_ACQUIRE && i < finding->blame.rivals.count; i++) {
-            struct known_finding rival = {
-                .fingerprint =
-                    fingerprint_of(finding->kind, known->type, finding->blame.rivals.items[i])};
-            if (!text_equal(rival.fingerprint, known->fingerprint))
-                draw_on(map_value(&map, key_at(stage, &rival), 0, sizeof(waiting)), stage, known);
+            offset_against(map_value(&map, key_at(stage, known), 0, sizeof(waiting)), stage, known);
+        for (size_t i = 0; stage == OTHER_ACQUIRE && i < finding->blame.all_acquires.count; i++) {
+            struct known_finding acquire = {
+                .fingerprint = fingerprint_of(finding->kind, known->type,
+                                              finding->blame.all_acquires.items[i])};
+            if (!text_equal(acquire.fingerprint, known->fingerprint))
+                offset_against(map_value(&map, key_at(stage, &acquire), 0, sizeof(waiting)), stage,
+                               known);
         }
     }
 }

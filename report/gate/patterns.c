@@ -66,7 +66,7 @@ const struct prepared *patterns_prepare(struct matcher *matcher, const struct st
         if (!subject->frame) {
             *subject = (struct subject){
                 {know(matcher, frame->function, false), know(matcher, frame->file, true),
-                 know(matcher, frame->module, true), know(matcher, frame->released_name, false)},
+                 know(matcher, frame->module, true), know(matcher, frame->legacy_name, false)},
                 .frame = frame};
             APPEND(matcher->subjects, subject);
         }

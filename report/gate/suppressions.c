@@ -195,12 +195,12 @@ static void suppress(struct rule *rule, struct finding *finding)
  * Tries an unused rule on the other acquires of each finding's handles. The rule may have been
  * written when refaudit blamed one of those.
  */
-static void try_rivals(struct rule *rule, struct report *report, struct matcher *matcher)
+static void try_other_acquires(struct rule *rule, struct report *report, struct matcher *matcher)
 {
     FOR_EACH(finding, report->findings)
-        FOR_EACH(rival, (*finding)->blame.rivals)
+        FOR_EACH(acquire, (*finding)->blame.all_acquires)
             if (!(*finding)->gate.suppressed_by &&
-                rule_matches(rule, *finding, *rival, patterns_prepare(matcher, *rival)))
+                rule_matches(rule, *finding, *acquire, patterns_prepare(matcher, *acquire)))
                 suppress(rule, *finding);
 }
 
@@ -223,7 +223,7 @@ void suppressions_apply(rule_list rules, struct report *report, const struct opt
     }
     FOR_EACH(rule, rules) {
         if (!rule->is_used && !rule->is_stock)
-            try_rivals(rule, report, &matcher);
+            try_other_acquires(rule, report, &matcher);
         if (!rule->is_used && !rule->is_stock)
             APPEND(report->unused_rules, rule->description);
     }

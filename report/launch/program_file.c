@@ -25,7 +25,7 @@ struct file {
 };
 
 /* What is known of one file. The evidence also covers the libraries that the file needs. */
-struct nature {
+struct file_facts {
     const char *evidence;
     bool starts_commands;
     char *script;
@@ -191,40 +191,40 @@ static const char *own_evidence(const struct file *file, const char *name)
     return NULL;
 }
 
-static const struct nature *nature_of(struct inquiry *inquiry, const char *path,
-                                      const char *inherited)
+static const struct file_facts *facts_of(struct inquiry *inquiry, const char *path,
+                                         const char *inherited)
 {
     static const char *const starters[] = {"execv",       "execve",       "execvp", "execl",
                                            "posix_spawn", "posix_spawnp", "popen"};
     void **known = map_slot(&inquiry->files, hash_text(0, path), 0);
     if (*known)
         return *known;
-    struct nature *nature = *known = pool_allocate(1, sizeof *nature);
+    struct file_facts *facts = *known = pool_allocate(1, sizeof *facts);
     const char *name = text_base_name(path);
     struct file file;
     if (!open_file(&file, path)) {
-        nature->evidence = pool_format("%s can no longer be read", name);
-        return nature;
+        facts->evidence = pool_format("%s can no longer be read", name);
+        return facts;
     }
-    nature->evidence = own_evidence(&file, name);
+    facts->evidence = own_evidence(&file, name);
     for (size_t i = 0; i < COUNT_OF(starters); i++)
-        nature->starts_commands |= mentions(&file, starters[i]);
+        facts->starts_commands |= mentions(&file, starters[i]);
     /* A dynamic linker runs a program without those functions. This option identifies one. */
-    nature->starts_commands |= mentions(&file, "--library-path");
+    facts->starts_commands |= mentions(&file, "--library-path");
     if (file.bytes && elf_kind(file.elf) == ELF_K_NONE)
-        nature->script = pool_format(
+        facts->script = pool_format(
             "%.*s", (int)(file.size < LONGEST_SCRIPT ? file.size : LONGEST_SCRIPT), file.bytes);
     text_list needed = dynamic_texts(file.elf, DT_NEEDED);
     const char *folders = needed.count ? library_folders(file.elf, path, inherited) : NULL;
     close_file(&file);
-    for (size_t i = 0; i < needed.count && !nature->evidence; i++) {
+    for (size_t i = 0; i < needed.count && !facts->evidence; i++) {
         const char *library =
             *needed.items[i] == '/' ? needed.items[i] : find_in(folders, needed.items[i], R_OK);
-        nature->evidence =
-            library ? nature_of(inquiry, library, folders)->evidence
+        facts->evidence =
+            library ? facts_of(inquiry, library, folders)->evidence
                     : pool_format("%s needs %s, which was not found", name, needed.items[i]);
     }
-    return nature;
+    return facts;
 }
 
 /*
@@ -255,24 +255,24 @@ static const char *evidence_in_words(struct inquiry *inquiry, const char *words,
         const char *path = find_word(inquiry, word);
         if (!path || !map_add(seen, hash_text(0, path), 0))
             continue;
-        const struct nature *nature = nature_of(inquiry, path, NULL);
+        const struct file_facts *facts = facts_of(inquiry, path, NULL);
         if (access(path, X_OK) == 0)
-            evidence = nature->evidence;
-        if (!evidence && nature->script &&
-            (text_starts_with(nature->script, "#!") || text_ends_with(path, ".sh")))
-            evidence = evidence_in_words(inquiry, nature->script, seen);
+            evidence = facts->evidence;
+        if (!evidence && facts->script &&
+            (text_starts_with(facts->script, "#!") || text_ends_with(path, ".sh")))
+            evidence = evidence_in_words(inquiry, facts->script, seen);
     }
     return evidence;
 }
 
 const char *program_gpu_evidence(struct inquiry *inquiry, const char *path, const char *arguments)
 {
-    const struct nature *nature = nature_of(inquiry, path, NULL);
+    const struct file_facts *facts = facts_of(inquiry, path, NULL);
     struct map_entry *seen = NULL;
-    const char *evidence = nature->evidence;
-    if (!evidence && nature->script)
-        evidence = evidence_in_words(inquiry, nature->script, &seen);
-    if (!evidence && arguments && (nature->starts_commands || nature->script))
+    const char *evidence = facts->evidence;
+    if (!evidence && facts->script)
+        evidence = evidence_in_words(inquiry, facts->script, &seen);
+    if (!evidence && arguments && (facts->starts_commands || facts->script))
         evidence = evidence_in_words(inquiry, arguments, &seen);
     return evidence;
 }

@@ -27,7 +27,7 @@ struct open_ledger {
     const char *name;
     const char *path; /* /proc/self/fd/N */
     int descriptor;
-    bool is_sought;
+    bool has_looked_for_pid;
     int32_t pid; /* in refaudit's pid namespace; 0 if the process was not found */
     struct ledger_host_memory memory;
 };
@@ -95,9 +95,9 @@ static void sample(struct open_ledger *ledger)
     if (pread(ledger->descriptor, &header, sizeof header, 0) != sizeof header ||
         memcmp(header.magic, LEDGER_MAGIC, sizeof header.magic) != 0 || header.exited)
         return;
-    if (!ledger->is_sought)
+    if (!ledger->has_looked_for_pid)
         ledger->pid = resident_find_process(ledger->path, header.pid);
-    ledger->is_sought = true;
+    ledger->has_looked_for_pid = true;
     struct resident resident = resident_read(ledger->pid);
     uint64_t now_ms = clock_ms(CLOCK_REALTIME);
     if (!resident.bytes || now_ms < header.started_unix_ms)

@@ -49,7 +49,7 @@ static const struct frame *copy_frame(struct copies *copies, const struct frame 
         return NULL;
     struct frame frame = *original;
     frame.function = copy_shared_text(copies, frame.function);
-    frame.released_name = copy_shared_text(copies, frame.released_name);
+    frame.legacy_name = copy_shared_text(copies, frame.legacy_name);
     frame.file = copy_shared_text(copies, frame.file);
     frame.module = copy_shared_text(copies, frame.module);
     frame.language = copy_shared_text(copies, frame.language);
@@ -88,8 +88,12 @@ static const struct stack *copy_stack(struct copies *copies, const struct stack 
     stack.wrapped_by = copy_frame(copies, stack.wrapped_by);
     stack.maker = copy_frame(copies, stack.maker);
     /* The other fields follow from these and the frames. */
-    const uint64_t content[] = {stack.key,  stack.upper_key, stack.layers,
-                                stack.site, stack.is_set_up, (uintptr_t)stack.complaint};
+    const uint64_t content[] = {stack.key,
+                                stack.upper_key,
+                                stack.layers,
+                                stack.site,
+                                stack.is_runtimes_own_call,
+                                (uintptr_t)stack.complaint};
     uint64_t hash = hash_all(content, COUNT_OF(content));
     for (size_t i = 0; i < stack.depth; i++)
         hash = hash_number(hash, (uintptr_t)copy_frame(copies, original->frames[i]));
@@ -104,9 +108,9 @@ static const struct stack *copy_stack(struct copies *copies, const struct stack 
 
 static void copy_lists(struct copies *copies, struct finding *finding)
 {
-    DUPLICATE_ITEMS(finding->blame.rivals);
-    FOR_EACH(rival, finding->blame.rivals)
-        *rival = copy_stack(copies, *rival);
+    DUPLICATE_ITEMS(finding->blame.all_acquires);
+    FOR_EACH(acquire, finding->blame.all_acquires)
+        *acquire = copy_stack(copies, *acquire);
     DUPLICATE_ITEMS(finding->pins);
     FOR_EACH(pin, finding->pins)
         pin->type = copy_shared_text(copies, pin->type);

@@ -75,8 +75,8 @@ const char *fingerprint_of(enum finding_kind kind, const char *type, const struc
         char *origin = copy_text(name ? name : ""), *version = strstr(origin, ".so.");
         if (version)
             *version = '\0';
-        hash = hash_text(
-            hash_text(hash, frame->released_name ? frame->released_name : frame->function), origin);
+        hash = hash_text(hash_text(hash, frame->legacy_name ? frame->legacy_name : frame->function),
+                         origin);
         free(origin);
     }
     return pool_format("%016" PRIx64, hash);

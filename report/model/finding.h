@@ -132,10 +132,10 @@ struct finding_blame {
     const char *explain_command; /* a command that may settle an unsure leak; or NULL */
     const char *faulty_library;  /* the binding or runtime that leaked, not the user; or NULL */
     /*
-     * The rivals are all the acquires of these handles, if there were several. An earlier release
-     * of refaudit may have blamed another of them, so baselines and suppressions are tried on each.
+     * Empty unless these handles had several acquires. An earlier release of refaudit may have
+     * blamed another of them, so baselines and suppressions are tried on each.
      */
-    stack_list rivals;
+    stack_list all_acquires;
     bool is_retain; /* the acquire is a retain, not a create */
     /* These three decide which advice the report gives. */
     bool was_awaited;        /* the program waited for the event, but did not release it */

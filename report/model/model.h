@@ -37,7 +37,7 @@ typedef LIST(const char *) text_list;
 
 struct report {
     enum verdict verdict;
-    bool is_watched; /* its command makes many reports, so this one shows no progress */
+    bool hides_progress; /* its command makes many reports, so this one shows no progress */
     bool gate_failed;
     bool has_unreadable_ledger;
     int command_status; /* of the command that refaudit started, or 0 */

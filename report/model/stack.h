@@ -17,14 +17,14 @@ struct frame {
     const char *file;
     const char *module;
     /* The function's name as older baselines and suppressions spell it, if that differs. */
-    const char *released_name;
+    const char *legacy_name;
     uint64_t offset; /* of the call instruction's last byte, as addr2line takes it */
     uint32_t line;
     bool inlined;
-    bool is_tail_call; /* a tail call removed it, and it was recovered from debug information */
-    bool is_ambiguous; /* another chain of tail calls could have led here too */
-    bool is_foreign;   /* the runtime's, the system's, or in a vendor's header */
-    bool is_passage;   /* it only passes a call on: the system's, an interpreter's or a header's */
+    bool is_tail_call;  /* a tail call removed it, and it was recovered from debug information */
+    bool is_ambiguous;  /* another chain of tail calls could have led here too */
+    bool is_foreign;    /* the runtime's, the system's, or in a vendor's header */
+    bool only_forwards; /* it only passes a call on: the system's, an interpreter's or a header's */
     /*
      * In Rust's own library or a dependency. Such a frame is not chosen as the site, but is part of
      * fingerprints.
@@ -69,10 +69,10 @@ struct stack {
     const struct frame *maker;  /* the code that asked for the call, or NULL */
     bool is_users;              /* the maker is the user's own code */
     bool is_cut;                /* it had more frames than --depth, and lacks the outer ones */
-    bool is_libunwinds;         /* libunwind walked it, not the recorder's own unwinder */
+    bool by_libunwind;          /* libunwind walked it, not the recorder's own unwinder */
     const char *end;            /* why it has no more frames, as JSON names that; or NULL */
     const char *why_unfinished; /* the same in words, if that left callers out; or NULL */
-    bool is_set_up;             /* a runtime made the call for itself */
+    bool is_runtimes_own_call;  /* a runtime made the call for itself */
     unsigned layers;            /* how many intercepted calls it ran inside */
     uint64_t key;               /* equal for stacks with the same call and the same lines */
 };

@@ -276,7 +276,7 @@ static void put_paths(struct page *page, const struct finding *finding)
 }
 
 /* Findings that the page's heading counts as one get the same number. It is not a source line. */
-static void put_line_number(struct page *page, const struct finding *finding)
+static void put_fold_number(struct page *page, const struct finding *finding)
 {
     void **number = map_slot(&page->numbers, finding_fold_key(finding), 'l');
     if (!*number)
@@ -293,7 +293,7 @@ static void put_finding(struct page *page, const struct finding *finding, bool h
     put_phrase(page, "severity",
                finding_is_open(finding) ? severity_names[finding_severity(finding)] : "accepted");
     put_phrase(page, "type", finding->type.name);
-    put_line_number(page, finding);
+    put_fold_number(page, finding);
     put_headline(page, finding);
     put_phrase(page, "help", help_for(finding));
     put_phrase(page, "trend", trend_names[finding->usage.trend]);

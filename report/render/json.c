@@ -93,7 +93,7 @@ static void put_stack(struct json *json, const struct stack *stack, const struct
         json_put_bool(json, "stack_cut", true);
     if (stack->end) {
         json_put_string(json, "stack_end", stack->end);
-        json_put_string(json, "unwinder", stack->is_libunwinds ? "libunwind" : "own");
+        json_put_string(json, "unwinder", stack->by_libunwind ? "libunwind" : "own");
     }
 }
 
@@ -257,7 +257,7 @@ static uint64_t aside_key(const struct finding *finding)
         return (uintptr_t)finding;
     uint64_t key = hash_text(hash_text(hash_text(finding->kind, finding->type.name), stack->call),
                              finding->gate.suppressed_by);
-    return stack->is_set_up ? key
+    return stack->is_runtimes_own_call ? key
            : stack->is_users || !stack->maker
                ? hash_number(key, stack_site(stack)->place)
                : hash_text(key, stack->maker->module ? stack->maker->module : stack->maker->file);

@@ -22,7 +22,7 @@ static char *demangle_start(const char *symbol, size_t length)
     return demangled;
 }
 
-char *demangle_as_released(const char *symbol)
+char *demangle_legacy(const char *symbol)
 {
     return symbol && *symbol ? demangle_start(symbol, 1 + strcspn(symbol + 1, ".@")) : NULL;
 }
@@ -56,5 +56,5 @@ char *demangle(const char *symbol)
                            name);
     }
     size_t rust_length = length_of_rust_name(symbol);
-    return rust_length ? demangle_start(symbol, rust_length) : demangle_as_released(symbol);
+    return rust_length ? demangle_start(symbol, rust_length) : demangle_legacy(symbol);
 }

@@ -12,4 +12,4 @@ char *demangle(const char *symbol);
  * suppressions may still have. Those releases left Fortran's names mangled, and cut the names of
  * Rust's trait methods at the first dot.
  */
-char *demangle_as_released(const char *symbol);
+char *demangle_legacy(const char *symbol);

@@ -46,14 +46,14 @@ void foreign_classify(struct frame *frame)
     bool is_packaged = matches_any(packages, COUNT_OF(packages), frame->module);
     bool is_packaged_file =
         matches_any(packages, COUNT_OF(packages), frame->file) || go_frames_is_dependency(frame);
-    frame->is_passage = is_julia_base || go_frames_is_passage(frame) || frame->is_in_loader_layer ||
-                        (!is_packaged_file && matches_any(files, COUNT_OF(files), frame->file)) ||
-                        (!is_packaged && matches_any(files, COUNT_OF(files), frame->module)) ||
-                        matches_any(modules, COUNT_OF(modules), module) ||
-                        matches_any(functions, COUNT_OF(functions), frame->function) ||
-                        apis_fact(API_HEADER, NULL, frame->file) ||
-                        apis_fact(API_NAMESPACE, NULL, frame->function);
+    frame->only_forwards =
+        is_julia_base || go_frames_is_passage(frame) || frame->is_in_loader_layer ||
+        (!is_packaged_file && matches_any(files, COUNT_OF(files), frame->file)) ||
+        (!is_packaged && matches_any(files, COUNT_OF(files), frame->module)) ||
+        matches_any(modules, COUNT_OF(modules), module) ||
+        matches_any(functions, COUNT_OF(functions), frame->function) ||
+        apis_fact(API_HEADER, NULL, frame->file) || apis_fact(API_NAMESPACE, NULL, frame->function);
     frame->is_in_crate = matches_any(crates, COUNT_OF(crates), frame->file);
-    frame->is_foreign = frame->is_passage || frame->is_runtime || is_packaged || is_packaged_file ||
-                        apis_fact(API_LIBRARY, NULL, module);
+    frame->is_foreign = frame->only_forwards || frame->is_runtime || is_packaged ||
+                        is_packaged_file || apis_fact(API_LIBRARY, NULL, module);
 }

@@ -7,7 +7,7 @@
 #include "model/model.h"
 
 /*
- * Sets is_foreign, is_in_crate and is_passage. A passage is a foreign frame that only passes a call
- * on, as those of libc, an interpreter or a vendor's header do.
+ * Sets is_foreign, is_in_crate and only_forwards. The last is for a foreign frame that only passes
+ * a call on, as those of libc, an interpreter or a vendor's header do.
  */
 void foreign_classify(struct frame *frame);

@@ -86,7 +86,7 @@ void java_frames_classify(struct frame *frames, const uint8_t *tags, size_t coun
         if (is_entry && is_innermost && !is_platforms)
             end = binding_end(frames, tags, count, i);
         is_innermost &= is_platforms;
-        frame->is_foreign = frame->is_passage =
+        frame->is_foreign = frame->only_forwards =
             is_entry || is_platforms ||
             (i < end && !source_exists(frame) && !is_named_by_own(frame));
     }

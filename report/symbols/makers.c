@@ -29,7 +29,7 @@ bool makers_is_users(const struct frame *frame)
 static bool passes_on(const struct frame *frame, const struct stack *stack)
 {
     const char *module = text_base_name(frame->module);
-    if (frame->is_passage || (!frame->module && !frame->language) ||
+    if (frame->only_forwards || (!frame->module && !frame->language) ||
         text_equal(frame->function, stack->call) || apis_fact(API_LIBRARY, stack->api, module))
         return true;
     if (go_frames_acts_for_caller(frame, stack))
@@ -77,5 +77,6 @@ void makers_find(struct stack *stack, const char *bypassed_api)
             stack->maker = stack->frames[i];
             stack->is_through_binding = is_called_by_machine(stack, i);
         }
-    stack->is_users = !stack->is_set_up && (!stack->maker || makers_is_users(stack->maker));
+    stack->is_users =
+        !stack->is_runtimes_own_call && (!stack->maker || makers_is_users(stack->maker));
 }

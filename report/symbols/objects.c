@@ -11,7 +11,7 @@ enum {
     R15 = 15,
 };
 
-struct machine {
+struct frame_state {
     const struct ledger_pointers *pointers;
     size_t frame;
     uint64_t address;
@@ -19,13 +19,13 @@ struct machine {
 };
 
 /* This function and those below return 0 for a value that is not known. */
-static uint64_t frame_top(const struct machine *machine)
+static uint64_t frame_top(const struct frame_state *machine)
 {
     uint32_t end = machine->pointers->frame_ends[machine->frame];
     return end ? machine->pointers->stack_pointer + end : 0;
 }
 
-static uint64_t register_value(const struct machine *machine, uint64_t number)
+static uint64_t register_value(const struct frame_state *machine, uint64_t number)
 {
     const struct ledger_pointers *pointers = machine->pointers;
     if (number == RSP)
@@ -39,13 +39,13 @@ static uint64_t register_value(const struct machine *machine, uint64_t number)
                                             : 0;
 }
 
-static uint64_t stored_at(const struct machine *machine, uint64_t address)
+static uint64_t stored_at(const struct frame_state *machine, uint64_t address)
 {
     uint64_t word = (address - machine->pointers->stack_pointer) / sizeof address;
     return word < machine->pointers->head.tag ? machine->pointers->words[word] : 0;
 }
 
-static size_t expression_of(const struct machine *machine, Dwarf_Die *die, unsigned name,
+static size_t expression_of(const struct frame_state *machine, Dwarf_Die *die, unsigned name,
                             Dwarf_Op **operations)
 {
     Dwarf_Attribute attribute;
@@ -56,7 +56,7 @@ static size_t expression_of(const struct machine *machine, Dwarf_Die *die, unsig
     return count;
 }
 
-static uint64_t frame_base(const struct machine *machine)
+static uint64_t frame_base(const struct frame_state *machine)
 {
     Dwarf_Op *base;
     if (expression_of(machine, machine->function, DW_AT_frame_base, &base) != 1 ||
@@ -74,7 +74,8 @@ static uint64_t plus(uint64_t address, uint64_t offset)
     return address ? address + offset : 0;
 }
 
-static uint64_t evaluate(const struct machine *machine, const Dwarf_Op *operations, size_t count)
+static uint64_t evaluate(const struct frame_state *machine, const Dwarf_Op *operations,
+                         size_t count)
 {
     uint64_t value = 0;
     for (const Dwarf_Op *step = operations; step < operations + count; step++) {
@@ -117,7 +118,7 @@ enum object_answer objects_find(struct module *module, uint64_t return_address,
                                 uint64_t *object)
 {
     Dwarf_Die scopes[MAX_INLINED], parameter;
-    struct machine machine = {pointers, frame, return_address - 1, scopes};
+    struct frame_state machine = {pointers, frame, return_address - 1, scopes};
     size_t count = symbols_scopes(module, machine.address, scopes);
     if (!count)
         return OBJECT_UNKNOWN;

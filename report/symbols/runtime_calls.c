@@ -22,7 +22,7 @@ size_t runtime_calls_name(struct stack *stack)
     size_t entry = find_entry_frame(stack);
     bool sets_up = apis_fact(API_FRONT_SETS_UP, stack->api, stack->call);
     if (entry == SIZE_MAX) {
-        stack->is_set_up = sets_up && runtime_calls_is_unprompted(stack);
+        stack->is_runtimes_own_call = sets_up && runtime_calls_is_unprompted(stack);
         return 0;
     }
     /*
@@ -30,8 +30,8 @@ size_t runtime_calls_name(struct stack *stack)
      * function whose name differs only in its prefix.
      */
     const char *verb = stack->call + strspn(stack->call, "abcdefghijklmnopqrstuvwxyz");
-    stack->is_set_up = sets_up && !text_ends_with(stack->frames[entry]->function, verb);
-    if (!stack->is_set_up) {
+    stack->is_runtimes_own_call = sets_up && !text_ends_with(stack->frames[entry]->function, verb);
+    if (!stack->is_runtimes_own_call) {
         stack->call = stack->frames[entry]->function;
         const char *undone_by = apis_fact(API_FRONT, stack->api, stack->call);
         stack->undone_by = *undone_by ? undone_by : stack->undone_by;

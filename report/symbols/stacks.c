@@ -64,7 +64,7 @@ static const struct frame *as_machines_own(const struct frame *original)
 {
     struct frame *frame = pool_allocate(1, sizeof *frame);
     *frame = *original;
-    frame->is_managed = frame->is_foreign = frame->is_passage = true;
+    frame->is_managed = frame->is_foreign = frame->only_forwards = true;
     return frame;
 }
 
@@ -101,8 +101,8 @@ static void add_native(frame_list *frames, struct recording *recording, uint64_t
  * Adds the Python frames that one native frame of the interpreter ran, or Mono's frames. Returns
  * the index of the next script frame in `raw`.
  */
-static size_t add_python(frame_list *frames, struct recording *recording,
-                         const struct ledger_stack *raw, size_t next)
+static size_t add_script_frames(frame_list *frames, struct recording *recording,
+                                const struct ledger_stack *raw, size_t next)
 {
     const struct ledger_file *file = recording->file;
     while (next < raw->depth) {
@@ -156,9 +156,9 @@ static void add_tail_calls(frame_list *frames, struct recording *recording,
                            const struct ledger_stack *raw, size_t i, const char *call)
 {
     struct module *module = stacks_module(recording, raw->frames[i]);
-    struct arrival arrival = {0, call};
+    struct call_target arrival = {0, call};
     if (i > 0 && stacks_module(recording, raw->frames[i - 1]) == module)
-        arrival = (struct arrival){(raw->frames[i - 1] & FRAME_VALUE_MASK) - 1, NULL};
+        arrival = (struct call_target){(raw->frames[i - 1] & FRAME_VALUE_MASK) - 1, NULL};
     else if (i > 0)
         arrival.symbol = frames->count ? frames->items[frames->count - 1]->function : NULL;
     struct frames gone = {0};
@@ -193,12 +193,12 @@ static size_t add_frames(frame_list *frames, struct recording *recording,
                                                      "_PyEval_EvalFrameDefault");
         }
         while (evaluators-- && script < raw->depth)
-            script = add_python(frames, recording, raw, script);
+            script = add_script_frames(frames, recording, raw, script);
     }
     if (raw->flags & STACK_IN_JAVA)
         add_java(frames, recording, raw, script, call);
     while (script < raw->depth && !(raw->flags & STACK_IN_JAVA))
-        script = add_python(frames, recording, raw, script);
+        script = add_script_frames(frames, recording, raw, script);
     if (!frames->count)
         add_native(frames, recording, 1);
     return past_boundary;
@@ -304,7 +304,7 @@ static void explain_end(struct stack *stack, const struct ledger_stack *raw)
     };
     stack->end = ends[raw->flags >> STACK_END_SHIFT].name;
     stack->why_unfinished = ends[raw->flags >> STACK_END_SHIFT].words;
-    stack->is_libunwinds = raw->flags & STACK_BY_LIBUNWIND;
+    stack->by_libunwind = raw->flags & STACK_BY_LIBUNWIND;
 }
 
 static struct stack *build(struct recording *recording, const struct ledger_stack *raw)

@@ -198,10 +198,10 @@ static char *name_frame(struct frame *frame, Dwarf_Die *scope, const char *symbo
     bool is_mangled = linkage || !name || text_starts_with(symbol, "_Z");
     const char *mangled = linkage ? linkage : symbol;
     char *function = is_mangled ? demangle(mangled) : copy_text(name);
-    char *released = is_mangled ? demangle_as_released(mangled) : NULL;
+    char *released = is_mangled ? demangle_legacy(mangled) : NULL;
     frame->function = function;
     if (released && !text_equal(released, function))
-        frame->released_name = released;
+        frame->legacy_name = released;
     else
         free(released);
     return function;
@@ -371,7 +371,7 @@ struct holder symbols_global(struct module *module, uint64_t address)
     struct frame frame = {.module = module->path};
     foreign_classify(&frame);
     struct holder holder = {HOLDER_HELD, name ? pool_text(name) : file, name ? file : NULL,
-                            frame.is_passage || (module->record.flags & MODULE_IS_PROGRAM)};
+                            frame.only_forwards || (module->record.flags & MODULE_IS_PROGRAM)};
     free(name);
     return holder;
 }

@@ -127,7 +127,7 @@ static void follow(struct search *search, Dwarf_Die callee, size_t length)
 }
 
 static struct frames find(struct map_entry **cache, struct module *module, uint64_t return_address,
-                          struct arrival arrival)
+                          struct call_target arrival)
 {
     struct search search = {cache, module, .wanted_symbol = arrival.symbol};
     struct function *caller = function_at(&search, return_address - 1);
@@ -148,7 +148,7 @@ static struct frames find(struct map_entry **cache, struct module *module, uint6
 }
 
 struct frames tail_calls_between(struct map_entry **cache, struct module *module,
-                                 uint64_t return_address, struct arrival arrival)
+                                 uint64_t return_address, struct call_target arrival)
 {
     void **known =
         map_slot(cache, hash_number((uintptr_t)module, return_address),

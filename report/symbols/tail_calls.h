@@ -7,7 +7,7 @@
  * The function that a call ended up in, after any tail calls. It is given by an address in it, if
  * it is in the caller's module, and otherwise by its symbol.
  */
-struct arrival {
+struct call_target {
     uint64_t address;
     const char *symbol;
 };
@@ -17,4 +17,4 @@ struct arrival {
  * that it ended up in, innermost first.
  */
 struct frames tail_calls_between(struct map_entry **cache, struct module *module,
-                                 uint64_t return_address, struct arrival arrival);
+                                 uint64_t return_address, struct call_target arrival);

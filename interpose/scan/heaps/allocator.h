@@ -26,7 +26,7 @@ static inline bool is_readable(uintptr_t address, size_t size)
  * Marks a block as already read, so that the search skips it. The functions with `pass` in their
  * names do this to free blocks.
  */
-static inline void pass_over(uintptr_t block)
+static inline void mark_skipped(uintptr_t block)
 {
     struct region *region = region_at(block);
     if (region)

@@ -13,15 +13,15 @@ static const struct allocator {
     const char *marker; /* a function that it exports beside malloc */
     void (*begin)(struct span data);
     void (*find_tables)(struct span storage);
-    void (*pass_cache)(struct span storage);
+    void (*mark_cached)(struct span storage);
     bool (*is_understood)(void);
     const char *doubt;
 } allocators[] = {
-    {"mallctl", jemalloc_begin, jemalloc_find_tables, jemalloc_pass_cache, jemalloc_is_understood,
+    {"mallctl", jemalloc_begin, jemalloc_find_tables, jemalloc_mark_cached, jemalloc_is_understood,
      "this build of jemalloc is not one that refaudit can read"},
-    {"tc_malloc", tcmalloc_begin, tcmalloc_find_tables, tcmalloc_pass_cache, tcmalloc_is_understood,
-     "this build of tcmalloc is not one that refaudit can read"},
-    {"__libc_start_main", glibc_heap_begin, NULL, glibc_heap_pass_cache, glibc_heap_is_understood,
+    {"tc_malloc", tcmalloc_begin, tcmalloc_find_tables, tcmalloc_mark_cached,
+     tcmalloc_is_understood, "this build of tcmalloc is not one that refaudit can read"},
+    {"__libc_start_main", glibc_heap_begin, NULL, glibc_heap_mark_cached, glibc_heap_is_understood,
      "the program's malloc is not one that refaudit can read"},
 };
 
@@ -64,7 +64,7 @@ static void meet_allocator(size_t index, const struct elf_image *module, uintptr
     known.first = known.first ? known.first : &allocators[index];
 }
 
-bool blocks_meet(const struct elf_image *module, const void *storage)
+bool blocks_note_module(const struct elf_image *module, const void *storage)
 {
     const ElfW(Sym) *integer_type = elf_find_symbol(module, "PyLong_Type");
     if (integer_type && !known.python_integer_type)
@@ -85,7 +85,7 @@ bool blocks_meet(const struct elf_image *module, const void *storage)
     return true;
 }
 
-void blocks_meet_thread(uintptr_t thread_pointer)
+void blocks_note_thread(uintptr_t thread_pointer)
 {
     PUSH(known.threads, thread_pointer);
 }
@@ -98,7 +98,7 @@ static void close_pages(struct span span)
 {
     for (uintptr_t page = span.start & ~(uintptr_t)(SCAN_PAGE - 1); page < span.end;
          page += SCAN_PAGE)
-        pass_over(page + SCAN_PAGE - sizeof page);
+        mark_skipped(page + SCAN_PAGE - sizeof page);
 }
 
 void blocks_survey(void)
@@ -112,7 +112,7 @@ void blocks_survey(void)
         size_t step = known.next_step++, index = step % COUNT_OF(allocators);
         uintptr_t thread = known.threads.items[step % steps / COUNT_OF(allocators)];
         void (*visit)(struct span) =
-            step < steps ? allocators[index].find_tables : allocators[index].pass_cache;
+            step < steps ? allocators[index].find_tables : allocators[index].mark_cached;
         if (visit)
             visit((struct span){thread + known.storage[index].start,
                                 thread + known.storage[index].end});
@@ -130,7 +130,7 @@ void blocks_survey(void)
     while (known.next_module) {
         const struct link_map *module = known.next_module;
         known.next_module = NULL;
-        pass_over((uintptr_t)module);
+        mark_skipped((uintptr_t)module);
         known.next_module = module->l_next;
     }
 }
@@ -216,7 +216,7 @@ enum block_answer blocks_find(struct region *region, uintptr_t address, struct s
     return answer;
 }
 
-void blocks_close_pages(struct span span)
+void blocks_skip_pages(struct span span)
 {
     struct region *region = region_at(span.start);
     struct span block;

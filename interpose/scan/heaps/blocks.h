@@ -13,8 +13,8 @@ void blocks_begin(void);
  * Call this for each module in load order, with the module's thread-local storage in the calling
  * thread. Returns whether the module defines malloc.
  */
-bool blocks_meet(const struct elf_image *module, const void *storage);
-void blocks_meet_thread(uintptr_t thread_pointer);
+bool blocks_note_module(const struct elf_image *module, const void *storage);
+void blocks_note_thread(uintptr_t thread_pointer);
 
 /*
  * Call this in the helper process, before blocks_find. It reads the allocators' tables, and marks
@@ -33,7 +33,7 @@ enum block_answer blocks_find(struct region *region, uintptr_t address, struct s
  * The first thread's thread-local storage lies in such pages, with a driver's or an allocator's
  * part next to the program's.
  */
-void blocks_close_pages(struct span span);
+void blocks_skip_pages(struct span span);
 
 /*
  * If the block is a CPython integer, returns its value, and otherwise 0. CPython splits a large

@@ -101,7 +101,7 @@ static bool follow_list(struct free_list list, uintptr_t link, bool is_mixed, bo
             (list.size != ANY_SIZE && size_of(chunk) != list.size))
             return false;
         if (should_pass)
-            pass_over(chunk + HEADER);
+            mark_skipped(chunk + HEADER);
         link = link_in(chunk, is_mixed);
     }
     return !link;
@@ -111,7 +111,7 @@ static bool follow_list(struct free_list list, uintptr_t link, bool is_mixed, bo
  * Marks the chunks of a free list, but checks the list first. One that is broken, or that its
  * thread has just changed, may lead to blocks in use.
  */
-static bool pass_list(struct free_list list)
+static bool mark_free_list(struct free_list list)
 {
     uintptr_t first = word_at(list.head);
     bool is_mixed = follow_list(list, first, true, false);
@@ -126,25 +126,25 @@ static void pass_fast_bins(uintptr_t bins)
         const struct region *region = region_at(block);
         /* This runs for each heap of the arena, so skip a list that is marked already. */
         if (region && !region_is_marked(region, block, MARK_BLOCK))
-            pass_list((struct free_list){head, LEAST_CHUNK + i * ALIGNMENT, 0});
+            mark_free_list((struct free_list){head, LEAST_CHUNK + i * ALIGNMENT, 0});
     }
 }
 
 /* A thread's cache (tcache) is a block with a count for each list, and then the lists' heads. */
-static bool pass_cache(uintptr_t cache, size_t bins, size_t count_size)
+static bool mark_cached(uintptr_t cache, size_t bins, size_t count_size)
 {
     size_t size = bins * (count_size + sizeof cache), broken = 0;
     if (cache % ALIGNMENT || !is_readable(cache - HEADER, HEADER + size) ||
         size_of(cache - HEADER) - size - sizeof cache >= LEAST_CHUNK)
         return false;
     for (size_t i = 0; i < bins; i++)
-        broken += !pass_list((struct free_list){
+        broken += !mark_free_list((struct free_list){
             cache + bins * count_size + i * sizeof cache,
             i < SMALL_CACHE_BINS ? LEAST_CHUNK + i * ALIGNMENT : ANY_SIZE, HEADER});
     return !broken;
 }
 
-void glibc_heap_pass_cache(struct span storage)
+void glibc_heap_mark_cached(struct span storage)
 {
     /* The layouts of glibc 2.30 to 2.41, of 2.42 and later, and of releases before 2.30. */
     static const struct {
@@ -152,7 +152,7 @@ void glibc_heap_pass_cache(struct span storage)
     } layouts[] = {{SMALL_CACHE_BINS, 2}, {SMALL_CACHE_BINS + 12, 2}, {SMALL_CACHE_BINS, 1}};
     for (uintptr_t at = storage.start; at < storage.end; at += sizeof at)
         for (size_t i = 0; i < COUNT_OF(layouts); i++)
-            glibc.has_cache |= pass_cache(word_at(at), layouts[i].bins, layouts[i].count_size);
+            glibc.has_cache |= mark_cached(word_at(at), layouts[i].bins, layouts[i].count_size);
 }
 
 bool glibc_heap_is_understood(void)
@@ -176,7 +176,7 @@ static uintptr_t survey_heap(struct region *region, uintptr_t first, uintptr_t e
     uintptr_t last = walk(region, first, end, SIZE_MAX);
     bit_set(region->chunk_starts, bit_of(region, last));
     if (is_last(last, end)) {
-        pass_over(last + HEADER);
+        mark_skipped(last + HEADER);
         return last;
     }
     bit_set(region->chunk_starts, bit_of(region, last) + 1);
@@ -217,7 +217,7 @@ static NOINLINE void survey(struct region *region)
 {
     region->has_been_surveyed = true;
     struct span span = region->span;
-    if (!region->is_break) {
+    if (!region->is_brk_heap) {
         for (uintptr_t heap = (span.start + HEAP_SIZE - 1) & ~(uintptr_t)(HEAP_SIZE - 1);
              heap < span.end && heap - span.start < 1024 * (uintptr_t)HEAP_SIZE; heap += HEAP_SIZE)
             survey_further_heap(region, heap);
@@ -283,7 +283,7 @@ void glibc_heap_find_mapped(void)
             glibc.next_page = glibc.gap_start = region->span.start;
         uintptr_t limit = glibc.gap_start + LONGEST_GAP;
         struct span rest = {glibc.next_page, limit < region->span.end ? limit : region->span.end};
-        if (region->is_break || rest.start >= rest.end)
+        if (region->is_brk_heap || rest.start >= rest.end)
             glibc.next_page = region->span.end;
         else
             find_mapped_in(region, regions_written_part(rest));
@@ -294,7 +294,7 @@ static NOINLINE enum block_answer block_outside_chains(const struct region *regi
                                                        uintptr_t address, struct span *block)
 {
     enum block_answer answer = large_blocks_find(&glibc.mapped, address, block);
-    if (answer || region->is_break)
+    if (answer || region->is_brk_heap)
         return answer;
     /* This page may hold the arena, which points at the free chunks, so it must not be read. */
     if (address % HEAP_SIZE < SCAN_PAGE && used_in_heap(region, address - address % HEAP_SIZE))
@@ -308,7 +308,7 @@ static NOINLINE enum block_answer block_outside_chains(const struct region *regi
 /* The last bit of chunk_starts at or before the address in the same heap, as an address; or 0. */
 static uintptr_t start_before(const struct region *region, uintptr_t address)
 {
-    uintptr_t floor = region->is_break ? 0 : address & ~(uintptr_t)(HEAP_SIZE - 1);
+    uintptr_t floor = region->is_brk_heap ? 0 : address & ~(uintptr_t)(HEAP_SIZE - 1);
     size_t bit = bit_of(region, address), index = bit / 64;
     size_t least = floor > region->first_heap ? bit_of(region, floor) / 64 : 0;
     uint64_t word = region->chunk_starts[index] & UINT64_MAX >> (63 - bit % 64);

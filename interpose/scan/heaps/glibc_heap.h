@@ -10,7 +10,7 @@ void glibc_heap_begin(struct span libc_data);
 void glibc_heap_find_mapped(void);
 
 /* Marks the free blocks in one thread's cache. `storage` is libc's thread-local storage there. */
-void glibc_heap_pass_cache(struct span storage);
+void glibc_heap_mark_cached(struct span storage);
 
 /* Whether a thread's cache was found. There is none if another allocator has replaced glibc's. */
 bool glibc_heap_is_understood(void);

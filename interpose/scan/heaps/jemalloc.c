@@ -183,13 +183,13 @@ static void pass_stack(uintptr_t top, size_t bytes, uintptr_t size_class)
         return;
     /* Skip the stack's own block: beyond the top, it still points at blocks that it handed out. */
     if (jemalloc_block(top + bytes - sizeof top, &block) == BLOCK_IN_USE)
-        pass_over(block.start);
+        mark_skipped(block.start);
     for (uintptr_t slot = top; slot < top + bytes; slot += sizeof slot) {
         uintptr_t cached = word_at(slot);
         if (jemalloc_block(cached, &block) != BLOCK_IN_USE || block.start != cached ||
             block.end - block.start != size_of_class(size_class))
             return;
-        pass_over(cached);
+        mark_skipped(cached);
     }
 }
 
@@ -213,7 +213,7 @@ static void pass_old_bins(uintptr_t bin, uintptr_t end, uintptr_t size_class)
     }
 }
 
-void jemalloc_pass_cache(struct span storage)
+void jemalloc_mark_cached(struct span storage)
 {
     for (uintptr_t at = storage.start; heap.is_trusted && at + 16 <= storage.end; at += 8) {
         uintptr_t value = word_at(at), back = value + SELDOM_USED_BINS;

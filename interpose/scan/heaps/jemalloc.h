@@ -6,7 +6,7 @@
 /* data is the library's writable data, and storage is its thread-local storage in one thread. */
 void jemalloc_begin(struct span data);
 void jemalloc_find_tables(struct span storage);
-void jemalloc_pass_cache(struct span storage);
+void jemalloc_mark_cached(struct span storage);
 
 /* Whether its tables and a thread's cache were found, and passed their checks. */
 bool jemalloc_is_understood(void);

@@ -107,10 +107,10 @@ static struct list read_list(uintptr_t head, uintptr_t size)
     return word_at(head) == list.first ? list : (struct list){.length = SIZE_MAX};
 }
 
-static void pass_list(struct list list)
+static void mark_free_list(struct list list)
 {
     for (uintptr_t at = list.first; list.length-- && is_readable(at, sizeof at); at = word_at(at))
-        pass_over(at);
+        mark_skipped(at);
 }
 
 static bool survey_entry(uintptr_t slot, uintptr_t leaf_of_page_0)
@@ -127,7 +127,7 @@ static bool survey_entry(uintptr_t slot, uintptr_t leaf_of_page_0)
         heap.good_runs += is_good;
         heap.bad_runs += !is_good;
         if (is_good)
-            pass_list(list);
+            mark_free_list(list);
     } else if (is_free(run) || is_readable(pages.start, bytes)) {
         PUSH(heap.large, (struct large_block){pages, is_free(run) ? (struct span){0} : pages});
     }
@@ -201,7 +201,7 @@ static void pass_batches(uintptr_t shared, uintptr_t size)
         /* A thread may have taken the batch meanwhile. */
         if (list.last && list.last == word_at(batch + 8) &&
             i < (uint32_t)word_at(shared + SHARED_BATCH_COUNT))
-            pass_list(list);
+            mark_free_list(list);
     }
 }
 
@@ -242,7 +242,7 @@ void tcmalloc_find_tables(struct span storage)
     }
 }
 
-void tcmalloc_pass_cache(struct span storage)
+void tcmalloc_mark_cached(struct span storage)
 {
     for (uintptr_t at = storage.start; heap.is_trusted && at < storage.end; at += sizeof at) {
         uintptr_t cache = word_at(at);
@@ -251,7 +251,7 @@ void tcmalloc_pass_cache(struct span storage)
         for (size_t i = 1; i < heap.class_count; i++) {
             struct list list = read_list(cache + i * LIST_SIZE, heap.sizes[i]);
             if (list.length == (uint32_t)word_at(cache + i * LIST_SIZE + LIST_LENGTH))
-                pass_list(list);
+                mark_free_list(list);
         }
         return;
     }

@@ -6,7 +6,7 @@
 /* data is the library's writable data, and storage is its thread-local storage in one thread. */
 void tcmalloc_begin(struct span data);
 void tcmalloc_find_tables(struct span storage);
-void tcmalloc_pass_cache(struct span storage);
+void tcmalloc_mark_cached(struct span storage);
 
 /* Whether its tables and caches were found, and passed their checks. */
 bool tcmalloc_is_understood(void);

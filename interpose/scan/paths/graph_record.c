@@ -31,7 +31,7 @@ static uint64_t as_frame(uintptr_t address)
 static ledger_ref add_path_text(const char *text)
 {
     struct known_text *known = &known_texts[mix((uintptr_t)text) % KNOWN_TEXTS];
-    if (text && known->text != text && ledger_can_spare(PIECE_SIZE))
+    if (text && known->text != text && ledger_try_reserve(PIECE_SIZE))
         *known = (struct known_text){text, ledger_add_text(text)};
     return known->text == text ? known->ref : 0;
 }
@@ -91,7 +91,7 @@ void graph_record(enum ledger_search_cause cause, const struct unwound_stack *fr
     size_t nodes_size = graph.nodes.count * sizeof *graph.nodes.items;
     size_t links_size = graph.links.count * sizeof *graph.links.items;
     /* Allow for waste: a piece that does not fit in the ledger's granule leaves its end unused. */
-    if (!ledger_can_spare((nodes_size + links_size) / 8 * 9 + PIECE_SIZE))
+    if (!ledger_try_reserve((nodes_size + links_size) / 8 * 9 + PIECE_SIZE))
         return;
     ledger_ref nodes = add_pieces(graph.nodes.items, nodes_size);
     ledger_ref links = add_pieces(graph.links.items, links_size);

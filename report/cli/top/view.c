@@ -152,7 +152,7 @@ bool view_refresh(struct view *view)
     pipeline_reread_allowances(&view->options);
     text_list ledgers = {0};
     find_ledgers(view, &ledgers);
-    view->report = (struct report){.is_watched = true};
+    view->report = (struct report){.hides_progress = true};
     pipeline_read(&view->report, &view->options, ledgers);
     sample_host_memory(view);
     pipeline_judge(&view->report, &view->options);

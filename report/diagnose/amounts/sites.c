@@ -30,7 +30,7 @@ bool sites_is_pools_own(const struct tally *site, const struct stack *stack)
     return site->bytes && site->bytes->is_in_pool && !stack->is_users;
 }
 
-void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site)
+void sites_add_usage(struct recording *recording, struct finding *finding, struct tally *site)
 {
     enum trend trend = trend_of(recording, site);
     if (trend > finding->usage.trend)
@@ -49,7 +49,7 @@ struct finding *sites_add(struct recording *recording, enum finding_kind kind, s
         report_add(recording->report, recording->process, kind, site->type, stack, count);
     finding->usage.freed_at_exit += site->ended_at_exit;
     if (kind != KIND_RELEASED_AT_EXIT) {
-        diagnose_add_site(recording, finding, site);
+        sites_add_usage(recording, finding, site);
         finding->usage.completed += site->ended_complete;
     }
     return finding;
@@ -93,7 +93,7 @@ static void add_swept(struct recording *recording, struct tally *site)
     const struct stack *stack = stack_resolve(recording, site->gauge->stack);
     struct holder holder = holders_of_site(recording, site);
     bool is_kept = stack && (sites_is_pools_own(site, stack) ||
-                             (holders_keep(recording, stack, holder, 0) &&
+                             (holders_is_kept_by_library(recording, stack, holder, 0) &&
                               !sites_is_large_and_growing(recording, site)));
     site->is_kept |= is_kept;
     struct finding *finding =

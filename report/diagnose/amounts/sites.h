@@ -13,7 +13,7 @@ struct finding *sites_add(struct recording *recording, enum finding_kind kind, s
                           uint64_t count);
 
 /* Adds a site's trend, timeline and number of creates to a finding about its handles. */
-void diagnose_add_site(struct recording *recording, struct finding *finding, struct tally *site);
+void sites_add_usage(struct recording *recording, struct finding *finding, struct tally *site);
 
 /* Whether the site has very many handles and is still growing, which no library does on purpose. */
 bool sites_is_large_and_growing(const struct recording *recording, const struct tally *site);

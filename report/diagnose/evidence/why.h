@@ -9,7 +9,7 @@ struct evidence {
     uint64_t handles;
     const struct tally *site;
     const struct culprit *culprit;
-    const struct stack *lead;   /* the culprit's stack, as factories_lead returned it */
+    const struct stack *lead;   /* the culprit's stack, as factories_move_site returned it */
     uint64_t others_ended_well; /* handles that the factory gave to other callers */
 };
 

@@ -14,7 +14,7 @@ struct answer {
      * Keys of further suspects: acquires that are left over on any followed handle, or when the
      * first run is trusted less.
      */
-    LIST(uint64_t) rivals;
+    LIST(uint64_t) all_acquires;
     bool is_strict; /* no other pairing fits the slots */
 };
 

@@ -87,9 +87,9 @@ bool go_frames_is_cgos_closure(const struct stack *stack, size_t nth)
 size_t go_frames_better_site(const struct stack *stack)
 {
     const struct frame *site = stack_site(stack);
-    bool says_nothing = site->is_beside_go && (!site->file || site->is_passage);
+    bool says_nothing = site->is_beside_go && (!site->file || site->only_forwards);
     for (size_t i = stack->site; says_nothing && i < stack->depth; i++)
-        if (go_frames_is_dependency(stack->frames[i]) && !stack->frames[i]->is_passage)
+        if (go_frames_is_dependency(stack->frames[i]) && !stack->frames[i]->only_forwards)
             return i;
     return stack->site;
 }

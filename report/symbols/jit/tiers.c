@@ -31,7 +31,7 @@ static const struct frame *nameless_frame(const char *language)
 
 static bool is_machines_own(const struct frame *frame)
 {
-    return frame->code == CODE_OF_RUNTIME || (frame->is_managed && frame->is_passage);
+    return frame->code == CODE_OF_RUNTIME || (frame->is_managed && frame->only_forwards);
 }
 
 void tiers_even_out(struct stack *stack, size_t *boundary)
@@ -50,7 +50,8 @@ void tiers_even_out(struct stack *stack, size_t *boundary)
          * Drop the native frames that started the virtual machine, since --depth cuts them off at a
          * different frame in each tier.
          */
-        bool is_start_up = is_past_user && !frame->language && (!frame->file || frame->is_passage);
+        bool is_start_up =
+            is_past_user && !frame->language && (!frame->file || frame->only_forwards);
         inner = frame;
         if (i == old_boundary)
             *boundary = kept;
