@@ -14,10 +14,10 @@ for_tests="git clang libunwind-dev python3-pytest python3-pytest-xdist libze-dev
     python3-prometheus-client debuginfod python3-venv rustc gfortran golang-go
     default-jdk-headless liblwjgl-java mono-runtime mono-mcs
     libvulkan-dev mesa-vulkan-drivers vulkan-validationlayers vulkan-tools xvfb xauth"
-# Tests are skipped for what a release lacks: Ubuntu has Chromium only as a snap, and Debian 13 has
-# no Oclgrind.
+# Tests are skipped for what a release lacks: Ubuntu has Chromium and Firefox only as snaps, and
+# Debian 13 has no Oclgrind.
 if grep -qx ID=debian /etc/os-release; then
-    for_tests="$for_tests chromium chromium-driver"
+    for_tests="$for_tests chromium chromium-driver firefox-esr"
 fi
 where_offered="oclgrind"
 for_tests="$for_tests $where_offered"

@@ -14,7 +14,8 @@ import time
 import pytest
 
 from api_table import HANDLE_FLAGS, HANDLE_VERBS, OTHER_ROLES, PATTERN_TOPICS, POSITION_ROLES, TEXT_TOPICS, TYPE_FLAGS
-from support.harness import QUICK_BUILD, REFAUDIT, ROOT, run
+from support.apis import program_and_env
+from support.harness import OPENCL, QUICK_BUILD, REFAUDIT, ROOT, TESTS, build, run
 
 PAGES = ["getting-started.md", "running-out.md", "crashes.md", "slow-growth.md"]
 PATIENCE_SECONDS = 120
@@ -103,6 +104,40 @@ def test_every_link_to_a_section_finds_it():
     links = [(page.parent / path if path else page, section) for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
              for path, section in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", page.read_text())]
     assert len(links) > 20 and [(page.name, section) for page, section in links if section not in sections(page)] == []
+
+
+def examples_of_findings():
+    """Each program that findings.md links to, with its options and the report that follows the link."""
+    page = (ROOT / "docs/findings.md").read_text()
+    examples = re.findall(r"^(?:With `(.*)`, )?\[.*\(\.\./tests/(.*)\) gets this:\n\n```\n([^`]*)```", page, re.M)
+    assert 2 * len(examples) == page.count("```")
+    return [pytest.param(*example, id=example[1]) for example in examples]
+
+
+def without_timed_lines(text):
+    """Whether these lines appear depends on how fast the program and the search of its memory are."""
+    return re.sub(r"^  (grew|held by): .*\n", "", text, flags=re.M)
+
+
+@pytest.mark.parametrize("options, source, shown", examples_of_findings())
+def test_example_of_a_finding_is_what_its_program_gets(options, source, shown):
+    program, env = program_and_env(source)
+    printed = run(REFAUDIT, "run", *options.split(), "--", program, cwd=TESTS / "cases", env=env).stderr
+    assert matches(f"...\n{without_timed_lines(shown)}...\n",
+                   without_timed_lines(printed.replace(str(TESTS), ".."))), printed
+
+
+def test_readme_shows_the_report_of_the_demo():
+    shown = re.search(r"^leak: 17.*?(?=```)", (ROOT / "README.md").read_text(), re.S | re.M).group()
+    printed = run(REFAUDIT, "run", "--", build(ROOT / "examples/demo.c", OPENCL), cwd=ROOT).stderr
+    assert matches(shown, printed), printed
+
+
+def test_example_of_inject_is_what_its_program_gets():
+    shown = re.search(r"^leak: if .*?(?=```)", (ROOT / "docs/inject.md").read_text(), re.S | re.M).group()
+    program = build("error_paths/early_return.c", OPENCL)
+    done = run(REFAUDIT, "inject", "--", program, cwd=TESTS / "error_paths")
+    assert done.stderr.replace(str(program.parent), ".") == shown
 
 
 def test_every_page_with_commands_is_run():

@@ -9,23 +9,10 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.select import Select
 
-from support.browser import case, sample_run, set_screen
+from support.browser import READ_PAGE, case, sample_run, set_screen
 from support.harness import LEVEL_ZERO, OPENCL, REFAUDIT, build, level_zero_env, line_of, run
 from support.hostile import hostile_command
 
-READ_PAGE = """
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const texts = (selector, root) => all(selector, root).map((node) => node.textContent);
-const rows = (id) => all(`#${id} tbody tr`).map((row) => texts("td", row));
-all(".finding").forEach((view) => view.fill());
-return {
-  heading: texts("h1")[0], shown: texts("#shown")[0], menus: all("select").map((menu) => menu.value),
-  findings: all(".finding").map((view) => ({id: view.dataset.id, title: texts("summary > b", view)[0],
-                                            facts: texts(":scope > p", view), shares: texts(".share", view)})),
-  types: rows("by-type"), sites: rows("by-site"), processes: rows("processes"),
-  siteRemarks: texts("#by-site .left-out"), typeRemarks: texts("#by-type .left-out"), flameRemarks: texts("#flame p"),
-  top: texts(".bar")[0], leaves: all("a.bar").map((bar) => [bar.hash, bar.textContent])};
-"""
 COUNTS_CALLS = {"use-after-release", "over-release", "early-release", "late-release"}
 
 

@@ -7,6 +7,20 @@ from selenium.webdriver.chrome.service import Service
 from .apis import program_and_env
 from .harness import LEVEL_ZERO, OPENCL, build, level_zero_env, need
 
+READ_PAGE = """
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const texts = (selector, root) => all(selector, root).map((node) => node.textContent);
+const rows = (id) => all(`#${id} tbody tr`).map((row) => texts("td", row));
+all(".finding").forEach((view) => view.fill());
+return {
+  heading: texts("h1")[0], shown: texts("#shown")[0], menus: all("select").map((menu) => menu.value),
+  findings: all(".finding").map((view) => ({id: view.dataset.id, title: texts("summary > b", view)[0],
+                                            facts: texts(":scope > p", view), shares: texts(".share", view)})),
+  types: rows("by-type"), sites: rows("by-site"), processes: rows("processes"),
+  siteRemarks: texts("#by-site .left-out"), typeRemarks: texts("#by-type .left-out"), flameRemarks: texts("#flame p"),
+  top: texts(".bar")[0], leaves: all("a.bar").map((bar) => [bar.hash, bar.textContent])};
+"""
+
 
 def open_browser():
     options = webdriver.ChromeOptions()
