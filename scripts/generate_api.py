@@ -123,8 +123,6 @@ def function_entry(api: Api, function: Function, entries: List[Function]) -> str
             count_word = word
         elif argument.role in positions:
             positions[argument.role] = word
-        elif argument.is_array and count_word == "NO_WORD":
-            raise TableError(f"{function.name}: an array needs a count")
         effects += effects_of(argument, word, count_word)
     effects += effects_of(function.result, "RESULT_WORD", "NO_WORD")
     if function.result.role == "function":

@@ -148,11 +148,13 @@ static uint64_t key_at(enum stage stage, const struct known_finding *known)
     return stage < SAME_SHAPE ? hash_text(key, known->source) : key;
 }
 
-static bool is_still_in_source(const struct frame *file, const struct known_finding *old)
+/* The current site's own line does not count, since that may be where the old line has moved to. */
+static bool is_still_in_source(const struct frame *file, const struct known_finding *old,
+                               const struct frame *current_site)
 {
     const char *function = old->site.function ? old->site.function : "",
                *scope = strrchr(function, ':');
-    return source_has_line(file, old->source) &&
+    return source_has_line(file, old->source, current_site) &&
            source_has_name(file, scope ? scope + 1 : function);
 }
 
@@ -181,7 +183,8 @@ static bool is_other_line(const struct known_finding *old, const struct known_fi
             text_equal(old->site.function, stack->frames[i]->function))
             return false;
     return old->source && current->source && !is_merged(old, stack) &&
-           (is_still_in_source(&current->site, old) || is_still_in_source(&old->site, old));
+           (is_still_in_source(&current->site, old, &current->site) ||
+            is_still_in_source(&old->site, old, &current->site));
 }
 
 static bool may_match(enum stage stage, const struct known_finding *old,

@@ -21,6 +21,7 @@ struct source {
     char **lines;
     size_t line_count;
     uint64_t modified_unix_ns;
+    uint64_t identity; /* equal for two paths to one file */
     UT_hash_handle hh;
 };
 
@@ -40,6 +41,7 @@ static void read_source(struct source *source)
     fclose(in);
     source->modified_unix_ns =
         (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+    source->identity = hash_number(status.st_dev, status.st_ino);
 
     size_t count = 1;
     for (const char *c = source->text; *c; c++)
@@ -90,11 +92,14 @@ const char *source_line(const struct frame *frame)
     return as_quoted(source->lines[frame->line - 1]);
 }
 
-bool source_has_line(const struct frame *frame, const char *quoted)
+bool source_has_line(const struct frame *frame, const char *quoted, const struct frame *except)
 {
     const struct source *source = frame->file ? source_of(frame) : NULL;
+    bool is_same_file = source && except->file && source_of(except)->identity == source->identity;
     size_t start = strcspn(quoted, " .");
     for (size_t i = 0; source && i < source->line_count; i++) {
+        if (is_same_file && i + 1 == except->line)
+            continue;
         const char *line = source->lines[i] + strspn(source->lines[i], " \t");
         if (strncmp(line, quoted, start) == 0 && text_equal(as_quoted(line), quoted))
             return true;

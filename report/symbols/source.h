@@ -8,6 +8,7 @@ const char *source_line(const struct frame *frame);
 
 bool source_exists(const struct frame *frame);
 
-/* Whether source_line would return `quoted` for any line of the frame's file. */
-bool source_has_line(const struct frame *frame, const char *quoted);
+/* Whether source_line would return `quoted` for any line of the frame's file but that of `except`.
+ */
+bool source_has_line(const struct frame *frame, const char *quoted, const struct frame *except);
 bool source_has_name(const struct frame *frame, const char *name);

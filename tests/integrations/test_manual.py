@@ -13,7 +13,7 @@ import time
 
 import pytest
 
-from api_table import HANDLE_FLAGS, HANDLE_VERBS, OTHER_ROLES, PATTERN_TOPICS, POSITION_ROLES, TEXT_TOPICS, TYPE_FLAGS
+from api_table import HANDLE_FLAGS, HANDLE_VERBS, KEYWORDS, OTHER_ROLES, POSITION_ROLES, TYPE_FLAGS
 from support.apis import program_and_env
 from support.harness import OPENCL, QUICK_BUILD, REFAUDIT, ROOT, TESTS, build, run
 
@@ -90,10 +90,9 @@ def test_function_can_be_added_to_a_table_as_its_page_shows(tmp_path, monkeypatc
 def test_tables_page_explains_every_word_that_the_parser_knows():
     parser = (ROOT / "scripts/api_table.py").read_text()
     keywords = re.findall(r'"([\w-]+)"', "".join(re.findall(r"if keyword (?:==|in) (.*):", parser)))
-    words = {*keywords, *HANDLE_VERBS, *HANDLE_FLAGS, *POSITION_ROLES, *OTHER_ROLES, *TYPE_FLAGS, *PATTERN_TOPICS,
-             *TEXT_TOPICS}
+    words = {*KEYWORDS, *HANDLE_VERBS, *HANDLE_FLAGS, *POSITION_ROLES, *OTHER_ROLES, *TYPE_FLAGS}
     explained = re.findall(r"(?:`|^)([\w-]+)(?=[` ])", (ROOT / "docs/tables.md").read_text(), re.M)
-    assert len(keywords) > 20 and words - set(explained) == set()
+    assert len(keywords) > 20 and set(keywords) <= KEYWORDS and words - set(explained) == set()
 
 
 def test_every_link_to_a_section_finds_it():

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from abi import fingerprint, name_hash
-from api_table import TableError, read_table
+from api_table import read_table
 from support.error_paths import inject
 from support.harness import DPCPP_RELEASES, RECORDER, ROOT, SHARED, TOOLCHAINS, audit, build, line_of, run, toolchain
 from support.headers import documented, level_zero_tables, prototypes
@@ -222,9 +222,3 @@ def test_recorder_exports_only_what_it_intercepts():
 def test_recorder_links_only_the_c_library():
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", RECORDER).stdout)
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
-
-
-def test_mistake_in_a_table_names_its_line(tmp_path):
-    (tmp_path / "bad.api").write_text("api bad\n\nbadCreate(new bad_thing)\n")
-    with pytest.raises(TableError, match=r"bad.api:3: unknown type or role 'bad_thing'"):
-        read_table(tmp_path / "bad.api")

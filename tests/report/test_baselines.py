@@ -74,6 +74,17 @@ def test_moved_leak_is_neither_new_nor_fixed(project, name, file, flags):
     assert "moved: leak of 1 cl_event" in result.stderr
 
 
+@pytest.mark.parametrize("form", ["baseline", "json"])
+def test_leaking_line_moves_into_a_helper_in_the_same_file(project, form):
+    line = "cl_event event = NEW_EVENT(gpu);"
+    project.compile("work();", f"static void work(void) {{\n{line}\n}}").write(form, "leaks.json")
+    helper = f"static void helper(void) {{\n{line}\n}}\n"
+    result = project.compile("work();", helper + "static void work(void) {\nhelper();\n}").gate()
+    assert (result.status, result.report["fixed"], result.findings[0]["moved"]) == (0, [], True), result.stderr
+    repaired = f"static void work(void) {{\n{line}\nclReleaseEvent(event);\nhelper();\n}}"
+    assert project.compile("work();", helper + repaired).gate().status == 23
+
+
 @pytest.mark.parametrize("statements", [0, 30])
 def test_one_line_function_is_renamed_with_its_file(project, statements):
     """The longer line is quoted only in part, and the new name moves the cut."""
