@@ -44,6 +44,10 @@ function(refaudit_gate_tests)
   endif()
 
   list(JOIN arg_OPTIONS " " options)
+  if(options MATCHES "require[-_]calls")
+    message(WARNING "refaudit_gate_tests: require-calls has no effect here, since a test that makes no GPU call "
+      "gets no report. Use `refaudit run --require-calls -- ctest`.")
+  endif()
   foreach(file IN LISTS arg_SUPPRESSIONS)
     get_filename_component(file "${file}" ABSOLUTE)
     string(APPEND options " suppressions=\"${file}\"")

@@ -62,7 +62,8 @@ def test_cmake_gates_tests_in_subdirectories(prefix, tmp_path):
         + 'add_test(NAME c COMMAND sh -c "test $OWN = 1")\n'
           "set_property(TEST c PROPERTY ENVIRONMENT_MODIFICATION OWN=set:1)\n")
     assert "gates nothing" in configure("refaudit_gate_tests()\nadd_subdirectory(tests)").stderr
-    configure("add_subdirectory(tests)\nrefaudit_gate_tests()")
+    assert "no effect" in configure("add_subdirectory(tests)\nrefaudit_gate_tests(OPTIONS require-calls=1)").stderr
+    assert configure("add_subdirectory(tests)\nrefaudit_gate_tests()").stderr == ""
     assert re.findall(r"\d+ - (\w+) \(Failed\)", run("ctest", cwd=tmp_path / "build").stdout) == ["b"]
 
     configure("add_subdirectory(tests)")
