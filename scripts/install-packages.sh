@@ -12,7 +12,7 @@ for_tests="git clang libunwind-dev python3-pytest python3-pytest-xdist libze-dev
     python3-junitparser python3-yaml libhsa-runtime-dev libamdhip64-dev python3-selenium
     libjemalloc2 libboost-dev libviennacl-dev google-perftools intel-opencl-icd musl-tools bubblewrap
     python3-prometheus-client debuginfod python3-venv rustc gfortran golang-go
-    default-jdk-headless liblwjgl-java mono-runtime mono-mcs
+    default-jdk-headless default-jre liblwjgl-java mono-runtime mono-mcs
     libvulkan-dev mesa-vulkan-drivers vulkan-validationlayers vulkan-tools xvfb xauth"
 # Tests are skipped for what a release lacks: Ubuntu has Chromium and Firefox only as snaps, and
 # Debian 13 has no Oclgrind.
