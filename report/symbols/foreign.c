@@ -47,7 +47,7 @@ void foreign_classify(struct frame *frame)
     bool is_packaged_file =
         matches_any(packages, COUNT_OF(packages), frame->file) || go_frames_is_dependency(frame);
     frame->only_forwards =
-        is_julia_base || go_frames_is_passage(frame) || frame->is_in_loader_layer ||
+        is_julia_base || go_frames_only_forwards(frame) || frame->is_in_loader_layer ||
         (!is_packaged_file && matches_any(files, COUNT_OF(files), frame->file)) ||
         (!is_packaged && matches_any(files, COUNT_OF(files), frame->module)) ||
         matches_any(modules, COUNT_OF(modules), module) ||

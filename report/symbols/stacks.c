@@ -156,15 +156,15 @@ static void add_tail_calls(frame_list *frames, struct recording *recording,
                            const struct ledger_stack *raw, size_t i, const char *call)
 {
     struct module *module = stacks_module(recording, raw->frames[i]);
-    struct call_target arrival = {0, call};
+    struct call_target reached = {0, call};
     if (i > 0 && stacks_module(recording, raw->frames[i - 1]) == module)
-        arrival = (struct call_target){(raw->frames[i - 1] & FRAME_VALUE_MASK) - 1, NULL};
+        reached = (struct call_target){(raw->frames[i - 1] & FRAME_VALUE_MASK) - 1, NULL};
     else if (i > 0)
-        arrival.symbol = frames->count ? frames->items[frames->count - 1]->function : NULL;
+        reached.symbol = frames->count ? frames->items[frames->count - 1]->function : NULL;
     struct frames gone = {0};
     if (module && symbols_has_lines(module))
         gone = tail_calls_between(&recording->report->call_sites, module,
-                                  raw->frames[i] & FRAME_VALUE_MASK, arrival);
+                                  raw->frames[i] & FRAME_VALUE_MASK, reached);
     for (size_t k = 0; k < gone.count; k++)
         APPEND(*frames, &gone.items[k]);
 }

@@ -198,12 +198,12 @@ static char *name_frame(struct frame *frame, Dwarf_Die *scope, const char *symbo
     bool is_mangled = linkage || !name || text_starts_with(symbol, "_Z");
     const char *mangled = linkage ? linkage : symbol;
     char *function = is_mangled ? demangle(mangled) : copy_text(name);
-    char *released = is_mangled ? demangle_legacy(mangled) : NULL;
+    char *legacy = is_mangled ? demangle_legacy(mangled) : NULL;
     frame->function = function;
-    if (released && !text_equal(released, function))
-        frame->legacy_name = released;
+    if (legacy && !text_equal(legacy, function))
+        frame->legacy_name = legacy;
     else
-        free(released);
+        free(legacy);
     return function;
 }
 

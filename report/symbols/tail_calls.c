@@ -127,12 +127,12 @@ static void follow(struct search *search, Dwarf_Die callee, size_t length)
 }
 
 static struct frames find(struct map_entry **cache, struct module *module, uint64_t return_address,
-                          struct call_target arrival)
+                          struct call_target reached)
 {
-    struct search search = {cache, module, .wanted_symbol = arrival.symbol};
+    struct search search = {cache, module, .wanted_symbol = reached.symbol};
     struct function *caller = function_at(&search, return_address - 1);
     const Dwarf_Die *callee = caller ? *map_slot(&caller->callees, return_address, 0) : NULL;
-    search.wanted = callee ? function_at(&search, arrival.address) : NULL;
+    search.wanted = callee ? function_at(&search, reached.address) : NULL;
     if (callee && (search.wanted || search.wanted_symbol))
         follow(&search, *callee, 0);
     LIST(struct frame) frames = {0};
@@ -148,14 +148,14 @@ static struct frames find(struct map_entry **cache, struct module *module, uint6
 }
 
 struct frames tail_calls_between(struct map_entry **cache, struct module *module,
-                                 uint64_t return_address, struct call_target arrival)
+                                 uint64_t return_address, struct call_target reached)
 {
     void **known =
         map_slot(cache, hash_number((uintptr_t)module, return_address),
-                 hash_text(arrival.address, arrival.address ? NULL : arrival.symbol) | 1);
+                 hash_text(reached.address, reached.address ? NULL : reached.symbol) | 1);
     if (!*known) {
         *known = pool_allocate(1, sizeof(struct frames));
-        *(struct frames *)*known = find(cache, module, return_address, arrival);
+        *(struct frames *)*known = find(cache, module, return_address, reached);
     }
     return *(struct frames *)*known;
 }

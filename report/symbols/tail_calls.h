@@ -17,4 +17,4 @@ struct call_target {
  * that it ended up in, innermost first.
  */
 struct frames tail_calls_between(struct map_entry **cache, struct module *module,
-                                 uint64_t return_address, struct call_target arrival);
+                                 uint64_t return_address, struct call_target reached);

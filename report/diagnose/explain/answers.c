@@ -144,10 +144,10 @@ static struct answer answer_of(slot_events events, const struct blame *first_run
             return answer;
     bool is_trusted = first_run->confidence == CONFIDENCE_LIKELY;
     stack_list left_over = routes_left_over(events, first_run, is_trusted);
-    stack_list all_acquires =
+    stack_list further_suspects =
         is_trusted ? routes_left_over(events, first_run, false) : (stack_list){0};
-    FOR_EACH(stack, all_acquires)
-        APPEND(answer.all_acquires, (*stack)->key);
+    FOR_EACH(stack, further_suspects)
+        APPEND(answer.further_suspects, (*stack)->key);
     FOR_EACH(stack, left_over)
         APPEND(answer.left_over, (*stack)->key);
     struct answer strict = strict_answer(events);
@@ -171,16 +171,16 @@ struct answer answers_find(struct map_entry **handles, struct recording *recordi
         struct answer answer = answer_of(*events, first_run);
         size_t *count = map_value(&votes, sum_of_keys(&answer), 0, sizeof *count);
         FOR_EACH(key, answer.left_over)
-            APPEND(all.all_acquires, *key);
-        FOR_EACH(key, answer.all_acquires)
-            APPEND(all.all_acquires, *key);
+            APPEND(all.further_suspects, *key);
+        FOR_EACH(key, answer.further_suspects)
+            APPEND(all.further_suspects, *key);
         strict_count += answer.is_strict;
         if (++*count > most_votes) {
             most_votes = *count;
             best = answer;
         }
     }
-    best.all_acquires = all.all_acquires;
+    best.further_suspects = all.further_suspects;
     best.is_strict = most_votes == alike->count && strict_count == alike->count;
     return best;
 }

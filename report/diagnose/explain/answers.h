@@ -14,7 +14,7 @@ struct answer {
      * Keys of further suspects: acquires that are left over on any followed handle, or when the
      * first run is trusted less.
      */
-    LIST(uint64_t) all_acquires;
+    LIST(uint64_t) further_suspects;
     bool is_strict; /* no other pairing fits the slots */
 };
 

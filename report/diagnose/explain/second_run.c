@@ -169,7 +169,7 @@ static void add_suspect(stack_list *suspects, const struct answer *answer,
 static stack_list other_suspects(const struct blame *first, const struct answer *answer)
 {
     stack_list suspects = {0};
-    FOR_EACH(key, answer->all_acquires)
+    FOR_EACH(key, answer->further_suspects)
         FOR_EACH(acquire, first->acquires)
             if ((*acquire)->key == *key)
                 add_suspect(&suspects, answer, *acquire);

@@ -40,7 +40,7 @@ static bool is_stub(const struct frame *frame)
            text_starts_with(frame->function, "_cgoexp_");
 }
 
-bool go_frames_is_passage(const struct frame *frame)
+bool go_frames_only_forwards(const struct frame *frame)
 {
     return frame->is_beside_go &&
            (frame->is_gos_own || text_starts_with(frame->function, "runtime.") || is_stub(frame));

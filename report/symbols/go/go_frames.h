@@ -11,7 +11,7 @@ void go_frames_name(struct frame *frame, const struct go_table *table,
  * Whether the frame is in Go's runtime or standard library, or in a stub that cgo or the compiler
  * has written. Such a frame only passes a call on.
  */
-bool go_frames_is_passage(const struct frame *frame);
+bool go_frames_only_forwards(const struct frame *frame);
 
 /* Whether the frame is Go or C code of a module in Go's module cache, or in a vendor folder. */
 bool go_frames_is_dependency(const struct frame *frame);
