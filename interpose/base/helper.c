@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 enum {
-    STACK_SIZE = 256 << 10,
     LOOK_AGAIN_NS = 500000,
     PIDS_REMEMBERED = 8,
 };
@@ -96,7 +95,7 @@ static int start_and_wait(struct job *job, char *stack, bool (*should_wait)(void
     }
     STORE(helpers.owner, getpid());
     pid_t *pid = pid_at(ADD(helpers.changes, 1));
-    long helper = __clone(begin, stack + STACK_SIZE, flags | CLONE_PARENT_SETTID, job, pid);
+    long helper = __clone(begin, stack + HELPER_STACK_SIZE, flags | CLONE_PARENT_SETTID, job, pid);
     /* A namespace that could not be opened had no process yet, so a new one is as good. */
     if (has_namespace && !send_children_to(namespace))
         syscall(SYS_unshare, CLONE_NEWPID);
@@ -109,9 +108,8 @@ static int start_and_wait(struct job *job, char *stack, bool (*should_wait)(void
     return helper > 0 ? LOAD(job->result) : HELPER_NOT_STARTED;
 }
 
-int helper_run(int (*work)(void), bool (*should_wait)(void), bool shares_memory)
+int helper_run(int (*work)(void), void *stack, bool (*should_wait)(void), bool shares_memory)
 {
-    char *stack = memory_map(STACK_SIZE);
     struct job *job =
         mmap(NULL, sizeof *job, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     int result = HELPER_NOT_STARTED;
@@ -122,8 +120,6 @@ int helper_run(int (*work)(void), bool (*should_wait)(void), bool shares_memory)
             start_and_wait(job, stack, should_wait, shares_memory ? CLONE_VM | CLONE_UNTRACED : 0);
         lock_drop(&helpers.lock);
     }
-    if (stack)
-        munmap(stack, STACK_SIZE);
     if (job != MAP_FAILED)
         munmap(job, sizeof *job);
     return result;

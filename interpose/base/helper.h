@@ -10,6 +10,10 @@
 #include <sys/types.h>
 
 enum {
+    HELPER_STACK_SIZE = 256 << 10
+};
+
+enum {
     HELPER_NOT_STARTED = -1,
     HELPER_KILLED = -2,
     /*
@@ -22,9 +26,10 @@ enum {
 /*
  * Runs `work` in a helper, and returns its result, which must not be negative. The calling thread
  * must block all signals, since the helper uses that thread's thread-local storage. While the
- * thread waits, it keeps calling should_wait, and kills the helper if that returns false.
+ * thread waits, it keeps calling should_wait, and kills the helper if that returns false. `stack`
+ * has HELPER_STACK_SIZE bytes. If it is NULL, the helper is not started.
  */
-int helper_run(int (*work)(void), bool (*should_wait)(void), bool shares_memory);
+int helper_run(int (*work)(void), void *stack, bool (*should_wait)(void), bool shares_memory);
 
 /*
  * These bracket a wait call of the program's, and do nothing unless its options let it see a

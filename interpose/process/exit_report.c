@@ -212,8 +212,11 @@ static int report(const struct ledger_distress *distress, const char *since)
     job.program_mask = &program_mask;
     job.reporter = 0;
     write_text(&WRITER(job.since), since);
+    void *stack = memory_map(HELPER_STACK_SIZE);
     /* valgrind ends a program that tries to share its memory with another process. */
-    int verdict = helper_run(be_helper, pass_on_stop, !loader_is_under_valgrind());
+    int verdict = helper_run(be_helper, stack, pass_on_stop, !loader_is_under_valgrind());
+    if (stack)
+        munmap(stack, HELPER_STACK_SIZE);
     if (verdict == HELPER_NOT_ALLOWED && *since)
         print_text("refaudit: no report can be made in mid-run, since this thread starts its "
                    "children in another namespace of pids\n");

@@ -8,16 +8,6 @@
 #include "api/api.h"
 #include "scan/scratch.h"
 
-struct span {
-    uintptr_t start;
-    uintptr_t end;
-};
-
-static inline bool span_holds(struct span span, uintptr_t address)
-{
-    return address - span.start < span.end - span.start;
-}
-
 enum {
     SCAN_PAGE = 4096
 };
@@ -44,8 +34,9 @@ struct region {
 };
 
 /*
- * Reads the list of mappings from /proc. Call it before anything is mapped for the search. Returns
- * false if the list cannot be read, or there is no memory.
+ * Reads the list of mappings from /proc. Returns false if the list cannot be read, or there is no
+ * memory. Other threads go on, so a region may later be unmapped, or hold the search's own memory
+ * (see scratch_holds).
  */
 bool regions_read(void);
 void regions_leave_out(struct span segment);

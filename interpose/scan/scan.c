@@ -298,7 +298,7 @@ static const char *scan(const struct scan_request *request)
     python_paths_prepare();
     slow_work_end(cancel_state);
     STORE(ledger_header()->pauses.has_helper, 1);
-    int outcome = helper_run(be_helper, has_time, true);
+    int outcome = helper_run(be_helper, scratch_take(HELPER_STACK_SIZE), has_time, true);
     STORE(ledger_header()->pauses.has_helper, 0);
     const char *trouble = outcome == HELPER_NOT_STARTED || outcome == HELPER_NOT_ALLOWED
                               ? "no helper process could be started"

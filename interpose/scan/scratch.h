@@ -5,11 +5,26 @@
 #pragma once
 
 #include "base/base.h"
+#include "scan/span.h"
 
 /* Returns zeroed memory that lasts until scratch_release, or NULL if there is none. */
 void *scratch_take(size_t size);
 void scratch_release(void);
 bool scratch_ran_out(void);
+
+/* Only for scratch_holds: the space between two mappings in which its last address lay. */
+extern struct span scratch_last_gap;
+bool scratch_look_up(uintptr_t address);
+
+/*
+ * Whether the address is in this temporary memory. A word there must not be taken for one of the
+ * program's, since the search's tables name every handle. The program's pointers can lead there:
+ * the kernel may put this memory next to the program's, or where a thread has just unmapped some.
+ */
+static inline bool scratch_holds(uintptr_t address)
+{
+    return UNLIKELY(!span_holds(scratch_last_gap, address)) && scratch_look_up(address);
+}
 
 #define GROWING(type)    \
     struct {             \

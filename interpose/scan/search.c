@@ -281,7 +281,7 @@ static void read_part(struct span part, struct origin origin)
     for (uintptr_t at = part.start; at < part.end; at += sizeof at) {
         search.at = at;
         uintptr_t value = word_at(at);
-        if (!search_may_follow(value))
+        if (!search_may_follow(value) || scratch_holds(at))
             continue;
         if (is_module)
             origin.value = at & FRAME_VALUE_MASK;
@@ -471,9 +471,10 @@ static void read_from_drivers(void *unused)
 static void add_unmarked_blocks(void *data)
 {
     struct region *region = data;
-    for (struct span block = {0}; glibc_heap_next(region, block.start, &block);)
-        if (!region_is_marked(region, block.start, MARK_BLOCK) &&
-            glibc_heap_block(region, block.start, &block) == BLOCK_IN_USE &&
+    struct span block;
+    for (uintptr_t start = 0; (start = glibc_heap_next(region, start));)
+        if (!region_is_marked(region, start, MARK_BLOCK) &&
+            glibc_heap_block(region, start, &block) == BLOCK_IN_USE &&
             trail.visits.count - search.next < MOST_POINTERS_KEPT)
             add_as_root(region, block);
 }

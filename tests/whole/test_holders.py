@@ -39,6 +39,17 @@ def test_cache_that_a_destructor_drops_is_kept(ending):
     assert re.fullmatch(r"refaudit: no leaks in 1 process; 32 kept by libraries; \d+ calls checked\n", result.stderr)
 
 
+@pytest.mark.parametrize("change", ["unmap", "trim"])
+def test_memory_given_back_during_the_search_does_not_change_its_result(change):
+    source = "programs/changes_memory_during_search.c"
+    result = audit(build(source, "-rdynamic", OPENCL), change)
+    assert result.stdout == f"{change}\n"
+    found = {f["site"]["line"]: (f["count"], f["holder"]["state"], [path["path"] for path in f["holder"]["paths"]])
+             for f in result.findings if f["type"] == "cl_event"}
+    assert found == {line_of(source, "held"): (30, "held", ["shelves->next->events[]"]),
+                     line_of(source, "lost"): (30, "lost", [])}
+
+
 @pytest.mark.quick
 def test_library_that_loses_one_event_a_frame():
     result = audit(library_user(), "library_draw", 20)

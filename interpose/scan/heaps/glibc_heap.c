@@ -341,16 +341,16 @@ enum block_answer glibc_heap_block(struct region *region, uintptr_t address, str
     return BLOCK_IN_USE;
 }
 
-bool glibc_heap_next(struct region *region, uintptr_t after, struct span *block)
+uintptr_t glibc_heap_next(const struct region *region, uintptr_t after)
 {
     size_t end = region->chunk_starts ? bit_of(region, region->span.end) : 0;
     for (size_t bit = after ? bit_of(region, after) : 0; bit + 1 < end; bit += 64 - bit % 64) {
         uint64_t rest = region->chunk_starts[bit / 64] >> bit % 64;
         if (rest) {
             bit += (size_t)__builtin_ctzll(rest);
-            block->start = region->first_heap + bit * ALIGNMENT + HEADER;
-            return block->start < region->span.end;
+            uintptr_t start = region->first_heap + bit * ALIGNMENT + HEADER;
+            return start < region->span.end ? start : 0;
         }
     }
-    return false;
+    return 0;
 }

@@ -16,5 +16,5 @@ void glibc_heap_mark_cached(struct span storage);
 bool glibc_heap_is_understood(void);
 enum block_answer glibc_heap_block(struct region *region, uintptr_t address, struct span *block);
 
-/* Finds the first block that starts beyond `after`, in use or not. Sets only block->start. */
-bool glibc_heap_next(struct region *region, uintptr_t after, struct span *block);
+/* The start of the first block beyond `after`, in use or not; 0 if there is none. */
+uintptr_t glibc_heap_next(const struct region *region, uintptr_t after);

@@ -123,7 +123,7 @@ static bool points_at_chosen(uintptr_t value)
 
 static void add_link(uintptr_t slot, uintptr_t value)
 {
-    if (!search_may_follow(value) || graph.links.count == MOST_LINKS)
+    if (!search_may_follow(value) || scratch_holds(slot) || graph.links.count == MOST_LINKS)
         return;
     const struct sought *sample = search_sample_at(value);
     if (sample || points_at_chosen(value))

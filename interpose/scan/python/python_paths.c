@@ -246,7 +246,7 @@ static void read_block(struct span block)
          at < block.end && plain_words < MOST_PLAIN_WORDS && walk.queues[walk.queue].work_left > 0;
          at += sizeof at) {
         uintptr_t value = word_at(at);
-        bool may_be_address = value - SCAN_PAGE < FRAME_VALUE_MASK;
+        bool may_be_address = value - SCAN_PAGE < FRAME_VALUE_MASK && !scratch_holds(at);
         plain_words = may_be_address ? 0 : plain_words + 1;
         if (may_be_address)
             follow(
